@@ -1,0 +1,106 @@
+# Names that afflint knows. A name that ends in `*` stands for every name with that beginning.
+
+# Old node labels. `alias: true` marks those whose successor always holds the same value.
+deprecatedLabels:
+- {name: beta.kubernetes.io/os, successor: kubernetes.io/os, since: "1.14", alias: true}
+- {name: beta.kubernetes.io/arch, successor: kubernetes.io/arch, since: "1.14", alias: true}
+- {name: beta.kubernetes.io/instance-type, successor: node.kubernetes.io/instance-type, since: "1.17", alias: true}
+- {name: failure-domain.beta.kubernetes.io/zone, successor: topology.kubernetes.io/zone, since: "1.17", alias: true}
+- {name: failure-domain.beta.kubernetes.io/region, successor: topology.kubernetes.io/region, since: "1.17", alias: true}
+- {name: node-role.kubernetes.io/master, successor: node-role.kubernetes.io/control-plane, since: "1.20"}
+- {name: karpenter.sh/provisioner-name, successor: karpenter.sh/nodepool, since: Karpenter v1beta1}
+
+deprecatedTaints:
+- {name: node-role.kubernetes.io/master, successor: node-role.kubernetes.io/control-plane, since: "1.20"}
+- {name: node.alpha.kubernetes.io/notReady, successor: node.kubernetes.io/not-ready, since: "1.9"}
+- {name: node.alpha.kubernetes.io/unreachable, successor: node.kubernetes.io/unreachable, since: "1.9"}
+- {name: node.kubernetes.io/out-of-disk, successor: node.kubernetes.io/disk-pressure, since: "1.14"}
+- {name: karpenter.sh/disruption, successor: karpenter.sh/disrupted, since: Karpenter v1}
+
+# Taints that tell of a node's state at one moment.
+transientTaints:
+- node.kubernetes.io/not-ready
+- node.kubernetes.io/unreachable
+- node.kubernetes.io/unschedulable
+- node.kubernetes.io/memory-pressure
+- node.kubernetes.io/disk-pressure
+- node.kubernetes.io/pid-pressure
+- node.kubernetes.io/network-unavailable
+- node.kubernetes.io/out-of-service
+- node.cloudprovider.kubernetes.io/uninitialized
+- node.cloudprovider.kubernetes.io/shutdown
+- cloud.google.com/impending-node-termination
+- NodeWithImpairedVolumes
+- ToBeDeletedByClusterAutoscaler
+- DeletionCandidateOfClusterAutoscaler
+- startup-taint.cluster-autoscaler.kubernetes.io/*
+- status-taint.cluster-autoscaler.kubernetes.io/*
+- ignore-taint.cluster-autoscaler.kubernetes.io/*
+- karpenter.sh/unregistered
+- karpenter.sh/disrupted
+- karpenter.sh/disruption
+- node.cilium.io/agent-not-ready
+- ebs.csi.aws.com/agent-not-ready
+- efs.csi.aws.com/agent-not-ready
+- disk.csi.azure.com/agent-not-ready
+- readiness.k8s.io/*
+
+# Labels that name the managed group of a node. Such a group may grow.
+nodeGroupLabels:
+- eks.amazonaws.com/nodegroup
+- alpha.eksctl.io/nodegroup-name
+- cloud.google.com/gke-nodepool
+- kubernetes.azure.com/agentpool
+- doks.digitalocean.com/node-pool
+- lke.linode.com/pool-id
+- kops.k8s.io/instancegroup
+
+# Labels that a provider or the kubelet sets on a new node, whatever its pool says.
+providerLabels:
+- kubernetes.io/os
+- kubernetes.io/arch
+- node.kubernetes.io/instance-type
+- node.kubernetes.io/windows-build
+- topology.kubernetes.io/zone
+- topology.kubernetes.io/region
+- karpenter.sh/capacity-type
+- karpenter.k8s.aws/*
+- karpenter.azure.com/*
+- topology.k8s.aws/*
+- eks.amazonaws.com/instance-*
+- eks.amazonaws.com/compute-type
+- kubernetes.azure.com/*
+
+# Selecting one of these makes the provider create a node that has it.
+provisioningLabels:
+- cloud.google.com/gke-accelerator*
+- cloud.google.com/gke-tpu-*
+- cloud.google.com/gke-spot
+- cloud.google.com/gke-preemptible
+- cloud.google.com/compute-class
+- cloud.google.com/machine-family
+- eks.amazonaws.com/compute-type
+
+# Storage drivers' own names for the zone.
+zoneLabels:
+- topology.ebs.csi.aws.com/zone
+- topology.gke.io/zone
+- topology.disk.csi.azure.com/zone
+
+# Provisioners whose volumes live on one node.
+localProvisioners:
+- kubernetes.io/no-provisioner
+- rancher.io/local-path
+- openebs.io/local
+- local.csi.openebs.io
+- zfs.csi.openebs.io
+- topolvm.io
+- k8s.io/minikube-hostpath
+- microk8s.io/hostpath
+- docker.io/hostpath
+
+# The admission plugins that a provider turns on, known by its nodes' labels.
+providers:
+- {labels: [eks.amazonaws.com/*], plugins: [ExtendedResourceToleration]}
+- {labels: [cloud.google.com/gke-*], plugins: [ExtendedResourceToleration]}
+- {labels: [kubernetes.azure.com/*], plugins: [ExtendedResourceToleration, PodNodeSelector, PodTolerationRestriction]}

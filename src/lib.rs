@@ -1,0 +1,17 @@
+//! afflint tells you before you merge whether your Kubernetes workloads will schedule.
+//!
+//! The stable interface is the command line and its JSON output; the library exposes only [`run`].
+
+mod analysis;
+mod cli;
+mod cluster;
+mod lint;
+mod model;
+mod project;
+mod source;
+mod text;
+
+/// Runs the command line with the arguments of the process and returns its exit code.
+pub fn run() -> std::process::ExitCode {
+    cli::run()
+}

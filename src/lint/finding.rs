@@ -1,0 +1,108 @@
+//! What a rule reports.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Workload;
+use crate::source::At;
+use crate::text::Str;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+/// Every text may hold users' words; formats escape them.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: Str,
+    pub severity: Severity,
+    /// The id of the workload, or of the other object, that is at fault.
+    pub workload: Option<String>,
+    /// One line: "Deployment ml/trainer: 0 of 2 replicas can run".
+    pub headline: String,
+    /// The field to change.
+    pub at: At,
+    /// One line that stands under that field: the cause, with its arithmetic.
+    pub label: String,
+    /// The change to make; may have several lines.
+    pub help: Option<String>,
+    pub related: Vec<(At, String)>,
+    pub fix: Option<Fix>,
+    /// No change in load, in the order of applying or in the number of nodes can cure it.
+    pub lasting: bool,
+}
+
+impl Finding {
+    pub fn new(rule: &str, severity: Severity, at: At, headline: String, label: String) -> Self {
+        let (workload, help, related, fix) = (None, None, Vec::new(), None);
+        Self { rule: rule.into(), severity, workload, headline, at, label, help, related, fix, lasting: true }
+    }
+
+    /// A finding whose headline begins with the workload's name.
+    pub fn about(workload: &Workload, rule: &str, severity: Severity, at: At, problem: &str, label: String) -> Self {
+        let headline = format!("{}: {problem}", workload.title());
+        Self { workload: Some(workload.id()), ..Self::new(rule, severity, at, headline, label) }
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(match self.help.take() {
+            Some(earlier) => format!("{earlier}\n{}", help.into()),
+            None => help.into(),
+        });
+        self
+    }
+
+    pub fn related(mut self, at: At, label: impl Into<String>) -> Self {
+        self.related.push((at, label.into()));
+        self
+    }
+
+    pub fn fix(self, safety: Safety, at: At, edit: Edit) -> Self {
+        Self { fix: Some(Fix { safety, at, edit }), ..self }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Fix {
+    pub safety: Safety,
+    pub at: At,
+    pub edit: Edit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Safety {
+    /// It keeps the meaning that the author intended.
+    Safe,
+    /// It changes where pods may run.
+    Unsafe,
+}
+
+#[derive(Clone, Debug)]
+pub enum Edit {
+    /// Put the scalar in quotes, as it is spelt.
+    Quote,
+    RenameKey(Str),
+    /// Give the field this scalar, adding it and its missing parents.
+    Set(Scalar),
+    /// Append these mappings to the list, adding the list where it is missing.
+    Append(Vec<Vec<(&'static str, Str)>>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Scalar {
+    Text(Str),
+    Number(i64),
+}

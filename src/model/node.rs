@@ -1,0 +1,103 @@
+//! Nodes, and the pods that a snapshot shows on them.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Deserializer};
+
+use super::{Labels, List, Metadata, Number, PodSpec, Quantities, Taint, flag};
+use crate::text::Str;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Node {
+    pub name: Str,
+    pub labels: Labels,
+    pub taints: Vec<Taint>,
+    pub cordoned: bool,
+    /// Empty where the snapshot does not say, which makes the node's room unknown.
+    pub allocatable: Quantities,
+    /// The size in bytes of each image that the node holds.
+    pub images: Vec<(ImageId, i64)>,
+}
+
+/// The hash of an image's name: a large cluster lists hundreds of thousands, and only equality matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ImageId(u64);
+
+impl ImageId {
+    pub fn of(name: &str) -> Self {
+        Self(FxBuildHasher.hash_one(name))
+    }
+}
+
+impl<'de> Deserialize<'de> for ImageId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Name;
+        impl serde::de::Visitor<'_> for Name {
+            type Value = ImageId;
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("an image name")
+            }
+            fn visit_str<E>(self, name: &str) -> Result<ImageId, E> {
+                Ok(ImageId::of(name))
+            }
+        }
+        deserializer.deserialize_str(Name)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct NodeSpec {
+    taints: List<Taint>,
+    #[serde(deserialize_with = "flag")]
+    unschedulable: bool,
+}
+
+/// The status fields of every kind that afflint reads.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Status {
+    pub phase: Str,
+    allocatable: Quantities,
+    capacity: Quantities,
+    images: List<Image>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Image {
+    names: List<ImageId>,
+    size_bytes: Number,
+}
+
+impl Status {
+    pub fn is_of_a_node(&self) -> bool {
+        !self.allocatable.is_empty() || self.capacity.get(super::CPU).is_some()
+    }
+}
+
+impl Node {
+    pub(super) fn new(metadata: Metadata, spec: NodeSpec, status: Status) -> Self {
+        let sized = |image: &'_ Image| {
+            let size = image.size_bytes.known().unwrap_or(0);
+            image.names.iter().map(move |name| (*name, size)).collect::<smallvec::SmallVec<[_; 2]>>()
+        };
+        Self {
+            name: metadata.name,
+            labels: metadata.labels,
+            taints: spec.taints.0,
+            cordoned: spec.unschedulable,
+            images: status.images.iter().flat_map(sized).collect(),
+            allocatable: if status.allocatable.is_empty() { status.capacity } else { status.allocatable },
+        }
+    }
+}
+
+/// A pod as the API server stores it.
+#[derive(Clone, Debug, Default)]
+pub struct StoredPod {
+    pub metadata: Metadata,
+    pub spec: PodSpec,
+    pub finished: bool,
+}

@@ -1,0 +1,335 @@
+//! Reads any object that bears on scheduling, in one pass and from any serde format.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess};
+use serde::{Deserialize, Deserializer};
+
+use super::*;
+use crate::text::Str;
+
+pub const NAMESPACE_SELECTOR: &str = "scheduler.alpha.kubernetes.io/node-selector";
+pub const NAMESPACE_TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/defaultTolerations";
+pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
+const BETA_DEFAULT_CLASS: &str = "storageclass.beta.kubernetes.io/is-default-class";
+/// On a snapshot's List: the kinds that were listed whole, separated by commas.
+pub const LISTED_KINDS: &str = "afflint/listed-kinds";
+/// On a snapshot's List: the version of its format.
+pub const SNAPSHOT_VERSION: &str = "afflint/snapshot-version";
+
+/// The annotations that bear on scheduling. No other is kept.
+pub const KEPT_ANNOTATIONS: [&str; 8] = [
+    NAMESPACE_SELECTOR,
+    NAMESPACE_TOLERATIONS,
+    SELECTED_NODE,
+    DEFAULT_CLASS,
+    BETA_DEFAULT_CLASS,
+    storage::BETA_CLASS,
+    LISTED_KINDS,
+    SNAPSHOT_VERSION,
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    pub name: Str,
+    pub namespace: Str,
+    pub labels: Labels,
+    #[serde(deserialize_with = "kept_annotations")]
+    pub annotations: Labels,
+    pub owner_references: List<Owner>,
+    pub deletion_timestamp: Str,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct Owner {
+    pub kind: Str,
+    pub name: Str,
+}
+
+fn kept_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
+    let all = Labels::deserialize(deserializer)?;
+    let kept = all.iter().filter(|(key, _)| KEPT_ANNOTATIONS.contains(&key.as_str()));
+    Ok(kept.map(|(key, value)| (key.clone(), value.clone())).collect())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Kind {
+    Node,
+    Pod,
+    Namespace,
+    PersistentVolume,
+    PersistentVolumeClaim,
+    StorageClass,
+    RuntimeClass,
+    PriorityClass,
+    LimitRange,
+    Service,
+    HorizontalPodAutoscaler,
+    NodePool,
+}
+
+impl Kind {
+    /// Each kind with its name and API group.
+    pub const ALL: [(Self, &str, &str); 12] = [
+        (Self::Node, "Node", ""),
+        (Self::Pod, "Pod", ""),
+        (Self::Namespace, "Namespace", ""),
+        (Self::PersistentVolume, "PersistentVolume", ""),
+        (Self::PersistentVolumeClaim, "PersistentVolumeClaim", ""),
+        (Self::StorageClass, "StorageClass", "storage.k8s.io"),
+        (Self::RuntimeClass, "RuntimeClass", "node.k8s.io"),
+        (Self::PriorityClass, "PriorityClass", "scheduling.k8s.io"),
+        (Self::LimitRange, "LimitRange", ""),
+        (Self::Service, "Service", ""),
+        (Self::HorizontalPodAutoscaler, "HorizontalPodAutoscaler", "autoscaling"),
+        (Self::NodePool, "NodePool", "karpenter.sh"),
+    ];
+
+    /// An empty `api_version` matches any group.
+    pub fn of(api_version: &str, kind: &str) -> Option<Self> {
+        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+        let found = Self::ALL.iter().find(|(_, name, own)| *name == kind && (api_version.is_empty() || *own == group));
+        found.map(|(kind, ..)| *kind)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Object {
+    Node(Arc<Node>),
+    Pod(Box<StoredPod>),
+    Namespace(Arc<Metadata>),
+    Volume(Arc<Volume>),
+    Claim(Arc<Claim>),
+    StorageClass(Arc<StorageClass>),
+    RuntimeClass(Arc<RuntimeClass>),
+    PriorityClass(Arc<PriorityClass>),
+    LimitRange(Arc<LimitRange>),
+    Service(Arc<Service>),
+    Autoscaler(Arc<Autoscaler>),
+    Pool(Arc<Pool>),
+    /// A List's own metadata, which follows its items.
+    List(Arc<Metadata>),
+}
+
+/// Reads one object, or a List of them, and hands each to `sink`. Kinds that do not bear on scheduling are passed over.
+pub struct ObjectReader<'a> {
+    /// The kind of an item that names none, as in the API server's own lists.
+    pub kind: Option<Kind>,
+    /// The namespace of an object that names none.
+    pub namespace: &'a str,
+    pub sink: &'a mut dyn FnMut(Object),
+}
+
+impl<'de> DeserializeSeed<'de> for ObjectReader<'_> {
+    type Value = ();
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(field_identifier, rename_all = "camelCase")]
+enum Key {
+    ApiVersion,
+    Kind,
+    Items,
+    Metadata,
+    Spec,
+    Status,
+    Provisioner,
+    VolumeBindingMode,
+    AllowedTopologies,
+    Scheduling,
+    Overhead,
+    Value,
+    GlobalDefault,
+    PreemptionPolicy,
+    #[serde(other)]
+    Other,
+}
+
+/// The top-level fields of the kinds that have no `spec`.
+#[derive(Default)]
+struct Loose(serde_json::Map<String, serde_json::Value>);
+
+impl Loose {
+    fn take<T: de::DeserializeOwned + Default>(&mut self, key: &str) -> Result<T, serde_json::Error> {
+        self.0.remove(key).map_or(Ok(T::default()), nullable)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Overhead {
+    pod_fixed: Quantities,
+}
+
+enum Spec {
+    Node(NodeSpec),
+    Pod(Box<StoredPod>),
+    Volume(Box<VolumeSpec>),
+    Claim(Box<ClaimSpec>),
+    LimitRange(LimitRange),
+    Service(Service),
+    Autoscaler(Autoscaler),
+    Pool(Box<KarpenterSpec>),
+    None,
+}
+
+impl<'de> DeserializeSeed<'de> for Kind {
+    type Value = SpecOf;
+    fn deserialize<D: Deserializer<'de>>(self, spec: D) -> Result<SpecOf, D::Error> {
+        Ok(SpecOf(match self {
+            Self::Node => Spec::Node(nullable(spec)?),
+            Self::Pod => Spec::Pod(Box::new(StoredPod { spec: nullable(spec)?, ..StoredPod::default() })),
+            Self::PersistentVolume => Spec::Volume(nullable(spec)?),
+            Self::PersistentVolumeClaim => Spec::Claim(nullable(spec)?),
+            Self::LimitRange => Spec::LimitRange(nullable(spec)?),
+            Self::Service => Spec::Service(nullable(spec)?),
+            Self::HorizontalPodAutoscaler => Spec::Autoscaler(nullable(spec)?),
+            Self::NodePool => Spec::Pool(nullable(spec)?),
+            Self::Namespace | Self::StorageClass | Self::RuntimeClass | Self::PriorityClass => {
+                IgnoredAny::deserialize(spec)?;
+                Spec::None
+            }
+        }))
+    }
+}
+
+/// The `spec` of one kind.
+pub struct SpecOf(Spec);
+
+impl<'de> de::Visitor<'de> for ObjectReader<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a Kubernetes object or a list of them")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        while items.next_element_seed(ObjectReader { sink: &mut *self.sink, ..self })?.is_some() {}
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let (mut api_version, mut kind_name) = (Str::default(), Str::default());
+        let (mut metadata, mut status, mut loose) = (None::<Metadata>, None::<Status>, Loose::default());
+        let (mut spec, mut is_list) = (None, false);
+        while let Some(key) = map.next_key()? {
+            let kind = if kind_name.is_empty() { self.kind } else { Kind::of(&api_version, &kind_name) };
+            let is_foreign = kind.is_none() && !kind_name.is_empty();
+            let mut keep =
+                |name: &str, map: &mut A| map.next_value().map(|value| drop(loose.0.insert(name.into(), value)));
+            match (key, kind) {
+                (Key::ApiVersion, _) => api_version = map.next_value()?,
+                (Key::Kind, _) => kind_name = map.next_value()?,
+                (Key::Items, _) => {
+                    is_list = true;
+                    let kind = kind_name.strip_suffix("List").and_then(|item| Kind::of(&api_version, item));
+                    map.next_value_seed(ObjectReader { kind: kind.or(self.kind), sink: &mut *self.sink, ..self })?;
+                }
+                (Key::Metadata, _) => metadata = map.next_value()?,
+                _ if is_foreign => drop(map.next_value::<IgnoredAny>()?),
+                (Key::Status, _) => status = map.next_value()?,
+                (Key::Spec, Some(kind)) => spec = Some(map.next_value_seed(kind)?.0),
+                (Key::Spec, None) => keep("spec", &mut map)?,
+                (Key::Provisioner, _) => keep("provisioner", &mut map)?,
+                (Key::VolumeBindingMode, _) => keep("volumeBindingMode", &mut map)?,
+                (Key::AllowedTopologies, _) => keep("allowedTopologies", &mut map)?,
+                (Key::Scheduling, _) => keep("scheduling", &mut map)?,
+                (Key::Overhead, _) => keep("overhead", &mut map)?,
+                (Key::Value, _) => keep("value", &mut map)?,
+                (Key::GlobalDefault, _) => keep("globalDefault", &mut map)?,
+                (Key::PreemptionPolicy, _) => keep("preemptionPolicy", &mut map)?,
+                (Key::Other, _) => drop(map.next_value::<IgnoredAny>()?),
+            }
+        }
+        let (mut metadata, status) = (metadata.unwrap_or_default(), status.unwrap_or_default());
+        if is_list {
+            (self.sink)(Object::List(Arc::new(metadata)));
+            return Ok(());
+        }
+        let kind = match kind_name.is_empty() {
+            true => self.kind.or_else(|| kind_by_shape(&metadata, &loose, &status)),
+            false => Kind::of(&api_version, &kind_name),
+        };
+        let Some(kind) = kind else { return Ok(()) };
+        if metadata.namespace.is_empty() {
+            metadata.namespace = self.namespace.into();
+        }
+        let object = assemble(kind, metadata, spec, status, loose).map_err(de::Error::custom)?;
+        (self.sink)(object);
+        Ok(())
+    }
+}
+
+/// For an item that names no kind and comes before its list's.
+fn kind_by_shape(metadata: &Metadata, loose: &Loose, status: &Status) -> Option<Kind> {
+    if loose.0.get("spec").is_some_and(|spec| spec.get("containers").is_some()) {
+        return Some(Kind::Pod);
+    }
+    (status.is_of_a_node() || metadata.labels.has(HOSTNAME) && metadata.namespace.is_empty()).then_some(Kind::Node)
+}
+
+fn assemble(
+    kind: Kind,
+    metadata: Metadata,
+    spec: Option<Spec>,
+    status: Status,
+    mut loose: Loose,
+) -> Result<Object, serde_json::Error> {
+    let spec = match spec {
+        Some(spec) => spec,
+        None => kind.deserialize(loose.0.remove("spec").unwrap_or_default())?.0,
+    };
+    let (name, namespace) = (metadata.name.clone(), metadata.namespace.clone());
+    Ok(match (spec, kind) {
+        (Spec::Node(spec), _) => Object::Node(Arc::new(Node::new(metadata, spec, status))),
+        (Spec::Pod(mut pod), _) => {
+            pod.metadata = metadata;
+            pod.finished = matches!(status.phase.as_str(), "Succeeded" | "Failed");
+            Object::Pod(pod)
+        }
+        (Spec::Volume(mut spec), _) => {
+            if let Some(class) = metadata.annotations.get(storage::BETA_CLASS) {
+                spec.storage_class_name = class.clone();
+            }
+            let spent = matches!(status.phase.as_str(), "Released" | "Failed");
+            Object::Volume(Arc::new(Volume { name, labels: metadata.labels, spec: *spec, spent }))
+        }
+        (Spec::Claim(spec), _) => Object::Claim(Arc::new(Claim { metadata, spec: *spec })),
+        (Spec::LimitRange(range), _) => Object::LimitRange(Arc::new(LimitRange { name, namespace, ..range })),
+        (Spec::Service(service), _) => Object::Service(Arc::new(Service { name, namespace, ..service })),
+        (Spec::Autoscaler(scaler), _) => Object::Autoscaler(Arc::new(Autoscaler { name, namespace, ..scaler })),
+        (Spec::Pool(spec), _) => Object::Pool(Arc::new(Pool::of_karpenter(metadata, *spec))),
+        (Spec::None, Kind::StorageClass) => Object::StorageClass(Arc::new(StorageClass {
+            name,
+            provisioner: loose.take("provisioner")?,
+            waits_for_pod: loose.take::<Str>("volumeBindingMode")? == "WaitForFirstConsumer",
+            is_default: [DEFAULT_CLASS, BETA_DEFAULT_CLASS]
+                .iter()
+                .any(|key| metadata.annotations.get(key).is_some_and(|value| value == "true")),
+            allowed_topologies: loose.take::<Vec<Topology>>("allowedTopologies")?.into_iter().map(Into::into).collect(),
+        })),
+        (Spec::None, Kind::RuntimeClass) => Object::RuntimeClass(Arc::new(RuntimeClass {
+            name,
+            scheduling: loose.take("scheduling")?,
+            overhead: loose.take::<Overhead>("overhead")?.pod_fixed,
+        })),
+        (Spec::None, Kind::PriorityClass) => Object::PriorityClass(Arc::new(PriorityClass {
+            name,
+            value: loose.take("value")?,
+            global_default: loose.take::<Str>("globalDefault")? == "true",
+            preempts: loose.take::<Str>("preemptionPolicy")? != "Never",
+        })),
+        (Spec::None, _) => Object::Namespace(Arc::new(metadata)),
+    })
+}

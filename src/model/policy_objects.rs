@@ -1,0 +1,80 @@
+//! Objects that change a pod on its way in, or how many pods there are.
+
+use serde::Deserialize;
+
+use super::{Labels, List, Number, Quantities, Toleration};
+use crate::text::Str;
+
+#[derive(Clone, Debug, Default)]
+pub struct RuntimeClass {
+    pub name: Str,
+    pub scheduling: RuntimeScheduling,
+    pub overhead: Quantities,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RuntimeScheduling {
+    pub node_selector: Labels,
+    pub tolerations: List<Toleration>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PriorityClass {
+    pub name: Str,
+    pub value: Number,
+    pub global_default: bool,
+    pub preempts: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct LimitRange {
+    #[serde(skip)]
+    pub name: Str,
+    #[serde(skip)]
+    pub namespace: Str,
+    pub limits: List<Limits>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Limits {
+    #[serde(rename = "type")]
+    pub applies_to: Str,
+    pub min: Quantities,
+    pub max: Quantities,
+    pub default: Quantities,
+    pub default_request: Quantities,
+}
+
+/// A Service matters because the scheduler spreads the pods that it selects.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Service {
+    #[serde(skip)]
+    pub name: Str,
+    #[serde(skip)]
+    pub namespace: Str,
+    pub selector: Labels,
+}
+
+/// A HorizontalPodAutoscaler.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Autoscaler {
+    #[serde(skip)]
+    pub name: Str,
+    #[serde(skip)]
+    pub namespace: Str,
+    pub scale_target_ref: ScaleTarget,
+    pub min_replicas: Number,
+    pub max_replicas: Number,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ScaleTarget {
+    pub kind: Str,
+    pub name: Str,
+}

@@ -1,0 +1,76 @@
+//! What one label may still be, once some requirements hold.
+
+use super::{Operator, Requirement};
+use crate::text::Str;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ValueSet {
+    /// The label may be missing.
+    pub may_be_absent: bool,
+    /// `None` leaves the value open, but for `except` and `range`.
+    only: Option<Vec<Str>>,
+    except: Vec<Str>,
+    /// Inclusive bounds, once a comparison has made the value a number.
+    range: Option<(i128, i128)>,
+}
+
+impl ValueSet {
+    pub fn anything() -> Self {
+        Self { may_be_absent: true, only: None, except: Vec::new(), range: None }
+    }
+
+    pub fn absent() -> Self {
+        Self { only: Some(Vec::new()), ..Self::anything() }
+    }
+
+    pub fn one_of(values: impl IntoIterator<Item = Str>) -> Self {
+        Self { may_be_absent: false, only: Some(values.into_iter().collect()), ..Self::anything() }
+    }
+
+    /// Keeps what also meets the requirement. One with a placeholder rules nothing out.
+    pub fn narrow(&mut self, requirement: &Requirement) {
+        if requirement.has_placeholder() {
+            return;
+        }
+        self.may_be_absent &= requirement.is_exclusion();
+        if let Some(only) = &mut self.only {
+            only.retain(|value| requirement.admits(Some(value)).possible());
+            return;
+        }
+        let (low, high) = self.range.unwrap_or((i64::MIN.into(), i64::MAX.into()));
+        match (requirement.operator, requirement.operand().map(i128::from)) {
+            (Operator::In, _) => {
+                self.only = Some(requirement.values.iter().filter(|value| self.holds(value)).cloned().collect());
+            }
+            (Operator::NotIn, _) => self.except.extend(requirement.values.iter().cloned()),
+            (Operator::Exists | Operator::Unknown, _) => {}
+            (Operator::DoesNotExist, _) | (_, None) => self.only = Some(Vec::new()),
+            (Operator::Gt, Some(bound)) => self.range = Some((low.max(bound + 1), high)),
+            (Operator::Gte, Some(bound)) => self.range = Some((low.max(bound), high)),
+            (Operator::Lt, Some(bound)) => self.range = Some((low, high.min(bound - 1))),
+            (Operator::Lte, Some(bound)) => self.range = Some((low, high.min(bound))),
+        }
+    }
+
+    fn holds(&self, value: &Str) -> bool {
+        let in_range =
+            |(low, high)| value.parse::<i64>().is_ok_and(|number| (low..=high).contains(&i128::from(number)));
+        !self.except.contains(value) && self.range.is_none_or(in_range)
+    }
+
+    /// The values, where there are few; `None` where they are open.
+    pub fn listed(&self) -> Option<&[Str]> {
+        self.only.as_deref()
+    }
+
+    pub fn may_be_present(&self) -> bool {
+        match &self.only {
+            Some(only) => !only.is_empty(),
+            None => self.range.is_none_or(|(low, high)| low <= high),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.may_be_absent && !self.may_be_present()
+    }
+}
