@@ -1,5 +1,6 @@
 //! The rules.
 
 mod finding;
+pub mod registry;
 
 pub use finding::*;
