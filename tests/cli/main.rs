@@ -1,0 +1,4 @@
+//! Tests of the built binary, one module a topic.
+#![cfg(test)]
+
+mod common;
