@@ -1,0 +1,30 @@
+# Healthy: one replica a host, with hosts to spare for an update.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: api
+  namespace: shop
+spec:
+  replicas: 4
+  selector:
+    matchLabels:
+      app: api
+  template:
+    metadata:
+      labels:
+        app: api
+    spec:
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+          - topologyKey: kubernetes.io/hostname
+            labelSelector:
+              matchLabels:
+                app: api
+      containers:
+      - name: api
+        image: registry.example.com/shop/api:1.4.2
+        resources:
+          requests:
+            cpu: 1
+            memory: 2Gi

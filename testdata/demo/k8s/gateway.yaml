@@ -1,0 +1,30 @@
+# Fault: one replica in each of three zones leaves an update nowhere to start a fourth.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: gateway
+  namespace: shop
+spec:
+  replicas: 3
+  selector:
+    matchLabels:
+      app: gateway
+  template:
+    metadata:
+      labels:
+        app: gateway
+    spec:
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+          - topologyKey: topology.kubernetes.io/zone
+            labelSelector:
+              matchLabels:
+                app: gateway
+      containers:
+      - name: gateway
+        image: registry.example.com/shop/gateway:1.4.2
+        resources:
+          requests:
+            cpu: 500m
+            memory: 256Mi
