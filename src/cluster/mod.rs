@@ -1,30 +1,152 @@
-//! A cluster, indexed for scheduling.
+//! A cluster, indexed for scheduling: a base that takes single adds and removes, and overlays on it.
 
+mod catalog;
 mod node_set;
+mod nodes;
+mod overlay;
+mod pod;
+mod pods;
+mod postings;
+mod term_index;
+mod topology;
+mod usage;
 
 use std::sync::Arc;
 
+pub use catalog::{Catalog, Name, in_namespace};
 pub use node_set::{NodeSet, Slot};
+pub use nodes::{Nodes, Room};
+pub use overlay::{GroupId, Overlay};
+pub use pod::{Namespaces, Pod, Stance, Term};
+pub use pods::{PodId, Pods, Running};
+pub use postings::{Key, Postings};
+use term_index::{Holders, TermIndex};
+pub use topology::{DomainId, Topology};
+pub use usage::{Load, Usage};
 
-use crate::model::Node;
+use crate::model::{Kind, Object};
+use crate::text::Str;
 
-#[derive(Default)]
+/// A clone shares the pods and the catalog, so it is a cheap place to edit nodes.
+#[derive(Clone, Default)]
 pub struct Cluster {
     pub nodes: Nodes,
+    pub pods: Arc<Pods>,
+    pub catalog: Arc<Catalog>,
+    /// Running pods that every overlay leaves out.
+    pub evicted: Vec<PodId>,
+    /// The kinds of which the cluster is known to hold nothing more.
+    listed: Vec<Kind>,
+    keeps_specs: bool,
 }
 
-#[derive(Clone, Default)]
-pub struct Nodes {
-    slots: Vec<Arc<Node>>,
-    present: NodeSet,
+/// An object with the costly part of indexing done, which any thread can do.
+pub struct Prepared(Staged);
+
+enum Staged {
+    Running(Box<Running>, Str),
+    /// A pod that is finished or not bound, and so holds nothing.
+    Idle(Name),
+    Other(Object),
 }
 
-impl Nodes {
-    pub fn all(&self) -> &NodeSet {
-        &self.present
+impl Prepared {
+    pub fn new(object: Object, keep_specs: bool) -> Self {
+        Self(match object {
+            Object::Pod(pod) if pod.finished || pod.spec.node_name.is_empty() => {
+                Staged::Idle((pod.metadata.namespace, pod.metadata.name))
+            }
+            Object::Pod(pod) => {
+                let node = pod.spec.node_name.clone();
+                Staged::Running(Box::new(Running::of(*pod, keep_specs)), node)
+            }
+            other => Staged::Other(other),
+        })
+    }
+}
+
+impl Cluster {
+    /// A cluster whose running pods keep their specs, so that they can be judged as workloads.
+    pub fn keeping_specs() -> Self {
+        Self { keeps_specs: true, ..Self::default() }
     }
 
-    pub fn get(&self, slot: Slot) -> &Arc<Node> {
-        &self.slots[slot]
+    pub fn keeps_specs(&self) -> bool {
+        self.keeps_specs
+    }
+
+    /// Adds the object, or replaces the one of its name.
+    pub fn apply(&mut self, object: Object) {
+        self.insert(Prepared::new(object, self.keeps_specs));
+    }
+
+    pub fn insert(&mut self, prepared: Prepared) {
+        match prepared.0 {
+            Staged::Running(mut running, node) => {
+                self.see_pod(&running.pod.namespace, &running.pod.name);
+                running.slot = self.nodes.reserve(&node);
+                Arc::make_mut(&mut self.pods).insert(running);
+            }
+            Staged::Idle((namespace, name)) => self.see_pod(&namespace, &name),
+            Staged::Other(Object::Node(node)) => self.nodes.put(node),
+            Staged::Other(object) => Arc::make_mut(&mut self.catalog).put(&object),
+        }
+    }
+
+    fn see_pod(&mut self, namespace: &str, name: &str) {
+        // Whoever lists kube-system has listed every namespace.
+        if namespace == "kube-system" {
+            self.mark_listed(Kind::Pod);
+        }
+        if !name.is_empty() {
+            self.remove(Kind::Pod, namespace, name);
+        }
+    }
+
+    /// The namespace is ignored for the kinds that have none.
+    pub fn remove(&mut self, kind: Kind, namespace: &str, name: &str) {
+        let slot = match kind {
+            Kind::Pod => Arc::make_mut(&mut self.pods).remove(namespace, name),
+            Kind::Node => self.nodes.slot_of(name).inspect(|slot| self.nodes.take(*slot)),
+            _ => return Arc::make_mut(&mut self.catalog).remove(kind, namespace, name),
+        };
+        if let Some(slot) = slot.filter(|slot| self.pods.on(*slot).next().is_none()) {
+            self.nodes.release(slot);
+        }
+    }
+
+    pub fn mark_listed(&mut self, kind: Kind) {
+        if !self.listed.contains(&kind) {
+            self.listed.push(kind);
+        }
+    }
+
+    /// Whether an object of this kind that the snapshot lacks is really absent, and not just unseen.
+    pub fn knows(&self, kind: Kind, namespace: &Str) -> bool {
+        self.listed.contains(&kind)
+            || match kind {
+                Kind::PersistentVolumeClaim => in_namespace(&self.catalog.claims, namespace).next().is_some(),
+                Kind::LimitRange => in_namespace(&self.catalog.limit_ranges, namespace).next().is_some(),
+                _ => self.catalog.names(kind).next().is_some(),
+            }
+    }
+
+    /// The namespace is empty for the kinds that have none.
+    pub fn names(&self, kind: Kind) -> Vec<Name> {
+        match kind {
+            Kind::Node => {
+                self.nodes.all().iter().map(|slot| (Str::default(), self.nodes.get(slot).name.clone())).collect()
+            }
+            Kind::Pod => self.pods.iter().map(|(_, one)| (one.pod.namespace.clone(), one.pod.name.clone())).collect(),
+            _ => self.catalog.names(kind).collect(),
+        }
+    }
+
+    pub fn pod_count(&self) -> usize {
+        self.pods.len()
+    }
+
+    pub fn pool_count(&self) -> usize {
+        self.catalog.pools.len()
     }
 }

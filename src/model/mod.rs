@@ -1,6 +1,7 @@
 //! Typed workloads, constraints and quantities. No I/O.
 
 mod affinity;
+mod demand;
 mod labels;
 mod lenient;
 mod node;
@@ -9,6 +10,7 @@ mod pod;
 mod policy_objects;
 mod pool;
 mod quantity;
+mod selector_syntax;
 mod storage;
 pub mod tables;
 mod taint;
@@ -16,6 +18,7 @@ mod value_set;
 mod workload;
 
 pub use affinity::*;
+pub use demand::*;
 pub use labels::*;
 pub use lenient::*;
 pub use node::*;
@@ -24,6 +27,7 @@ pub use pod::*;
 pub use policy_objects::*;
 pub use pool::*;
 pub use quantity::*;
+pub use selector_syntax::*;
 pub use storage::*;
 pub use taint::*;
 pub use value_set::*;

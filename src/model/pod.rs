@@ -47,6 +47,11 @@ impl PodSpec {
             .flat_map(|(list, containers)| containers.iter().enumerate().map(move |(index, one)| (list, index, one)))
     }
 
+    /// The scheduler that the pod names, unless that is the default one.
+    pub fn other_scheduler(&self) -> Option<&Str> {
+        Some(&self.scheduler_name).filter(|name| !name.is_empty() && *name != "default-scheduler")
+    }
+
     pub fn host_ports(&self) -> impl Iterator<Item = HostPort> {
         let ports = self.running_containers().flat_map(|(_, _, container)| container.ports.iter());
         ports.filter_map(|port| port.on_host(self.host_network))

@@ -72,6 +72,10 @@ fn scale(suffix: &str) -> Option<(u32, i64)> {
 }
 
 impl Quantity {
+    pub const fn of_thousandths(thousandths: i64) -> Self {
+        Self(thousandths as i128 * (UNIT / 1000))
+    }
+
     pub fn is_negative(self) -> bool {
         self.0 < 0
     }

@@ -1,0 +1,126 @@
+//! The objects that pods refer to or are changed by, from a snapshot or from manifests.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Key, Pod, Postings};
+use crate::model::{
+    Claim, Kind, LimitRange, Metadata, Object, Pool, PriorityClass, RuntimeClass, Service, StorageClass, Volume,
+};
+use crate::text::Str;
+
+/// A namespace and a name.
+pub type Name = (Str, Str);
+
+#[derive(Clone, Default)]
+pub struct Catalog {
+    pub namespaces: FxHashMap<Str, Arc<Metadata>>,
+    pub volumes: BTreeMap<Str, Arc<Volume>>,
+    pub claims: BTreeMap<Name, Arc<Claim>>,
+    pub storage_classes: BTreeMap<Str, Arc<StorageClass>>,
+    pub runtime_classes: BTreeMap<Str, Arc<RuntimeClass>>,
+    pub priority_classes: BTreeMap<Str, Arc<PriorityClass>>,
+    pub limit_ranges: BTreeMap<Name, Arc<LimitRange>>,
+    pub pools: BTreeMap<Str, Arc<Pool>>,
+    /// The volume that names each claim.
+    reserved: FxHashMap<Name, Str>,
+    services: Vec<Arc<Service>>,
+    services_by_label: Postings,
+}
+
+impl Catalog {
+    pub fn put(&mut self, object: &Object) {
+        fn file<K: Ord, T>(shelf: &mut BTreeMap<K, Arc<T>>, key: K, object: &Arc<T>) {
+            shelf.insert(key, object.clone());
+        }
+        match object {
+            Object::Namespace(one) => drop(self.namespaces.insert(one.name.clone(), one.clone())),
+            Object::Volume(one) => {
+                self.remove(Kind::PersistentVolume, "", &one.name);
+                if let Some(claim) = one.spec.claim_ref.as_ref().filter(|_| !one.spent) {
+                    self.reserved.insert((claim.namespace.clone(), claim.name.clone()), one.name.clone());
+                }
+                file(&mut self.volumes, one.name.clone(), one);
+            }
+            Object::Claim(one) => {
+                file(&mut self.claims, (one.metadata.namespace.clone(), one.metadata.name.clone()), one)
+            }
+            Object::StorageClass(one) => file(&mut self.storage_classes, one.name.clone(), one),
+            Object::RuntimeClass(one) => file(&mut self.runtime_classes, one.name.clone(), one),
+            Object::PriorityClass(one) => file(&mut self.priority_classes, one.name.clone(), one),
+            Object::LimitRange(one) => file(&mut self.limit_ranges, (one.namespace.clone(), one.name.clone()), one),
+            Object::Pool(one) => file(&mut self.pools, one.name.clone(), one),
+            Object::Service(one) => self.put_service(one),
+            Object::Node(_) | Object::Pod(_) | Object::Autoscaler(_) | Object::List(_) => {}
+        }
+    }
+
+    fn put_service(&mut self, service: &Arc<Service>) {
+        let keys = service.selector.iter().map(|(key, value)| Key::label(key, value).within(Some(&service.namespace)));
+        let rarest = keys.min_by_key(|key| self.services_by_label.get(*key).len());
+        self.services_by_label.insert(rarest, self.services.len() as u32);
+        self.services.push(service.clone());
+    }
+
+    pub(super) fn remove(&mut self, kind: Kind, namespace: &str, name: &str) {
+        let full_name = (namespace.into(), name.into());
+        match kind {
+            Kind::Namespace => drop(self.namespaces.remove(name)),
+            Kind::PersistentVolume => {
+                let Some(claim) = self.volumes.remove(name).and_then(|volume| volume.spec.claim_ref.clone()) else {
+                    return;
+                };
+                let claim = (claim.namespace, claim.name);
+                if self.reserved.get(&claim).is_some_and(|volume| volume == name) {
+                    self.reserved.remove(&claim);
+                }
+            }
+            Kind::PersistentVolumeClaim => drop(self.claims.remove(&full_name)),
+            Kind::StorageClass => drop(self.storage_classes.remove(name)),
+            Kind::RuntimeClass => drop(self.runtime_classes.remove(name)),
+            Kind::PriorityClass => drop(self.priority_classes.remove(name)),
+            Kind::LimitRange => drop(self.limit_ranges.remove(&full_name)),
+            Kind::NodePool => drop(self.pools.remove(name)),
+            Kind::Node | Kind::Pod | Kind::Service | Kind::HorizontalPodAutoscaler => {}
+        }
+    }
+
+    /// The namespace is empty for the kinds that have none.
+    pub(super) fn names(&self, kind: Kind) -> Box<dyn Iterator<Item = Name> + '_> {
+        fn global<'a>(names: impl Iterator<Item = &'a Str> + 'a) -> Box<dyn Iterator<Item = Name> + 'a> {
+            Box::new(names.map(|name| (Str::default(), name.clone())))
+        }
+        match kind {
+            Kind::Namespace => global(self.namespaces.keys()),
+            Kind::PersistentVolume => global(self.volumes.keys()),
+            Kind::PersistentVolumeClaim => Box::new(self.claims.keys().cloned()),
+            Kind::StorageClass => global(self.storage_classes.keys()),
+            Kind::RuntimeClass => global(self.runtime_classes.keys()),
+            Kind::PriorityClass => global(self.priority_classes.keys()),
+            Kind::LimitRange => Box::new(self.limit_ranges.keys().cloned()),
+            Kind::NodePool => global(self.pools.keys()),
+            Kind::Node | Kind::Pod | Kind::Service | Kind::HorizontalPodAutoscaler => Box::new(std::iter::empty()),
+        }
+    }
+
+    pub fn volume_reserved_for(&self, claim: &Name) -> Option<&Arc<Volume>> {
+        self.volumes.get(self.reserved.get(claim)?)
+    }
+
+    pub fn services_selecting<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Service> {
+        let keys = pod.labels.iter().map(|(key, value)| Key::label(key, value).within(Some(&pod.namespace)));
+        let services = keys.flat_map(|key| self.services_by_label.get(key)).map(|id| &*self.services[*id as usize]);
+        services.filter(|service| {
+            service.namespace == pod.namespace
+                && service.selector.iter().all(|(key, value)| pod.labels.get(key) == Some(value))
+        })
+    }
+}
+
+pub fn in_namespace<'a, T>(shelf: &'a BTreeMap<Name, T>, namespace: &Str) -> impl Iterator<Item = &'a T> + use<'a, T> {
+    let namespace = namespace.clone();
+    let from_start = shelf.range((namespace.clone(), Str::default())..);
+    from_start.take_while(move |((own, _), _)| *own == namespace).map(|(_, object)| object)
+}

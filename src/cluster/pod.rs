@@ -1,0 +1,156 @@
+//! A pod as other pods meet it: its labels, what it holds, and whom it attracts and repels.
+
+use std::sync::Arc;
+
+use super::Catalog;
+use crate::model::{Demand, Disk, HostPort, Labels, Match, Operator, Owner, PodSpec, PodTerm, Selector, VolumeSource};
+use crate::text::{Str, is_placeholder};
+
+#[derive(Clone, Debug, Default)]
+pub struct Pod {
+    pub name: Str,
+    pub namespace: Str,
+    pub namespace_assumed: bool,
+    pub labels: Labels,
+    pub owner: Option<Owner>,
+    pub priority: i64,
+    pub terminating: bool,
+    pub demand: Demand,
+    pub ports: Vec<HostPort>,
+    pub disks: Vec<Disk>,
+    pub claims: Vec<Str>,
+    /// Required affinity, then required anti-affinity, then preferences, each in the order written.
+    pub terms: Vec<(Stance, Arc<Term>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stance {
+    Requires,
+    Forbids,
+    /// Negative for anti-affinity.
+    Prefers(i64),
+}
+
+impl Pod {
+    /// Fills in what the spec says, but for resources, which admission may change.
+    pub fn with_spec(mut self, spec: &PodSpec) -> Self {
+        self.ports = spec.host_ports().collect();
+        for volume in spec.volumes.iter() {
+            match &volume.source {
+                VolumeSource::Claim(name) => self.claims.push(name.clone()),
+                VolumeSource::Disk(disk) => self.disks.push(disk.clone()),
+                VolumeSource::Ephemeral(_) | VolumeSource::Other => {}
+            }
+        }
+        let (near, apart) = (&spec.affinity.pod_affinity, &spec.affinity.pod_anti_affinity);
+        let required = [(Stance::Requires, near), (Stance::Forbids, apart)]
+            .into_iter()
+            .flat_map(|(stance, affinity)| affinity.required.iter().map(move |term| (stance, term)));
+        let preferred = [(1, near), (-1, apart)].into_iter().flat_map(|(sign, affinity)| {
+            let weight =
+                move |weight: crate::model::Number| Stance::Prefers(sign * weight.known().unwrap_or(1).clamp(0, 100));
+            affinity.preferred.iter().map(move |preference| (weight(preference.weight), &preference.pod_affinity_term))
+        });
+        self.terms =
+            required.chain(preferred).map(|(stance, term)| (stance, Arc::new(Term::of(term, &self)))).collect();
+        self
+    }
+
+    pub fn terms(&self, wanted: Stance) -> impl Iterator<Item = &Arc<Term>> + Clone {
+        self.terms.iter().filter(move |(stance, _)| *stance == wanted).map(|(_, term)| term)
+    }
+
+    /// It will soon give up its place.
+    pub fn is_passing(&self) -> bool {
+        self.terminating || self.owner.as_ref().is_some_and(|owner| owner.kind == "Job")
+    }
+}
+
+/// A set of pods, and the key whose domains are near them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Term {
+    /// `None` matches no pod.
+    pub selector: Option<Selector>,
+    pub namespaces: Vec<Str>,
+    pub namespace_selector: Option<Selector>,
+    /// Its one namespace is that of a pod whose namespace is assumed.
+    pub namespace_assumed: bool,
+    pub key: Str,
+}
+
+impl Term {
+    pub fn in_namespace_of(pod: &Pod, selector: Option<Selector>, key: &Str) -> Self {
+        let (namespaces, namespace_assumed) = (vec![pod.namespace.clone()], pod.namespace_assumed);
+        Self { selector, namespaces, namespace_selector: None, namespace_assumed, key: key.clone() }
+    }
+
+    fn of(written: &PodTerm, pod: &Pod) -> Self {
+        let selector = written.label_selector.clone().map(|selector| {
+            let alike = selector.narrowed(Operator::In, &written.match_label_keys, &pod.labels);
+            alike.narrowed(Operator::NotIn, &written.mismatch_label_keys, &pod.labels)
+        });
+        if written.namespaces.is_empty() && written.namespace_selector.is_none() {
+            return Self::in_namespace_of(pod, selector, &written.topology_key);
+        }
+        Self {
+            selector,
+            namespaces: written.namespaces.to_vec(),
+            namespace_selector: written.namespace_selector.clone(),
+            namespace_assumed: false,
+            key: written.topology_key.clone(),
+        }
+    }
+
+    pub fn matches_labels(&self, labels: &Labels) -> Match {
+        self.selector.as_ref().map_or(Match::No, |selector| selector.matches(labels))
+    }
+
+    pub fn matches(&self, pod: &Pod, namespaces: Namespaces) -> Match {
+        match self.matches_labels(&pod.labels) {
+            Match::No => Match::No,
+            labels => labels.min(self.reaches(pod, namespaces)),
+        }
+    }
+
+    fn reaches(&self, pod: &Pod, namespaces: Namespaces) -> Match {
+        let named = Match::any(self.namespaces.iter().map(|own| Match::of_values(own, &pod.namespace)));
+        let selected = self.namespace_selector.as_ref().map(|selector| namespaces.select(selector, &pod.namespace));
+        match named.max(selected.unwrap_or(Match::No)) {
+            Match::No if self.namespace_assumed || pod.namespace_assumed => Match::Unknown,
+            reached => reached,
+        }
+    }
+
+    /// The only namespace in which it certainly matches, if there is just one.
+    pub fn sole_namespace(&self) -> Option<&Str> {
+        match (&self.namespaces[..], &self.namespace_selector) {
+            ([namespace], None) => Some(namespace),
+            _ => None,
+        }
+    }
+
+    pub fn mentions(&self, key: &str) -> bool {
+        self.selector.iter().flat_map(|selector| &selector.0).any(|requirement| requirement.key == key)
+    }
+}
+
+/// The catalogs that know namespaces' labels, the more recent first.
+#[derive(Clone, Copy)]
+pub struct Namespaces<'a>(pub [&'a Catalog; 2]);
+
+impl Namespaces<'_> {
+    const NAME_LABEL: &'static str = "kubernetes.io/metadata.name";
+
+    fn select(self, selector: &Selector, name: &Str) -> Match {
+        let known = || self.0.into_iter().filter_map(|catalog| catalog.namespaces.get(name));
+        Match::all(selector.0.iter().map(|requirement| {
+            if requirement.key == Self::NAME_LABEL {
+                return requirement.admits(Some(name));
+            }
+            if known().next().is_none() || is_placeholder(name) {
+                return Match::Unknown;
+            }
+            requirement.admits(known().find_map(|namespace| namespace.labels.get(&requirement.key)).map(Str::as_str))
+        }))
+    }
+}

@@ -1,0 +1,122 @@
+//! An index from what a pod has to the pods that have it.
+//!
+//! Keys are hashes, so a look-up may return too much; callers test what they get.
+
+use std::hash::{BuildHasher, Hash};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::{Pod, Slot};
+use crate::model::{HostPort, Operator, Selector};
+use crate::text::is_placeholder;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Key(u64);
+
+impl Key {
+    fn of(parts: impl Hash) -> Self {
+        Self(FxBuildHasher.hash_one(parts))
+    }
+
+    pub fn name(namespace: &str, name: &str) -> Self {
+        Self::of((1_u8, namespace, name))
+    }
+
+    pub fn namespace(namespace: &str) -> Self {
+        Self::of((2_u8, namespace))
+    }
+
+    pub fn label(key: &str, value: &str) -> Self {
+        Self::of((3_u8, key, value))
+    }
+
+    pub fn port(port: &HostPort) -> Self {
+        Self::of((4_u8, port.port, &port.protocol))
+    }
+
+    pub fn disk(id: &str) -> Self {
+        Self::of((5_u8, id))
+    }
+
+    pub fn claim(namespace: &str, name: &str) -> Self {
+        Self::of((6_u8, namespace, name))
+    }
+
+    pub fn node(slot: Slot) -> Self {
+        Self::of((7_u8, slot))
+    }
+
+    /// The pods that will soon give up their place.
+    pub fn passing() -> Self {
+        Self::of(8_u8)
+    }
+
+    /// The pods whose value for this label is a placeholder.
+    pub fn placeholder(key: &str) -> Self {
+        Self::of((9_u8, key))
+    }
+
+    pub fn within(self, namespace: Option<&str>) -> Self {
+        Self::of((self.0, namespace))
+    }
+
+    pub fn all_of(pod: &Pod) -> impl Iterator<Item = Self> {
+        (pod.labels.iter().map(|(key, value)| Self::label(key, value)))
+            .chain([Self::namespace(&pod.namespace)])
+            .chain(pod.ports.iter().map(Self::port))
+            .chain(pod.disks.iter().map(|disk| Self::disk(&disk.id)))
+            .chain(pod.claims.iter().map(|claim| Self::claim(&pod.namespace, claim)))
+            .chain(pod.is_passing().then(Self::passing))
+    }
+}
+
+pub type Ids = SmallVec<[u32; 4]>;
+
+#[derive(Clone, Default)]
+pub struct Postings(FxHashMap<Key, Ids>);
+
+impl Postings {
+    pub fn get(&self, key: Key) -> &[u32] {
+        self.0.get(&key).map_or(&[], |ids| ids)
+    }
+
+    pub fn insert(&mut self, keys: impl IntoIterator<Item = Key>, id: u32) {
+        for key in keys {
+            let ids = self.0.entry(key).or_default();
+            if ids.last() != Some(&id) {
+                ids.push(id);
+            }
+        }
+    }
+
+    pub fn remove(&mut self, keys: impl IntoIterator<Item = Key>, id: u32) {
+        for key in keys {
+            let Some(ids) = self.0.get_mut(&key) else { continue };
+            if let Some(position) = ids.iter().position(|own| *own == id) {
+                ids.swap_remove(position);
+            }
+            if ids.is_empty() {
+                self.0.remove(&key);
+            }
+        }
+    }
+
+    /// The shortest list that holds every pod which the selector may match in the namespace, or `None` where only
+    /// the whole does.
+    pub fn narrowest(&self, selector: &Selector, namespace: Option<&str>) -> Option<Vec<u32>> {
+        let by_label =
+            selector.0.iter().filter(|own| own.operator == Operator::In && !own.has_placeholder()).map(|own| {
+                let mut keys: SmallVec<[Key; 4]> = own.values.iter().map(|value| Key::label(&own.key, value)).collect();
+                keys.push(Key::placeholder(&own.key));
+                keys.sort_by_key(|key| key.0);
+                keys.dedup();
+                keys
+            });
+        let by_namespace = namespace.filter(|name| !is_placeholder(name)).map(|name| [Key::namespace(name)][..].into());
+        let keys = by_label
+            .chain(by_namespace)
+            .min_by_key(|keys| keys.iter().map(|key| self.get(*key).len()).sum::<usize>())?;
+        Some(keys.iter().flat_map(|key| self.get(*key)).copied().collect())
+    }
+}

@@ -1,0 +1,63 @@
+//! The affinity terms of placed pods, found by the labels of a pod that they match.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Key, Pod, Slot, Stance, Term};
+use crate::model::Operator;
+
+/// How many pods on each node hold a term. An overlay counts the pods that it removes below zero.
+pub type Holders = FxHashMap<Slot, i64>;
+
+#[derive(Clone, Default)]
+pub struct TermIndex(FxHashMap<Key, FxHashMap<(Stance, Arc<Term>), Holders>>);
+
+impl TermIndex {
+    pub fn count(&mut self, pod: &Pod, slot: Slot, change: i64) {
+        for held in &pod.terms {
+            let Some(key) = self.bucket_for(held) else { continue };
+            let bucket = self.0.entry(key).or_default();
+            let holders = bucket.entry(held.clone()).or_default();
+            let count = holders.entry(slot).or_default();
+            *count += change;
+            if *count == 0 {
+                holders.remove(&slot);
+            }
+            if holders.is_empty() {
+                bucket.remove(held);
+            }
+            if bucket.is_empty() {
+                self.0.remove(&key);
+            }
+        }
+    }
+
+    /// A term is filed under one label that it demands: where it already is, or else the least used.
+    fn bucket_for(&self, held: &(Stance, Arc<Term>)) -> Option<Key> {
+        let term = &held.1;
+        let namespace = term.sole_namespace().map(|name| name.as_str());
+        let demanded =
+            term.selector.as_ref()?.0.iter().filter(|own| own.operator == Operator::In && own.values.len() == 1);
+        let keys: SmallVec<[Key; 4]> =
+            demanded.map(|own| Key::label(&own.key, &own.values[0]).within(namespace)).collect();
+        let crowding = |key: &Key| match self.0.get(key) {
+            Some(bucket) if bucket.contains_key(held) => 0,
+            bucket => 1 + bucket.map_or(0, |bucket| bucket.len()),
+        };
+        Some(match keys[..] {
+            [] => Key::namespace("").within(namespace),
+            [key] => key,
+            _ => keys.iter().copied().min_by_key(crowding)?,
+        })
+    }
+
+    /// Every term that certainly matches the pod, and some that do not.
+    pub fn near(&self, pod: &Pod) -> impl Iterator<Item = (Stance, &Arc<Term>, &Holders)> {
+        let keys = pod.labels.iter().map(|(key, value)| Key::label(key, value)).chain([Key::namespace("")]);
+        let keys = keys.flat_map(|key| [key.within(None), key.within(Some(&pod.namespace))]);
+        let buckets: SmallVec<[_; 4]> = keys.filter_map(|key| self.0.get(&key)).collect();
+        buckets.into_iter().flatten().map(|((stance, term), holders)| (*stance, term, holders))
+    }
+}

@@ -1,0 +1,151 @@
+//! The nodes under one label key, grouped by its value.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{NodeSet, Slot};
+use crate::text::Str;
+
+/// The nodes that share one value of a key.
+pub type DomainId = usize;
+
+const NO_DOMAIN: u32 = u32::MAX;
+
+#[derive(Clone, Default)]
+pub struct Topology {
+    holders: NodeSet,
+    domain_of: Vec<u32>,
+    domains: Vec<Domain>,
+    by_value: FxHashMap<Str, DomainId>,
+    vacant: Vec<DomainId>,
+    /// How many nodes have the key.
+    size: usize,
+}
+
+#[derive(Clone, Default)]
+pub struct Domain {
+    pub value: Str,
+    members: SmallVec<[u32; 4]>,
+    /// Kept only for large domains: a set per hostname would cost the square of the cluster.
+    set: Option<NodeSet>,
+}
+
+impl Domain {
+    const LARGE: usize = 48;
+
+    pub fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = Slot> {
+        self.members.iter().map(|slot| *slot as Slot)
+    }
+
+    pub fn add_to(&self, nodes: &mut NodeSet) {
+        match &self.set {
+            Some(set) => nodes.add(set),
+            None => nodes.extend(self.members()),
+        }
+    }
+
+    pub fn remove_from(&self, nodes: &mut NodeSet) {
+        match &self.set {
+            Some(set) => nodes.subtract(set),
+            None => self.members().for_each(|slot| nodes.remove(slot)),
+        }
+    }
+
+    pub fn meets(&self, nodes: &NodeSet) -> bool {
+        self.set.as_ref().map_or_else(|| self.members().any(|slot| nodes.contains(slot)), |set| set.meets(nodes))
+    }
+}
+
+impl Topology {
+    pub fn holders(&self) -> &NodeSet {
+        &self.holders
+    }
+
+    pub fn domain_of(&self, slot: Slot) -> Option<DomainId> {
+        self.domain_of.get(slot).filter(|id| **id != NO_DOMAIN).map(|id| *id as DomainId)
+    }
+
+    pub fn domain(&self, id: DomainId) -> &Domain {
+        &self.domains[id]
+    }
+
+    pub fn id_of(&self, value: &str) -> Option<DomainId> {
+        self.by_value.get(value).copied()
+    }
+
+    /// Above every id in use.
+    pub fn id_limit(&self) -> usize {
+        self.domains.len()
+    }
+
+    pub fn domains(&self) -> impl Iterator<Item = &Domain> {
+        self.domains.iter().filter(|domain| domain.len() > 0)
+    }
+
+    /// Each domain is one node, as under the hostname.
+    pub fn is_per_node(&self) -> bool {
+        self.by_value.len() == self.size
+    }
+
+    /// How many domains hold one of these nodes.
+    pub fn domains_among(&self, nodes: &NodeSet) -> usize {
+        match self.is_per_node() {
+            true => nodes.and(&self.holders).len(),
+            false => self.domains.iter().filter(|domain| domain.meets(nodes)).count(),
+        }
+    }
+
+    /// Every node that shares a domain with one of these.
+    pub fn around(&self, nodes: &NodeSet) -> NodeSet {
+        if self.is_per_node() {
+            return nodes.and(&self.holders);
+        }
+        let mut around = NodeSet::default();
+        self.domains.iter().filter(|domain| domain.meets(nodes)).for_each(|domain| domain.add_to(&mut around));
+        around
+    }
+
+    pub(super) fn insert(&mut self, slot: Slot, value: &Str) {
+        let id = *self.by_value.entry(value.clone()).or_insert_with(|| self.vacant.pop().unwrap_or(self.domains.len()));
+        if id == self.domains.len() {
+            self.domains.push(Domain::default());
+        }
+        let domain = &mut self.domains[id];
+        domain.value = value.clone();
+        domain.members.push(slot as u32);
+        match &mut domain.set {
+            Some(set) => set.insert(slot),
+            None if domain.members.len() >= Domain::LARGE => domain.set = Some(domain.members().collect()),
+            None => {}
+        }
+        if self.domain_of.len() <= slot {
+            self.domain_of.resize(slot + 1, NO_DOMAIN);
+        }
+        self.domain_of[slot] = id as u32;
+        self.holders.insert(slot);
+        self.size += 1;
+    }
+
+    /// Returns whether no node has the key any more.
+    pub(super) fn remove(&mut self, slot: Slot) -> bool {
+        if let Some(id) = self.domain_of(slot) {
+            let domain = &mut self.domains[id];
+            domain.members.retain(|member| *member as Slot != slot);
+            if let Some(set) = &mut domain.set {
+                set.remove(slot);
+            }
+            if domain.members.is_empty() {
+                self.by_value.remove(&std::mem::take(domain).value);
+                self.vacant.push(id);
+            }
+            self.domain_of[slot] = NO_DOMAIN;
+            self.holders.remove(slot);
+            self.size -= 1;
+        }
+        self.size == 0
+    }
+}
