@@ -9,6 +9,17 @@ pub struct Span {
     pub end: u32,
 }
 
+impl Span {
+    /// Files are far smaller than 4 GiB: see `limits`.
+    pub fn of(range: std::ops::Range<usize>) -> Self {
+        Self { start: range.start as u32, end: range.end as u32 }
+    }
+
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Value {
     pub data: Data,
@@ -54,8 +65,17 @@ impl Value {
         matches!(self.data, Data::Null)
     }
 
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries().iter().find(|entry| entry.key == key)
+    }
+
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.entries().iter().find(|entry| entry.key == key).map(|entry| &entry.value)
+        self.entry(key).map(|entry| &entry.value)
+    }
+
+    /// The string at a path of plain keys; empty if there is none.
+    pub fn str_at(&self, dotted: &str) -> &str {
+        self.dig(dotted).and_then(Value::text).map_or("", Str::as_str)
     }
 
     /// Follows a path of plain keys, such as `spec.template`.

@@ -1,0 +1,192 @@
+//! A file's text to Kubernetes objects: what is one, what is clutter, and what is broken.
+
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use rayon::prelude::*;
+
+use super::file::File;
+use super::split::{Piece, split};
+use super::yaml::{self, SyntaxError};
+use super::{Document, Field, Origin, Problem, ProblemKind, Value, kinds, lists, lookalike};
+
+pub const NOT_KUBERNETES: &str = "not Kubernetes";
+pub const SNAPSHOT: &str = "cluster snapshots";
+const DEFINITIONS: &str = "CRD definitions";
+
+/// The documents of a longer file are parsed in parallel.
+const PARALLEL_FROM_BYTES: usize = 64 << 10;
+
+pub enum Outcome<T> {
+    Object(T),
+    Problem(Problem),
+    Skipped(&'static str),
+}
+
+/// Every document of a text that is meant for Kubernetes.
+pub fn documents_of(name: &str, text: String) -> Vec<Result<Document, Problem>> {
+    let outcomes = outcomes(&Arc::new(File::new(name, text)), Trust::Manifests, &|document| document);
+    let results = outcomes.into_iter().filter_map(|outcome| match outcome {
+        Outcome::Object(document) => Some(Ok(document)),
+        Outcome::Problem(problem) => Some(Err(problem)),
+        Outcome::Skipped(_) => None,
+    });
+    results.collect()
+}
+
+/// The documents of a YAML or JSON stream, whatever they hold. Lists are not expanded.
+pub fn parse_values(text: &str) -> anyhow::Result<Vec<Value>> {
+    let parse = |piece: Piece| piece.and_then(|range| yaml::parse(&text[range.clone()], range.start));
+    let parsed: Vec<_> = split(text).into_par_iter().map(parse).collect();
+    let values = parsed.into_iter().filter(|value| !value.as_ref().is_ok_and(Value::is_null));
+    values.collect::<Result<_, _>>().map_err(|error| {
+        let line = text.bytes().take(error.offset).filter(|byte| *byte == b'\n').count() + 1;
+        anyhow!("line {line}: {}", error.message)
+    })
+}
+
+/// What is known of a text before it is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trust {
+    /// It was handed over as manifests, so whatever does not parse is a problem.
+    Manifests,
+    /// It may be anything.
+    Unknown,
+}
+
+/// Reads a file, handing each object to `model` as soon as it is parsed.
+pub fn outcomes<T: Send>(file: &Arc<File>, trust: Trust, model: &(impl Fn(Document) -> T + Sync)) -> Vec<Outcome<T>> {
+    let is_json = file.text.trim_start().starts_with(['{', '[']);
+    if trust == Trust::Unknown && is_json && !file.text.contains("apiVersion") && !kinds::names_built_in(&file.text) {
+        return vec![Outcome::Skipped(NOT_KUBERNETES)];
+    }
+    let reader = Reader { file, trust, is_manifest: Default::default(), names_built_in: Default::default() };
+    let read = |piece| {
+        let mut outcomes = Vec::new();
+        reader.piece(piece, &mut |outcome| {
+            outcomes.push(match outcome {
+                Outcome::Object(document) => Outcome::Object(model(document)),
+                Outcome::Problem(problem) => Outcome::Problem(problem),
+                Outcome::Skipped(reason) => Outcome::Skipped(reason),
+            });
+        });
+        outcomes
+    };
+    let pieces = split(&file.text);
+    if file.text.len() < PARALLEL_FROM_BYTES {
+        return pieces.into_iter().flat_map(read).collect();
+    }
+    pieces.into_par_iter().flat_map_iter(read).collect()
+}
+
+struct Reader<'a> {
+    file: &'a Arc<File>,
+    trust: Trust,
+    is_manifest: std::sync::OnceLock<bool>,
+    names_built_in: std::sync::OnceLock<bool>,
+}
+
+type Sink<'a> = &'a mut dyn FnMut(Outcome<Document>);
+
+impl Reader<'_> {
+    fn piece(&self, piece: Piece, sink: Sink) {
+        let range = match piece {
+            Ok(range) => range,
+            Err(error) => return sink(self.broken(error)),
+        };
+        let text = &self.file.text[range.clone()];
+        if kinds::is_definition(text) {
+            return sink(Outcome::Skipped(DEFINITIONS));
+        }
+        if kinds::is_long_snapshot(text) {
+            return sink(Outcome::Skipped(SNAPSHOT));
+        }
+        match yaml::parse(text, range.start) {
+            Ok(value) => self.document(Document { value, origin: Origin::new(self.file, range) }, sink),
+            Err(error) => sink(self.broken(error)),
+        }
+    }
+
+    fn broken(&self, error: SyntaxError) -> Outcome<Document> {
+        if self.trust == Trust::Unknown && !self.is_manifest.get_or_init(|| kinds::is_manifest(&self.file.text)) {
+            return Outcome::Skipped(if error.past_limit { "past a limit" } else { NOT_KUBERNETES });
+        }
+        Outcome::Problem(lookalike::near(self.file, error.offset).unwrap_or_else(|| syntax_problem(self.file, error)))
+    }
+
+    fn document(&self, document: Document, sink: Sink) {
+        let value = &document.value;
+        if value.is_null() {
+            return;
+        }
+        if !lists::is_list(value) {
+            return sink(self.object(document));
+        }
+        let items = lists::items(document);
+        if items.iter().any(|item| item.value.str_at("kind") == "Node") {
+            return sink(Outcome::Skipped(SNAPSHOT));
+        }
+        items.into_iter().for_each(|item| self.document(item, sink));
+    }
+
+    fn object(&self, document: Document) -> Outcome<Document> {
+        let value = &document.value;
+        let (version, kind) = (value.str_at("apiVersion"), value.str_at("kind"));
+        if value.dig("sops.mac").is_some() {
+            return Outcome::Skipped("SOPS-encrypted");
+        }
+        if version.is_empty() || kind.is_empty() {
+            return self.untyped(&document);
+        }
+        if kind == kinds::DEFINITION {
+            return Outcome::Skipped(DEFINITIONS);
+        }
+        match lookalike::in_document(self.file, &document) {
+            Some(problem) if kinds::is_built_in(&lookalike::plain(kind)) => Outcome::Problem(problem),
+            _ => Outcome::Object(document),
+        }
+    }
+
+    /// kubectl refuses a document without `apiVersion` or `kind`, but only if it is ever given the file.
+    fn untyped(&self, document: &Document) -> Outcome<Document> {
+        let value = &document.value;
+        let has_version = !value.str_at("apiVersion").is_empty();
+        if !has_version && value.get("metadata").is_none() && is_named_as_values(&self.file.name) {
+            return Outcome::Skipped("Helm values");
+        }
+        let lost_its_kind = has_version && value.get("metadata").is_some() && value.get("spec").is_some();
+        if !lost_its_kind && !self.names_built_in.get_or_init(|| kinds::names_built_in(&self.file.text)) {
+            return Outcome::Skipped(NOT_KUBERNETES);
+        }
+        let missing = if has_version { "kind" } else { "apiVersion" };
+        let keys = value.entries().iter().map(|entry| entry.key.as_str());
+        let misspelt = crate::text::nearest(missing, keys);
+        let at = document.origin.at(Field::default().key(misspelt.unwrap_or(missing)));
+        let problem = Problem::new(ProblemKind::Parse, at, format!("this document has no `{missing}`"));
+        Outcome::Problem(lookalike::in_document(self.file, document).unwrap_or_else(|| match misspelt {
+            Some(key) => problem.help(format!("rename `{key}` to `{missing}`")),
+            None => problem.help("kubectl needs `apiVersion` and `kind` in every document of a file"),
+        }))
+    }
+}
+
+fn is_named_as_values(path: &str) -> bool {
+    path.to_lowercase().contains("values")
+}
+
+fn syntax_problem(file: &Arc<File>, error: SyntaxError) -> Problem {
+    // An error at the very end is about the last thing written.
+    let start = file.text.floor_char_boundary(error.offset.min(file.text.trim_end().len().saturating_sub(1)));
+    let at = Origin::spot(file, start..start + 1).at(Field::default());
+    let line = file.line(file.line_of(start));
+    let problem = Problem::new(ProblemKind::Parse, at, error.message);
+    if error.past_limit {
+        problem
+    } else if line.contains("{{") {
+        problem.help("quote a value that starts with `{{`; if this is a template, render it first or exclude it")
+    } else if line.trim_start_matches(' ').starts_with('\t') {
+        problem.help("indent with spaces, not tabs")
+    } else {
+        problem
+    }
+}

@@ -1,0 +1,83 @@
+//! A file's text, and how a span in it becomes lines and columns.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::{Excerpt, Place};
+
+/// An excerpt shows no more of a line, in bytes, on either side of the underline, and underlines no more.
+const WIDEST: usize = 160;
+
+#[derive(Debug, Default)]
+pub struct File {
+    pub name: String,
+    pub text: String,
+    line_starts: OnceLock<Vec<u32>>,
+    /// Whether any comment speaks to afflint.
+    pub has_directives: OnceLock<bool>,
+}
+
+impl File {
+    pub fn new(name: impl Into<String>, text: String) -> Self {
+        Self { name: name.into(), text, ..Self::default() }
+    }
+
+    fn line_starts(&self) -> &[u32] {
+        self.line_starts.get_or_init(|| {
+            let bytes = self.text.as_bytes();
+            let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
+            std::iter::once(0).chain(ends.map(|at| at as u32 + 1)).collect()
+        })
+    }
+
+    /// The line that holds a byte, counted from 0.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.line_starts().partition_point(|&start| start as usize <= offset) - 1
+    }
+
+    /// The bytes of a line, without its line end.
+    pub fn line_range(&self, line: usize) -> Range<usize> {
+        let start_of = |line: usize| self.line_starts().get(line).map_or(self.text.len(), |&start| start as usize);
+        let start = start_of(line);
+        start..start + self.text[start..start_of(line + 1)].trim_end_matches(['\n', '\r']).len()
+    }
+
+    pub fn line(&self, line: usize) -> &str {
+        &self.text[self.line_range(line)]
+    }
+
+    /// The place of a span, cut to its first line. The excerpt adds the line before.
+    pub fn place(&self, span: Range<usize>) -> Place {
+        let start = self.text.floor_char_boundary(span.start);
+        let line = self.line_of(start);
+        let bounds = self.line_range(line);
+        let start = start.min(bounds.end);
+        let end = self.text.ceil_char_boundary(span.end.clamp(start, bounds.end));
+        let column = self.text[bounds.start..start].chars().count() as u32 + 1;
+        Place {
+            file: self.name.clone(),
+            line: line as u32 + 1,
+            column,
+            end_line: line as u32 + 1,
+            end_column: column + self.text[start..end].chars().count() as u32,
+            excerpt: self.excerpt(line, start..end),
+        }
+    }
+
+    fn excerpt(&self, line: usize, span: Range<usize>) -> Excerpt {
+        let bounds = self.line_range(line);
+        let end = self.text.floor_char_boundary(span.end.min(span.start + WIDEST));
+        let from = self.text.floor_char_boundary(span.start.saturating_sub(WIDEST).max(bounds.start));
+        let to = self.text.floor_char_boundary((end + WIDEST).min(bounds.end));
+        let above = line.checked_sub(1).map(|line| self.line(line)).filter(|text| text.len() <= WIDEST);
+        let mut text = above.map(|text| format!("{text}\n")).unwrap_or_default();
+        let shift = text.len();
+        text.extend([&self.text[from..to], "\n"]);
+        Excerpt {
+            text,
+            first_line: (line + usize::from(above.is_none())) as u32,
+            highlight: shift + span.start - from..shift + end - from,
+            rendered: false,
+        }
+    }
+}

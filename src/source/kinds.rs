@@ -1,0 +1,66 @@
+//! Tells Kubernetes from other YAML by its text, for files that do not parse and bodies not worth parsing.
+
+use memchr::memmem;
+
+use super::lookalike;
+
+const BUILT_IN: &str = "APIService CSIDriver ClusterRole ClusterRoleBinding ConfigMap CronJob \
+    CustomResourceDefinition DaemonSet Deployment EndpointSlice Endpoints HorizontalPodAutoscaler Ingress IngressClass \
+    Job LimitRange List MutatingWebhookConfiguration Namespace NetworkPolicy Node PersistentVolume \
+    PersistentVolumeClaim Pod PodDisruptionBudget PodTemplate PriorityClass ReplicaSet ReplicationController \
+    ResourceQuota Role RoleBinding RuntimeClass Secret Service ServiceAccount StatefulSet StorageClass \
+    ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration";
+
+pub const DEFINITION: &str = "CustomResourceDefinition";
+
+pub fn is_built_in(kind: &str) -> bool {
+    let single = kind.strip_suffix("List").filter(|single| !single.is_empty()).unwrap_or(kind);
+    BUILT_IN.split(' ').any(|known| known == single)
+}
+
+/// Whether a text, which need not parse, names a built-in kind at its top level.
+pub fn names_built_in(text: &str) -> bool {
+    let text = lookalike::plain(text);
+    top_level_values(&text, "kind").any(is_built_in)
+}
+
+/// Whether a text, which need not parse, was meant for Kubernetes: a built-in kind or a custom resource.
+pub fn is_manifest(text: &str) -> bool {
+    let text = lookalike::plain(text);
+    let has_group = top_level_values(&text, "apiVersion").any(|version| version.contains('/'));
+    top_level_values(&text, "kind").any(|kind| has_group || is_built_in(kind))
+}
+
+/// The words that follow `key:`, where it starts a line of YAML or stands anywhere in JSON.
+fn top_level_values<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+    let is_json = text.trim_start().starts_with('{');
+    let content = text.lines().find(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', '-']));
+    // One stray space or tab is a mistake at the top level; two are nesting.
+    let margin = content.map_or(0, |line| line.len() - line.trim_start().len()) + 1;
+    text.match_indices(key).filter_map(move |(at, _)| {
+        let before = text[..at].trim_end_matches(['"', '\'']);
+        let line = before.trim_end_matches([' ', '\t']);
+        let starts_line = (line.is_empty() || line.ends_with(['\n', '\r'])) && before.len() - line.len() <= margin;
+        let rest = text[at + key.len()..].trim_start_matches(['"', '\'', ' ']).strip_prefix(':')?;
+        let word = rest.trim_start_matches([' ', '\t', '"', '\'']);
+        let word = word.split(|c: char| c.is_whitespace() || "\"',}".contains(c)).next()?;
+        (starts_line || is_json).then_some(word)
+    })
+}
+
+/// Whether a YAML document is a CRD. Those are most of a repository's bytes, and never matter.
+pub fn is_definition(document: &str) -> bool {
+    const SMALL: usize = 1024;
+    document.len() > SMALL
+        && memmem::find_iter(document.as_bytes(), DEFINITION).any(|at| {
+            let before = document[..at].trim_end_matches(['"', '\'']).strip_suffix("kind: ");
+            before.is_some_and(|before| before.is_empty() || before.ends_with('\n'))
+        })
+}
+
+/// Whether a long document is a dump of a cluster's nodes, which would be slow to parse only to skip it.
+pub fn is_long_snapshot(document: &str) -> bool {
+    const LONG: usize = 1 << 20;
+    let holds = |word: &str| memmem::find(document.as_bytes(), word.as_bytes()).is_some();
+    document.len() > LONG && holds("kubeletVersion") && holds("allocatable") && !holds("openAPIV3Schema")
+}

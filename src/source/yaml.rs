@@ -1,0 +1,313 @@
+//! One YAML document to a [`Value`], read as kubectl reads it. The only module that knows granit-parser.
+
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput, StructureStyle, Tag};
+use rustc_hash::FxHashMap;
+
+use super::mapping::Mapping;
+use super::{Data, Entry, Span, Value, limits, scalar};
+use crate::text::Str;
+
+/// Why a text is not YAML that kubectl takes.
+#[derive(Clone, Debug)]
+pub struct SyntaxError {
+    pub offset: usize,
+    pub message: String,
+    /// The text may be valid, but is past one of our limits.
+    pub past_limit: bool,
+}
+
+impl SyntaxError {
+    pub fn new(offset: usize, message: impl Into<String>) -> Self {
+        Self { offset, message: message.into(), past_limit: false }
+    }
+
+    fn limit(offset: usize, message: String) -> Self {
+        Self { offset, message, past_limit: true }
+    }
+
+    fn too_deep(offset: usize) -> Self {
+        Self::limit(offset, format!("nested deeper than the limit of {} levels", limits::NESTING))
+    }
+}
+
+enum Failure {
+    Scan(ScanError),
+    Refused(SyntaxError),
+}
+
+impl From<SyntaxError> for Failure {
+    fn from(error: SyntaxError) -> Self {
+        Self::Refused(error)
+    }
+}
+
+/// Stands in for `\'`, which kubectl takes and granit-parser does not.
+const QUOTE_STAND_IN: (&str, char) = ("\\a", '\u{7}');
+const MOST_REPAIRS: usize = 100;
+
+/// Parses the first document of `text`. Spans and errors count from `base`.
+pub fn parse(text: &str, base: usize) -> Result<Value, SyntaxError> {
+    if let Some(at) = control_character(text) {
+        return Err(SyntaxError::new(base + at, "control characters are not allowed"));
+    }
+    let (mut repaired, mut repairs) = (None::<String>, 0);
+    loop {
+        let current = repaired.as_deref().unwrap_or(text);
+        let error = match Builder::new(current, base, repaired.is_some()).document() {
+            Ok(value) => return Ok(value),
+            Err(Failure::Refused(error)) => return Err(error),
+            Err(Failure::Scan(error)) => error,
+        };
+        repairs += 1;
+        match repair(current, &error).filter(|_| repairs <= MOST_REPAIRS) {
+            Some(text) => repaired = Some(text),
+            None => return Err(explain(&error, base)),
+        }
+    }
+}
+
+fn control_character(text: &str) -> Option<usize> {
+    let forbidden = |byte: u8| (byte < 0x20 && !matches!(byte, b'\t' | b'\n' | b'\r')) || byte == 0x7f;
+    // A fold has no early exit, so it is vectorised.
+    let any = text.bytes().fold(false, |found, byte| found | forbidden(byte));
+    any.then(|| text.bytes().position(forbidden)).flatten()
+}
+
+fn offset(marker: &Marker) -> usize {
+    marker.byte_offset().unwrap_or_default()
+}
+
+fn explain(error: &ScanError, base: usize) -> SyntaxError {
+    let at = base + offset(error.marker());
+    match error.kind() {
+        ErrorKind::RecursionLimitExceeded => SyntaxError::too_deep(at),
+        ErrorKind::UnknownAnchor => SyntaxError::new(at, "this alias has no anchor before it in the same document"),
+        _ => SyntaxError::new(at, error.info()),
+    }
+}
+
+/// Respells, at the same length, what granit-parser refuses and kubectl or a later `envsubst` takes.
+fn repair(text: &str, error: &ScanError) -> Option<String> {
+    let (before, rest) = text.split_at_checked(offset(error.marker()))?;
+    match error.kind() {
+        _ if rest.starts_with('#') && before.ends_with(['"', '\'', ']', '}', ',', '[', '{', '|', '>', '-', '+']) => {
+            let comment = rest.find(['\n', '\r']).unwrap_or(rest.len());
+            Some([before, &" ".repeat(comment), &rest[comment..]].concat())
+        }
+        ErrorKind::UnknownQuotedScalarEscape => respell_quotes(rest).map(|rest| [before, &rest].concat()),
+        _ => respell_placeholders(text),
+    }
+}
+
+/// Replaces each `\'` in the double-quoted scalar that `text` starts with.
+fn respell_quotes(text: &str) -> Option<String> {
+    let mut respelt = text.to_owned();
+    let mut bytes = text.bytes().enumerate().skip(usize::from(text.starts_with('"')));
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'"' => break,
+            b'\\' if bytes.next()?.1 == b'\'' => respelt.replace_range(at..at + 2, QUOTE_STAND_IN.0),
+            _ => {}
+        }
+    }
+    (respelt != text).then_some(respelt)
+}
+
+/// `[${ZONE}]` is YAML only once it is filled in. `[$(ZONE)]` is YAML, and still a placeholder.
+fn respell_placeholders(text: &str) -> Option<String> {
+    let mut pieces = text.split("${");
+    let mut respelt = pieces.next()?.to_owned();
+    for piece in pieces {
+        match piece.split_once('}').filter(|(name, _)| !name.contains(['\n', '{'])) {
+            Some((name, rest)) => respelt.extend(["$(", name, ")", rest]),
+            None => respelt.extend(["${", piece]),
+        }
+    }
+    (respelt != text).then_some(respelt)
+}
+
+struct Anchored {
+    value: Value,
+    nodes: usize,
+    height: usize,
+}
+
+struct Builder<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    base: usize,
+    repaired: bool,
+    anchors: FxHashMap<usize, Anchored>,
+    nodes: usize,
+    /// Nodes that were copied, into an anchor or out of one.
+    copied: (usize, usize),
+    deepest: usize,
+}
+
+type Next<'a> = (Event<'a>, Span);
+
+impl<'a> Builder<'a> {
+    fn new(text: &'a str, base: usize, repaired: bool) -> Self {
+        let options = granit_parser::options! {
+            block_scalar_eof_without_line_feed: true,
+            bom_inside_document_as_content: true,
+        };
+        let parser = Parser::new_from_str_with_options(text, options);
+        Self { parser, base, repaired, anchors: FxHashMap::default(), nodes: 0, copied: (0, 0), deepest: 0 }
+    }
+
+    fn next(&mut self) -> Result<Next<'a>, Failure> {
+        let Some(next) = self.parser.next_event() else {
+            return Err(SyntaxError::new(self.base, "the document ends too early").into());
+        };
+        let (event, span) = next.map_err(Failure::Scan)?;
+        Ok((event, Span::of(self.base + offset(&span.start)..self.base + offset(&span.end))))
+    }
+
+    fn document(mut self) -> Result<Value, Failure> {
+        loop {
+            match self.next()? {
+                (Event::StreamStart { .. } | Event::DocumentStart { .. }, _) => {}
+                (Event::StreamEnd { .. }, _) => return Ok(Value::default()),
+                first => return self.node(first, 0),
+            }
+        }
+    }
+
+    fn node(&mut self, (event, span): Next<'a>, depth: usize) -> Result<Value, Failure> {
+        let (nodes_before, deepest_before) = (self.nodes, std::mem::replace(&mut self.deepest, depth));
+        self.grow(1, depth, span)?;
+        let (value, anchor) = match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                (Value { data: self.scalar(&value, style, tag.as_deref(), span)?, span }, anchor_id)
+            }
+            Event::SequenceStart { style, anchor_id, .. } => (self.sequence(style, span, depth)?, anchor_id),
+            Event::MappingStart { style, anchor_id, .. } => (self.mapping(style, span, depth)?, anchor_id),
+            Event::Alias { anchor_id, .. } => (self.alias(anchor_id, span, depth)?, 0),
+            _ => return Err(refuse(span, "expected a value")),
+        };
+        if anchor != 0 {
+            let (nodes, height) = (self.nodes - nodes_before, self.deepest - depth);
+            self.copied.0 += nodes;
+            within_alias_limit(self.copied.0, span)?;
+            self.anchors.insert(anchor, Anchored { value: value.clone(), nodes, height });
+        }
+        self.deepest = self.deepest.max(deepest_before);
+        Ok(value)
+    }
+
+    fn grow(&mut self, nodes: usize, depth: usize, span: Span) -> Result<(), SyntaxError> {
+        self.nodes += nodes;
+        self.deepest = self.deepest.max(depth);
+        if depth > limits::NESTING {
+            return Err(SyntaxError::too_deep(span.range().start));
+        }
+        if self.nodes > limits::NODES {
+            let message = format!("the document is past the limit of {} keys and values", limits::NODES);
+            return Err(SyntaxError::limit(span.range().start, message));
+        }
+        Ok(())
+    }
+
+    fn alias(&mut self, anchor: usize, span: Span, depth: usize) -> Result<Value, Failure> {
+        let Some(&Anchored { nodes, height, .. }) = self.anchors.get(&anchor) else {
+            return Err(refuse(span, "this alias is inside the anchor that it names"));
+        };
+        self.copied.1 += nodes;
+        within_alias_limit(self.copied.1, span)?;
+        self.grow(nodes, depth + height, span)?;
+        Ok(Value { data: self.anchors[&anchor].value.data.clone(), span })
+    }
+
+    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>, span: Span) -> Result<Data, Failure> {
+        let data = match tag.map(Tag::core_suffix) {
+            None if matches!(style, ScalarStyle::Plain { .. }) => scalar::resolve(text),
+            Some(Some(wanted @ ("int" | "float" | "bool" | "null"))) => match (wanted, scalar::resolve(text)) {
+                ("int" | "float", data @ Data::Int(..))
+                | ("float", data @ Data::Float(..))
+                | ("bool", data @ Data::Bool(..))
+                | ("null", data @ Data::Null) => data,
+                _ => return Err(refuse(span, &format!("this is not a valid !!{wanted}"))),
+            },
+            _ if self.repaired && matches!(style, ScalarStyle::DoubleQuoted { .. }) => {
+                Data::Text(text.replace(QUOTE_STAND_IN.1, "'").into())
+            }
+            _ => Data::Text(text.into()),
+        };
+        match data {
+            Data::Float(value, _) if !value.is_finite() => Err(refuse(span, "JSON has no such number; quote it")),
+            data => Ok(data),
+        }
+    }
+
+    fn sequence(&mut self, style: StructureStyle, mut span: Span, depth: usize) -> Result<Value, Failure> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd { .. }, end) => return Ok(closed(Data::List(items), style, span, end)),
+                next => {
+                    let item = self.node(next, depth + 1)?;
+                    span.end = item.span.end;
+                    items.push(item);
+                }
+            }
+        }
+    }
+
+    fn mapping(&mut self, style: StructureStyle, mut span: Span, depth: usize) -> Result<Value, Failure> {
+        let mut mapping = Mapping::default();
+        loop {
+            let next = self.next()?;
+            let is_merge = match &next.0 {
+                Event::MappingEnd { .. } => return Ok(closed(mapping.finish(), style, span, next.1)),
+                Event::Scalar { value, style, tag, .. } => {
+                    value == "<<"
+                        && matches!(style, ScalarStyle::Plain { .. })
+                        && tag.as_deref().is_none_or(|t| t.suffix() == "merge")
+                }
+                _ => false,
+            };
+            let key = self.node(next, depth + 1)?;
+            let next = self.next()?;
+            let mut value = self.node(next, depth + 1)?;
+            if value.span.start == value.span.end {
+                value.span = Span { start: key.span.end, end: key.span.end };
+            }
+            span.end = value.span.end;
+            if !is_merge {
+                mapping.write(Entry { key_span: key.span, key: key_text(key)?, repeated: false, value });
+            } else if !mapping.merge(value) {
+                return Err(refuse(key.span, "`<<` takes a mapping or a list of mappings"));
+            }
+        }
+    }
+}
+
+/// The parser's end of a block collection overshoots, so `span` already ends with the last child.
+fn closed(data: Data, style: StructureStyle, span: Span, closer: Span) -> Value {
+    let end = if style == StructureStyle::Flow { closer.end } else { span.end };
+    Value { data, span: Span { start: span.start, end: end.max(span.start) } }
+}
+
+fn refuse(span: Span, message: &str) -> Failure {
+    SyntaxError::new(span.range().start, message).into()
+}
+
+fn within_alias_limit(copied: usize, span: Span) -> Result<(), SyntaxError> {
+    if copied <= limits::ALIASED_NODES {
+        return Ok(());
+    }
+    let message = format!("aliases expand past the limit of {} keys and values", limits::ALIASED_NODES);
+    Err(SyntaxError::limit(span.range().start, message))
+}
+
+/// JSON keys are strings, so `on` becomes "true".
+fn key_text(key: Value) -> Result<Str, Failure> {
+    match key.data {
+        Data::Text(text) => Ok(text),
+        Data::Bool(value, _) => Ok(value.to_string().into()),
+        Data::Int(value, _) => Ok(value.to_string().into()),
+        Data::Float(value, _) => Ok((value as f32).to_string().into()),
+        Data::Null => Err(refuse(key.span, "a key cannot be null")),
+        Data::List(_) | Data::Map(_) => Err(refuse(key.span, "a key cannot be a list or a mapping")),
+    }
+}
