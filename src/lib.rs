@@ -8,6 +8,7 @@ mod cluster;
 mod lint;
 mod model;
 mod project;
+mod report;
 mod source;
 mod text;
 

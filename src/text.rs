@@ -119,13 +119,17 @@ pub fn is_placeholder(value: &str) -> bool {
     value.as_bytes().windows(2).any(|pair| matches!(pair, b"${" | b"$(" | b"{{"))
 }
 
-/// Escapes control and direction-changing characters, so that users' text cannot steer a terminal.
+/// Control and direction-changing characters.
+pub fn steers_a_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Escapes what would let users' text steer a terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(steers) {
+    if !text.contains(steers_a_terminal) {
         return text.into();
     }
-    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars().map(|c| if steers_a_terminal(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 /// "1 node", "3 nodes".

@@ -1,0 +1,91 @@
+//! The default format: each finding with its source, then the summary.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use rayon::prelude::*;
+
+use super::style::{BOLD, DIM, GOOD, HELP, ink};
+use super::summary::Summary;
+use super::{Diagnostic, Report, Section, Style, escape, frame, short};
+use crate::lint::Severity;
+use crate::text::count;
+
+/// Up to this many findings are all shown in full.
+const FEW: usize = 30;
+/// Past that, for each rule and severity: so many in full, so many on a line each, and the rest counted.
+const IN_FULL: usize = 3;
+const ON_A_LINE: usize = 20;
+
+pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<()> {
+    let listed: Vec<_> = report.listed(style).collect();
+    if style.verbose || listed.len() <= FEW {
+        write_in_full(&listed, out, style)?;
+    } else {
+        by_rule(listed).try_for_each(|alike| write_abridged(&alike, out, style))?;
+    }
+    write_closing(report, out, style)
+}
+
+/// Errors come last, where the terminal leaves them in view.
+fn by_rule(diagnostics: Vec<&Diagnostic>) -> impl Iterator<Item = Vec<&Diagnostic>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for diagnostic in diagnostics {
+        groups.entry((diagnostic.severity, &diagnostic.rule)).or_default().push(diagnostic);
+    }
+    groups.into_values()
+}
+
+fn write_abridged(alike: &[&Diagnostic], out: &mut impl Write, style: Style) -> io::Result<()> {
+    let (in_full, rest) = alike.split_at(IN_FULL.min(alike.len()));
+    let (on_a_line, counted) = rest.split_at(ON_A_LINE.min(rest.len()));
+    write_in_full(in_full, out, style)?;
+    on_a_line.iter().try_for_each(|diagnostic| short::write_line(diagnostic, out, style))?;
+    if let Some(first) = counted.first() {
+        writeln!(out, "… and {} more of {}; --verbose or --format short lists all", counted.len(), style.tag(first))?;
+    }
+    if rest.is_empty() { Ok(()) } else { writeln!(out) }
+}
+
+fn write_in_full(diagnostics: &[&Diagnostic], out: &mut impl Write, style: Style) -> io::Result<()> {
+    let frames: Vec<_> = diagnostics.par_iter().map(|diagnostic| frame::draw(diagnostic, style)).collect();
+    for (diagnostic, frame) in diagnostics.iter().zip(frames) {
+        writeln!(out, "{}: {}", style.tag(diagnostic), style.paint(BOLD, escape::line(&diagnostic.title())))?;
+        out.write_all(frame.map_err(io::Error::other)?.as_bytes())?;
+        for (position, line) in escape::lines(diagnostic.help.as_deref().unwrap_or_default()).enumerate() {
+            match position {
+                0 => writeln!(out, "  {} {line}", style.paint(HELP, "help:"))?,
+                _ => writeln!(out, "        {line}")?,
+            }
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+pub fn write_closing(report: &Report, out: &mut impl Write, style: Style) -> io::Result<()> {
+    report.extra.sections.iter().try_for_each(|section| write_section(section, out, style))?;
+    let summary = Summary::of(report);
+    if style.verbose && !report.skipped.is_empty() {
+        for skipped in &report.skipped {
+            writeln!(out, "{} {}: {}", style.paint(DIM, "skipped"), escape::line(&skipped.path), skipped.reason)?;
+        }
+        writeln!(out)?;
+    }
+    let worst = summary.worst().filter(|worst| *worst > Severity::Note);
+    writeln!(out, "{} {}", style.paint(worst.map_or(GOOD, ink), summary.verdict()), summary.coverage())?;
+    summary.remarks().iter().try_for_each(|remark| writeln!(out, "{}", escape::line(remark)))?;
+    let unlisted = [(summary.notes, "note"), (report.skipped.len(), "skipped item")];
+    let unlisted: Vec<_> = unlisted.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| count(n, noun)).collect();
+    if !style.verbose && !unlisted.is_empty() {
+        writeln!(out, "{}", style.paint(DIM, format!("--verbose lists {}.", unlisted.join(" and "))))?;
+    }
+    Ok(())
+}
+
+fn write_section(section: &Section, out: &mut impl Write, style: Style) -> io::Result<()> {
+    writeln!(out, "{}", style.paint(BOLD, escape::line(&section.title)))?;
+    section.lines.iter().try_for_each(|line| writeln!(out, "  {}", escape::line(line)))?;
+    section.table.iter().try_for_each(|table| table.write(out, style))?;
+    writeln!(out)
+}

@@ -1,0 +1,108 @@
+//! Findings and placements, written for people and for programs. One file a format.
+
+mod diagnostic;
+mod escape;
+mod excerpt;
+mod frame;
+mod human;
+mod json;
+mod json_writer;
+mod short;
+mod style;
+mod summary;
+mod table;
+
+use std::io::{self, BufWriter, Write};
+
+pub use diagnostic::{Diagnostic, sort};
+pub use style::Style;
+pub use table::Table;
+
+use crate::analysis::Placement;
+use crate::cluster::Cluster;
+use crate::lint::Severity;
+use crate::source::Skipped;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// Each finding with its source, and a summary
+    #[default]
+    Human,
+    /// One line a finding
+    Short,
+    /// Findings, workloads and the summary as one object
+    Json,
+}
+
+impl Format {
+    /// Whether the analysis must record first turns for this format, whatever the command.
+    pub fn needs_first_turns(self) -> bool {
+        false
+    }
+}
+
+/// All that a run has to say.
+#[derive(Default)]
+pub struct Report<'a> {
+    /// In the order of [`sort`].
+    pub diagnostics: Vec<Diagnostic>,
+    pub targets: Vec<Target<'a>>,
+    pub files: usize,
+    pub skipped: Vec<Skipped>,
+    /// How many findings an annotation, a comment or the config hid.
+    pub ignored: usize,
+    /// How many findings the baseline hid.
+    pub baselined: usize,
+    /// The subject is where replicas land, rather than the findings.
+    pub explain: bool,
+    pub extra: Extra,
+}
+
+/// Workloads judged against one cluster. A config may name several.
+#[derive(Clone, Copy, Default)]
+pub struct Target<'a> {
+    pub name: Option<&'a str>,
+    pub placements: &'a [Placement],
+    pub cluster: Option<&'a Cluster>,
+}
+
+/// What one command adds to the report.
+#[derive(Default)]
+pub struct Extra {
+    /// Shown after the findings, in the formats that people read.
+    pub sections: Vec<Section>,
+    /// Added to the top level of the JSON object.
+    pub json: serde_json::Map<String, serde_json::Value>,
+}
+
+/// Plain text throughout: each format escapes it.
+#[derive(Default, serde::Serialize)]
+pub struct Section {
+    pub title: String,
+    pub lines: Vec<String>,
+    pub table: Option<Table>,
+}
+
+impl Report<'_> {
+    /// The findings to list: notes only when asked for.
+    fn listed(&self, style: Style) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(move |diagnostic| style.verbose || diagnostic.severity > Severity::Note)
+    }
+}
+
+pub fn write(format: Format, report: &Report, out: &mut dyn Write, style: Style) -> io::Result<()> {
+    let out = &mut BufWriter::with_capacity(1 << 16, out);
+    match format {
+        Format::Human => human::write(report, out, style),
+        Format::Short => short::write(report, out, style),
+        Format::Json => json::write(report, out),
+    }?;
+    out.flush()
+}
+
+/// The end of the human format alone, for standard error when standard output carries another format.
+pub fn write_summary(report: &Report, out: &mut dyn Write, style: Style) -> io::Result<()> {
+    let out = &mut BufWriter::new(out);
+    human::write_closing(report, out, style)?;
+    out.flush()
+}
