@@ -1,13 +1,10 @@
 //! A finding whose field paths have become places in files.
 
 use std::cmp::Reverse;
-use std::hash::Hasher;
-use std::path::{Component, Path, PathBuf};
-use std::sync::LazyLock;
 
 use rayon::prelude::*;
 
-use super::excerpt;
+use super::{escape, excerpt, fingerprint, paths};
 use crate::lint::{Finding, Safety, Severity};
 use crate::source::{At, Place};
 use crate::text::Str;
@@ -45,7 +42,7 @@ impl Diagnostic {
             label: finding.label.clone(),
             help: finding.help.clone(),
             related: finding.related.iter().map(|(at, label)| (locate(at), label.clone())).collect(),
-            fingerprint: stable_hash(&[&finding.rule, &portable_path(&place.file), workload, &field]),
+            fingerprint: fingerprint::of(&[&finding.rule, &paths::from_here(&place.file), workload, &field]),
             fix: finding.fix.as_ref().map(|fix| fix.safety),
             target: None,
             place,
@@ -71,6 +68,17 @@ impl Diagnostic {
     pub fn message(&self) -> String {
         if self.label.is_empty() { self.title() } else { format!("{}: {}", self.title(), self.label) }
     }
+
+    /// The message, the related places and the help, as printable lines for a format that shows no source.
+    pub(super) fn in_full(&self) -> String {
+        let related = |(place, label): &(Place, String)| {
+            escape::line(&format!("{}:{}: {label}", paths::from_checkout(&place.file), place.line))
+        };
+        let help = self.help.as_ref().map(|help| format!("help: {help}")).unwrap_or_default();
+        let mut lines = vec![escape::line(&self.message())];
+        lines.extend(self.related.iter().map(related).chain(escape::lines(&help)));
+        lines.join("\n")
+    }
 }
 
 /// By place, the gravest first; the remaining keys make the order independent of the order found.
@@ -86,48 +94,4 @@ fn locate(at: &At) -> Place {
     let mut place = at.locate();
     place.excerpt = excerpt::tidy(&place.excerpt);
     place
-}
-
-/// FNV-1a, which unlike the standard hasher is the same in every version and on every machine.
-pub(super) fn stable_hash(parts: &[&str]) -> String {
-    let mut hasher = fnv::FnvHasher::default();
-    for part in parts {
-        hasher.write(part.as_bytes());
-        hasher.write(&[0xff]);
-    }
-    format!("{:016x}", hasher.finish())
-}
-
-/// A path as a code host wants it: relative to the working directory where it lies within, with `/` and no `./`.
-pub(super) fn portable_path(file: &str) -> String {
-    static HERE: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
-    let path = Path::new(file);
-    let mut plain = PathBuf::new();
-    for part in path.strip_prefix(&*HERE).unwrap_or(path).components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if plain.file_name().is_some() => _ = plain.pop(),
-            _ => plain.push(part),
-        }
-    }
-    plain.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_spelling_of_a_path_is_one_path() {
-        let absolute = std::env::current_dir().unwrap().join("k8s/web.yaml");
-        for spelling in ["k8s/web.yaml", "./k8s//web.yaml", "k8s/prod/../web.yaml", absolute.to_str().unwrap()] {
-            assert_eq!(portable_path(spelling), "k8s/web.yaml");
-        }
-        assert_eq!(portable_path("../../web.yaml"), "../../web.yaml");
-    }
-
-    #[test]
-    fn parts_of_a_hash_do_not_run_together() {
-        assert_ne!(stable_hash(&["ab", "c"]), stable_hash(&["a", "bc"]));
-    }
 }

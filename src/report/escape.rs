@@ -24,3 +24,22 @@ pub fn line(text: &str) -> String {
 pub fn lines(text: &str) -> impl Iterator<Item = String> {
     text.lines().map(line)
 }
+
+/// One line as the content or the quoted attribute of an XML or HTML element.
+pub fn markup(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    line(text).chars().for_each(|c| push_markup(&mut escaped, c));
+    escaped
+}
+
+pub fn push_markup(out: &mut String, c: char) {
+    match c {
+        '<' => out.push_str("&lt;"),
+        '>' => out.push_str("&gt;"),
+        '&' => out.push_str("&amp;"),
+        '"' => out.push_str("&quot;"),
+        // XML has no way to write these two.
+        '\u{fffe}' | '\u{ffff}' => out.push(char::REPLACEMENT_CHARACTER),
+        _ => out.push(c),
+    }
+}

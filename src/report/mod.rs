@@ -3,15 +3,26 @@
 mod diagnostic;
 mod escape;
 mod excerpt;
+mod explain;
+mod fingerprint;
 mod frame;
+mod github;
+mod gitlab;
+mod groups;
+mod html;
 mod human;
 mod json;
 mod json_writer;
+mod junit;
+mod markdown;
+mod paths;
+mod sarif;
 mod short;
 mod style;
 mod summary;
 mod table;
 
+use std::cmp::Reverse;
 use std::io::{self, BufWriter, Write};
 
 pub use diagnostic::{Diagnostic, sort};
@@ -32,12 +43,24 @@ pub enum Format {
     Short,
     /// Findings, workloads and the summary as one object
     Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
+    /// GitLab Code Quality
+    Gitlab,
+    /// JUnit XML
+    Junit,
+    /// For a job summary or a comment
+    Markdown,
+    /// One self-contained page, with a map of workloads against nodes
+    Html,
 }
 
 impl Format {
     /// Whether the analysis must record first turns for this format, whatever the command.
     pub fn needs_first_turns(self) -> bool {
-        false
+        self == Self::Html
     }
 }
 
@@ -53,6 +76,8 @@ pub struct Report<'a> {
     pub ignored: usize,
     /// How many findings the baseline hid.
     pub baselined: usize,
+    /// The least severity that fails the run, if any does.
+    pub fail_on: Option<Severity>,
     /// The subject is where replicas land, rather than the findings.
     pub explain: bool,
     pub extra: Extra,
@@ -76,7 +101,7 @@ pub struct Extra {
 }
 
 /// Plain text throughout: each format escapes it.
-#[derive(Default, serde::Serialize)]
+#[derive(Default)]
 pub struct Section {
     pub title: String,
     pub lines: Vec<String>,
@@ -88,14 +113,28 @@ impl Report<'_> {
     fn listed(&self, style: Style) -> impl Iterator<Item = &Diagnostic> {
         self.diagnostics.iter().filter(move |diagnostic| style.verbose || diagnostic.severity > Severity::Note)
     }
+
+    /// The same, for a format whose reader may never see the end.
+    fn gravest_first(&self, style: Style) -> Vec<&Diagnostic> {
+        let mut listed: Vec<_> = self.listed(style).collect();
+        listed.sort_by_key(|diagnostic| Reverse(diagnostic.severity));
+        listed
+    }
 }
 
 pub fn write(format: Format, report: &Report, out: &mut dyn Write, style: Style) -> io::Result<()> {
     let out = &mut BufWriter::with_capacity(1 << 16, out);
     match format {
+        Format::Human if report.explain => explain::write(report, out, style),
         Format::Human => human::write(report, out, style),
         Format::Short => short::write(report, out, style),
         Format::Json => json::write(report, out),
+        Format::Sarif => sarif::write(report, out, style),
+        Format::Github => github::write(report, out, style),
+        Format::Gitlab => gitlab::write(report, out, style),
+        Format::Junit => junit::write(report, out, style),
+        Format::Markdown => markdown::write(report, out, style),
+        Format::Html => html::write(report, out),
     }?;
     out.flush()
 }

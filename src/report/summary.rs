@@ -17,12 +17,12 @@ pub struct Summary<'a> {
     pub warnings: usize,
     pub notes: usize,
     files: usize,
-    workloads: usize,
+    pub workloads: usize,
     /// Whether any workload was judged against a cluster; the next three count only those that were.
-    snapshot: bool,
-    nodes: usize,
-    replicas: u64,
-    placed: usize,
+    pub snapshot: bool,
+    pub nodes: usize,
+    pub replicas: u64,
+    pub placed: usize,
     /// By reason.
     skipped: BTreeMap<&'static str, usize>,
     ignored: usize,

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use super::style::DIM;
 use super::{Style, escape};
 
-#[derive(Default, serde::Serialize)]
+#[derive(Default)]
 pub struct Table {
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,

@@ -1,0 +1,73 @@
+//! The table of a workload's constraints against groups of like nodes.
+
+use std::collections::BTreeMap;
+use std::iter;
+
+use crate::analysis::{Check, FirstTurn, Placement};
+use crate::cluster::{NodeSet, Nodes};
+use crate::report::escape::clip;
+use crate::report::groups::{self, Group};
+use crate::report::{Style, Table};
+use crate::text::count;
+
+const MOST_COLUMNS: usize = 6;
+const MOST_ROWS: usize = 25;
+const LONGEST_CONSTRAINT: usize = 72;
+const LONGEST_GROUP: usize = 28;
+
+pub fn table(placement: &Placement, turn: &FirstTurn, pools: &[Group], nodes: &Nodes, style: Style) -> Table {
+    let columns = columns(turn, pools, nodes, style);
+    let row = |title: &str, total: usize, cell: &dyn Fn(&NodeSet) -> String| {
+        let start = [clip(title, style.limit(LONGEST_CONSTRAINT)).into_owned(), total.to_string()];
+        start.into_iter().chain(columns.iter().map(|group| cell(&group.nodes))).collect::<Vec<_>>()
+    };
+    let passing = |title: &str, set: &NodeSet| row(title, set.and(nodes.all()).len(), &|group| share(set, group));
+    let (listed, folded) = turn.checks.split_at(style.limit(MOST_ROWS).min(turn.checks.len()));
+    let mut rows = vec![row("nodes", nodes.all().len(), &|group| group.len().to_string())];
+    rows.extend(listed.iter().map(|check| passing(&check.constraint, &check.passing)));
+    if !folded.is_empty() {
+        let common = folded.iter().fold(nodes.all().clone(), |common, check| common.and(&check.passing));
+        rows.push(passing(&count(folded.len(), "more constraint"), &common));
+    }
+    rows.push(passing("feasible for the first replica", &turn.feasible));
+    let placed = |group: &NodeSet| placement.placed.iter().filter(|(slot, _)| group.contains(*slot)).count();
+    rows.push(row("replicas placed", placement.placed.len(), &|group| placed(group).to_string()));
+    let names = columns.iter().map(|group| clip(&group.name, style.limit(LONGEST_GROUP)).into_owned());
+    Table { header: [String::new(), "all".into()].into_iter().chain(names).collect(), rows }
+}
+
+/// A small cluster's nodes, or else its pools, merged until they fit a screen.
+fn columns(turn: &FirstTurn, pools: &[Group], nodes: &Nodes, style: Style) -> Vec<Group> {
+    if nodes.all().len() <= MOST_COLUMNS {
+        groups::by(|node| &node.name, nodes.all(), nodes)
+    } else if pools.len() <= style.limit(MOST_COLUMNS) {
+        pools.to_vec()
+    } else {
+        groups::at_most(MOST_COLUMNS, merge_alike(pools, &turn.checks), &turn.feasible)
+    }
+}
+
+/// Joins the pools that every constraint treats alike, as "batch +3".
+fn merge_alike(pools: &[Group], checks: &[Check]) -> Vec<Group> {
+    let mut alike = BTreeMap::<Vec<_>, (&Group, Vec<&Group>)>::new();
+    for pool in pools {
+        let verdicts =
+            checks.iter().map(|check| (pool.nodes.is_within(&check.passing), pool.nodes.meets(&check.passing)));
+        alike.entry(verdicts.collect()).and_modify(|(_, others)| others.push(pool)).or_insert((pool, Vec::new()));
+    }
+    let join = |(first, others): (&Group, Vec<&Group>)| Group {
+        name: if others.is_empty() { first.name.clone() } else { format!("{} +{}", first.name, others.len()) },
+        nodes: iter::once(first).chain(others).flat_map(|pool| pool.nodes.iter()).collect(),
+    };
+    let mut merged: Vec<_> = alike.into_values().map(join).collect();
+    merged.sort_by(|left, right| left.name.cmp(&right.name));
+    merged
+}
+
+fn share(passing: &NodeSet, group: &NodeSet) -> String {
+    match (passing.and(group).len(), group.len()) {
+        (0, _) => "✗".into(),
+        (some, all) if some == all => "✓".into(),
+        (some, all) => format!("{some} of {all}"),
+    }
+}

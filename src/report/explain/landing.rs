@@ -1,0 +1,54 @@
+//! Where a workload's replicas land, by zone and node.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::NAMES_SHOWN;
+use crate::analysis::Placement;
+use crate::cluster::Nodes;
+use crate::report::{Style, Table, groups};
+use crate::text::{count, some_of};
+
+const MOST_ZONES: usize = 12;
+
+/// The replicas on each node, by its name.
+type Tally<'a> = BTreeMap<&'a str, usize>;
+
+pub fn table(placement: &Placement, nodes: &Nodes, style: Style) -> Table {
+    let zones = by_zone(placement, nodes);
+    let (listed, folded) = zones.split_at(style.limit(MOST_ZONES).min(zones.len()));
+    let row = |(zone, tally): &(&str, Tally)| vec![zone.to_string(), total(tally).to_string(), fullest(tally, style)];
+    let mut rows: Vec<_> = listed.iter().map(row).collect();
+    if !folded.is_empty() {
+        let replicas: usize = folded.iter().map(|(_, tally)| total(tally)).sum();
+        rows.push(vec![count(folded.len(), "more zone"), replicas.to_string()]);
+    }
+    Table { header: ["zone", "replicas", "nodes"].map(String::from).into(), rows }
+}
+
+/// "a ×2, b and c".
+pub fn in_brief(placement: &Placement, nodes: &Nodes) -> String {
+    some_of(by_zone(placement, nodes).iter().map(|(zone, tally)| times(zone, total(tally))), NAMES_SHOWN)
+}
+
+fn by_zone<'a>(placement: &Placement, nodes: &'a Nodes) -> Vec<(&'a str, Tally<'a>)> {
+    let mut zones = BTreeMap::<_, Tally>::new();
+    for node in placement.placed.iter().map(|(slot, _)| nodes.get(*slot)) {
+        *zones.entry(groups::zone_of(node)).or_default().entry(&node.name).or_default() += 1;
+    }
+    zones.into_iter().collect()
+}
+
+fn fullest(tally: &Tally, style: Style) -> String {
+    let mut nodes: Vec<_> = tally.iter().collect();
+    nodes.sort_by_key(|(_, replicas)| Reverse(**replicas));
+    some_of(nodes.into_iter().map(|(name, replicas)| times(name, *replicas)), style.limit(NAMES_SHOWN))
+}
+
+fn total(tally: &Tally) -> usize {
+    tally.values().sum()
+}
+
+fn times(name: &str, replicas: usize) -> String {
+    if replicas == 1 { name.into() } else { format!("{name} ×{replicas}") }
+}

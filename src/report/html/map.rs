@@ -1,0 +1,146 @@
+//! The data of the map of workloads against node groups. `page.js` declares the same types.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use crate::analysis::Placement;
+use crate::cluster::{NodeSet, Nodes};
+use crate::report::escape::line;
+use crate::report::{Target, groups};
+use crate::text::some_of;
+
+const MOST_POOLS: usize = 16;
+const MOST_ZONES: usize = 6;
+const NAMES_SHOWN: usize = 4;
+
+#[derive(Serialize)]
+pub struct Map<'a> {
+    target: String,
+    groups: Vec<Group>,
+    workloads: Vec<Workload>,
+    /// Each is a set of nodes, as its count in each group. Workloads share most, so they refer to them by index.
+    sets: Vec<Vec<usize>>,
+    #[serde(skip)]
+    indexes: FxHashMap<&'a NodeSet, usize>,
+}
+
+/// The nodes of one pool in one zone.
+#[derive(Serialize)]
+struct Group {
+    pool: String,
+    zone: String,
+    size: usize,
+    names: String,
+    taints: String,
+    #[serde(skip)]
+    nodes: NodeSet,
+}
+
+#[derive(Serialize)]
+struct Workload {
+    id: String,
+    kind: String,
+    name: String,
+    file: String,
+    replicas: u64,
+    placed: usize,
+    landings: Vec<Landing>,
+    reachable: usize,
+    pools: String,
+    turn: Option<Turn>,
+}
+
+#[derive(Serialize)]
+struct Landing {
+    group: usize,
+    replicas: usize,
+    names: String,
+}
+
+#[derive(Serialize)]
+struct Turn {
+    /// Each constraint, and the set that passes it.
+    checks: Vec<(String, usize)>,
+    feasible: usize,
+    message: Option<String>,
+}
+
+impl<'a> Map<'a> {
+    pub fn of(target: &Target<'a>) -> Option<Self> {
+        let nodes = &target.cluster?.nodes;
+        let mut map = Self {
+            target: line(target.name.unwrap_or_default()),
+            groups: groups_of(nodes),
+            workloads: Vec::new(),
+            sets: Vec::new(),
+            indexes: FxHashMap::default(),
+        };
+        map.workloads = target.placements.iter().map(|placement| map.workload(placement, nodes)).collect();
+        Some(map)
+    }
+
+    fn workload(&mut self, placement: &'a Placement, nodes: &Nodes) -> Workload {
+        let workload = &placement.workload;
+        Workload {
+            id: line(&workload.id()),
+            kind: line(&workload.kind),
+            name: line(&format!("{}/{}", workload.namespace, workload.name)),
+            file: line(workload.origin.file()),
+            replicas: placement.replicas,
+            placed: placement.placed.len(),
+            landings: self.landings(placement, nodes),
+            reachable: self.index_of(&placement.reachable),
+            pools: line(&some_of(placement.pools.iter().map(|pool| &pool.name), NAMES_SHOWN)),
+            turn: placement.first_turn.as_ref().map(|turn| Turn {
+                checks: turn
+                    .checks
+                    .iter()
+                    .map(|check| (line(&check.constraint), self.index_of(&check.passing)))
+                    .collect(),
+                feasible: self.index_of(&turn.feasible),
+                message: turn.message.as_deref().map(line),
+            }),
+        }
+    }
+
+    fn landings(&self, placement: &Placement, nodes: &Nodes) -> Vec<Landing> {
+        let landing = |(index, group): (usize, &Group)| {
+            let here = || placement.placed.iter().map(|(slot, _)| *slot).filter(|slot| group.nodes.contains(*slot));
+            here().next()?;
+            Some(Landing { group: index, replicas: here().count(), names: names(&here().collect(), nodes) })
+        };
+        self.groups.iter().enumerate().filter_map(landing).collect()
+    }
+
+    fn index_of(&mut self, set: &'a NodeSet) -> usize {
+        *self.indexes.entry(set).or_insert_with(|| {
+            self.sets.push(self.groups.iter().map(|group| group.nodes.and(set).len()).collect());
+            self.sets.len() - 1
+        })
+    }
+}
+
+fn groups_of(nodes: &Nodes) -> Vec<Group> {
+    let mut all = Vec::new();
+    for pool in groups::at_most(MOST_POOLS, groups::by(groups::pool_of, nodes.all(), nodes), nodes.all()) {
+        for zone in groups::at_most(MOST_ZONES, groups::by(groups::zone_of, &pool.nodes, nodes), nodes.all()) {
+            let taints = zone.nodes.iter().flat_map(|slot| &nodes.get(slot).taints);
+            let taints: BTreeSet<_> = taints.map(ToString::to_string).collect();
+            all.push(Group {
+                pool: line(&pool.name),
+                zone: line(&zone.name),
+                size: zone.nodes.len(),
+                names: names(&zone.nodes, nodes),
+                taints: line(&some_of(taints, NAMES_SHOWN)),
+                nodes: zone.nodes,
+            });
+        }
+    }
+    all
+}
+
+fn names(set: &NodeSet, nodes: &Nodes) -> String {
+    line(&some_of(set.iter().map(|slot| &nodes.get(slot).name), NAMES_SHOWN))
+}
