@@ -2,3 +2,5 @@
 #![cfg(test)]
 
 mod common;
+mod conformance;
+mod proofs;
