@@ -7,6 +7,7 @@ mod overlay;
 mod pod;
 mod pods;
 mod postings;
+pub mod snapshot;
 mod term_index;
 mod topology;
 mod usage;

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Deserializer};
 
-use super::{Labels, List, Metadata, Number, PodSpec, Quantities, Taint, flag};
+use super::{Labels, List, Metadata, Number, PodSpec, Quantities, Quantity, Taint, flag};
 use crate::text::Str;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -59,8 +59,8 @@ pub(super) struct NodeSpec {
 #[serde(default)]
 pub(super) struct Status {
     pub phase: Str,
-    allocatable: Quantities,
-    capacity: Quantities,
+    allocatable: Labels,
+    capacity: Labels,
     images: List<Image>,
 }
 
@@ -78,19 +78,26 @@ impl Status {
 }
 
 impl Node {
-    pub(super) fn new(metadata: Metadata, spec: NodeSpec, status: Status) -> Self {
+    pub(super) fn new(metadata: Metadata, spec: NodeSpec, status: Status) -> Result<Self, String> {
+        if metadata.name.is_empty() {
+            return Err("a Node has no metadata.name".into());
+        }
+        let room = if status.allocatable.is_empty() { status.capacity } else { status.allocatable };
+        if let Some((resource, text)) = room.iter().find(|(_, text)| text.parse::<Quantity>().is_err()) {
+            return Err(format!("Node {}: allocatable {resource} is {text:?}, which is not a quantity", metadata.name));
+        }
         let sized = |image: &'_ Image| {
             let size = image.size_bytes.known().unwrap_or(0);
             image.names.iter().map(move |name| (*name, size)).collect::<smallvec::SmallVec<[_; 2]>>()
         };
-        Self {
+        Ok(Self {
             name: metadata.name,
             labels: metadata.labels,
             taints: spec.taints.0,
             cordoned: spec.unschedulable,
             images: status.images.iter().flat_map(sized).collect(),
-            allocatable: if status.allocatable.is_empty() { status.capacity } else { status.allocatable },
-        }
+            allocatable: room.into(),
+        })
     }
 }
 

@@ -292,7 +292,7 @@ fn assemble(
     };
     let (name, namespace) = (metadata.name.clone(), metadata.namespace.clone());
     Ok(match (spec, kind) {
-        (Spec::Node(spec), _) => Object::Node(Arc::new(Node::new(metadata, spec, status))),
+        (Spec::Node(spec), _) => Object::Node(Arc::new(Node::new(metadata, spec, status).map_err(de::Error::custom)?)),
         (Spec::Pod(mut pod), _) => {
             pod.metadata = metadata;
             pod.finished = matches!(status.phase.as_str(), "Succeeded" | "Failed");

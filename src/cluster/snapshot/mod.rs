@@ -1,0 +1,156 @@
+//! Reads `--nodes` files into a cluster.
+
+mod parse;
+mod pieces;
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use super::{Cluster, Prepared};
+use crate::model::{Kind, LISTED_KINDS, Metadata, Object, SNAPSHOT_VERSION};
+use crate::source;
+use crate::text::printable;
+
+/// The format that `afflint snapshot` writes, and the newest that is read.
+pub const VERSION: u32 = 1;
+
+const HOW_TO_MAKE_ONE: &str =
+    "help: make one with `afflint snapshot --output cluster.json` or `kubectl get nodes -o json > nodes.json`";
+
+/// Adds the objects of every file to `cluster`; where two define one object, the later wins. `-` is standard input.
+pub fn load(paths: &[PathBuf], mut cluster: Cluster) -> Result<Cluster> {
+    for path in paths {
+        read(path, &mut cluster).map_err(|cause| {
+            anyhow!("cannot read the snapshot {}: {}\n{HOW_TO_MAKE_ONE}", name(path), printable(&cause.to_string()))
+        })?;
+    }
+    if cluster.nodes.all().is_empty() && cluster.pool_count() == 0 {
+        let names: Vec<_> = paths.iter().map(|path| name(path)).collect();
+        bail!("the snapshot {} holds no Node and no NodePool\n{HOW_TO_MAKE_ONE}", names.join(", "));
+    }
+    Ok(cluster)
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn name(path: &Path) -> String {
+    if is_stdin(path) { "on standard input".into() } else { printable(&path.to_string_lossy()).into_owned() }
+}
+
+fn read(path: &Path, cluster: &mut Cluster) -> Result<()> {
+    let input = Input::open(path)?;
+    if let Some(extended) = pieces::read(&input, cluster) {
+        *cluster = extended;
+        return Ok(());
+    }
+    let text = input.into_text()?;
+    let mut batch = Batch::new(cluster.keeps_specs());
+    parse::whole(&text, &mut |object| batch.push(object))?;
+    batch.add_to(cluster)
+}
+
+/// A UTF-8 file stays on disk, so that it can be read a piece at a time.
+enum Input<'a> {
+    File { path: &'a Path, length: usize },
+    Text(String),
+}
+
+impl<'a> Input<'a> {
+    fn open(path: &'a Path) -> Result<Self> {
+        if is_stdin(path) {
+            let mut bytes = Vec::new();
+            io::stdin().lock().read_to_end(&mut bytes)?;
+            return decode(bytes).map(Self::Text);
+        }
+        let metadata = fs::metadata(path)?;
+        ensure!(!metadata.is_dir(), "it is a folder");
+        let length = usize::try_from(metadata.len())?;
+        let file = Self::File { path, length };
+        let mut start = Vec::new();
+        if metadata.is_file() {
+            file.append(0..length.min(2), &mut start)?;
+        }
+        let is_plain = !start.is_empty() && start.iter().all(|byte| matches!(byte, 1..0x80));
+        if is_plain { Ok(file) } else { file.into_text().map(Self::Text) }
+    }
+
+    fn length(&self) -> usize {
+        match self {
+            Self::File { length, .. } => *length,
+            Self::Text(text) => text.len(),
+        }
+    }
+
+    fn append(&self, range: Range<usize>, buffer: &mut Vec<u8>) -> io::Result<()> {
+        match self {
+            Self::File { path, .. } => {
+                let mut file = File::open(path)?;
+                file.seek(SeekFrom::Start(range.start as u64))?;
+                let filled = buffer.len();
+                buffer.resize(filled + range.len(), 0);
+                file.read_exact(&mut buffer[filled..])
+            }
+            Self::Text(text) => {
+                buffer.extend_from_slice(&text.as_bytes()[range]);
+                Ok(())
+            }
+        }
+    }
+
+    fn into_text(self) -> Result<String> {
+        match self {
+            Self::File { path, .. } => decode(fs::read(path)?),
+            Self::Text(text) => Ok(text),
+        }
+    }
+}
+
+fn decode(bytes: Vec<u8>) -> Result<String> {
+    ensure!(!bytes.starts_with(&[0x1f, 0x8b]), "it is compressed; unpack it, or pipe it to `--nodes -`");
+    source::decode(bytes).map_err(|cause| anyhow!("{cause}"))
+}
+
+/// Objects made ready for the index, which is work that needs no lock on the cluster.
+struct Batch {
+    keep_specs: bool,
+    objects: Vec<Prepared>,
+    lists: Vec<Metadata>,
+}
+
+impl Batch {
+    fn new(keep_specs: bool) -> Self {
+        Self { keep_specs, objects: Vec::new(), lists: Vec::new() }
+    }
+
+    fn push(&mut self, object: Object) {
+        match object {
+            Object::List(metadata) => self.lists.push(Metadata::clone(&metadata)),
+            object => self.objects.push(Prepared::new(object, self.keep_specs)),
+        }
+    }
+
+    fn add_to(self, cluster: &mut Cluster) -> Result<()> {
+        for list in &self.lists {
+            check_version(list)?;
+            let listed = list.annotations.get(LISTED_KINDS).into_iter().flat_map(|kinds| kinds.split(','));
+            listed.filter_map(|name| Kind::of("", name.trim())).for_each(|kind| cluster.mark_listed(kind));
+        }
+        self.objects.into_iter().for_each(|object| cluster.insert(object));
+        Ok(())
+    }
+}
+
+fn check_version(list: &Metadata) -> Result<()> {
+    match list.annotations.get(SNAPSHOT_VERSION) {
+        Some(version) if !version.parse().is_ok_and(|number: u32| (1..=VERSION).contains(&number)) => {
+            bail!("its format is version {version}, and this afflint reads up to version {VERSION}; upgrade afflint")
+        }
+        _ => Ok(()),
+    }
+}

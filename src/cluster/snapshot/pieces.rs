@@ -1,0 +1,125 @@
+//! Reads a large list in parallel, a piece at a time.
+//!
+//! The cuts are guesses. Each piece is given the list's own header and parsed as a list in its own right; as the
+//! first begins at an item, every piece that parses proves that the next does too.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Mutex;
+
+use memchr::memmem;
+use rayon::iter::{ParallelBridge, ParallelIterator};
+
+use super::{Batch, Input, parse};
+use crate::cluster::Cluster;
+
+/// Small enough to stay in a core's cache.
+const PIECE: usize = 256 << 10;
+const WINDOW: usize = 16 << 10;
+
+/// The cluster with the list added. `None` where the input is small, is not one list, or has a fault that reading it whole will name.
+pub fn read(input: &Input, cluster: &Cluster) -> Option<Cluster> {
+    if input.length() < 2 * PIECE {
+        return None;
+    }
+    let mut head = Vec::new();
+    input.append(0..WINDOW, &mut head).ok()?;
+    let layout = Layout::of(&head)?;
+    let keep_specs = cluster.keeps_specs();
+    let queue = Mutex::new(Queue { cluster: cluster.clone(), next: 0, waiting: BTreeMap::new() });
+    layout.pieces(input).enumerate().par_bridge().try_for_each_init(Vec::new, |buffer, (turn, piece)| {
+        let batch = layout.parse(input, piece, buffer, keep_specs)?;
+        queue.lock().ok()?.add(turn, batch)
+    })?;
+    Some(queue.into_inner().ok()?.cluster)
+}
+
+/// Adds batches in the order of the file, whichever is parsed first.
+struct Queue {
+    cluster: Cluster,
+    next: usize,
+    waiting: BTreeMap<usize, Batch>,
+}
+
+impl Queue {
+    fn add(&mut self, turn: usize, batch: Batch) -> Option<()> {
+        self.waiting.insert(turn, batch);
+        while let Some(batch) = self.waiting.remove(&self.next) {
+            batch.add_to(&mut self.cluster).ok()?;
+            self.next += 1;
+        }
+        Some(())
+    }
+}
+
+struct Layout<'a> {
+    /// All that comes before the first item.
+    header: &'a [u8],
+    /// How the first item begins, and so, most likely, every other.
+    item_start: &'a [u8],
+    /// What ends a JSON list after its last item; `None` in YAML.
+    closer: Option<&'static str>,
+}
+
+impl<'a> Layout<'a> {
+    fn of(head: &'a [u8]) -> Option<Self> {
+        let after = |from: usize, text: &str| Some(from + memmem::find(&head[from..], text.as_bytes())? + text.len());
+        let (items, closer) = match head.trim_ascii_start().first()? {
+            b'[' => (after(0, "[")?, "]"),
+            b'{' => (after(after(0, "\"items\"")?, "[")?, "]}"),
+            _ => {
+                let items = after(0, "items:")?;
+                let item_start = &head[items..after(items, "- ")?];
+                return (item_start.trim_ascii() == b"-").then_some(Self {
+                    header: &head[..items],
+                    item_start,
+                    closer: None,
+                });
+            }
+        };
+        // Indentation tells an item from what it nests. Without any, its first key has to do.
+        let brace = after(items, "{")?;
+        let end = if head[items..brace].contains(&b'\n') { brace } else { after(brace, ":")? };
+        Some(Self { header: &head[..items], item_start: &head[items..end], closer: Some(closer) })
+    }
+
+    fn pieces(&self, input: &Input) -> impl Iterator<Item = Range<usize>> + Send {
+        let mut start = self.header.len();
+        std::iter::from_fn(move || {
+            let end = self.next_item(input, start + PIECE).unwrap_or(input.length());
+            let piece = std::mem::replace(&mut start, end)..end;
+            (!piece.is_empty()).then_some(piece)
+        })
+    }
+
+    fn next_item(&self, input: &Input, from: usize) -> Option<usize> {
+        let mut window = Vec::new();
+        (from..input.length()).step_by(WINDOW).find_map(|start| {
+            window.clear();
+            input.append(start..input.length().min(start + WINDOW), &mut window).ok()?;
+            let follows_an_item = |at: &usize| self.closer.is_none() || window[..*at].trim_ascii_end().ends_with(b"},");
+            Some(start + memmem::find_iter(&window, self.item_start).find(follows_an_item)?)
+        })
+    }
+
+    fn parse(&self, input: &Input, piece: Range<usize>, buffer: &mut Vec<u8>, keep_specs: bool) -> Option<Batch> {
+        let is_last = piece.end == input.length();
+        buffer.clear();
+        buffer.extend_from_slice(self.header);
+        input.append(piece, buffer).ok()?;
+        if let Some(closer) = self.closer.filter(|_| !is_last) {
+            buffer.truncate(memchr::memrchr(b',', buffer)?);
+            buffer.extend_from_slice(closer.as_bytes());
+        }
+        let text = str::from_utf8(buffer).ok()?;
+        let mut batch = Batch::new(keep_specs);
+        let sink = &mut |object| batch.push(object);
+        match (self.closer, is_last) {
+            (Some(_), false) => parse::json_value(text, sink).ok()?,
+            (Some(_), true) => parse::json_stream(text, sink).ok()?,
+            (None, false) => parse::yaml_value(text, sink).ok()?,
+            (None, true) => parse::yaml_stream(text, sink).ok()?,
+        }
+        Some(batch)
+    }
+}
