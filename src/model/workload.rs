@@ -67,6 +67,8 @@ pub struct Workload {
     pub replicas: u64,
     /// The number of replicas is a placeholder.
     pub replicas_unknown: bool,
+    /// An operator's pods that run to completion.
+    pub batch: bool,
     /// A suspended Job or CronJob.
     pub suspended: bool,
     pub selector: Option<Selector>,
@@ -121,6 +123,6 @@ impl Workload {
 
     /// Its pods run to completion, and so may take turns.
     pub fn is_batch(&self) -> bool {
-        matches!(self.controller, Controller::Job | Controller::CronJob)
+        self.batch || matches!(self.controller, Controller::Job | Controller::CronJob)
     }
 }

@@ -1,10 +1,29 @@
 //! What the user asked to have checked: documents, modelled and grouped into units.
 
+mod alternatives;
+mod custom;
+mod custom_table;
+mod document;
+mod path;
+mod unit;
+mod workload;
+
 use std::sync::Arc;
 
-use crate::lint::Finding;
+pub use custom_table::CustomResource;
+
+use crate::lint::{Finding, Severity};
 use crate::model::{Object, Workload};
-use crate::source::{Origin, Skipped, UnitSource};
+use crate::source::{self, Document, Origin, Problem, ProblemKind, Skipped, UnitSource};
+use crate::text::Str;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The namespace of objects that name none.
+    pub namespace: Option<Str>,
+    /// Besides the built-in ones.
+    pub custom_resources: Vec<CustomResource>,
+}
 
 #[derive(Default)]
 pub struct Project {
@@ -24,4 +43,34 @@ pub struct Unit {
     pub workloads: Vec<Arc<Workload>>,
     /// Everything else that bears on scheduling, with its namespace filled in. Never a Pod or a Node.
     pub objects: Vec<(Object, Origin)>,
+}
+
+pub fn load(inputs: &source::Options, options: &Options) -> anyhow::Result<Project> {
+    let sources = source::read(inputs, |document, unit| document::model(document, unit, options))?;
+    let mut project = Project {
+        units: Vec::new(),
+        findings: sources.problems.into_iter().map(finding_of).collect(),
+        files: sources.files,
+        skipped: sources.skipped,
+        incomplete: sources.incomplete,
+    };
+    for (source, documents) in sources.units {
+        unit::add(&mut project, &source, documents);
+    }
+    Ok(project)
+}
+
+pub fn of_documents(documents: Vec<Document>, options: &Options) -> Project {
+    let (mut project, source) = (Project::default(), UnitSource::default());
+    let documents = documents.into_iter().map(|document| document::model(document, &source, options));
+    unit::add(&mut project, &source, documents.collect());
+    project
+}
+
+pub fn finding_of(problem: Problem) -> Finding {
+    let (rule, severity, headline) = match problem.kind {
+        ProblemKind::Render => ("render-failed", Severity::Warning, "could not be rendered, and was not checked"),
+        _ => ("parse-error", Severity::Error, "kubectl cannot read this manifest"),
+    };
+    Finding { help: problem.help, ..Finding::new(rule, severity, problem.at, headline.into(), problem.message) }
 }
