@@ -31,7 +31,8 @@ type Variants = BTreeSet<usize>;
 
 /// The positions of the documents in each set, in order.
 pub fn split(definitions: &[Definition]) -> Vec<Vec<usize>> {
-    let (contested, others): (Vec<_>, Vec<_>) = atoms(definitions).into_iter().partition(|atom| !atom.contested.is_empty());
+    let (contested, others): (Vec<_>, Vec<_>) =
+        atoms(definitions).into_iter().partition(|atom| !atom.contested.is_empty());
     let mut layout = Layout::default();
     for (atom, name) in contested.iter().zip(variant_names(&contested)) {
         layout.add(atom, name);
@@ -101,7 +102,8 @@ fn variant_names(atoms: &[Atom]) -> Vec<String> {
 fn differences(paths: &[Vec<&str>]) -> Vec<String> {
     let shortest = paths.iter().map(Vec::len).min().unwrap_or(0);
     let start = (0..shortest).take_while(|at| paths.iter().all(|path| path[*at] == paths[0][*at])).count();
-    let same_from_end = |back: &usize| paths.iter().all(|path| path[path.len() - back] == paths[0][paths[0].len() - back]);
+    let same_from_end =
+        |back: &usize| paths.iter().all(|path| path[path.len() - back] == paths[0][paths[0].len() - back]);
     let end = (1..=shortest - start).take_while(same_from_end).count();
     paths.iter().map(|path| path[start..path.len() - end].join("/")).collect()
 }
@@ -125,7 +127,8 @@ struct Folder {
 impl<'a> Layout<'a> {
     fn add(&mut self, atom: &'a Atom, name: String) {
         let namesakes = self.by_name.entry(name).or_default();
-        let is_free = |variant: &usize| atom.contested.iter().all(|object| !self.defined.contains(&(*variant, *object)));
+        let is_free =
+            |variant: &usize| atom.contested.iter().all(|object| !self.defined.contains(&(*variant, *object)));
         // Only a few are tried, so that an object with thousands of definitions costs no more than others.
         let variant = namesakes.iter().copied().take(GROWTH).find(is_free).unwrap_or(self.sets.len());
         self.sets.resize_with(self.sets.len().max(variant + 1), Vec::new);
@@ -146,7 +149,8 @@ impl<'a> Layout<'a> {
         let Some((depth, folder)) = nearest else { return &NONE };
         let around = if folder.own.is_empty() { &folder.below } else { &folder.own };
         let names = atom.folders[depth..].iter().chain([&atom.file_name]);
-        let mut names = names.flat_map(|name| std::iter::once(*name).chain(words(name))).filter(|name| !name.is_empty());
+        let mut names =
+            names.flat_map(|name| std::iter::once(*name).chain(words(name))).filter(|name| !name.is_empty());
         names.find_map(|name| self.by_name.get(name)).filter(|_| around.len() > 1).unwrap_or(around)
     }
 }

@@ -156,7 +156,12 @@ fn slot<'a>(value: &'a mut Value, steps: &[Step]) -> &'a mut Value {
         (Step::Key(key), Data::Map(entries)) => {
             let position = entries.iter().position(|entry| entry.key == *key).unwrap_or(entries.len());
             if position == entries.len() {
-                entries.push(Entry { key: key.clone(), key_span: value.span, repeated: false, value: Value::default() });
+                entries.push(Entry {
+                    key: key.clone(),
+                    key_span: value.span,
+                    repeated: false,
+                    value: Value::default(),
+                });
             }
             &mut entries[position].value
         }

@@ -70,7 +70,8 @@ pub fn of_documents(documents: Vec<Document>, options: &Options) -> Project {
 pub fn finding_of(problem: Problem) -> Finding {
     let (rule, severity, headline) = match problem.kind {
         ProblemKind::Render => ("render-failed", Severity::Warning, "could not be rendered, and was not checked"),
-        _ => ("parse-error", Severity::Error, "kubectl cannot read this manifest"),
+        ProblemKind::Parse => ("parse-error", Severity::Error, "kubectl cannot read this manifest"),
+        ProblemKind::Lookalike => ("parse-error", Severity::Error, "a character is not what it looks like"),
     };
     Finding { help: problem.help, ..Finding::new(rule, severity, problem.at, headline.into(), problem.message) }
 }

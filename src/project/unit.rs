@@ -42,7 +42,8 @@ pub fn add(project: &mut Project, source: &UnitSource, mut documents: Vec<Modell
 
 fn sets(documents: &[Modelled]) -> Vec<Vec<usize>> {
     // Applications that share a cluster often each define their namespace.
-    let counts = |document: &Modelled| !document.header.generated && !matches!(document.object, Some(Object::Namespace(_)));
+    let counts =
+        |document: &Modelled| !document.header.generated && !matches!(document.object, Some(Object::Namespace(_)));
     let mut first = FxHashMap::with_capacity_and_hasher(documents.len(), Default::default());
     let mut contested = vec![None; documents.len()];
     for (position, document) in documents.iter().enumerate().filter(|(_, document)| counts(document)) {
@@ -72,7 +73,8 @@ impl<'a> Takeovers<'a> {
         let refers = members.iter().any(|member| member.takes_over.is_some() || member.owner.is_some());
         let indexed = members.iter().filter(|_| refers);
         let by_key: FxHashMap<_, _> = indexed.filter_map(|one| Some((key(one), one.workloads.first()?))).collect();
-        let taken: FxHashSet<_> = members.iter().filter_map(|one| Some(key_of(one.takes_over.as_ref()?, one))).collect();
+        let taken: FxHashSet<_> =
+            members.iter().filter_map(|one| Some(key_of(one.takes_over.as_ref()?, one))).collect();
         let mut workloads = Vec::new();
         for &member in members {
             let is_owned = member.owner.as_ref().is_some_and(|owner| by_key.contains_key(&key_of(owner, member)));
