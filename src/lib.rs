@@ -11,6 +11,7 @@ mod project;
 mod report;
 mod source;
 mod text;
+mod validate;
 
 /// Runs the command line with the arguments of the process and returns its exit code.
 pub fn run() -> std::process::ExitCode {

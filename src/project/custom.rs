@@ -11,6 +11,7 @@ use crate::model::{Controller, HOSTNAME, Labels, Number, PREFERRED, PodPreferenc
 use crate::model::{Selector, Workload};
 use crate::source::{Data, Entry, Field, Step, Value};
 use crate::text::Str;
+use crate::validate;
 
 static BUILT_IN: LazyLock<Vec<CustomResource>> = LazyLock::new(|| {
     serde_yaml::from_str(include_str!("../../rules/tables/custom-resources.yaml")).expect("the built-in table is valid")
@@ -94,7 +95,7 @@ impl PodGroup {
         }
     }
 
-    fn set_pod(&self, workload: &mut Workload, scope: &Scope, _findings: &mut Vec<Finding>) {
+    fn set_pod(&self, workload: &mut Workload, scope: &Scope, findings: &mut Vec<Finding>) {
         let written = self.template.as_ref().and_then(|path| scope.get(path));
         let mut template = written.cloned().unwrap_or_default();
         workload.fields.pod_spec = match &self.template {
@@ -109,6 +110,7 @@ impl PodGroup {
             }
         }
         workload::set_template(workload, &template);
+        findings.extend(validate::template(&template, workload));
     }
 
     fn set_replicas(&self, workload: &mut Workload, scope: &Scope) {

@@ -10,11 +10,13 @@ use crate::lint::Finding;
 use crate::model::{Kind, Object, ObjectReader, Workload};
 use crate::source::{Document, Origin, UnitSource, Value};
 use crate::text::{Str, is_placeholder};
+use crate::validate;
 
 const IGNORE: &str = "afflint/ignore";
 const DEFAULT_NAMESPACE: Str = Str::constant("default");
 
 /// Which object a document defines.
+#[derive(Default)]
 pub struct Header {
     pub origin: Origin,
     pub api_version: Str,
@@ -29,6 +31,7 @@ pub struct Header {
 /// The kind and name of an object in the same namespace.
 pub type Reference = (Str, Str);
 
+#[derive(Default)]
 pub struct Modelled {
     pub header: Header,
     pub workloads: Vec<Arc<Workload>>,
@@ -38,6 +41,8 @@ pub struct Modelled {
     /// The workload that made it, as in the output of `kubectl get all`.
     pub owner: Option<Reference>,
     pub findings: Vec<Finding>,
+    /// Too little of a workload to be one: a patch that no kustomization names.
+    pub is_fragment: bool,
 }
 
 impl Header {
@@ -69,19 +74,23 @@ impl Header {
 
 pub fn model(document: Document, unit: &UnitSource, options: &Options) -> Modelled {
     let object = &document.value;
-    let header = Header::of(object, document.origin, unit, options);
-    let (workloads, findings) = (Vec::new(), Vec::new());
-    let mut modelled = Modelled { header, workloads, object: None, takes_over: None, owner: None, findings };
+    let mut modelled = Modelled { header: Header::of(object, document.origin, unit, options), ..Modelled::default() };
     let header = &modelled.header;
+    let controller = workload::controller_of(&header.kind);
+    let controller = controller.filter(|_| validate::is_built_in(&header.api_version, &header.kind));
     if let Some(resource) = custom::find(&options.custom_resources, header.group(), &header.kind) {
         modelled.takes_over = resource.workload_ref(object);
         modelled.workloads = resource.workloads(header, object, &mut modelled.findings);
-    } else if header.group().contains('.') && !header.group().ends_with(".k8s.io") {
-        modelled.object = other_object(header, object);
-    } else if let Some(controller) = workload::controller_of(&header.kind) {
-        modelled.workloads.push(Arc::new(workload::built_in(header, object, controller)));
+    } else if let Some(controller) = controller {
+        let mut workload = workload::built_in(header, object, controller);
+        let findings = validate::workload(object, &mut workload);
+        modelled.is_fragment = workload::is_fragment(&workload, &findings);
+        if !modelled.is_fragment {
+            (modelled.workloads, modelled.findings) = (vec![Arc::new(workload)], findings);
+        }
         modelled.owner = object.dig("metadata.ownerReferences").and_then(|all| all.items().first()).map(reference);
     } else {
+        modelled.findings = validate::object(object, &header.origin, [&header.kind, &header.namespace, &header.name]);
         modelled.object = other_object(header, object);
     }
     modelled

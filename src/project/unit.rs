@@ -23,7 +23,10 @@ fn key_of<'a>(reference: &'a Reference, referrer: &'a Modelled) -> Key<'a> {
 
 /// Adds one unit, or one for each alternative.
 pub fn add(project: &mut Project, source: &UnitSource, mut documents: Vec<Modelled>) {
-    documents.iter_mut().for_each(|document| project.findings.append(&mut document.findings));
+    for document in &mut documents {
+        project.findings.append(&mut document.findings);
+        project.skipped.extend(document.is_fragment.then(|| skipped(document, "partial, like a patch")));
+    }
     documents.retain(|document| document.object.is_some() || !document.workloads.is_empty());
     let mut takeovers = Takeovers::default();
     for members in sets(&documents) {
@@ -34,10 +37,13 @@ pub fn add(project: &mut Project, source: &UnitSource, mut documents: Vec<Modell
     }
     for document in documents.iter().filter(|document| document.takes_over.is_some()) {
         if !takeovers.resolved.contains(&key(document)) {
-            let path = document.header.origin.file().to_owned();
-            project.skipped.push(Skipped { path, reason: "with a workloadRef to no known workload" });
+            project.skipped.push(skipped(document, "with a workloadRef to no known workload"));
         }
     }
+}
+
+fn skipped(document: &Modelled, reason: &'static str) -> Skipped {
+    Skipped { path: document.header.origin.file().to_owned(), reason }
 }
 
 fn sets(documents: &[Modelled]) -> Vec<Vec<usize>> {

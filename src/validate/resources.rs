@@ -1,0 +1,168 @@
+//! Requests and limits, of containers and of whole pods.
+
+use super::checker::Checker;
+use super::shape::Shape::{self, *};
+use super::shape::Type;
+use super::spot::Spot;
+use crate::lint::{Edit, Safety};
+use crate::model::{CPU, Container, MEMORY, PodSpec, Quantity, amount, is_extended_resource};
+use crate::text::{is_placeholder, nearest};
+
+const HUGE_PAGES: &str = "hugepages-";
+const STANDARD: [&str; 3] = [CPU, MEMORY, "ephemeral-storage"];
+const SIDES: [&str; 2] = ["requests", "limits"];
+
+pub const AMOUNTS: Shape = Map(&Amount);
+
+pub static CONTAINER_RESOURCES: Type = Type {
+    fields: &[("requests", AMOUNTS), ("limits", AMOUNTS), ("claims", List(&Object(&CLAIM)))],
+    check: of_container,
+    ..Type::PLAIN
+};
+
+pub static POD_RESOURCES: Type =
+    Type { fields: &[("requests", AMOUNTS), ("limits", AMOUNTS)], others: "claims", check: of_pod, ..Type::PLAIN };
+
+static CLAIM: Type =
+    Type { fields: &[("name", Text)], required: &["name"], others: "request", grows: true, check: declared_claim };
+
+fn declared_claim(checker: &mut Checker, claim: Spot) {
+    let (spot, Some(workload)) = (claim.get("name"), checker.workload) else { return };
+    let Some(name) = spot.text().filter(|_| spot.is_set() && !checker.opaque) else { return };
+    if !workload.spec.resource_claims.iter().any(|own| own.name == name || is_placeholder(&own.name)) {
+        checker.refuse(spot, format!("the pod's `resourceClaims` has no `{name}`"));
+    }
+}
+
+fn of_container(checker: &mut Checker, resources: Spot) {
+    for side in SIDES {
+        for (name, spot) in resources.get(side).entries().filter(|(name, _)| !is_placeholder(name)) {
+            if is_known(name) {
+                divisible(checker, name, spot);
+                continue;
+            }
+            let fault = checker.refuse(spot, format!("`{name}` is not a resource"));
+            match nearest(name, STANDARD) {
+                Some(meant) => {
+                    fault.help(format!("did you mean `{meant}`?")).fix(Safety::Unsafe, Edit::RenameKey(meant.into()))
+                }
+                None => fault.help("use cpu, memory, ephemeral-storage, hugepages-SIZE, or a name like nvidia.com/gpu"),
+            };
+        }
+    }
+    within_limits(checker, resources);
+    let names = || SIDES.iter().filter_map(|side| resources.value.get(side)).flat_map(|side| side.entries());
+    if let Some(pages) = names().find(|entry| entry.key.starts_with(HUGE_PAGES))
+        && !names().any(|entry| entry.key == CPU || entry.key == MEMORY || is_placeholder(&entry.key))
+    {
+        checker.refuse(resources, format!("`{}` needs cpu or memory beside it", pages.key));
+    }
+}
+
+fn is_known(name: &str) -> bool {
+    STANDARD.contains(&name)
+        || name.starts_with(HUGE_PAGES)
+        || name.contains("kubernetes.io/")
+        || is_extended_resource(name)
+}
+
+fn divisible(checker: &mut Checker, name: &str, spot: Spot) {
+    let page = name.strip_prefix(HUGE_PAGES);
+    let Some(quantity) = (page.is_some() || is_extended_resource(name)).then(|| spot.quantity()).flatten() else {
+        return;
+    };
+    let label = match page.map(|size| size.parse::<Quantity>().map_or(0, |size| size.units(name))) {
+        None if quantity.is_whole() => return,
+        Some(size) if size > 0 && quantity.units(name) % size == 0 => return,
+        None => format!("`{name}` comes only in whole units, not {}", spot.written()),
+        Some(_) => format!("{} is not a whole number of `{name}` pages", spot.written()),
+    };
+    checker.refuse(spot, label);
+}
+
+/// In thousandths, to which the server rounds before it compares.
+fn rounded(quantity: Quantity) -> (i64, i64) {
+    (quantity.units(CPU), quantity.units(MEMORY))
+}
+
+fn within_limits(checker: &mut Checker, resources: Spot) {
+    let (requests, limits) = (resources.get("requests"), resources.get("limits"));
+    if limits.is_set() && !limits.is_map() {
+        return;
+    }
+    for (name, request) in requests.entries() {
+        let (limit, is_exact) = (limits.get(name), is_extended_resource(name) || name.starts_with(HUGE_PAGES));
+        let written = limits.value.get(name).map(|_| if limit.is_set() { limit.written() } else { "0" });
+        let Some(written) = written else {
+            if is_exact && !is_placeholder(name) {
+                let fault = checker.missing(limit, format!("a request for `{name}` needs an equal limit"));
+                fault.help(format!("add `{name}: {}` under `limits`", request.written()));
+            }
+            continue;
+        };
+        let most = if limit.is_set() { limit.quantity() } else { Some(Quantity::default()) };
+        let (Some(asked), Some(most)) = (request.quantity(), most.filter(|most| !most.is_negative())) else { continue };
+        let relation = match rounded(asked).cmp(&rounded(most)) {
+            std::cmp::Ordering::Greater => "is above",
+            std::cmp::Ordering::Less if is_exact => "must equal",
+            _ => continue,
+        };
+        let fault =
+            checker.refuse(request, format!("the request of {} {relation} the limit of {written}", request.written()));
+        fault.help(if is_exact {
+            "make them equal, or keep only the limit"
+        } else {
+            "lower the request or raise the limit"
+        });
+    }
+}
+
+fn of_pod(checker: &mut Checker, resources: Spot) {
+    let Some(spec) = checker.workload.map(|workload| &workload.spec) else { return };
+    if spec.os.name == "windows" {
+        checker.refuse(resources, "a Windows pod cannot have pod-level `resources`".into());
+        return;
+    }
+    if resources.get("claims").is_set() {
+        checker.refuse(resources.get("claims"), "only a container's `resources` may have `claims`".into());
+    }
+    within_limits(checker, resources);
+    for side in SIDES {
+        for (name, spot) in resources.get(side).entries().filter(|(name, _)| !is_placeholder(name)) {
+            if name == CPU || name == MEMORY || name.starts_with(HUGE_PAGES) {
+                divisible(checker, name, spot);
+                covers_containers(checker, spec, side, spot);
+            } else {
+                let fault = checker.refuse(spot, format!("`{name}` cannot be set for a whole pod"));
+                fault.help("move it to a container: a pod takes only cpu, memory and hugepages");
+            }
+        }
+    }
+}
+
+fn covers_containers(checker: &mut Checker, spec: &PodSpec, side: &str, spot: Spot) {
+    let (name, Some(quantity)) = (spot.name(), spot.quantity()) else { return };
+    let limit = |container: &Container| container.resources.limits.units(name);
+    let request = |container: &Container| container.resources.requests.units(name);
+    let (own, defaulted) = (quantity.units(name), total(spec, |container| request(container).or(limit(container))));
+    let label = |what: &str, units| format!("{} is below {what} of {}", spot.written(), amount(name, units));
+    let largest_limit = spec.containers.iter().filter_map(limit).max().unwrap_or(0);
+    if side == "limits" && largest_limit > own {
+        checker.refuse(spot, label("a container's limit", largest_limit));
+    } else if side == "requests" && total(spec, request) > own {
+        checker.refuse(spot, label("the containers' requests", total(spec, request)));
+    } else if defaulted > own && (side == "requests" || spec.resources.requests.get(name).is_none()) {
+        checker.refuse_pods(spot, label("the containers' requests", defaulted));
+    }
+}
+
+/// The most that the containers use at any one time.
+fn total(spec: &PodSpec, units: impl Fn(&Container) -> Option<i64>) -> i64 {
+    let (mut running, mut peak) = (0_i64, 0);
+    for container in spec.init_containers.iter() {
+        let together = running.saturating_add(units(container).unwrap_or(0));
+        peak = peak.max(together);
+        running = if container.is_sidecar() { together } else { running };
+    }
+    spec.containers.iter().filter_map(units).fold(running, i64::saturating_add).max(peak)
+}
