@@ -2,11 +2,15 @@
 //!
 //! The stable interface is the command line and its JSON output; the library exposes only [`run`].
 
+mod adoption;
 mod analysis;
 mod cli;
 mod cluster;
+mod config;
 mod lint;
 mod model;
+mod paths;
+mod policy;
 mod project;
 mod report;
 mod source;

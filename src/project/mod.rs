@@ -11,6 +11,7 @@ mod workload;
 use std::sync::Arc;
 
 pub use custom_table::CustomResource;
+pub use document::ignored_rules;
 
 use crate::lint::{Finding, Severity};
 use crate::model::{Object, Workload};

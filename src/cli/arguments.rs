@@ -1,0 +1,109 @@
+//! Groups of arguments that several commands take.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, ValueHint};
+
+use crate::adoption::{Adoption, Baseline};
+use crate::config::{Config, FailOn};
+use crate::lint::Severity;
+use crate::report::Report;
+
+#[derive(Args, Default)]
+pub struct InputArgs {
+    /// Files and folders of manifests, kustomizations and charts; - is standard input [default: the config's]
+    #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
+    /// The namespace of objects that name none
+    #[arg(short, long, value_name = "NAME", help_heading = "Manifests")]
+    pub namespace: Option<String>,
+    /// A values file for Helm charts; repeats
+    #[arg(long, value_name = "FILE", help_heading = "Manifests")]
+    pub values: Vec<PathBuf>,
+    /// Skip what this pattern matches, as in .gitignore; repeats
+    #[arg(long, value_name = "PATTERN", help_heading = "Manifests")]
+    pub exclude: Vec<String>,
+    /// Run neither kustomize nor helm
+    #[arg(long, help_heading = "Manifests")]
+    pub no_render: bool,
+    /// Let rendering use the network, as for kustomize's remote bases
+    #[arg(long, help_heading = "Manifests")]
+    pub allow_network: bool,
+    /// Let kustomize run plugins and Helm, and read files outside its root
+    #[arg(long, help_heading = "Manifests")]
+    pub allow_plugins: bool,
+    /// The time limit for each kustomization or chart [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Manifests")]
+    pub render_timeout: Option<u32>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterArgs {
+    /// A snapshot, from `kubectl get nodes -o json` or `afflint snapshot`; - is standard input; repeats
+    #[arg(long, value_name = "FILE")]
+    pub nodes: Vec<PathBuf>,
+    /// The cluster can add nodes of every shape that it has
+    #[arg(long, conflicts_with = "fixed_nodes")]
+    pub autoscaled: bool,
+    /// The cluster adds no nodes but those of known pools
+    #[arg(long)]
+    pub fixed_nodes: bool,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Config")]
+pub struct ConfigArgs {
+    /// The config [default: the nearest .afflint.yaml above the working directory, or above the first PATH]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Read no config
+    #[arg(long, conflicts_with_all = ["config", "target"])]
+    pub no_config: bool,
+    /// Run only this target of the config; repeats
+    #[arg(long, value_name = "NAME")]
+    pub target: Vec<String>,
+}
+
+impl ConfigArgs {
+    pub fn load(&self, first_path: Option<&Path>) -> Result<Config> {
+        match &self.config {
+            Some(file) => Config::load(file),
+            None if self.no_config => Ok(Config::default()),
+            None => Config::find(first_path),
+        }
+    }
+}
+
+/// Which findings count, and which fail the run.
+#[derive(Args, Default)]
+#[command(next_help_heading = "Findings")]
+pub struct VerdictArgs {
+    /// The least severity that exits 1 [default: error]
+    #[arg(long, value_name = "SEVERITY")]
+    pub fail_on: Option<FailOn>,
+    /// Hide the findings that this baseline lists
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+}
+
+impl VerdictArgs {
+    /// The config's severities and ignores, with the baseline that applies.
+    pub fn adoption(&self, config: &Config) -> Result<Adoption> {
+        let file = self.baseline.as_ref().or(config.baseline.as_ref());
+        let baseline = file.map(|file| Baseline::load(file, config.root())).transpose()?;
+        Ok(Adoption { baseline, ..config.adoption.clone() })
+    }
+
+    /// For [`Report::fail_on`].
+    pub fn threshold(&self, config: &Config) -> Option<Severity> {
+        self.fail_on.unwrap_or(config.fail_on).threshold()
+    }
+}
+
+pub fn exit_code(report: &Report) -> ExitCode {
+    let fails = |least| report.diagnostics.iter().any(|diagnostic| diagnostic.severity >= least);
+    u8::from(report.fail_on.is_some_and(fails)).into()
+}

@@ -1,0 +1,70 @@
+//! `afflint PATH...` and `afflint check`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::arguments::{ClusterArgs, ConfigArgs, InputArgs, VerdictArgs, exit_code};
+use super::output::OutputArgs;
+use super::pipeline::{self, Checked};
+use super::plan::Plan;
+use super::progress::Progress;
+use super::say;
+use crate::adoption::Baseline;
+use crate::lint::Severity;
+use crate::report::Report;
+use crate::text::count;
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+    #[command(flatten)]
+    config: ConfigArgs,
+    #[command(flatten)]
+    verdict: VerdictArgs,
+    /// Accept today's errors and warnings: write them to this baseline, and exit 0
+    #[arg(long, value_name = "FILE", help_heading = "Findings")]
+    write_baseline: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+impl Check {
+    pub fn run(self) -> Result<ExitCode> {
+        let mut progress = Progress::start();
+        let plan = Plan::new(&self.input, &self.cluster, &self.config)?.require_paths()?;
+        self.output.spare(plan.inputs().chain(&self.verdict.baseline))?;
+        let adoption = match self.write_baseline {
+            Some(_) => plan.config.adoption.clone(),
+            None => self.verdict.adoption(&plan.config)?,
+        };
+        let mut checked = pipeline::check(&plan, &adoption, self.output.needs_first_turns(), &progress)?;
+        progress.finish();
+        pipeline::warn_of_idle_targets(&checked);
+        if let Some(file) = &self.write_baseline {
+            accept_all(file, &plan, &mut checked)?;
+        }
+        let report = Report { fail_on: self.verdict.threshold(&plan.config), ..pipeline::report(&plan, &mut checked) };
+        self.output.write(&report, progress)?;
+        Ok(exit_code(&report))
+    }
+}
+
+/// Writes the baseline, and hides what it now lists.
+fn accept_all(file: &Path, plan: &Plan, checked: &mut [Checked]) -> Result<()> {
+    let idle = plan.config.targets.iter().filter(|target| checked.iter().all(|one| one.target.name != target.name));
+    let idle: Vec<_> = idle.filter_map(|target| target.name.as_deref()).collect();
+    let diagnostics = checked.iter().flat_map(|one| one.sifted.diagnostics.iter().chain(&one.sifted.repeats));
+    Baseline::write(file, plan.config.root(), diagnostics, &idle)?;
+    for sifted in checked.iter_mut().map(|one| &mut one.sifted) {
+        sifted.baselined = sifted.diagnostics.extract_if(.., |diagnostic| diagnostic.severity > Severity::Note).count();
+    }
+    let accepted: usize = checked.iter().map(|one| one.sifted.baselined).sum();
+    say(&format!("Wrote {} to {}.", count(accepted, "finding"), file.display()));
+    Ok(())
+}

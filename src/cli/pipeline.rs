@@ -1,0 +1,118 @@
+//! From a plan to a report: read, analyse, apply the policies, sift.
+
+use std::mem::{self, ManuallyDrop};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use rustc_hash::FxHashSet;
+
+use super::plan::Plan;
+use super::progress::Progress;
+use super::say;
+use crate::adoption::{self, Adoption, Sifted};
+use crate::analysis::{Placement, Settings, analyse};
+use crate::cluster::{Cluster, snapshot};
+use crate::config::Target;
+use crate::policy;
+use crate::project::{self, Project};
+use crate::report::{self, Report};
+use crate::source::Skipped;
+use crate::text::some_of;
+
+/// One target, judged.
+pub struct Checked<'a> {
+    pub target: &'a Target,
+    pub project: Project,
+    pub cluster: Option<Arc<Cluster>>,
+    pub placements: Vec<Placement>,
+    pub sifted: Sifted,
+}
+
+/// The results are never dropped: at 5,000 nodes that takes time, and the process is about to end.
+pub fn check<'a>(
+    plan: &'a Plan,
+    adoption: &Adoption,
+    first_turns: bool,
+    progress: &Progress,
+) -> Result<ManuallyDrop<Vec<Checked<'a>>>> {
+    let mut all = ManuallyDrop::new(Vec::<Checked>::new());
+    for target in &plan.targets {
+        let earlier =
+            all.iter().find(|earlier| earlier.target.nodes == target.nodes).map(|earlier| earlier.cluster.clone());
+        let (project, cluster) = read(plan, target, progress, || earlier.map_or_else(|| read_snapshot(target), Ok))?;
+        let settings = Settings { explain: first_turns, ..target.settings.clone() };
+        let mut analysis = progress.phase("analysis", || analyse(&project, cluster.as_deref(), &settings));
+        let breaches = progress
+            .phase("policies", || policy::check(&plan.config.policies, &analysis.placements, cluster.as_deref()));
+        analysis.findings.extend(breaches);
+        let sifted = progress.phase("findings", || adoption.apply(analysis.findings, &project, target.name.as_deref()));
+        all.push(Checked { target, project, cluster, placements: analysis.placements, sifted });
+    }
+    Ok(all)
+}
+
+fn read_snapshot(target: &Target) -> Result<Option<Arc<Cluster>>> {
+    (!target.nodes.is_empty()).then(|| snapshot::load(&target.nodes, Cluster::default()).map(Arc::new)).transpose()
+}
+
+/// Reads the manifests and the cluster side by side.
+pub fn read<C: Send>(
+    plan: &Plan,
+    target: &Target,
+    progress: &Progress,
+    cluster: impl FnOnce() -> Result<C> + Send,
+) -> Result<(Project, C)> {
+    let manifests = || project::load(&plan.source_options(target), &plan.project_options(target));
+    let (project, cluster) =
+        rayon::join(|| progress.phase("manifests", manifests), || progress.phase("snapshot", cluster));
+    let both = project.and_then(|project| Ok((project, cluster?)));
+    match &target.name {
+        Some(name) => both.with_context(|| format!("target {name}")),
+        None => both,
+    }
+}
+
+/// Takes the diagnostics of every target for one report.
+pub fn report<'a>(plan: &Plan, all: &'a mut [Checked]) -> Report<'a> {
+    let mut diagnostics = all.iter_mut().flat_map(|one| mem::take(&mut one.sifted.diagnostics)).collect();
+    adoption::merge_targets(&mut diagnostics);
+    let all = &*all;
+    let target = |one: &'a Checked| report::Target {
+        name: one.target.name.as_deref(),
+        placements: &one.placements,
+        cluster: one.cluster.as_deref(),
+    };
+    // Targets that differ only in their cluster or values read the same files.
+    let mut seen = FxHashSet::default();
+    let projects: Vec<_> = all.iter().filter(|one| seen.insert(&one.target.paths)).map(|one| &one.project).collect();
+    let mut skipped: Vec<_> = projects.iter().flat_map(|project| project.skipped.iter().cloned()).collect();
+    if all.iter().any(|one| one.cluster.is_none()) {
+        skipped.extend(skipped_policies(plan));
+    }
+    Report {
+        diagnostics,
+        targets: all.iter().map(target).collect(),
+        files: projects.iter().map(|project| project.files).sum(),
+        skipped,
+        ignored: all.iter().map(|one| one.sifted.ignored).sum(),
+        baselined: all.iter().map(|one| one.sifted.baselined).sum(),
+        ..Report::default()
+    }
+}
+
+fn skipped_policies(plan: &Plan) -> Vec<Skipped> {
+    let policies: Vec<_> = plan.config.policies.iter().filter(|policy| policy.needs_snapshot()).collect();
+    let reason = if policies.len() == 1 { "policy that needs a snapshot" } else { "policies that need a snapshot" };
+    policies.iter().map(|policy| Skipped { path: policy.name.to_string(), reason }).collect()
+}
+
+/// A run that checked nothing must not look like one that passed.
+pub fn warn_of_idle_targets(all: &[Checked]) {
+    for one in all.iter().filter(|one| one.project.units.iter().all(|unit| unit.workloads.is_empty())) {
+        let name = |path: &std::path::PathBuf| match crate::paths::is_standard_stream(path) {
+            true => "standard input".into(),
+            false => path.display().to_string(),
+        };
+        say(&format!("warning: no workload found in {}", some_of(one.target.paths.iter().map(name), 5)));
+    }
+}

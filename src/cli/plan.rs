@@ -1,0 +1,136 @@
+//! What to run: the config, overridden by the arguments.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use clap::CommandFactory;
+
+use super::arguments::{ClusterArgs, ConfigArgs, InputArgs};
+use crate::analysis::Growth;
+use crate::config::{Config, Target};
+use crate::paths::{is_standard_stream, is_within};
+use crate::text::{nearest, some_of};
+use crate::{project, source};
+
+pub struct Plan {
+    pub config: Config,
+    /// At least one.
+    pub targets: Vec<Target>,
+    /// How to read the manifests, whatever the target.
+    reading: source::Options,
+}
+
+impl Plan {
+    pub fn new(input: &InputArgs, cluster: &ClusterArgs, config: &ConfigArgs) -> Result<Self> {
+        input.paths.iter().try_for_each(|path| refuse_misplaced_command(path))?;
+        let (names, config) = (&config.target, config.load(input.paths.first().map(PathBuf::as_path))?);
+        let chosen = if names.is_empty() { implied(&config, input, cluster) } else { named(&config, names)? };
+        let targets: Vec<_> = chosen.into_iter().map(|target| overridden(target, input, cluster)).collect();
+        let readers = |paths: &[PathBuf]| paths.iter().filter(|path| is_standard_stream(path)).count();
+        ensure!(
+            readers(&input.paths).min(1) * targets.len() + readers(&cluster.nodes) <= 1,
+            "standard input (-) can be read only once: as the manifests of one target, or as one snapshot"
+        );
+        Ok(Self { reading: reading(input, &config, &targets), config, targets })
+    }
+
+    pub fn require_paths(self) -> Result<Self> {
+        ensure!(
+            self.targets.iter().all(|target| !target.paths.is_empty()),
+            "no PATH to check, on the command line or in an .afflint.yaml\n\
+             usage: afflint PATH... [--nodes FILE]\n\
+             help: `afflint .` checks this folder, and `afflint --help` tells more"
+        );
+        Ok(self)
+    }
+
+    pub fn source_options(&self, target: &Target) -> source::Options {
+        source::Options {
+            paths: target.paths.clone(),
+            values: target.values.clone(),
+            namespace: target.namespace.clone(),
+            ..self.reading.clone()
+        }
+    }
+
+    pub fn project_options(&self, target: &Target) -> project::Options {
+        project::Options { namespace: target.namespace.clone(), custom_resources: self.config.custom_resources.clone() }
+    }
+
+    /// The files and folders that the run is told to read.
+    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+        let of_targets = self.targets.iter().flat_map(|target| [&target.paths, &target.nodes, &target.values]);
+        of_targets.flatten().chain(&self.config.file).chain(&self.config.baseline)
+    }
+}
+
+fn reading(input: &InputArgs, config: &Config, targets: &[Target]) -> source::Options {
+    let usual = source::Options::default();
+    let snapshots = config.targets.iter().chain(targets).flat_map(|target| &target.nodes);
+    source::Options {
+        excludes: config.excludes.iter().chain(&input.exclude).cloned().collect(),
+        exclude_root: config.root().into(),
+        snapshots: snapshots.cloned().collect(),
+        render: !input.no_render,
+        allow_network: input.allow_network,
+        allow_plugins: input.allow_plugins,
+        render_timeout: input
+            .render_timeout
+            .map_or(usual.render_timeout, |seconds| Duration::from_secs(seconds.into())),
+        ..usual
+    }
+}
+
+/// A command that is misspelt, or comes after an option, would otherwise be reported as a missing path.
+fn refuse_misplaced_command(path: &Path) -> Result<()> {
+    let Some(word) = path.to_str().filter(|_| !is_standard_stream(path) && !path.exists()) else { return Ok(()) };
+    let cli = super::Cli::command();
+    let commands = || cli.get_subcommands().map(clap::Command::get_name);
+    match commands().find(|name| *name == word).or_else(|| nearest(word, commands())) {
+        Some(command) => {
+            bail!("{word}: no such file or folder\nhelp: did you mean `afflint {command} ...`? A command comes first")
+        }
+        None => Ok(()),
+    }
+}
+
+fn named<'a>(config: &'a Config, names: &[String]) -> Result<Vec<&'a Target>> {
+    let known = || config.targets.iter().filter_map(|target| target.name.as_deref());
+    if let Some(name) = names.iter().find(|name| !known().any(|own| own == *name)) {
+        let file = config.file.as_ref().ok_or_else(|| anyhow!("--target {name} needs a config, and none was found"))?;
+        let listed = if config.targets.is_empty() { "none".into() } else { some_of(known(), 20) };
+        bail!("{} has no target `{name}`; it has {listed}", file.display());
+    }
+    Ok(config.targets.iter().filter(|target| target.name.as_ref().is_some_and(|name| names.contains(name))).collect())
+}
+
+/// Every target; or, given paths, the targets that hold them all. Paths with a snapshot of their own need none.
+fn implied<'a>(config: &'a Config, input: &InputArgs, cluster: &ClusterArgs) -> Vec<&'a Target> {
+    let holds = |target: &Target, path: &PathBuf| {
+        cluster.nodes.is_empty() && !is_standard_stream(path) && target.paths.iter().any(|own| is_within(path, own))
+    };
+    let targets: Vec<_> =
+        config.targets.iter().filter(|target| input.paths.iter().all(|path| holds(target, path))).collect();
+    if targets.is_empty() { vec![&config.base] } else { targets }
+}
+
+fn overridden(target: &Target, input: &InputArgs, cluster: &ClusterArgs) -> Target {
+    let mut target = target.clone();
+    for (own, given) in
+        [(&mut target.paths, &input.paths), (&mut target.nodes, &cluster.nodes), (&mut target.values, &input.values)]
+    {
+        if !given.is_empty() {
+            own.clone_from(given);
+        }
+    }
+    if let Some(namespace) = input.namespace.as_deref().filter(|namespace| !namespace.is_empty()) {
+        target.namespace = Some(namespace.into());
+    }
+    if cluster.autoscaled {
+        target.settings.growth = Growth::Autoscaled;
+    } else if cluster.fixed_nodes {
+        target.settings.growth = Growth::Fixed;
+    }
+    target
+}

@@ -1,0 +1,103 @@
+//! `.afflint.yaml`: finding it, and what it says.
+
+mod node_pool;
+mod problem;
+mod resolve;
+mod written;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+
+use crate::adoption::Adoption;
+use crate::analysis::Settings;
+use crate::lint::Severity;
+use crate::policy::Policy;
+use crate::project::CustomResource;
+use crate::text::Str;
+use crate::{paths, source};
+
+const NAMES: [&str; 2] = [".afflint.yaml", ".afflint.yml"];
+const LARGEST: u64 = 4 << 20;
+
+/// Its paths lead from the working directory.
+#[derive(Default)]
+pub struct Config {
+    /// `None` where there is no file.
+    pub file: Option<PathBuf>,
+    /// What the top level says, which every target inherits.
+    pub base: Target,
+    pub targets: Vec<Target>,
+    pub excludes: Vec<String>,
+    pub fail_on: FailOn,
+    pub baseline: Option<PathBuf>,
+    /// With no baseline loaded.
+    pub adoption: Adoption,
+    pub custom_resources: Vec<CustomResource>,
+    pub policies: Vec<Policy>,
+}
+
+/// Manifests, and the cluster that they are meant for.
+#[derive(Clone, Default)]
+pub struct Target {
+    pub name: Option<String>,
+    pub paths: Vec<PathBuf>,
+    pub nodes: Vec<PathBuf>,
+    pub namespace: Option<Str>,
+    pub values: Vec<PathBuf>,
+    pub settings: Settings,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum FailOn {
+    #[default]
+    Error,
+    Warning,
+    /// Notes never fail a run, so this is `warning`.
+    #[value(hide = true)]
+    Note,
+    Never,
+}
+
+impl FailOn {
+    /// The least severity that fails a run.
+    pub fn threshold(self) -> Option<Severity> {
+        match self {
+            Self::Error => Some(Severity::Error),
+            Self::Warning | Self::Note => Some(Severity::Warning),
+            Self::Never => None,
+        }
+    }
+}
+
+impl Config {
+    /// The nearest config above the working directory, or else above `first_path`.
+    pub fn find(first_path: Option<&Path>) -> Result<Self> {
+        let here = Path::new(".");
+        let starts = [here].into_iter().chain(first_path.filter(|path| !paths::is_standard_stream(path)));
+        let found = starts.map(paths::absolute).find_map(|start| {
+            start.ancestors().flat_map(|folder| NAMES.map(|name| folder.join(name))).find(|file| file.is_file())
+        });
+        found.map_or_else(|| Ok(Self::default()), |file| Self::load(&paths::relative(&file, here)))
+    }
+
+    pub fn load(file: &Path) -> Result<Self> {
+        let text = read(file).with_context(|| format!("cannot read the config {}", file.display()))?;
+        written::parse(&text)
+            .and_then(|written| resolve::config(written, file))
+            .map_err(|problem| problem.error(file, &text))
+    }
+
+    /// The folder that the config's paths and patterns start from.
+    pub fn root(&self) -> &Path {
+        self.file.as_deref().map_or(Path::new("."), paths::folder_of)
+    }
+}
+
+fn read(file: &Path) -> Result<String> {
+    ensure!(fs::metadata(file)?.len() <= LARGEST, "it is larger than {} MiB", LARGEST >> 20);
+    source::decode(fs::read(file)?).map_err(|cause| anyhow!("{cause}"))
+}

@@ -1,0 +1,182 @@
+//! The config as it is written.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::de::{self, IntoDeserializer, value::SeqAccessDeserializer};
+use serde::{Deserialize, Deserializer};
+
+use super::FailOn;
+use super::node_pool::NodePool;
+use super::problem::Problem;
+use crate::lint::Severity;
+use crate::model::tables::AdmissionPlugin;
+use crate::project::CustomResource;
+use crate::source::Field;
+use crate::text::Str;
+
+const VERSION: u64 = 1;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields, expecting = "a mapping of settings")]
+pub struct File {
+    version: Option<u64>,
+    paths: Option<Several<PathBuf>>,
+    nodes: Option<Several<PathBuf>>,
+    namespace: Option<Str>,
+    values: Option<Several<PathBuf>>,
+    node_pools: Option<Vec<NodePool>>,
+    autoscaled: Option<bool>,
+    fixed_nodes: Option<bool>,
+    dedicated_taints: Option<Several<Str>>,
+    admission_plugins: Option<Several<AdmissionPlugin>>,
+    schedulers: Option<Several<Str>>,
+    pub targets: Vec<Target>,
+    pub exclude: Several<String>,
+    pub fail_on: FailOn,
+    pub baseline: Option<PathBuf>,
+    pub rules: BTreeMap<String, Level>,
+    pub ignore: Vec<Ignore>,
+    pub ignore_annotation: Option<bool>,
+    pub custom_resources: Vec<CustomResource>,
+    pub policies: Vec<Policy>,
+}
+
+/// `File` repeats these keys, since serde cannot both flatten a struct and refuse unknown keys.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields, expecting = "a target with a name")]
+pub struct Target {
+    pub name: Option<String>,
+    pub paths: Option<Several<PathBuf>>,
+    pub nodes: Option<Several<PathBuf>>,
+    pub namespace: Option<Str>,
+    pub values: Option<Several<PathBuf>>,
+    pub node_pools: Option<Vec<NodePool>>,
+    pub autoscaled: Option<bool>,
+    pub fixed_nodes: Option<bool>,
+    pub dedicated_taints: Option<Several<Str>>,
+    pub admission_plugins: Option<Several<AdmissionPlugin>>,
+    pub schedulers: Option<Several<Str>>,
+}
+
+impl File {
+    pub fn take_top_level(&mut self) -> Target {
+        Target {
+            name: None,
+            paths: self.paths.take(),
+            nodes: self.nodes.take(),
+            namespace: self.namespace.take(),
+            values: self.values.take(),
+            node_pools: self.node_pools.take(),
+            autoscaled: self.autoscaled,
+            fixed_nodes: self.fixed_nodes,
+            dedicated_taints: self.dedicated_taints.take(),
+            admission_plugins: self.admission_plugins.take(),
+            schedulers: self.schedulers.take(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Error,
+    Warning,
+    Note,
+    Off,
+}
+
+impl Level {
+    pub fn severity(self) -> Option<Severity> {
+        match self {
+            Self::Error => Some(Severity::Error),
+            Self::Warning => Some(Severity::Warning),
+            Self::Note => Some(Severity::Note),
+            Self::Off => None,
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping with `workload` or `file`, and `rules`")]
+pub struct Ignore {
+    pub workload: Option<String>,
+    pub file: Option<String>,
+    pub rules: Option<Several<String>>,
+    /// For the reader of the config.
+    #[serde(rename = "reason")]
+    _reason: de::IgnoredAny,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a policy with a name, `require` and a message")]
+pub struct Policy {
+    pub name: String,
+    #[serde(rename = "match")]
+    pub applies: Option<String>,
+    pub require: String,
+    pub message: String,
+    pub severity: Option<Severity>,
+}
+
+pub fn parse(text: &str) -> Result<File, Problem> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u64,
+    }
+    let file = serde_yaml::from_str::<Option<File>>(text).map(Option::unwrap_or_default);
+    // A later version's keys are unknown here, and saying so would hide the cause.
+    let version = file
+        .as_ref()
+        .map_or_else(|_| serde_yaml::from_str::<Versioned>(text).ok().map(|file| file.version), |file| file.version);
+    match version {
+        None | Some(VERSION) => Ok(file?),
+        Some(other) => {
+            Err(Problem::at(Field::of("version"), format!("this afflint reads version {VERSION}, not {other}")))
+        }
+    }
+}
+
+/// A list, or its only item.
+pub struct Several<T>(pub Vec<T>);
+
+impl<T> Default for Several<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Several<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Several<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a string or a list of strings")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self, E> {
+        T::deserialize(text.into_deserializer()).map(|item| Self(vec![item]))
+    }
+
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<Self, E> {
+        self.visit_str(&value.to_string())
+    }
+
+    fn visit_u64<E: de::Error>(self, value: u64) -> Result<Self, E> {
+        self.visit_str(&value.to_string())
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Self, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(items)).map(Self)
+    }
+}

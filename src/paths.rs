@@ -1,0 +1,60 @@
+//! Paths, compared and rewritten without following links.
+
+use std::path::{Component, Path, PathBuf};
+
+/// From the root, with no `.` or `..`.
+pub fn absolute(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_else(|_| path.into()).components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => _ = plain.pop(),
+            _ => plain.push(part),
+        }
+    }
+    plain
+}
+
+pub fn is_within(path: &Path, folder: &Path) -> bool {
+    absolute(path).starts_with(absolute(folder))
+}
+
+/// The way to `path` from `folder`.
+pub fn relative(path: &Path, folder: &Path) -> PathBuf {
+    let (path, folder) = (absolute(path), absolute(folder));
+    let shared = path.components().zip(folder.components()).take_while(|(left, right)| left == right).count();
+    if shared == 0 {
+        return path;
+    }
+    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
+    let way: PathBuf = up.chain(path.components().skip(shared)).collect();
+    if way.as_os_str().is_empty() { ".".into() } else { way }
+}
+
+/// Like [`relative`], spelt the same on every system.
+pub fn portable(path: &Path, folder: &Path) -> String {
+    relative(path, folder).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// The folder that holds a file.
+pub fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub fn is_standard_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_way_between_two_paths() {
+        for (path, folder, way) in
+            [("a/b", ".", "a/b"), ("a/../b", "c/d", "../../b"), ("./a", "a/", "."), ("ab", "a", "../ab")]
+        {
+            assert_eq!(portable(Path::new(path), Path::new(folder)), way);
+        }
+    }
+}

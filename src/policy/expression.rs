@@ -1,0 +1,58 @@
+//! One CEL expression, compiled and checked for names that cannot exist.
+
+use std::sync::{Arc, LazyLock};
+
+use cel::common::ast::IdedExpr;
+use cel::common::types::CelBool;
+use cel::context::VariableResolver;
+use cel::{Context, Env, ExecutionError, Value, extensions};
+
+use super::reads::Reads;
+
+/// An error may quote a whole list of nodes.
+const LONGEST_ERROR: usize = 200;
+
+static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
+    let mut environment = Env::stdlib();
+    for library in [extensions::strings, extensions::lists, extensions::math] {
+        environment.add_extension(library).expect("the libraries declare distinct functions");
+    }
+    Arc::new(environment)
+});
+
+pub(super) fn empty_context<'v>() -> Context<'v, 'v> {
+    Context::with_env(ENVIRONMENT.clone())
+}
+
+pub struct Expression {
+    /// As written, on one line.
+    pub text: String,
+    pub(super) reads: Reads,
+    tree: IdedExpr,
+}
+
+impl Expression {
+    pub fn compile(source: &str) -> Result<Self, String> {
+        let mut tree = ENVIRONMENT.parser().parse(source).map_err(|errors| match errors.errors.first() {
+            Some(error) => format!("{} (at {}:{} of the expression)", error.msg, error.pos.0, error.pos.1),
+            None => errors.to_string(),
+        })?;
+        let reads = Reads::of(&mut tree)?;
+        Ok(Self { text: source.split_whitespace().collect::<Vec<_>>().join(" "), reads, tree })
+    }
+
+    pub(super) fn holds(&self, variables: &dyn VariableResolver) -> Result<bool, String> {
+        let mut context = empty_context();
+        context.set_variable_resolver(variables);
+        let result = Value::resolve_val(&self.tree, &context).map_err(describe)?;
+        let answer = result.downcast_ref::<CelBool>().map(|answer| *answer.inner());
+        answer.ok_or_else(|| format!("its result is of type {}, not true or false", result.get_type().name()))
+    }
+}
+
+fn describe(error: ExecutionError) -> String {
+    match error {
+        ExecutionError::NoSuchKey(key) => format!("no such key: {key}"),
+        other => other.to_string().chars().take(LONGEST_ERROR).collect(),
+    }
+}

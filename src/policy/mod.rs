@@ -1,0 +1,55 @@
+//! Users' own rules, in CEL, over a workload and where it can land.
+
+mod expression;
+mod judge;
+mod reads;
+mod scope;
+mod sites;
+mod stand_ins;
+mod values;
+
+use rayon::prelude::*;
+
+pub use expression::Expression;
+
+use crate::analysis::Placement;
+use crate::cluster::Cluster;
+use crate::lint::{Finding, Severity};
+use crate::text::Str;
+
+pub struct Policy {
+    pub name: Str,
+    /// Which workloads it is about; all where there is none.
+    pub applies: Option<Expression>,
+    pub require: Expression,
+    pub message: String,
+    pub severity: Severity,
+}
+
+impl Policy {
+    pub fn needs_snapshot(&self) -> bool {
+        self.expressions().any(|expression| expression.reads.nodes || expression.reads.replicas)
+    }
+
+    fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        self.applies.iter().chain([&self.require])
+    }
+}
+
+/// With no cluster, a policy that [needs one](Policy::needs_snapshot) is left out, and the caller has to say so.
+pub fn check(policies: &[Policy], placements: &[Placement], cluster: Option<&Cluster>) -> Vec<Finding> {
+    let policies: Vec<_> = policies.iter().filter(|policy| cluster.is_some() || !policy.needs_snapshot()).collect();
+    if policies.is_empty() {
+        return Vec::new();
+    }
+    let nodes = sites::NodeValues::new(cluster.map(|cluster| &cluster.nodes));
+    let groups = sites::alike(placements);
+    let mut findings = Vec::new();
+    for policy in policies {
+        let judge = judge::Judge::new(policy, &nodes);
+        let mut found: Vec<_> = groups.par_iter().flat_map_iter(|group| judge.group(group)).collect();
+        found.sort_by_key(|(position, _)| *position);
+        findings.extend(found.into_iter().map(|(_, finding)| finding));
+    }
+    findings
+}

@@ -1,0 +1,133 @@
+//! The nodes that a policy sees. Each value is built once, and only when an expression asks for it.
+
+use std::hash::Hash;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use super::reads::Looks;
+use super::values::{Boxed, NodeValue, list};
+use crate::analysis::Placement;
+use crate::cluster::{NodeSet, Nodes, Slot};
+use crate::model::Node;
+
+/// Workloads that can land on the same nodes, each with its position among all.
+pub type Group<'a> = Vec<(usize, &'a Placement)>;
+
+pub fn alike(placements: &[Placement]) -> Vec<Group<'_>> {
+    let mut groups = FxHashMap::<_, Group>::default();
+    for (position, placement) in placements.iter().enumerate() {
+        let spec = &placement.workload.spec;
+        let pools: Vec<_> = placement.pools.iter().map(std::sync::Arc::as_ptr).collect();
+        let narrowing =
+            (!pools.is_empty()).then_some((&spec.node_selector, &spec.affinity.node_affinity.required.terms));
+        groups.entry((&placement.reachable, pools, narrowing)).or_default().push((position, placement));
+    }
+    // Pieces of a large group keep every thread busy.
+    groups.values().flat_map(|group| group.chunks(512)).map(<[_]>::to_vec).collect()
+}
+
+/// The cluster's nodes, by slot.
+pub struct NodeValues<'a>(Vec<Option<(&'a Node, OnceLock<NodeValue>)>>);
+
+impl<'a> NodeValues<'a> {
+    pub fn new(nodes: Option<&'a Nodes>) -> Self {
+        let mut slots = Vec::new();
+        for (slot, node) in nodes.iter().flat_map(|nodes| nodes.all().iter().map(|slot| (slot, &**nodes.get(slot)))) {
+            slots.resize_with(slot, || None);
+            slots.push(Some((node, OnceLock::new())));
+        }
+        Self(slots)
+    }
+
+    pub fn site(&self, slot: Slot) -> Option<Site<'_>> {
+        self.0.get(slot)?.as_ref().map(|(node, value)| Site { node, value })
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &'a Node> {
+        self.0.iter().flatten().map(|(node, _)| *node)
+    }
+
+    /// For each slot, the first slot whose node looks the same.
+    pub fn kinds(&self, looks: &Looks) -> Vec<Slot> {
+        let mut first = FxHashMap::default();
+        let kind = |(slot, entry): (Slot, &Option<(&'a Node, _)>)| match entry {
+            Some((node, _)) => *first.entry(appearance(node, looks)).or_insert(slot),
+            None => slot,
+        };
+        self.0.iter().enumerate().map(kind).collect()
+    }
+}
+
+fn appearance<'a>(node: &'a Node, looks: &Looks) -> impl Hash + Eq + use<'a> {
+    let sees = |field| looks.fields.contains(field);
+    let labels: Vec<_> = looks.labels.iter().map(|key| node.labels.get(key)).collect();
+    (
+        sees("name").then_some(&node.name),
+        sees("labels").then_some(&node.labels),
+        sees("taints").then_some(&node.taints),
+        labels,
+    )
+}
+
+/// A node, or a stand-in for one that a pool could make.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub node: &'a Node,
+    value: &'a OnceLock<NodeValue>,
+}
+
+impl Site<'_> {
+    pub fn value(self) -> Boxed {
+        self.value.get_or_init(|| NodeValue::of(self.node)).boxed()
+    }
+}
+
+/// Everywhere that the workloads of one group could land.
+pub struct Sites<'a> {
+    pub cluster: &'a NodeValues<'a>,
+    reachable: &'a NodeSet,
+    stand_ins: Vec<(Node, OnceLock<NodeValue>)>,
+    whole: OnceLock<Boxed>,
+}
+
+impl<'a> Sites<'a> {
+    pub fn new(cluster: &'a NodeValues<'a>, reachable: &'a NodeSet, stand_ins: Vec<Node>) -> Self {
+        let stand_ins = stand_ins.into_iter().map(|node| (node, OnceLock::new())).collect();
+        Self { cluster, reachable, stand_ins, whole: OnceLock::new() }
+    }
+
+    /// `placement.nodes`.
+    pub fn whole(&self) -> &Boxed {
+        let existing = self.reachable.iter().filter_map(|slot| self.cluster.site(slot));
+        self.whole.get_or_init(|| list(existing.chain(self.stand_ins()).map(Site::value)))
+    }
+
+    /// The sites, sorted into kinds by [`NodeValues::kinds`]. Each stand-in is a kind of its own.
+    pub fn by_kind(&self, kinds: &[Slot]) -> Vec<Kind<'_>> {
+        let mut found: Vec<Kind> = Vec::new();
+        let mut positions = vec![u32::MAX; kinds.len()];
+        for (slot, site) in self.reachable.iter().filter_map(|slot| Some((slot, self.cluster.site(slot)?))) {
+            let position = &mut positions[kinds[slot]];
+            if *position == u32::MAX {
+                *position = found.len() as u32;
+                found.push(Kind { example: site, count: 0, exists: true });
+            }
+            found[*position as usize].count += 1;
+        }
+        found.extend(self.stand_ins().map(|example| Kind { example, count: 1, exists: false }));
+        found
+    }
+
+    fn stand_ins(&self) -> impl Iterator<Item = Site<'_>> {
+        self.stand_ins.iter().map(|(node, value)| Site { node, value })
+    }
+}
+
+/// Sites that one expression cannot tell apart.
+pub struct Kind<'a> {
+    pub example: Site<'a>,
+    pub count: usize,
+    /// False for a stand-in.
+    pub exists: bool,
+}
