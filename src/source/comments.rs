@@ -17,11 +17,8 @@ pub fn ignored(file: &File, start: usize, lines: impl Iterator<Item = usize>) ->
         let above = (0..line).rev().map(|line| file.line(line)).take_while(|text| is_comment(text));
         above.chain([file.line(line)])
     });
-    let mut rules: Vec<Str> =
-        top.chain(separator.filter(|line| line.starts_with("---"))).chain(around).flat_map(rules_in).collect();
-    rules.sort();
-    rules.dedup();
-    rules
+
+    top.chain(separator.filter(|line| line.starts_with("---"))).chain(around).flat_map(rules_in).collect()
 }
 
 fn is_comment(line: &str) -> bool {

@@ -1,6 +1,6 @@
 //! A file's text to Kubernetes objects: what is one, what is clutter, and what is broken.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::anyhow;
 use rayon::prelude::*;
@@ -8,11 +8,7 @@ use rayon::prelude::*;
 use super::file::File;
 use super::split::{Piece, split};
 use super::yaml::{self, SyntaxError};
-use super::{Document, Field, Origin, Problem, ProblemKind, Value, kinds, lists, lookalike};
-
-pub const NOT_KUBERNETES: &str = "not Kubernetes";
-pub const SNAPSHOT: &str = "cluster snapshots";
-const DEFINITIONS: &str = "CRD definitions";
+use super::{Document, Field, Origin, Problem, ProblemKind, Value, kinds, lists, lookalike, reason};
 
 /// The documents of a longer file are parsed in parallel.
 const PARALLEL_FROM_BYTES: usize = 64 << 10;
@@ -52,13 +48,15 @@ pub enum Trust {
     Manifests,
     /// It may be anything.
     Unknown,
+    /// It may be anything, and lies where patches do.
+    PerhapsPatches,
 }
 
 /// Reads a file, handing each object to `model` as soon as it is parsed.
 pub fn outcomes<T: Send>(file: &Arc<File>, trust: Trust, model: &(impl Fn(Document) -> T + Sync)) -> Vec<Outcome<T>> {
     let is_json = file.text.trim_start().starts_with(['{', '[']);
-    if trust == Trust::Unknown && is_json && !file.text.contains("apiVersion") && !kinds::names_built_in(&file.text) {
-        return vec![Outcome::Skipped(NOT_KUBERNETES)];
+    if trust != Trust::Manifests && is_json && !file.text.contains("apiVersion") && !kinds::names_built_in(&file.text) {
+        return vec![Outcome::Skipped(reason::NOT_KUBERNETES)];
     }
     let reader = Reader { file, trust, is_manifest: Default::default(), names_built_in: Default::default() };
     let read = |piece| {
@@ -82,8 +80,8 @@ pub fn outcomes<T: Send>(file: &Arc<File>, trust: Trust, model: &(impl Fn(Docume
 struct Reader<'a> {
     file: &'a Arc<File>,
     trust: Trust,
-    is_manifest: std::sync::OnceLock<bool>,
-    names_built_in: std::sync::OnceLock<bool>,
+    is_manifest: OnceLock<bool>,
+    names_built_in: OnceLock<bool>,
 }
 
 type Sink<'a> = &'a mut dyn FnMut(Outcome<Document>);
@@ -96,10 +94,10 @@ impl Reader<'_> {
         };
         let text = &self.file.text[range.clone()];
         if kinds::is_definition(text) {
-            return sink(Outcome::Skipped(DEFINITIONS));
+            return sink(Outcome::Skipped(reason::DEFINITIONS));
         }
         if kinds::is_long_snapshot(text) {
-            return sink(Outcome::Skipped(SNAPSHOT));
+            return sink(Outcome::Skipped(reason::SNAPSHOTS));
         }
         match yaml::parse(text, range.start) {
             Ok(value) => self.document(Document { value, origin: Origin::new(self.file, range) }, sink),
@@ -108,10 +106,10 @@ impl Reader<'_> {
     }
 
     fn broken(&self, error: SyntaxError) -> Outcome<Document> {
-        if self.trust == Trust::Unknown && !self.is_manifest.get_or_init(|| kinds::is_manifest(&self.file.text)) {
-            return Outcome::Skipped(if error.past_limit { "past a limit" } else { NOT_KUBERNETES });
+        if self.trust != Trust::Manifests && !self.is_manifest.get_or_init(|| kinds::is_manifest(&self.file.text)) {
+            return Outcome::Skipped(if error.past_limit { reason::PAST_LIMIT } else { reason::NOT_KUBERNETES });
         }
-        Outcome::Problem(lookalike::near(self.file, error.offset).unwrap_or_else(|| syntax_problem(self.file, error)))
+        Outcome::Problem(syntax_problem(self.file, error))
     }
 
     fn document(&self, document: Document, sink: Sink) {
@@ -124,7 +122,7 @@ impl Reader<'_> {
         }
         let items = lists::items(document);
         if items.iter().any(|item| item.value.str_at("kind") == "Node") {
-            return sink(Outcome::Skipped(SNAPSHOT));
+            return sink(Outcome::Skipped(reason::SNAPSHOTS));
         }
         items.into_iter().for_each(|item| self.document(item, sink));
     }
@@ -133,13 +131,19 @@ impl Reader<'_> {
         let value = &document.value;
         let (version, kind) = (value.str_at("apiVersion"), value.str_at("kind"));
         if value.dig("sops.mac").is_some() {
-            return Outcome::Skipped("SOPS-encrypted");
+            return Outcome::Skipped(reason::SOPS);
+        }
+        if self.trust == Trust::PerhapsPatches && kinds::is_patch(value) {
+            return Outcome::Skipped(reason::UNUSED);
+        }
+        if kinds::is_helm_release(value) {
+            return Outcome::Skipped(reason::HELM_RELEASES);
         }
         if version.is_empty() || kind.is_empty() {
             return self.untyped(&document);
         }
         if kind == kinds::DEFINITION {
-            return Outcome::Skipped(DEFINITIONS);
+            return Outcome::Skipped(reason::DEFINITIONS);
         }
         match lookalike::in_document(self.file, &document) {
             Some(problem) if kinds::is_built_in(&lookalike::plain(kind)) => Outcome::Problem(problem),
@@ -152,11 +156,11 @@ impl Reader<'_> {
         let value = &document.value;
         let has_version = !value.str_at("apiVersion").is_empty();
         if !has_version && value.get("metadata").is_none() && is_named_as_values(&self.file.name) {
-            return Outcome::Skipped("Helm values");
+            return Outcome::Skipped(reason::VALUES);
         }
         let lost_its_kind = has_version && value.get("metadata").is_some() && value.get("spec").is_some();
         if !lost_its_kind && !self.names_built_in.get_or_init(|| kinds::names_built_in(&self.file.text)) {
-            return Outcome::Skipped(NOT_KUBERNETES);
+            return Outcome::Skipped(reason::NOT_KUBERNETES);
         }
         let missing = if has_version { "kind" } else { "apiVersion" };
         let keys = value.entries().iter().map(|entry| entry.key.as_str());
@@ -170,11 +174,20 @@ impl Reader<'_> {
     }
 }
 
+/// What keeps the documents of a file from parsing.
+pub fn syntax_problems(file: &Arc<File>) -> Vec<Problem> {
+    let parse = |piece: Piece| piece.and_then(|range| yaml::parse(&file.text[range.clone()], range.start));
+    split(&file.text).into_iter().filter_map(|piece| parse(piece).err()).map(|it| syntax_problem(file, it)).collect()
+}
+
 fn is_named_as_values(path: &str) -> bool {
     path.to_lowercase().contains("values")
 }
 
 fn syntax_problem(file: &Arc<File>, error: SyntaxError) -> Problem {
+    if let Some(lookalike) = lookalike::near(file, error.offset).filter(|_| !error.past_limit) {
+        return lookalike;
+    }
     // An error at the very end is about the last thing written.
     let start = file.text.floor_char_boundary(error.offset.min(file.text.trim_end().len().saturating_sub(1)));
     let at = Origin::spot(file, start..start + 1).at(Field::default());

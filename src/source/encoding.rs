@@ -1,6 +1,10 @@
 //! Bytes to text, as kubectl decodes them, and the way back for edits.
 
+use std::io::Read;
+
 use anyhow::{Result, bail};
+
+use super::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
@@ -37,4 +41,17 @@ pub fn decode(mut bytes: Vec<u8>) -> Result<String> {
     };
     let units = bytes.as_chunks::<2>().0.iter().map(|pair| unit(*pair));
     Ok(char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect())
+}
+
+/// Decodes a stream of `expected` bytes (0 if unknown), within the limit on size.
+pub fn read_text(reader: impl Read, expected: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    if expected <= limits::FILE_BYTES {
+        bytes.reserve_exact(expected as usize + 1);
+        reader.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    }
+    if expected.max(bytes.len() as u64) > limits::FILE_BYTES {
+        bail!("larger than the limit of {} MiB", limits::FILE_BYTES >> 20);
+    }
+    decode(bytes)
 }

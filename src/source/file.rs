@@ -1,17 +1,23 @@
 //! A file's text, and how a span in it becomes lines and columns.
 
+use std::io::Read;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
+use super::encoding::read_text;
+use super::render::Root;
+use super::walk::Found;
 use super::{Excerpt, Place};
 
 /// An excerpt shows no more of a line, in bytes, on either side of the underline, and underlines no more.
 const WIDEST: usize = 160;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct File {
     pub name: String,
     pub text: String,
+    /// What the text was rendered from, if it is a tool's output.
+    pub root: Option<Root>,
     line_starts: OnceLock<Vec<u32>>,
     /// Whether any comment speaks to afflint.
     pub has_directives: OnceLock<bool>,
@@ -20,6 +26,24 @@ pub struct File {
 impl File {
     pub fn new(name: impl Into<String>, text: String) -> Self {
         Self { name: name.into(), text, ..Self::default() }
+    }
+
+    pub fn rendered(root: Root, text: String) -> Self {
+        Self { name: root.at().origin.file().to_owned(), text, root: Some(root), ..Self::default() }
+    }
+
+    pub fn open(found: &Found) -> anyhow::Result<Arc<Self>> {
+        let file = std::fs::File::open(&found.real)?;
+        let size = file.metadata()?.len();
+        Ok(Arc::new(Self::new(found.name(), read_text(file, size)?)))
+    }
+
+    /// The beginning of a file that may be too large to read.
+    pub fn head(found: &Found) -> std::io::Result<String> {
+        let mut bytes = Vec::new();
+        std::fs::File::open(&found.real)?.take(64 << 10).read_to_end(&mut bytes)?;
+        bytes.retain(|byte| byte.is_ascii() && *byte != 0);
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     fn line_starts(&self) -> &[u32] {

@@ -1,8 +1,8 @@
-//! Tells Kubernetes from other YAML by its text, for files that do not parse and bodies not worth parsing.
+//! Tells Kubernetes from other YAML, where it can by the text alone, which need not parse or be worth parsing.
 
 use memchr::memmem;
 
-use super::lookalike;
+use super::{Value, lookalike};
 
 const BUILT_IN: &str = "APIService CSIDriver ClusterRole ClusterRoleBinding ConfigMap CronJob \
     CustomResourceDefinition DaemonSet Deployment EndpointSlice Endpoints HorizontalPodAutoscaler Ingress IngressClass \
@@ -63,4 +63,32 @@ pub fn is_long_snapshot(document: &str) -> bool {
     const LONG: usize = 1 << 20;
     let holds = |word: &str| memmem::find(document.as_bytes(), word.as_bytes()).is_some();
     document.len() > LONG && holds("kubeletVersion") && holds("allocatable") && !holds("openAPIV3Schema")
+}
+
+/// Whether an object has a controller install a chart, whose workloads we cannot see.
+pub fn is_helm_release(value: &Value) -> bool {
+    let group = value.str_at("apiVersion").split('/').next().unwrap_or_default();
+    match value.str_at("kind") {
+        "HelmRelease" => matches!(group, "helm.toolkit.fluxcd.io" | "helm.fluxcd.io"),
+        "HelmChart" => group == "helm.cattle.io",
+        "Application" if group == "argoproj.io" => {
+            let sources = value.dig("spec.sources").map_or(&[][..], Value::items);
+            sources.iter().chain(value.dig("spec.source")).any(|source| source.get("chart").is_some())
+        }
+        _ => false,
+    }
+}
+
+/// Whether a document has a workload's kind and too little to be one.
+pub fn is_patch(value: &Value) -> bool {
+    let (pod, needs_selector) = match value.str_at("kind") {
+        "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet" => ("spec.template.spec", true),
+        "Job" | "ReplicationController" => ("spec.template.spec", false),
+        "CronJob" => ("spec.jobTemplate.spec.template.spec", false),
+        "Pod" => ("spec", false),
+        _ => return value.get("$patch").is_some(),
+    };
+    let containers = value.dig(pod).and_then(|pod| pod.get("containers")).map_or(&[][..], Value::items);
+    containers.iter().all(|container| container.get("image").is_none())
+        || (needs_selector && value.dig("spec.selector").is_none())
 }

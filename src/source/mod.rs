@@ -9,10 +9,13 @@ mod file;
 mod kinds;
 mod limits;
 mod lists;
+mod locate;
 mod lookalike;
 mod mapping;
 mod origin;
 mod read;
+mod reason;
+mod render;
 mod scalar;
 mod split;
 #[cfg(test)]
@@ -21,6 +24,7 @@ mod value;
 mod walk;
 mod yaml;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -73,12 +77,14 @@ pub struct Options {
     pub values: Vec<PathBuf>,
     pub namespace: Option<Str>,
     pub render: bool,
-    /// Lets kustomize fetch remote bases and charts, and Helm look up names.
+    /// Lets kustomize fetch remote bases and charts, and Helm fetch schemas.
     pub allow_network: bool,
-    /// Lets kustomize run plugins and Helm, and read files outside its root.
+    /// Lets kustomize run plugins and inflate charts.
     pub allow_plugins: bool,
     /// For each kustomization or chart.
     pub render_timeout: Duration,
+    /// Text to read in place of these plain files, for trying a fix.
+    pub edited: BTreeMap<PathBuf, String>,
 }
 
 impl Default for Options {
@@ -94,6 +100,7 @@ impl Default for Options {
             allow_network: false,
             allow_plugins: false,
             render_timeout: Duration::from_secs(60),
+            edited: BTreeMap::new(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Where an object came from, and how a field path becomes a place in a file.
+//! Where an object came from.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::file::File;
-use super::{Data, Field, Step, Value, comments, lists, yaml};
-use crate::text::Str;
+use super::render::{self, Root, Writers};
+use super::{Data, Field, Value, lists, yaml};
 
 /// A cheap handle on the text that an object was read from. Its tree is parsed again when needed.
 #[derive(Clone, Default)]
@@ -24,17 +24,18 @@ struct Piece {
     range: Range<usize>,
     /// Kept once something is located, so that a long List is not parsed again for each finding.
     tree: OnceLock<Value>,
+    writers: OnceLock<Writers>,
 }
 
 impl Origin {
     pub(super) fn new(file: &Arc<File>, range: Range<usize>) -> Self {
-        Self { piece: Arc::new(Piece { file: file.clone(), range, tree: OnceLock::new() }), item: Field::default() }
+        Self { piece: Arc::new(Piece { file: file.clone(), range, ..Piece::default() }), item: Field::default() }
     }
 
     /// Stands for a span that is no object, such as a syntax error.
     pub(super) fn spot(file: &Arc<File>, range: Range<usize>) -> Self {
         let tree = Value { data: Data::Null, span: super::Span::of(range.clone()) }.into();
-        Self { piece: Arc::new(Piece { file: file.clone(), range, tree }), item: Field::default() }
+        Self { piece: Arc::new(Piece { file: file.clone(), range, tree, ..Piece::default() }), item: Field::default() }
     }
 
     pub(super) fn item(&self, index: usize) -> Self {
@@ -45,6 +46,7 @@ impl Origin {
         At { origin: self.clone(), field }
     }
 
+    /// For rendered output, the kustomization or `Chart.yaml`.
     pub fn file(&self) -> &str {
         &self.piece.file.name
     }
@@ -66,7 +68,26 @@ impl Origin {
         yaml::parse(&file.text[range.clone()], range.start).unwrap_or_default()
     }
 
-    fn tree(&self) -> &Value {
+    pub(super) fn source(&self) -> &Arc<File> {
+        &self.piece.file
+    }
+
+    /// The bytes of its document.
+    pub(super) fn range(&self) -> Range<usize> {
+        self.piece.range.clone()
+    }
+
+    pub(super) fn object(&self) -> Option<&Value> {
+        self.tree().at(&self.item)
+    }
+
+    /// The base and patches behind an object that kustomize rendered.
+    pub(super) fn writers(&self) -> Option<&Writers> {
+        let Some(Root::Kustomization(layer)) = &self.piece.file.root else { return None };
+        Some(self.piece.writers.get_or_init(|| render::writers(layer, self.tree())))
+    }
+
+    pub(super) fn tree(&self) -> &Value {
         self.piece.tree.get_or_init(|| self.parse())
     }
 
@@ -125,54 +146,8 @@ pub struct Excerpt {
 }
 
 impl At {
-    pub fn locate(&self) -> Place {
-        self.origin.piece.file.place(self.trail().pop().unwrap_or_default())
-    }
-
-    /// The rules that `# afflint: ignore[..]` comments switch off here.
-    pub fn ignored_rules(&self) -> Vec<Str> {
-        let Piece { file, range, .. } = &*self.origin.piece;
-        if !comments::any_in(file) {
-            return Vec::new();
-        }
-        let lines = self.trail().into_iter().map(|span| file.line_of(span.start));
-        comments::ignored(file, range.start, lines)
-    }
-
-    /// What to underline for the document and for each step of the path that is written.
-    fn trail(&self) -> Vec<Range<usize>> {
-        let (file, mut value) = (&self.origin.piece.file, self.origin.tree());
-        let mut trail = vec![head(file, value)];
-        for step in self.origin.item.steps().iter().chain(self.field.steps()) {
-            let found = match step {
-                Step::Key(key) => value.entry(key).map(|entry| (&entry.value, entry_span(file, entry))),
-                Step::Index(index) => value.items().get(*index).map(|item| (item, head(file, item))),
-            };
-            let Some((child, span)) = found else { break };
-            trail.push(span);
-            value = child;
-        }
-        trail
-    }
-}
-
-fn on_one_line(file: &File, span: &Range<usize>) -> bool {
-    span.start <= span.end && file.line_of(span.start) == file.line_of(span.end)
-}
-
-/// The key, with its value if that stays on the key's line.
-fn entry_span(file: &File, entry: &super::Entry) -> Range<usize> {
-    let whole = entry.key_span.range().start..entry.value.span.range().end;
-    if on_one_line(file, &whole) { whole } else { entry.key_span.range() }
-}
-
-/// A value without a key: all of it if it is short, otherwise its first entry.
-fn head(file: &File, value: &Value) -> Range<usize> {
-    let whole = value.span.range();
-    match value.entries().first() {
-        Some(first) if !on_one_line(file, &whole) && whole.contains(&first.key_span.range().start) => {
-            entry_span(file, first)
-        }
-        _ => whole,
+    /// The path from the top of the document, which differs for an item of a List.
+    pub fn in_document(&self) -> Field {
+        self.origin.item.clone().join(self.field.steps())
     }
 }

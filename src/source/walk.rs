@@ -1,7 +1,7 @@
 //! Finds the YAML and JSON files under the given paths, in parallel and in a stable order.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
@@ -9,7 +9,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{Options, Skipped};
+use super::{Options, Skipped, reason};
 
 /// A file or folder, as the user would spell it and as it really is.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,8 +21,35 @@ pub struct Found {
     pub named: bool,
 }
 
+impl Found {
+    /// For reports, with `/` on every system.
+    pub fn name(&self) -> String {
+        display(&self.path)
+    }
+
+    pub fn shown(&self) -> PathBuf {
+        self.name().into()
+    }
+
+    pub fn join(&self, name: &str) -> Self {
+        let real = self.real.join(name);
+        Self { path: tidy(&self.path.join(name)), real: fs::canonicalize(&real).unwrap_or(real), named: false }
+    }
+
+    /// The folders that hold it, innermost first, up to the top of its repository.
+    pub fn folders_above(&self) -> impl Iterator<Item = Self> {
+        let up = |inner: &Self| {
+            let real = inner.real.parent().filter(|_| !inner.real.join(".git").exists())?.to_owned();
+            Some(Self { path: tidy(&inner.path.join("..")), real, named: false })
+        };
+        std::iter::successors(up(self), up)
+    }
+}
+
 #[derive(Default)]
 pub struct Walk {
+    /// The given paths.
+    pub starts: Vec<Found>,
     pub files: Vec<Found>,
     pub skipped: Vec<Skipped>,
     links: Vec<(PathBuf, Ignores)>,
@@ -37,9 +64,14 @@ pub fn walk(options: &Options) -> Result<Walk> {
     for path in options.paths.iter().filter(|path| *path != Path::new("-")) {
         let metadata = fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
         // A pipe, as in `<(helm template .)`, has no real path.
-        let found = Found { path: tidy(path), real: fs::canonicalize(path).unwrap_or(path.clone()), named: true };
+        let found = Found {
+            path: path.components().filter(|part| *part != Component::CurDir).collect(),
+            real: fs::canonicalize(path).unwrap_or(path.clone()),
+            named: true,
+        };
+        walk.starts.push(found.clone());
         if walker.is_excluded(&found.real, metadata.is_dir()) {
-            walk.skip(path, "excluded");
+            walk.skip(path, reason::EXCLUDED);
         } else if metadata.is_dir() {
             walk.absorb(walker.folder(&found, ignores_above(&found.real))?);
             walker.follow_links(&mut walk, &found.real)?;
@@ -87,7 +119,7 @@ impl Walker {
             Ok(entries) => entries,
             Err(error) if folder.named => return Err(error).context(format!("cannot read {}", display(&folder.path))),
             Err(_) => {
-                walk.skip(&folder.path, "unreadable folders");
+                walk.skip(&folder.path, reason::UNREADABLE);
                 return Ok(walk);
             }
         };
@@ -106,7 +138,7 @@ impl Walker {
                 None if kind.is_symlink() => walk.links.push((found.path, ignores.clone())),
                 None if is_dir => folders.push(found),
                 None if kind.is_file() => walk.files.push(found),
-                None => walk.skip(&found.path, "not regular files"),
+                None => walk.skip(&found.path, reason::UNREADABLE),
             }
         }
         let below: Vec<_> = folders.par_iter().map(|found| self.folder(found, ignores.clone())).collect();
@@ -117,11 +149,11 @@ impl Walker {
     fn reason_to_skip(&self, found: &Found, is_dir: bool, ignores: &Ignores) -> Option<&'static str> {
         let verdict = ignores.iter().rev().map(|file| file.matched(&found.real, is_dir)).find(|m| !m.is_none());
         if is_dir && found.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
-            Some("hidden folders")
+            Some(reason::HIDDEN)
         } else if self.is_excluded(&found.real, is_dir) {
-            Some("excluded")
+            Some(reason::EXCLUDED)
         } else {
-            verdict.filter(|verdict| verdict.is_ignore()).map(|_| "ignored by git")
+            verdict.filter(|verdict| verdict.is_ignore()).map(|_| reason::IGNORED)
         }
     }
 
@@ -133,8 +165,8 @@ impl Walker {
                     Ok(found) if root.starts_with(&found.real) => {}
                     Ok(found) if found.real.is_dir() => walk.absorb(self.folder(&found, ignores)?),
                     Ok(found) if found.real.is_file() => walk.files.push(found),
-                    Ok(_) => walk.skip(&path, "not regular files"),
-                    Err(_) => walk.skip(&path, "broken links"),
+                    Ok(_) => walk.skip(&path, reason::UNREADABLE),
+                    Err(_) => walk.skip(&path, reason::UNREADABLE),
                 }
             }
         }
@@ -178,13 +210,20 @@ fn is_yaml_or_json(path: &Path) -> bool {
         || path.file_name().is_some_and(|name| name == "Kustomization")
 }
 
-/// Drops `./`, so that `afflint .` names files as git does.
+/// Resolves `.` and `..` in a path that is only shown.
 fn tidy(path: &Path) -> PathBuf {
-    path.components().filter(|part| *part != std::path::Component::CurDir).collect()
+    let mut tidied = PathBuf::new();
+    for part in path.components().filter(|part| *part != Component::CurDir) {
+        if part == Component::ParentDir && tidied.file_name().is_some() {
+            tidied.pop();
+        } else {
+            tidied.push(part);
+        }
+    }
+    tidied
 }
 
-/// A path for reports, with `/` on every system.
-pub fn display(path: &Path) -> String {
+fn display(path: &Path) -> String {
     match path.to_string_lossy() {
         text if text.is_empty() => ".".to_owned(),
         text if cfg!(windows) => text.replace('\\', "/"),
