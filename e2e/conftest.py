@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 from control_plane import ControlPlane
-
-ROOT = Path(__file__).resolve().parents[1]
+from projects import QUICK_BUILD, ROOT, copy_checkout, succeed
 
 
 @pytest.fixture(scope="session")
@@ -32,3 +31,17 @@ def plane() -> Iterator[ControlPlane]:
     """A real control plane with its controllers, shared by the tests of one file."""
     with ControlPlane() as control_plane:
         yield control_plane
+
+
+@pytest.fixture(scope="session")
+def checkout(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A git repository of the source, to install from."""
+    return copy_checkout(tmp_path_factory.mktemp("checkout"))
+
+
+@pytest.fixture
+def build_env() -> dict[str, str]:
+    """Variables for a build from source. Builds share their dependencies; afflint itself is compiled anew."""
+    variables = {"CARGO_TARGET_DIR": str(ROOT / "target" / "packaging"), **QUICK_BUILD}
+    succeed("cargo clean --release --package afflint", ROOT, variables)
+    return variables
