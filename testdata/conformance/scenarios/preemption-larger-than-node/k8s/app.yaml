@@ -1,0 +1,23 @@
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: store
+spec:
+  replicas: 1
+  serviceName: store
+  podManagementPolicy: Parallel
+  selector:
+    matchLabels:
+      app: store
+  template:
+    metadata:
+      labels:
+        app: store
+    spec:
+      priorityClassName: high
+      containers:
+      - name: main
+        image: example.com/app:1
+        resources:
+          requests:
+            cpu: '5'
