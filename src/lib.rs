@@ -7,6 +7,7 @@ mod analysis;
 mod cli;
 mod cluster;
 mod config;
+mod fix;
 mod lint;
 mod model;
 mod paths;

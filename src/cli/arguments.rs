@@ -31,7 +31,7 @@ pub struct InputArgs {
     /// Let rendering use the network, as for kustomize's remote bases
     #[arg(long, help_heading = "Manifests")]
     pub allow_network: bool,
-    /// Let kustomize run plugins and Helm, and read files outside its root
+    /// Let kustomize run plugins and inflate Helm charts
     #[arg(long, help_heading = "Manifests")]
     pub allow_plugins: bool,
     /// The time limit for each kustomization or chart [default: 60]

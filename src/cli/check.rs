@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::arguments::{ClusterArgs, ConfigArgs, InputArgs, VerdictArgs, exit_code};
+use super::fix::FixArgs;
 use super::output::OutputArgs;
 use super::pipeline::{self, Checked};
 use super::plan::Plan;
@@ -31,6 +32,8 @@ pub struct Check {
     #[arg(long, value_name = "FILE", help_heading = "Findings")]
     write_baseline: Option<PathBuf>,
     #[command(flatten)]
+    fixes: FixArgs,
+    #[command(flatten)]
     output: OutputArgs,
 }
 
@@ -39,18 +42,22 @@ impl Check {
         let mut progress = Progress::start();
         let plan = Plan::new(&self.input, &self.cluster, &self.config)?.require_paths()?;
         self.output.spare(plan.inputs().chain(&self.verdict.baseline))?;
+        self.fixes.require_files(&plan)?;
         let adoption = match self.write_baseline {
             Some(_) => plan.config.adoption.clone(),
             None => self.verdict.adoption(&plan.config)?,
         };
         let mut checked = pipeline::check(&plan, &adoption, self.output.needs_first_turns(), &progress)?;
         progress.finish();
+        self.fixes.run(&plan, &adoption, self.output.needs_first_turns(), &progress, &mut checked)?;
         pipeline::warn_of_idle_targets(&checked);
         if let Some(file) = &self.write_baseline {
             accept_all(file, &plan, &mut checked)?;
         }
         let report = Report { fail_on: self.verdict.threshold(&plan.config), ..pipeline::report(&plan, &mut checked) };
-        self.output.write(&report, progress)?;
+        if !self.fixes.replaces_report() {
+            self.output.write(&report, progress)?;
+        }
         Ok(exit_code(&report))
     }
 }

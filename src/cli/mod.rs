@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod destinations;
 mod explain;
+mod fix;
 mod output;
 mod pipeline;
 mod plan;

@@ -39,16 +39,27 @@ pub fn check<'a>(
     for target in &plan.targets {
         let earlier =
             all.iter().find(|earlier| earlier.target.nodes == target.nodes).map(|earlier| earlier.cluster.clone());
-        let (project, cluster) = read(plan, target, progress, || earlier.map_or_else(|| read_snapshot(target), Ok))?;
-        let settings = Settings { explain: first_turns, ..target.settings.clone() };
-        let mut analysis = progress.phase("analysis", || analyse(&project, cluster.as_deref(), &settings));
-        let breaches = progress
-            .phase("policies", || policy::check(&plan.config.policies, &analysis.placements, cluster.as_deref()));
-        analysis.findings.extend(breaches);
-        let sifted = progress.phase("findings", || adoption.apply(analysis.findings, &project, target.name.as_deref()));
-        all.push(Checked { target, project, cluster, placements: analysis.placements, sifted });
+        let read = read(plan, target, progress, || earlier.map_or_else(|| read_snapshot(target), Ok))?;
+        all.push(judge(plan, target, read, adoption, first_turns, progress));
     }
     Ok(all)
+}
+
+pub fn judge<'a>(
+    plan: &Plan,
+    target: &'a Target,
+    (project, cluster): (Project, Option<Arc<Cluster>>),
+    adoption: &Adoption,
+    first_turns: bool,
+    progress: &Progress,
+) -> Checked<'a> {
+    let settings = Settings { explain: first_turns, ..target.settings.clone() };
+    let mut analysis = progress.phase("analysis", || analyse(&project, cluster.as_deref(), &settings));
+    let breaches =
+        progress.phase("policies", || policy::check(&plan.config.policies, &analysis.placements, cluster.as_deref()));
+    analysis.findings.extend(breaches);
+    let sifted = progress.phase("findings", || adoption.apply(analysis.findings, &project, target.name.as_deref()));
+    Checked { target, project, cluster, placements: analysis.placements, sifted }
 }
 
 fn read_snapshot(target: &Target) -> Result<Option<Arc<Cluster>>> {

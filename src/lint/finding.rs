@@ -82,7 +82,7 @@ pub struct Fix {
     pub edit: Edit,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Safety {
     /// It keeps the meaning that the author intended.
     Safe,

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Encoding {
+enum Encoding {
     Utf8,
     Utf16Le,
     Utf16Be,
@@ -15,7 +15,7 @@ pub enum Encoding {
 
 impl Encoding {
     /// The encoding of `bytes`, and the length of their byte-order mark.
-    pub fn of(bytes: &[u8]) -> Result<(Self, usize)> {
+    fn of(bytes: &[u8]) -> Result<(Self, usize)> {
         Ok(match bytes {
             [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => bail!("the text is UTF-32; save it as UTF-8"),
             [0xef, 0xbb, 0xbf, ..] => (Self::Utf8, 3),
@@ -54,4 +54,28 @@ pub fn read_text(reader: impl Read, expected: u64) -> Result<String> {
         bail!("larger than the limit of {} MiB", limits::FILE_BYTES >> 20);
     }
     decode(bytes)
+}
+
+/// Encodes an edited text as `original` is encoded, and puts back the invalid UTF-8 that decoding replaced.
+pub fn encode_like(original: &[u8], text: &str) -> Result<Vec<u8>> {
+    const REPLACEMENT: &str = "\u{fffd}";
+    let (encoding, mark) = Encoding::of(original)?;
+    let mut bytes = original[..mark].to_vec();
+    match encoding {
+        Encoding::Utf16Le => bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),
+        Encoding::Utf16Be => bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes)),
+        Encoding::Utf8 => {
+            let mut replaced = original.utf8_chunks().flat_map(|chunk| {
+                let genuine = chunk.valid().matches(REPLACEMENT).map(str::as_bytes);
+                genuine.chain(Some(chunk.invalid()).filter(|invalid| !invalid.is_empty()))
+            });
+            for (position, piece) in text.split(REPLACEMENT).enumerate() {
+                if position > 0 {
+                    bytes.extend(replaced.next().unwrap_or(REPLACEMENT.as_bytes()));
+                }
+                bytes.extend(piece.as_bytes());
+            }
+        }
+    }
+    Ok(bytes)
 }

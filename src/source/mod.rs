@@ -29,10 +29,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use documents::{documents_of, parse_values};
-pub use encoding::decode;
+pub use encoding::{decode, encode_like};
 pub use field::{Field, Step};
 pub use origin::{At, Excerpt, Origin, Place};
 pub use read::read;
+pub use split::document_ranges;
 pub use value::{Data, Entry, Span, Value};
 
 use crate::text::Str;
@@ -84,7 +85,7 @@ pub struct Options {
     /// For each kustomization or chart.
     pub render_timeout: Duration,
     /// Text to read in place of these plain files, for trying a fix.
-    pub edited: BTreeMap<PathBuf, String>,
+    pub edited: BTreeMap<String, String>,
 }
 
 impl Default for Options {

@@ -51,6 +51,12 @@ impl Origin {
         &self.piece.file.name
     }
 
+    /// The text of its file and the byte at which its document starts, unless it was rendered.
+    pub fn text_on_disk(&self) -> Option<(&str, usize)> {
+        let Piece { file, range, .. } = &*self.piece;
+        file.root.is_none().then_some((&file.text, range.start))
+    }
+
     /// The object, parsed again.
     pub fn value(&self) -> Value {
         let Some((list_path, _)) = self.item.steps().split_last_chunk::<2>() else {

@@ -16,7 +16,7 @@ use super::render::{Flux, Plan, Root};
 use super::walk::{self, Found};
 use super::{Document, Field, Options, Origin, Problem, ProblemKind, Skipped, Sources, UnitSource, kinds, reason};
 
-pub const STANDARD_INPUT: &str = "<stdin>";
+const STANDARD_INPUT: &str = "<stdin>";
 
 /// Hands each object to `model` on the thread that parsed it, so that no tree outlives its document.
 pub fn read<T: Send>(options: &Options, model: impl Fn(Document, &UnitSource) -> T + Sync) -> Result<Sources<T>> {
@@ -93,7 +93,7 @@ struct Reader<'a, M> {
 
 impl<T: Send, M: Fn(Document, &UnitSource) -> T + Sync> Reader<'_, M> {
     fn open(&self, found: &Found) -> Result<Arc<File>> {
-        match self.options.edited.get(&found.path) {
+        match self.options.edited.get(&found.name()) {
             Some(text) => Ok(Arc::new(File::new(found.name(), text.clone()))),
             None => File::open(found),
         }

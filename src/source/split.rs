@@ -21,6 +21,10 @@ pub fn split(text: &str) -> Vec<Piece> {
     }
 }
 
+pub fn document_ranges(text: &str) -> Vec<Range<usize>> {
+    split(text).into_iter().flatten().collect()
+}
+
 fn is_yaml(text: &str, starts_as_json: bool) -> bool {
     let pieces = yaml_stream(text);
     pieces.len() > 1 || (!starts_as_json && super::yaml::parse(text, 0).is_ok()) || ends_in_comment(text)

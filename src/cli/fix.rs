@@ -1,0 +1,104 @@
+//! `--fix` and `--diff`.
+
+use anyhow::{Result, ensure};
+use clap::{ArgGroup, Args};
+
+use super::pipeline::{self, Checked};
+use super::plan::Plan;
+use super::progress::Progress;
+use super::{print, say};
+use crate::adoption::Adoption;
+use crate::fix::{self, Outcome, Verdicts};
+use crate::lint::Safety;
+use crate::paths::is_standard_stream;
+use crate::text::count;
+use crate::{project, source};
+
+#[derive(Args)]
+#[command(next_help_heading = "Fixes", group = ArgGroup::new("fixing").multiple(true))]
+pub struct FixArgs {
+    /// Make the safe fixes in place, then report what is left
+    #[arg(long, group = "fixing")]
+    fix: bool,
+    /// Print the fixes as a diff in place of the report, and change no file
+    #[arg(long, group = "fixing", conflicts_with = "write_baseline")]
+    diff: bool,
+    /// With --fix or --diff, also make fixes that change where pods may run
+    #[arg(long, requires = "fixing")]
+    unsafe_fixes: bool,
+}
+
+impl FixArgs {
+    /// Fixing reads the manifests more than once, which a pipe does not allow.
+    pub fn require_files(&self, plan: &Plan) -> Result<()> {
+        for path in plan.targets.iter().flat_map(|target| &target.paths).filter(|_| self.fix || self.diff) {
+            let is_stream = is_standard_stream(path) || (path.exists() && !path.is_file() && !path.is_dir());
+            ensure!(!is_stream, "--fix and --diff need files, and {} is a stream", path.display());
+        }
+        Ok(())
+    }
+
+    pub fn replaces_report(&self) -> bool {
+        self.diff
+    }
+
+    /// Makes or prints the fixes. After `--fix`, `checked` holds what is left.
+    pub fn run<'a>(
+        &self,
+        plan: &'a Plan,
+        adoption: &Adoption,
+        first_turns: bool,
+        progress: &Progress,
+        checked: &mut Vec<Checked<'a>>,
+    ) -> Result<()> {
+        if !self.fix && !self.diff {
+            return Ok(());
+        }
+        let most = if self.unsafe_fixes { Safety::Unsafe } else { Safety::Safe };
+        let again = |edited: &fix::Texts, first_turns| -> Result<Vec<Checked<'a>>> {
+            let one = |old: &Checked<'a>| {
+                let inputs = source::Options { edited: edited.clone(), ..plan.source_options(old.target) };
+                let read = (project::load(&inputs, &plan.project_options(old.target))?, old.cluster.clone());
+                Ok(pipeline::judge(plan, old.target, read, adoption, first_turns, progress))
+            };
+            checked.iter().map(one).collect()
+        };
+        let outcome = fix::search(verdicts(checked), most, &|edited| Ok(verdicts(&again(edited, false)?)))?;
+        if self.diff {
+            print(|out| outcome.changes.iter().try_for_each(|change| out.write_all(change.diff().as_bytes())))?;
+        } else if !outcome.changes.is_empty() {
+            outcome.changes.iter().try_for_each(fix::Change::write)?;
+            *checked = again(&fix::Texts::new(), first_turns)?;
+        }
+        self.summarise(&outcome);
+        Ok(())
+    }
+
+    fn summarise(&self, Outcome { changes, fixed, refused }: &Outcome) {
+        let line = |(finding, reason): &(crate::lint::Finding, &str)| {
+            let place = finding.at.locate();
+            (place.file, place.line, format!("not fixed: {}: {reason}", finding.rule))
+        };
+        for (file, line, text) in refused.iter().map(line).collect::<std::collections::BTreeSet<_>>() {
+            say(&format!("{file}:{line}: {text}"));
+        }
+        let verb = if self.diff { "Would fix" } else { "Fixed" };
+        say(&match fixed {
+            0 if refused.is_empty() => "Nothing to fix.".to_owned(),
+            0 => "No file changed.".to_owned(),
+            _ => format!("{verb} {} in {}.", count(*fixed, "finding"), count(changes.len(), "file")),
+        });
+    }
+}
+
+fn verdicts(checked: &[Checked]) -> Verdicts {
+    let mut verdicts = Verdicts::default();
+    for (target, one) in checked.iter().enumerate() {
+        verdicts.findings.extend(one.sifted.findings.iter().map(|finding| (target, finding.clone())));
+        for placement in one.placements.iter().filter(|_| one.cluster.is_some()) {
+            let unplaced = placement.replicas.saturating_sub(placement.placed.len() as u64);
+            *verdicts.unplaced.entry((target, placement.workload.id())).or_default() += unplaced;
+        }
+    }
+    verdicts
+}

@@ -1,0 +1,2 @@
+nodeSelector:
+  generation: 5

@@ -1,0 +1,3 @@
+services:
+  db:
+    image: example.com/db:1

@@ -1,0 +1,5 @@
+- hosts: all
+  tasks:
+  - name: {{ broken
+    definition:
+      kind: Deployment

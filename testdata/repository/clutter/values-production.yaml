@@ -1,0 +1,3 @@
+kind: DaemonSet
+nodeSelector:
+  fast: yes
