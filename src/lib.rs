@@ -9,6 +9,8 @@ mod cluster;
 mod config;
 mod fix;
 mod lint;
+#[cfg(feature = "live")]
+mod live;
 mod model;
 mod paths;
 mod policy;
@@ -17,6 +19,8 @@ mod report;
 mod source;
 mod text;
 mod validate;
+#[cfg(feature = "live")]
+mod webhook;
 
 /// Runs the command line with the arguments of the process and returns its exit code.
 pub fn run() -> std::process::ExitCode {

@@ -7,7 +7,8 @@ use anyhow::Result;
 use clap::{Args, ValueHint};
 
 use crate::adoption::{Adoption, Baseline};
-use crate::config::{Config, FailOn};
+use crate::analysis::{Growth, Settings};
+use crate::config::{Config, FailOn, Target};
 use crate::lint::Severity;
 use crate::report::Report;
 
@@ -45,12 +46,35 @@ pub struct ClusterArgs {
     /// A snapshot, from `kubectl get nodes -o json` or `afflint snapshot`; - is standard input; repeats
     #[arg(long, value_name = "FILE")]
     pub nodes: Vec<PathBuf>,
+    #[cfg(feature = "live")]
+    #[command(flatten)]
+    pub live: super::snapshot::LiveArgs,
     /// The cluster can add nodes of every shape that it has
     #[arg(long, conflicts_with = "fixed_nodes")]
     pub autoscaled: bool,
     /// The cluster adds no nodes but those of known pools
     #[arg(long)]
     pub fixed_nodes: bool,
+}
+
+impl ClusterArgs {
+    /// Whether they name a cluster, which then stands in for the config's.
+    pub fn name_one(&self) -> bool {
+        #[cfg(feature = "live")]
+        if self.live.is_wanted() {
+            return true;
+        }
+        !self.nodes.is_empty()
+    }
+
+    pub fn settings(&self, target: &Target) -> Settings {
+        let growth = match (self.autoscaled, self.fixed_nodes) {
+            (true, _) => Growth::Autoscaled,
+            (_, true) => Growth::Fixed,
+            _ => target.settings.growth,
+        };
+        Settings { growth, ..target.settings.clone() }
+    }
 }
 
 #[derive(Args, Default)]

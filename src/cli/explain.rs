@@ -46,7 +46,7 @@ impl Explain {
         let mut progress = Progress::start();
         let plan = Plan::new(&self.input, &self.cluster, &self.config)?.require_paths()?;
         ensure!(
-            plan.targets.iter().any(|target| !target.nodes.is_empty()),
+            self.cluster.name_one() || plan.targets.iter().any(|target| !target.nodes.is_empty()),
             "explain needs a snapshot: add --nodes FILE\nhelp: make one with `kubectl get nodes -o json > nodes.json`"
         );
         self.output.spare(plan.inputs())?;

@@ -11,6 +11,10 @@ mod pipeline;
 mod plan;
 mod progress;
 mod rules;
+#[cfg(feature = "live")]
+mod snapshot;
+#[cfg(feature = "live")]
+mod webhook;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -46,6 +50,12 @@ enum Command {
     Explain(explain::Explain),
     /// List the rules, or print one rule's page
     Rules(rules::Rules),
+    /// Write a small snapshot of the live cluster
+    #[cfg(feature = "live")]
+    Snapshot(snapshot::Snapshot),
+    /// Serve a validating admission webhook
+    #[cfg(feature = "live")]
+    Webhook(webhook::Webhook),
     /// Print a completion script for a shell
     Completions(completions::Completions),
 }
@@ -56,6 +66,10 @@ pub fn run() -> ExitCode {
         Command::Check(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Rules(command) => command.run(),
+        #[cfg(feature = "live")]
+        Command::Snapshot(command) => command.run(),
+        #[cfg(feature = "live")]
+        Command::Webhook(command) => command.run(),
         Command::Completions(command) => command.run(),
     };
     outcome.unwrap_or_else(|error| {

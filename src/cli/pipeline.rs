@@ -11,7 +11,7 @@ use super::progress::Progress;
 use super::say;
 use crate::adoption::{self, Adoption, Sifted};
 use crate::analysis::{Placement, Settings, analyse};
-use crate::cluster::{Cluster, snapshot};
+use crate::cluster::Cluster;
 use crate::config::Target;
 use crate::policy;
 use crate::project::{self, Project};
@@ -39,7 +39,8 @@ pub fn check<'a>(
     for target in &plan.targets {
         let earlier =
             all.iter().find(|earlier| earlier.target.nodes == target.nodes).map(|earlier| earlier.cluster.clone());
-        let read = read(plan, target, progress, || earlier.map_or_else(|| read_snapshot(target), Ok))?;
+        let read_cluster = || Ok(plan.read_cluster(target, Cluster::default())?.map(Arc::new));
+        let read = read(plan, target, progress, || earlier.map_or_else(read_cluster, Ok))?;
         all.push(judge(plan, target, read, adoption, first_turns, progress));
     }
     Ok(all)
@@ -60,10 +61,6 @@ pub fn judge<'a>(
     analysis.findings.extend(breaches);
     let sifted = progress.phase("findings", || adoption.apply(analysis.findings, &project, target.name.as_deref()));
     Checked { target, project, cluster, placements: analysis.placements, sifted }
-}
-
-fn read_snapshot(target: &Target) -> Result<Option<Arc<Cluster>>> {
-    (!target.nodes.is_empty()).then(|| snapshot::load(&target.nodes, Cluster::default()).map(Arc::new)).transpose()
 }
 
 /// Reads the manifests and the cluster side by side.

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use clap::CommandFactory;
 
 use super::arguments::{ClusterArgs, ConfigArgs, InputArgs};
-use crate::analysis::Growth;
+use crate::cluster::{Cluster, snapshot};
 use crate::config::{Config, Target};
 use crate::paths::{is_standard_stream, is_within};
 use crate::text::{nearest, some_of};
@@ -19,6 +19,8 @@ pub struct Plan {
     pub targets: Vec<Target>,
     /// How to read the manifests, whatever the target.
     reading: source::Options,
+    #[cfg(feature = "live")]
+    live: super::snapshot::LiveArgs,
 }
 
 impl Plan {
@@ -32,7 +34,13 @@ impl Plan {
             readers(&input.paths).min(1) * targets.len() + readers(&cluster.nodes) <= 1,
             "standard input (-) can be read only once: as the manifests of one target, or as one snapshot"
         );
-        Ok(Self { reading: reading(input, &config, &targets), config, targets })
+        Ok(Self {
+            reading: reading(input, &config, &targets),
+            config,
+            targets,
+            #[cfg(feature = "live")]
+            live: cluster.live.clone(),
+        })
     }
 
     pub fn require_paths(self) -> Result<Self> {
@@ -43,6 +51,15 @@ impl Plan {
              help: `afflint .` checks this folder, and `afflint --help` tells more"
         );
         Ok(self)
+    }
+
+    /// Fills `cluster` from the API server or the target's snapshots; `None` where the run has neither.
+    pub fn read_cluster(&self, target: &Target, cluster: Cluster) -> Result<Option<Cluster>> {
+        #[cfg(feature = "live")]
+        if self.live.is_wanted() {
+            return self.live.load(cluster).map(Some);
+        }
+        (!target.nodes.is_empty()).then(|| snapshot::load(&target.nodes, cluster)).transpose()
     }
 
     pub fn source_options(&self, target: &Target) -> source::Options {
@@ -108,7 +125,7 @@ fn named<'a>(config: &'a Config, names: &[String]) -> Result<Vec<&'a Target>> {
 /// Every target; or, given paths, the targets that hold them all. Paths with a snapshot of their own need none.
 fn implied<'a>(config: &'a Config, input: &InputArgs, cluster: &ClusterArgs) -> Vec<&'a Target> {
     let holds = |target: &Target, path: &PathBuf| {
-        cluster.nodes.is_empty() && !is_standard_stream(path) && target.paths.iter().any(|own| is_within(path, own))
+        !cluster.name_one() && !is_standard_stream(path) && target.paths.iter().any(|own| is_within(path, own))
     };
     let targets: Vec<_> =
         config.targets.iter().filter(|target| input.paths.iter().all(|path| holds(target, path))).collect();
@@ -117,9 +134,10 @@ fn implied<'a>(config: &'a Config, input: &InputArgs, cluster: &ClusterArgs) -> 
 
 fn overridden(target: &Target, input: &InputArgs, cluster: &ClusterArgs) -> Target {
     let mut target = target.clone();
-    for (own, given) in
-        [(&mut target.paths, &input.paths), (&mut target.nodes, &cluster.nodes), (&mut target.values, &input.values)]
-    {
+    if cluster.name_one() {
+        target.nodes.clone_from(&cluster.nodes);
+    }
+    for (own, given) in [(&mut target.paths, &input.paths), (&mut target.values, &input.values)] {
         if !given.is_empty() {
             own.clone_from(given);
         }
@@ -127,10 +145,6 @@ fn overridden(target: &Target, input: &InputArgs, cluster: &ClusterArgs) -> Targ
     if let Some(namespace) = input.namespace.as_deref().filter(|namespace| !namespace.is_empty()) {
         target.namespace = Some(namespace.into());
     }
-    if cluster.autoscaled {
-        target.settings.growth = Growth::Autoscaled;
-    } else if cluster.fixed_nodes {
-        target.settings.growth = Growth::Fixed;
-    }
+    target.settings = cluster.settings(&target);
     target
 }

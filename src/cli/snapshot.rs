@@ -1,0 +1,73 @@
+//! `afflint snapshot`, and the arguments that point other commands at a live cluster.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{ArgGroup, Args};
+
+use super::{print, say};
+use crate::cluster::Cluster;
+use crate::live::{self, Fetched, Target};
+use crate::paths;
+
+#[derive(Args)]
+pub struct Snapshot {
+    /// Write to this file, which is replaced only once the snapshot is whole [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// List only the nodes
+    #[arg(long)]
+    nodes_only: bool,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Snapshot {
+    pub fn run(self) -> Result<ExitCode> {
+        let text = with_warnings_said(live::snapshot(&self.target, self.nodes_only)?);
+        match self.output.filter(|file| !paths::is_standard_stream(file)) {
+            Some(file) => replace(&file, &text).with_context(|| format!("cannot write {}", file.display()))?,
+            None => print(|out| out.write_all(text.as_bytes()))?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// A full disk leaves the earlier snapshot as it was.
+fn replace(file: &Path, text: &str) -> io::Result<()> {
+    let Some(earlier) = fs::metadata(file).ok().filter(fs::Metadata::is_file) else { return fs::write(file, text) };
+    let file = fs::canonicalize(file)?;
+    let mut draft = tempfile::NamedTempFile::new_in(paths::folder_of(&file))?;
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().set_permissions(earlier.permissions())?;
+    draft.persist(file)?;
+    Ok(())
+}
+
+#[derive(Args, Clone, Default)]
+#[command(group = ArgGroup::new("asks_a_server").args(["live", "context", "kubeconfig"]).multiple(true).conflicts_with("nodes"))]
+pub struct LiveArgs {
+    /// Ask the cluster itself, as `afflint snapshot` does; --context and --kubeconfig imply it
+    #[arg(long)]
+    live: bool,
+    #[command(flatten)]
+    pub target: Target,
+}
+
+impl LiveArgs {
+    pub fn is_wanted(&self) -> bool {
+        self.live || self.target.context.is_some() || self.target.kubeconfig.is_some()
+    }
+
+    pub fn load(&self, cluster: Cluster) -> Result<Cluster> {
+        live::load(&self.target, cluster).map(with_warnings_said)
+    }
+}
+
+fn with_warnings_said<T>(Fetched { value, warnings }: Fetched<T>) -> T {
+    warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
+    value
+}
