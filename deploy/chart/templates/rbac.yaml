@@ -1,0 +1,42 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "afflint.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "afflint.name" . }}
+  labels:
+    {{- include "afflint.labels" . | nindent 4 }}
+rules:
+- apiGroups: [""]
+  resources: [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims, limitranges]
+  verbs: [list, watch]
+- apiGroups: [storage.k8s.io]
+  resources: [storageclasses]
+  verbs: [list, watch]
+- apiGroups: [node.k8s.io]
+  resources: [runtimeclasses]
+  verbs: [list, watch]
+- apiGroups: [scheduling.k8s.io]
+  resources: [priorityclasses]
+  verbs: [list, watch]
+- apiGroups: [karpenter.sh]
+  resources: [nodepools]
+  verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ include "afflint.name" . }}
+  labels:
+    {{- include "afflint.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ include "afflint.name" . }}
+subjects:
+- kind: ServiceAccount
+  name: {{ include "afflint.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
