@@ -74,7 +74,10 @@ fn acceptor(chain_path: &Path, key_path: &Path, [chain, key]: &[Vec<u8>; 2]) -> 
         .with_context(|| format!("{chain_path} is not valid PEM"))?;
     ensure!(!chain.is_empty(), "{chain_path} holds no PEM certificate");
     let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| anyhow!("{key_path} holds no unencrypted PEM key"))?;
-    let mut config = ServerConfig::builder()
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but it is what kube's client is built with")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let mut config = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, key)
         .with_context(|| format!("cannot serve the certificate {chain_path} with the key {key_path}"))?;
