@@ -17,6 +17,15 @@ fn spot(diagnostic: &Diagnostic) -> (&str, u32, u32, &str, &str) {
     (&place.file, place.line, place.column, rule, field)
 }
 
+/// A patch may move a list item of the base, so the indexes in the fields may differ.
+fn is_same_line(left: &Diagnostic, right: &Diagnostic) -> bool {
+    fn key(one: &Diagnostic) -> impl Eq {
+        let (file, line, column, rule, field) = spot(one);
+        (file, line, column, rule, field.split(['[', ']']).step_by(2).collect::<Vec<_>>())
+    }
+    key(left) == key(right)
+}
+
 /// A finding about no object has only its words to tell it from another.
 fn subject(diagnostic: &Diagnostic) -> &str {
     diagnostic.workload.as_deref().unwrap_or(&diagnostic.label)
@@ -56,7 +65,7 @@ impl<'a> Units<'a> {
         let mut all = all.into_iter().peekable();
         while let Some(first) = all.next() {
             let mut here = vec![first];
-            while let Some(next) = all.next_if(|next| spot(&next.diagnostic) == spot(&here[0].diagnostic)) {
+            while let Some(next) = all.next_if(|next| is_same_line(&next.diagnostic, &here[0].diagnostic)) {
                 here.push(next);
             }
             here.sort_by_key(|one| Reverse(one.finding.severity));

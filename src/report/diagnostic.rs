@@ -43,7 +43,7 @@ impl Diagnostic {
             help: finding.help.clone(),
             related: finding.related.iter().map(|(at, label)| (locate(at), label.clone())).collect(),
             fingerprint: fingerprint::of(&[&finding.rule, &paths::from_here(&place.file), workload, &field]),
-            fix: finding.fix.as_ref().map(|fix| fix.safety),
+            fix: finding.fix.as_ref().filter(|fix| fix.at.origin.text_on_disk().is_some()).map(|fix| fix.safety),
             target: None,
             place,
             field,

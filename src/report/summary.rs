@@ -93,7 +93,13 @@ impl<'a> Summary<'a> {
     pub fn remarks(&self) -> Vec<String> {
         let hidden = [(self.ignored, "ignored"), (self.baselined, "in the baseline")];
         let fixable = [(self.safe_fixes, "with --fix"), (self.unsafe_fixes, "with --fix --unsafe-fixes")];
-        let mut skipped: Vec<_> = self.skipped.iter().map(|(reason, number)| (*number, *reason)).collect();
+        let mut skipped: Vec<_> = self
+            .skipped
+            .iter()
+            .map(|(&reason, &number)| {
+                (number, if number == 1 { crate::source::reason::singular(reason) } else { reason })
+            })
+            .collect();
         skipped.sort_by_key(|(number, _)| Reverse(*number));
         let tallies = [tally("Skipped", &skipped), tally("Findings hidden", &hidden), tally("Fixable", &fixable)];
         self.missing_snapshot().into_iter().chain(tallies.into_iter().flatten()).collect()

@@ -62,7 +62,9 @@ impl<T> Sources<T> {
     }
 
     fn add_file(&mut self, unit: usize, read: Read<T>) {
-        self.files += usize::from(read.outcomes.iter().any(|outcome| !matches!(outcome, Outcome::Skipped(_))));
+        self.files += usize::from(
+            read.outcomes.iter().any(|outcome| matches!(outcome, Outcome::Object(_) | Outcome::Problem(_))),
+        );
         self.add(unit, read);
     }
 
@@ -72,6 +74,9 @@ impl<T> Sources<T> {
             match outcome {
                 Outcome::Object(object) => self.units[unit].1.push(object),
                 Outcome::Problem(problem) => self.problems.push(problem),
+                Outcome::HelmRelease(origin) => {
+                    self.skip(origin.at(Field::default()).locate().file, reason::HELM_RELEASES)
+                }
                 Outcome::Skipped(reason::NOT_KUBERNETES) if reasons.contains(&reason::NOT_KUBERNETES) => {}
                 Outcome::Skipped(reason) => reasons.push(reason),
             }

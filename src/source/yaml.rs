@@ -4,7 +4,7 @@ use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, St
 use rustc_hash::FxHashMap;
 
 use super::mapping::Mapping;
-use super::{Data, Entry, Span, Value, limits, scalar};
+use super::{Data, Entry, Span, Value, limits, quick, scalar};
 use crate::text::Str;
 
 /// Why a text is not YAML that kubectl takes.
@@ -47,6 +47,10 @@ const MOST_REPAIRS: usize = 100;
 
 /// Parses the first document of `text`. Spans and errors count from `base`.
 pub fn parse(text: &str, base: usize) -> Result<Value, SyntaxError> {
+    quick::parse(text, base).map_or_else(|| parse_fully(text, base), Ok)
+}
+
+pub fn parse_fully(text: &str, base: usize) -> Result<Value, SyntaxError> {
     if let Some(at) = control_character(text) {
         return Err(SyntaxError::new(base + at, "control characters are not allowed"));
     }
@@ -134,6 +138,7 @@ struct Anchored {
 
 struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
+    text: &'a str,
     base: usize,
     repaired: bool,
     anchors: FxHashMap<usize, Anchored>,
@@ -152,7 +157,7 @@ impl<'a> Builder<'a> {
             bom_inside_document_as_content: true,
         };
         let parser = Parser::new_from_str_with_options(text, options);
-        Self { parser, base, repaired, anchors: FxHashMap::default(), nodes: 0, copied: (0, 0), deepest: 0 }
+        Self { parser, text, base, repaired, anchors: FxHashMap::default(), nodes: 0, copied: (0, 0), deepest: 0 }
     }
 
     fn next(&mut self) -> Result<Next<'a>, Failure> {
@@ -160,7 +165,17 @@ impl<'a> Builder<'a> {
             return Err(SyntaxError::new(self.base, "the document ends too early").into());
         };
         let (event, span) = next.map_err(Failure::Scan)?;
-        Ok((event, Span::of(self.base + offset(&span.start)..self.base + offset(&span.end))))
+        let (start, mut end) = (offset(&span.start), offset(&span.end));
+        if let Event::Scalar { style: ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }, .. } = event {
+            // It runs on to the next token.
+            end = start + self.text.get(start..end).map_or(0, |text| text.trim_end().len());
+        }
+        Ok((event, Span::of(self.base + start..self.base + end)))
+    }
+
+    fn first_on_line(&self, at: usize) -> usize {
+        let before = self.text.get(..at - self.base).unwrap_or_default();
+        at - before.rsplit(['\n', '\r']).next().unwrap_or_default().trim_start().len()
     }
 
     fn document(mut self) -> Result<Value, Failure> {
@@ -267,7 +282,11 @@ impl<'a> Builder<'a> {
                 _ => false,
             };
             let key = self.node(next, depth + 1)?;
-            let next = self.next()?;
+            let mut next = self.next()?;
+            if let (Event::SequenceStart { style: StructureStyle::Block, .. }, list) = &mut next {
+                // A list that is not indented under its key is said to start after its first dash.
+                list.start = self.first_on_line(list.range().start) as u32;
+            }
             let mut value = self.node(next, depth + 1)?;
             if value.span.start == value.span.end {
                 value.span = Span { start: key.span.end, end: key.span.end };

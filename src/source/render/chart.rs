@@ -72,8 +72,11 @@ impl Chart {
 }
 
 fn advise(failure: Failure) -> Failure {
-    if failure.message.contains("missing in charts/") {
-        Failure::new(failure.message, "run `helm dependency build` in the chart's folder")
+    if let Some((_, names)) = failure.message.split_once("missing in charts/ directory: ") {
+        Failure::new(
+            format!("charts/ lacks the dependencies {names}"),
+            "run `helm dependency build` in the chart's folder",
+        )
     } else if failure.message.contains("execution error") || failure.message.contains("nil pointer") {
         Failure::new(failure.message, "if the chart needs values, pass them with --values")
     } else {
