@@ -48,6 +48,12 @@ pub fn named(header: &Header, object: &Value) -> Workload {
 pub fn set_template(workload: &mut Workload, template: &Value) {
     workload.pod_labels = read(template.dig("metadata.labels"));
     workload.spec = read(template.get("spec"));
+    // `kubectl apply` drops these, so no proof may rest on them.
+    let selected = template.dig("spec.nodeSelector").map_or(&[][..], Value::entries);
+    selected
+        .iter()
+        .filter(|entry| entry.value.is_null())
+        .for_each(|entry| workload.spec.node_selector.remove(&entry.key));
     workload.ignored_rules.extend(ignored_rules(template));
 }
 

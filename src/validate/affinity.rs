@@ -58,7 +58,7 @@ static POD_TERM: Type = Type {
 pub static SPREAD: Type = Type {
     fields: &[
         ("maxSkew", POSITIVE),
-        ("topologyKey", Text),
+        ("topologyKey", Filled),
         ("whenUnsatisfiable", Choice(&["DoNotSchedule", "ScheduleAnyway"])),
         ("labelSelector", Object(&SELECTOR)),
         ("minDomains", POSITIVE),
@@ -72,28 +72,12 @@ pub static SPREAD: Type = Type {
 };
 
 fn spread(checker: &mut Checker, constraint: Spot) {
-    let (key, domains) = (constraint.get("topologyKey"), constraint.get("minDomains"));
-    if key.is_set() && key.text() == Some("") {
-        checker.refuse(key, "`topologyKey` may not be empty".into());
-    }
+    let domains = constraint.get("minDomains");
     if domains.is_set() && constraint.get("whenUnsatisfiable").text() == Some("ScheduleAnyway") {
         let fault = checker.refuse(domains, "`minDomains` needs `whenUnsatisfiable: DoNotSchedule`".into());
         fault.help("remove `minDomains`, or make the constraint DoNotSchedule");
     }
     label_keys(checker, constraint);
-}
-
-pub fn distinct_spreads(checker: &mut Checker, constraints: Spot) {
-    let mut seen = FxHashSet::default();
-    for constraint in constraints.items() {
-        let text = |name| constraint.value.get(name).and_then(|value| value.text());
-        let (Some(key), Some(action)) = (text("topologyKey"), text("whenUnsatisfiable")) else { continue };
-        if !seen.insert((key, action)) {
-            let label = format!("an earlier constraint also has {key} with {action}");
-            let fault = checker.refuse(constraint.get("topologyKey"), label);
-            fault.help("keep one constraint for each pair of `topologyKey` and `whenUnsatisfiable`");
-        }
-    }
 }
 
 fn label_keys(checker: &mut Checker, term: Spot) {

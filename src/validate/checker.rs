@@ -65,6 +65,15 @@ impl<'a> Checker<'a> {
         self.workload.is_some_and(|workload| workload.controller == controller)
     }
 
+    /// So many faults that guessing at more would only cost time.
+    pub fn is_swamped(&self) -> bool {
+        self.faults.len() > 200
+    }
+
+    pub fn is_pod(&self) -> bool {
+        self.workload.is_some_and(|workload| workload.kind == "Pod")
+    }
+
     pub fn has_fault_within(&self, spot: Spot) -> bool {
         let field = spot.field();
         self.faults
@@ -78,7 +87,7 @@ impl<'a> Checker<'a> {
 
     /// A fault that the server finds only in a pod: it takes the template, and then no pod is ever made.
     pub fn refuse_pods(&mut self, spot: Spot, label: String) -> &mut Fault {
-        let is_template = self.workload.is_some_and(|workload| workload.kind != "Pod");
+        let is_template = !self.is_pod();
         let fault = self.refuse(spot, label);
         if is_template { fault.lower(Severity::Error, "the API server would refuse its pods") } else { fault }
     }
@@ -109,24 +118,31 @@ impl<'a> Checker<'a> {
         let (mut parents, mut meant) = (FxHashSet::default(), FxHashSet::default());
         for fault in faults.iter().filter(|fault| fault.severity == Severity::Error) {
             if let Role::Stray(name) = &fault.role {
-                parents.insert(parent(&fault.field).to_vec());
+                parents.insert(parent(fault.field.steps()).to_vec());
                 meant.insert(name.clone());
             }
         }
         let (mut fields, mut moves) = (FxHashSet::default(), FxHashSet::default());
-        faults.retain(|fault| match (&fault.role, fault.field.steps().last()) {
-            (Role::Missing, Some(Step::Key(name))) if meant.contains(name.as_str()) => false,
-            (Role::Missing, _) if parents.contains(parent(&fault.field)) => false,
-            // Neighbours that need the same move are one slip.
-            (Role::Stray(_), _) if fault.help.is_some() => {
-                moves.insert((parent(&fault.field).to_vec(), fault.help.clone()))
+        // What is wrong with a field explains more than what it then lacks.
+        faults.sort_by_key(|fault| fault.role == Role::Missing);
+        faults.retain(|fault| {
+            let steps = fault.field.steps();
+            match (&fault.role, steps.last()) {
+                (Role::Missing, Some(Step::Key(name))) if meant.contains(name.as_str()) => false,
+                (Role::Missing, _) if parents.contains(parent(steps)) || parents.contains(parent(parent(steps))) => {
+                    false
+                }
+                // Neighbours that need the same move are one slip.
+                (Role::Stray(_), _) if fault.help.is_some() => {
+                    moves.insert((parent(steps).to_vec(), fault.help.clone()))
+                }
+                _ => fields.insert((fault.field.clone(), fault.severity)),
             }
-            _ => fields.insert((fault.field.clone(), fault.severity)),
         });
         faults
     }
 }
 
-fn parent(field: &Field) -> &[Step] {
-    field.steps().split_last().map_or(&[], |(_, parent)| parent)
+pub fn parent(steps: &[Step]) -> &[Step] {
+    steps.split_last().map_or(&[], |(_, parent)| parent)
 }

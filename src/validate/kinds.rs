@@ -6,10 +6,10 @@ use super::pod::{METADATA, POD_SPEC, PREEMPTION};
 use super::resources::AMOUNTS;
 use super::selector::LABELS;
 use super::shape::Shape::*;
-use super::shape::Type;
+use super::shape::{Type, distinct};
 use super::spot::Spot;
 use super::storage::{CLAIM, STORAGE_CLASS, VOLUME_SPEC};
-use super::taint::{TAINT, TOLERATION, distinct_taints};
+use super::taint::{TAINT, TOLERATION};
 use crate::lint::{Edit, Safety, Scalar};
 use crate::text::{is_placeholder, nearest};
 
@@ -76,7 +76,7 @@ static NODE_SPEC: Type = Type {
     fields: &[("taints", List(&Object(&TAINT))), ("unschedulable", Flag)],
     others: "configSource externalID podCIDR podCIDRs podPreemptionPolicy providerID",
     grows: true,
-    check: distinct_taints,
+    check: |checker, spec| distinct(checker, spec.get("taints"), &["key", "effect"]),
     ..Type::PLAIN
 };
 

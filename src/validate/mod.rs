@@ -46,7 +46,7 @@ pub fn template(template: &Value, workload: &mut Workload) -> Vec<Finding> {
     conclude(workload, opaque, faults, |workload, field| match field.steps() {
         [Step::Key(key), rest @ ..] if key == "spec" => workload.at_spec(Field::default().join(rest)),
         steps => {
-            let template = workload.fields.pod_spec.steps().split_last().map_or(&[][..], |(_, parent)| parent);
+            let template = checker::parent(workload.fields.pod_spec.steps());
             workload.at(Field::default().join(template).join(steps))
         }
     })

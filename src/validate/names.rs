@@ -29,12 +29,16 @@ pub fn check(checker: &mut Checker, spot: Spot, text: &str, syntax: Syntax) {
     };
     let Some(flaw) = flaw.filter(|_| !is_placeholder(text)) else { return };
     if text.is_empty() {
-        checker.refuse(spot, format!("`{}` may not be empty", spot.name()));
+        let subject = if spot.name().is_empty() { "a key".to_owned() } else { spot.title() };
+        checker.refuse(spot, format!("{subject} may not be empty"));
         return;
     }
     let fault = checker.refuse(spot, format!("`{text}` is not a valid {noun}: it {flaw}"));
     fault.help(match syntax {
         _ if text.contains(',') && spot.is_item() => "write each value as an item of its own",
+        Syntax::KeyOrEmpty if text == "*" => "to tolerate every taint, leave out the key and use `operator: Exists`",
+        Syntax::Namespace if text == "*" => "for every namespace, use `namespaceSelector: {}`",
+        Syntax::Value if text.contains('*') => "there are no wildcards: list the values, or use the operator Exists",
         Syntax::Key | Syntax::KeyOrEmpty if text.contains('=') => "write the key and its value apart",
         Syntax::Key | Syntax::KeyOrEmpty => {
             "a key has up to 63 letters, digits and `-_.`, after an optional lower-case prefix such as `example.com/`"

@@ -2,17 +2,17 @@
 
 use rustc_hash::FxHashSet;
 
-use super::affinity::{AFFINITY, SPREAD, distinct_spreads};
+use super::affinity::{AFFINITY, SPREAD};
 use super::checker::Checker;
 use super::names::Syntax;
 use super::resources::{AMOUNTS, CONTAINER_RESOURCES, POD_RESOURCES};
 use super::selector::LABELS;
 use super::shape::Shape::{self, *};
-use super::shape::Type;
+use super::shape::{Type, distinct};
 use super::spot::Spot;
 use super::storage::VOLUME;
 use super::taint::TOLERATION;
-use crate::lint::Severity;
+use crate::lint::{Edit, Safety, Scalar, Severity};
 use crate::model::Controller;
 
 pub const PREEMPTION: Shape = Choice(&["PreemptLowerPriority", "Never"]);
@@ -60,11 +60,7 @@ pub static POD_SPEC: Type = Type {
 };
 
 static CONTAINER: Type = Type {
-    fields: &[
-        ("resources", Object(&CONTAINER_RESOURCES)),
-        ("ports", List(&Object(&PORT))),
-        ("restartPolicy", Choice(&["Always", "OnFailure", "Never"])),
-    ],
+    fields: &[("resources", Object(&CONTAINER_RESOURCES)), ("ports", List(&Object(&PORT))), ("restartPolicy", Text)],
     others: "name image env args command volumeMounts imagePullPolicy securityContext livenessProbe readinessProbe \
         envFrom lifecycle resizePolicy restartPolicyRules startupProbe stdin stdinOnce terminationMessagePath \
         terminationMessagePolicy tty volumeDevices workingDir",
@@ -90,17 +86,28 @@ static OS: Type = Type { fields: &[("name", Choice(&["linux", "windows"]))], req
 static GATE: Type = Type { fields: &[("name", Name(Syntax::Key))], required: &["name"], ..Type::PLAIN };
 
 static RESOURCE_CLAIM: Type = Type {
-    fields: &[("name", Text)],
+    fields: &[("name", Text), ("resourceClaimName", Text), ("resourceClaimTemplateName", Text)],
     required: &["name"],
     // `source` held the other two until Kubernetes 1.31.
-    others: "resourceClaimName resourceClaimTemplateName source",
+    others: "source",
     grows: true,
-    ..Type::PLAIN
+    check: one_source,
 };
 
+fn one_source(checker: &mut Checker, claim: Spot) {
+    let sources = ["resourceClaimName", "resourceClaimTemplateName", "source"];
+    if sources.iter().filter(|source| claim.get(source).is_set()).count() != 1 {
+        let label = "a claim needs exactly one of `resourceClaimName` and `resourceClaimTemplateName`";
+        checker.missing(claim.get("name"), label.into());
+    }
+}
+
 fn pod_spec(checker: &mut Checker, spec: Spot) {
-    distinct_spreads(checker, spec.get("topologySpreadConstraints"));
+    distinct(checker, spec.get("topologySpreadConstraints"), &["topologyKey", "whenUnsatisfiable"]);
+    null_selectors(checker, spec.get("nodeSelector"));
     gates(checker, spec);
+    distinct(checker, spec.get("schedulingGates"), &["name"]);
+    distinct(checker, spec.get("resourceClaims"), &["name"]);
     // Init containers run one at a time, so each may have the ports of any other container.
     let on_host = spec.get("hostNetwork").is_true();
     let mut taken = FxHashSet::default();
@@ -116,16 +123,19 @@ fn pod_spec(checker: &mut Checker, spec: Spot) {
     }
 }
 
-fn gates(checker: &mut Checker, spec: Spot) {
-    let (gates, node, mut seen) = (spec.get("schedulingGates"), spec.get("nodeName"), FxHashSet::default());
-    for gate in gates.items() {
-        if let Some(name) = gate.value.get("name").and_then(|name| name.text())
-            && !seen.insert(name)
-        {
-            checker.refuse(gate.get("name"), format!("the gate `{name}` is listed twice"));
-        }
+fn null_selectors(checker: &mut Checker, selector: Spot) {
+    for (key, spot) in selector.entries().filter(|(_, spot)| !spot.is_set()) {
+        let label =
+            format!("`{key}` has no value, so `kubectl apply` drops it, while other tools select the empty value");
+        let fault = checker.report("ineffective-constraint", spot, label);
+        fault.lower(Severity::Warning, "an entry of `nodeSelector` may be dropped");
+        fault.help("write the value; an empty one is \"\"").fix(Safety::Unsafe, Edit::Set(Scalar::Text("".into())));
     }
-    if !seen.is_empty() && node.text().is_some_and(|name| !name.is_empty()) {
+}
+
+fn gates(checker: &mut Checker, spec: Spot) {
+    let node = spec.get("nodeName");
+    if spec.get("schedulingGates").items().next().is_some() && node.text().is_some_and(|name| !name.is_empty()) {
         let fault = checker.refuse_pods(node, "`nodeName` cannot be set while the pod has `schedulingGates`".into());
         fault.help("remove the gates, or select the node by its label kubernetes.io/hostname");
     }
@@ -171,7 +181,8 @@ fn same_ports(checker: &mut Checker, container: Spot) {
 /// Fields that admission copies from a class, and refuses to find set otherwise.
 fn set_by_admission(checker: &mut Checker, spec: Spot) {
     let overhead = spec.get("overhead");
-    if overhead.entries().next().is_some() && !spec.get("runtimeClassName").is_set() {
+    let is_given = overhead.entries().next().is_some() || overhead.is_map() && checker.is_pod();
+    if is_given && !spec.get("runtimeClassName").is_set() {
         let fault = checker.refuse_pods(overhead, "`overhead` comes from a RuntimeClass, and none is named".into());
         fault.help("remove `overhead`, and set `runtimeClassName` if the pod needs one");
     }

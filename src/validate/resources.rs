@@ -1,10 +1,11 @@
 //! Requests and limits, of containers and of whole pods.
 
+use std::cmp::Ordering;
+
 use super::checker::Checker;
 use super::shape::Shape::{self, *};
 use super::shape::Type;
 use super::spot::Spot;
-use crate::lint::{Edit, Safety};
 use crate::model::{CPU, Container, MEMORY, PodSpec, Quantity, amount, is_extended_resource};
 use crate::text::{is_placeholder, nearest};
 
@@ -34,29 +35,36 @@ fn declared_claim(checker: &mut Checker, claim: Spot) {
     }
 }
 
+/// Visits each limit, and each request but for those that only repeat their limit.
+fn each_amount(resources: Spot, mut visit: impl FnMut(&str, Spot)) {
+    let (requests, limits) = (resources.get("requests"), resources.get("limits"));
+    let own = requests.entries().filter(|(name, request)| limits.get(name).written() != request.written());
+    let written = limits.entries().chain(own).filter(|(name, spot)| spot.is_set() && !is_placeholder(name));
+    written.for_each(|(name, spot)| visit(name, spot));
+}
+
 fn of_container(checker: &mut Checker, resources: Spot) {
-    for side in SIDES {
-        for (name, spot) in resources.get(side).entries().filter(|(name, _)| !is_placeholder(name)) {
-            if is_known(name) {
-                divisible(checker, name, spot);
-                continue;
-            }
-            let fault = checker.refuse(spot, format!("`{name}` is not a resource"));
-            match nearest(name, STANDARD) {
-                Some(meant) => {
-                    fault.help(format!("did you mean `{meant}`?")).fix(Safety::Unsafe, Edit::RenameKey(meant.into()))
-                }
-                None => fault.help("use cpu, memory, ephemeral-storage, hugepages-SIZE, or a name like nvidia.com/gpu"),
-            };
+    each_amount(resources, |name, spot| {
+        if is_known(name) {
+            return divisible(checker, name, spot);
         }
-    }
+        let fault = checker.refuse(spot, format!("`{name}` is not a resource"));
+        match nearest(name, STANDARD) {
+            Some(meant) => fault.help(format!("did you mean `{meant}`?")),
+            None => fault.help("use cpu, memory, ephemeral-storage, hugepages-SIZE, or a name like nvidia.com/gpu"),
+        };
+    });
     within_limits(checker, resources);
-    let names = || SIDES.iter().filter_map(|side| resources.value.get(side)).flat_map(|side| side.entries());
-    if let Some(pages) = names().find(|entry| entry.key.starts_with(HUGE_PAGES))
-        && !names().any(|entry| entry.key == CPU || entry.key == MEMORY || is_placeholder(&entry.key))
-    {
-        checker.refuse(resources, format!("`{}` needs cpu or memory beside it", pages.key));
+    if let Some(label) = lone_huge_pages(resources) {
+        checker.refuse(resources, label);
     }
+}
+
+fn lone_huge_pages(resources: Spot) -> Option<String> {
+    let mut names = SIDES.iter().filter_map(|side| resources.value.get(side)).flat_map(|side| side.entries());
+    let pages = names.clone().find(|entry| entry.key.starts_with(HUGE_PAGES))?;
+    let is_alone = !names.any(|entry| entry.key == CPU || entry.key == MEMORY || is_placeholder(&entry.key));
+    is_alone.then(|| format!("`{}` needs cpu or memory beside it", pages.key))
 }
 
 fn is_known(name: &str) -> bool {
@@ -90,30 +98,21 @@ fn within_limits(checker: &mut Checker, resources: Spot) {
     if limits.is_set() && !limits.is_map() {
         return;
     }
-    for (name, request) in requests.entries() {
+    for (name, request) in requests.entries().filter(|(name, request)| request.is_set() && !is_placeholder(name)) {
         let (limit, is_exact) = (limits.get(name), is_extended_resource(name) || name.starts_with(HUGE_PAGES));
-        let written = limits.value.get(name).map(|_| if limit.is_set() { limit.written() } else { "0" });
-        let Some(written) = written else {
-            if is_exact && !is_placeholder(name) {
-                let fault = checker.missing(limit, format!("a request for `{name}` needs an equal limit"));
-                fault.help(format!("add `{name}: {}` under `limits`", request.written()));
-            }
-            continue;
-        };
-        let most = if limit.is_set() { limit.quantity() } else { Some(Quantity::default()) };
-        let (Some(asked), Some(most)) = (request.quantity(), most.filter(|most| !most.is_negative())) else { continue };
-        let relation = match rounded(asked).cmp(&rounded(most)) {
-            std::cmp::Ordering::Greater => "is above",
-            std::cmp::Ordering::Less if is_exact => "must equal",
+        if is_exact && !limit.is_set() {
+            let fault = checker.missing(request, format!("a request for `{name}` needs an equal limit"));
+            fault.help(format!("add `{name}: {}` under `limits`", request.written()));
+        }
+        let Some(most) = limit.quantity().filter(|most| !most.is_negative()) else { continue };
+        let relation = match request.quantity().map(|asked| rounded(asked).cmp(&rounded(most))) {
+            Some(Ordering::Greater) => "is above",
+            Some(Ordering::Less) if is_exact => "must equal",
             _ => continue,
         };
-        let fault =
-            checker.refuse(request, format!("the request of {} {relation} the limit of {written}", request.written()));
-        fault.help(if is_exact {
-            "make them equal, or keep only the limit"
-        } else {
-            "lower the request or raise the limit"
-        });
+        let label = format!("the request of {} {relation} the limit of {}", request.written(), limit.written());
+        let help = if is_exact { "make them equal, or keep only the limit" } else { "lower it, or raise the limit" };
+        checker.refuse(request, label).help(help);
     }
 }
 
@@ -127,16 +126,21 @@ fn of_pod(checker: &mut Checker, resources: Spot) {
         checker.refuse(resources.get("claims"), "only a container's `resources` may have `claims`".into());
     }
     within_limits(checker, resources);
-    for side in SIDES {
-        for (name, spot) in resources.get(side).entries().filter(|(name, _)| !is_placeholder(name)) {
-            if name == CPU || name == MEMORY || name.starts_with(HUGE_PAGES) {
-                divisible(checker, name, spot);
-                covers_containers(checker, spec, side, spot);
-            } else {
-                let fault = checker.refuse(spot, format!("`{name}` cannot be set for a whole pod"));
-                fault.help("move it to a container: a pod takes only cpu, memory and hugepages");
-            }
+    each_amount(resources, |name, spot| {
+        if name == CPU || name == MEMORY || name.starts_with(HUGE_PAGES) {
+            return divisible(checker, name, spot);
         }
+        let fault = checker.refuse(spot, format!("`{name}` cannot be set for a whole pod"));
+        fault.help("move it to a container: a pod takes only cpu, memory and hugepages");
+    });
+    for side in SIDES {
+        resources.get(side).entries().for_each(|(_, spot)| covers_containers(checker, spec, side, spot));
+    }
+    // A pod, but not a template, first takes over its containers' requests.
+    let requests = spec.containers.iter().map(|container| &container.resources.requests);
+    let inherits = checker.is_pod() && requests.flat_map(|all| all.get(CPU).or(all.get(MEMORY))).next().is_some();
+    if let Some(label) = lone_huge_pages(resources).filter(|_| !inherits) {
+        checker.refuse(resources, label);
     }
 }
 
@@ -147,6 +151,9 @@ fn covers_containers(checker: &mut Checker, spec: &PodSpec, side: &str, spot: Sp
     let (own, defaulted) = (quantity.units(name), total(spec, |container| request(container).or(limit(container))));
     let label = |what: &str, units| format!("{} is below {what} of {}", spot.written(), amount(name, units));
     let largest_limit = spec.containers.iter().filter_map(limit).max().unwrap_or(0);
+    if quantity.is_negative() {
+        return;
+    }
     if side == "limits" && largest_limit > own {
         checker.refuse(spot, label("a container's limit", largest_limit));
     } else if side == "requests" && total(spec, request) > own {

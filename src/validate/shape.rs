@@ -1,6 +1,8 @@
 //! The terms in which the schema is written, and the walk that holds a value against it.
 
-use super::checker::Checker;
+use rustc_hash::FxHashSet;
+
+use super::checker::{Checker, Fault};
 use super::spot::Spot;
 use super::{names, unknown};
 use crate::lint::{Edit, Safety, Scalar};
@@ -10,6 +12,8 @@ use crate::text::{is_placeholder, nearest};
 #[derive(Clone, Copy)]
 pub enum Shape {
     Text,
+    /// A string that is not empty.
+    Filled,
     /// A string of some syntax.
     Name(names::Syntax),
     /// One of these strings. It may be absent, and empty only if that is listed.
@@ -54,7 +58,7 @@ impl Type {
 impl Shape {
     fn expected(self) -> &'static str {
         match self {
-            Self::Text | Self::Name(_) | Self::Choice(_) => "a string",
+            Self::Text | Self::Filled | Self::Name(_) | Self::Choice(_) => "a string",
             Self::Flag => "true or false",
             Self::Int(..) => "a whole number",
             Self::Amount => "a quantity",
@@ -76,8 +80,11 @@ pub fn walk(checker: &mut Checker, spot: Spot, shape: Shape) {
         (Shape::List(item), Data::List(_)) => spot.items().for_each(|spot| walk(checker, spot, *item)),
         (Shape::Map(item), Data::Map(_)) => map(checker, spot, *item),
         (Shape::Name(syntax), Data::Text(_) | Data::Null) => names::check(checker, spot, spot.written(), syntax),
+        (Shape::Filled, Data::Text(text)) if text.is_empty() => {
+            checker.refuse(spot, format!("`{}` may not be empty", spot.name()));
+        }
         (Shape::Choice(choices), Data::Text(_) | Data::Null) => choice(checker, spot, choices),
-        (_, Data::Null) | (Shape::Text, Data::Text(_)) | (Shape::Flag, Data::Bool(..)) => {}
+        (_, Data::Null) | (Shape::Text | Shape::Filled, Data::Text(_)) | (Shape::Flag, Data::Bool(..)) => {}
         (Shape::Int(least, most), _) if spot.int().is_some() => within(checker, spot, least, most),
         (Shape::Portion, _) if spot.int().is_some() => within(checker, spot, 0, i32::MAX.into()),
         (Shape::Portion, _) if percent(spot).is_some() => {}
@@ -101,7 +108,7 @@ fn object(checker: &mut Checker, spot: Spot, of: &'static Type) {
         }
     }
     for absent in of.required.iter().map(|name| spot.get(name)).filter(|field| !field.is_set()) {
-        let fault = checker.missing(absent, format!("`{}` is required", absent.name()));
+        let fault = checker.missing(absent, format!("`{}` is missing from {}", absent.name(), spot.title()));
         if let Some(Shape::Choice(choices)) = of.shape_of(absent.name()) {
             fault.help(one_of(choices));
         }
@@ -121,9 +128,25 @@ fn map(checker: &mut Checker, spot: Spot, item: Shape) {
     }
 }
 
+/// Refuses an item that agrees with an earlier one in all of these fields.
+pub fn distinct(checker: &mut Checker, list: Spot, fields: &[&str]) {
+    let mut seen = FxHashSet::default();
+    for item in list.items().filter(|_| list.value.items().len() > 1) {
+        let identity: Vec<_> = fields.iter().map(|field| item.value.str_at(field)).collect();
+        if identity.iter().all(|part| !part.is_empty()) && !seen.insert(identity.clone()) {
+            let label = format!("an earlier item of `{}` also has {}", list.name(), identity.join(" with "));
+            checker.refuse(item.get(fields[0]), label).help(format!("keep one for each {}", fields.join(" and ")));
+        }
+    }
+}
+
 fn one_of(choices: &[&str]) -> String {
     let choices: Vec<_> = choices.iter().copied().filter(|choice| !choice.is_empty()).collect();
-    format!("use one of {}", choices.join(", "))
+    format!("use {}{}", if choices.len() > 1 { "one of " } else { "" }, choices.join(", "))
+}
+
+fn shown(written: &str) -> String {
+    if written.is_empty() { "an empty string".to_owned() } else { format!("`{written}`") }
 }
 
 fn choice(checker: &mut Checker, spot: Spot, choices: &[&'static str]) {
@@ -131,7 +154,7 @@ fn choice(checker: &mut Checker, spot: Spot, choices: &[&'static str]) {
     if choices.contains(&written) {
         return;
     }
-    let fault = checker.refuse(spot, format!("`{written}` is not a valid value for `{}`", spot.name()));
+    let fault = checker.refuse(spot, format!("{} is not a valid `{}`", shown(written), spot.name()));
     match nearest(written, choices.iter().copied()) {
         Some(meant) => {
             let safety = if meant.eq_ignore_ascii_case(written) { Safety::Safe } else { Safety::Unsafe };
@@ -164,7 +187,7 @@ fn amount(checker: &mut Checker, spot: Spot) {
         }
         Some(_) => {}
         None => {
-            let fault = checker.refuse(spot, format!("`{written}` is not a quantity"));
+            let fault = checker.refuse(spot, format!("{} is not a quantity", shown(written)));
             fault.help(match binary_spelling(written) {
                 Some(meant) => format!("did you mean `{meant}`?"),
                 None => "write a number with an optional suffix, such as 2, 500m, 512Mi or 1G".to_owned(),
@@ -186,20 +209,26 @@ fn wrong_type(checker: &mut Checker, spot: Spot, shape: Shape) {
     let (name, written, expected) = (spot.name(), spot.written(), shape.expected());
     let found = match spot.value.data {
         Data::Bool(..) => "a boolean",
+        Data::Float(..) if matches!(shape, Shape::Int(..) | Shape::Portion) => "a fraction",
         Data::Int(..) | Data::Float(..) => "a number",
         Data::List(_) => "a list",
         Data::Map(_) => "a map",
         Data::Text(_) | Data::Null => "a string",
     };
     let is_scalar = !matches!(spot.value.data, Data::List(_) | Data::Map(_));
-    if is_scalar && matches!(shape, Shape::Text | Shape::Name(_)) {
-        let fault = checker.refuse(spot, format!("YAML reads `{written}` as {found}, and a string is needed"));
+    if is_scalar && matches!(shape, Shape::Text | Shape::Filled | Shape::Name(_)) {
+        let fault = checker.refuse(spot, format!("YAML reads `{written}` as {found}, and `{name}` needs a string"));
         fault.help(format!("quote it: \"{written}\"")).fix(Safety::Safe, Edit::Quote);
         return;
     }
     let subject = if spot.is_item() { format!("each item of `{name}`") } else { format!("`{name}`") };
-    let found = if matches!(spot.value.data, Data::Float(..)) { written } else { found };
+    let found = if is_scalar { format!("{found} ({})", shown(written)) } else { found.to_owned() };
     let fault = checker.refuse(spot, format!("{subject} must be {expected}, not {found}"));
+    suggest_shape(fault, spot, shape);
+}
+
+fn suggest_shape(fault: &mut Fault, spot: Spot, shape: Shape) {
+    let (name, written) = (spot.name(), spot.written());
     match (shape, &spot.value.data) {
         (Shape::Int(..) | Shape::Portion, Data::Text(text)) if let Ok(number) = text.parse() => {
             fault.help("remove the quotes").fix(Safety::Safe, Edit::Set(Scalar::Number(number)))
@@ -212,10 +241,16 @@ fn wrong_type(checker: &mut Checker, spot: Spot, shape: Shape) {
         (Shape::Object(Type { required: [list], .. }), Data::List(_)) if list.ends_with('s') => {
             fault.help(format!("put the list under `{list}`"))
         }
+        (Shape::Map(_) | Shape::Object(_), Data::List(items)) if items.is_empty() => {
+            fault.help("write an empty map as `{}`")
+        }
         (Shape::Map(_) | Shape::Object(_), Data::List(_)) => fault.help("write `key: value` lines, with no `- `"),
         (Shape::Map(_), Data::Text(_)) => fault.help("write each as `key: value` on a line of its own"),
         (Shape::Name(_), Data::Map(_)) if name.starts_with("match") => {
             fault.help("write the labels themselves here, as `key: value` lines")
+        }
+        (Shape::Amount, Data::Map(_)) if matches!(name, "limits" | "requests") => {
+            fault.help("indent it one level less")
         }
         _ => fault,
     };

@@ -58,7 +58,17 @@ impl<'a> Spot<'a> {
         match self.way {
             Some((_, Hop::Key(key))) => key,
             Some((list, Hop::Index(_))) => list.name(),
-            None => "the top level",
+            None => "",
+        }
+    }
+
+    /// How a message refers to it.
+    pub fn title(&self) -> String {
+        match self.way {
+            None => "the top level".to_owned(),
+            Some((_, Hop::Index(_))) => format!("an item of `{}`", self.name()),
+            Some((_, Hop::Key("spec"))) => format!("`{}`", self.field()),
+            Some((_, Hop::Key(key))) => format!("`{key}`"),
         }
     }
 

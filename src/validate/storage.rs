@@ -26,7 +26,7 @@ pub static VOLUME: Type = Type {
 };
 
 static CLAIM_SOURCE: Type =
-    Type { fields: &[("claimName", Text), ("readOnly", Flag)], required: &["claimName"], grows: true, ..Type::PLAIN };
+    Type { fields: &[("claimName", Filled), ("readOnly", Flag)], required: &["claimName"], grows: true, ..Type::PLAIN };
 
 static EPHEMERAL: Type = Type {
     fields: &[("volumeClaimTemplate", Object(&CLAIM))],

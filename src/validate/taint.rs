@@ -1,7 +1,5 @@
 //! Taints and tolerations.
 
-use rustc_hash::FxHashSet;
-
 use super::checker::Checker;
 use super::names::{self, Syntax};
 use super::shape::Shape::*;
@@ -54,16 +52,5 @@ fn toleration(checker: &mut Checker, toleration: Spot) {
     if seconds.int().is_some() && matches!(effect.text(), Some("" | NO_SCHEDULE | PREFER_NO_SCHEDULE)) {
         let fault = checker.missing(seconds, "`tolerationSeconds` needs `effect: NoExecute`".into());
         fault.help("remove `tolerationSeconds`, or set the effect to NoExecute");
-    }
-}
-
-pub fn distinct_taints(checker: &mut Checker, spec: Spot) {
-    let (taints, mut seen) = (spec.get("taints"), FxHashSet::default());
-    for taint in taints.items() {
-        let text = |name| taint.value.get(name).and_then(|value| value.text());
-        let (Some(key), Some(effect)) = (text("key"), text("effect")) else { continue };
-        if !seen.insert((key, effect)) {
-            checker.refuse(taint, format!("an earlier taint also has the key {key} and the effect {effect}"));
-        }
     }
 }

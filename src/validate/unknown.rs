@@ -9,11 +9,13 @@ use crate::source::Field;
 use crate::text::nearest;
 
 /// Names that people reach for, which no edit distance finds: what is written, then what is meant.
-const HABITS: [(&str, &str); 17] = [
+const HABITS: [(&str, &str); 19] = [
     ("affinities", "affinity"),
     ("labelSelector", "selector"),
     ("node", "nodeName"),
     ("nodeLabels", "nodeSelector"),
+    ("podAffinityTerm", "preference"),
+    ("preference", "podAffinityTerm"),
     ("preferred", PREFERRED),
     ("priorityClass", "priorityClassName"),
     ("replicaCount", "replicas"),
@@ -27,6 +29,16 @@ const HABITS: [(&str, &str); 17] = [
     ("tolerances", "tolerations"),
     ("topologySpread", "topologySpreadConstraints"),
     ("updateStrategy", "strategy"),
+];
+
+const OF_OTHER_KINDS: [&str; 7] = [
+    "completions",
+    "parallelism",
+    "podManagementPolicy",
+    "replicas",
+    "strategy",
+    "updateStrategy",
+    "volumeClaimTemplates",
 ];
 
 /// A shorter word is too easily near some name, somewhere in the object.
@@ -48,16 +60,23 @@ pub fn repeated(checker: &mut Checker, spot: Spot) {
 }
 
 pub fn report(checker: &mut Checker, spot: Spot, parent: Spot, of: &'static Type) {
+    if checker.is_swamped() {
+        return;
+    }
     let key = spot.name();
-    let label = format!("`{key}` is not a field of {}", quoted(&parent));
-    if let Some(help) = misunderstanding(spot, of) {
+    let label = format!("`{key}` is not a field of {}", parent.title());
+    if let Some(help) = misunderstanding(spot, parent, of) {
         checker.stray(spot, key, label).help(help);
         return;
     }
-    let candidates = candidates(&parent);
+    let candidates = candidates(&parent, of);
+
     let Some(meant) = likeliest(key, &candidates) else {
         let fault = checker.stray(spot, key, label);
         match of.grows {
+            true if OF_OTHER_KINDS.contains(&key) => {
+                fault.help("remove it: only other kinds of workload have this field")
+            }
             true => fault.lower(Severity::Note, "has a field that Kubernetes 1.37 and earlier do not know"),
             false => fault.help(format!("the fields here are {}", of.names().collect::<Vec<_>>().join(", "))),
         };
@@ -79,16 +98,8 @@ pub fn report(checker: &mut Checker, spot: Spot, parent: Spot, of: &'static Type
     };
 }
 
-fn quoted(parent: &Spot) -> String {
-    match parent.field() {
-        field if field.steps().is_empty() => "the top level".to_owned(),
-        field if parent.name() == "spec" => format!("`{field}`"),
-        _ => format!("`{}`", parent.name()),
-    }
-}
-
 /// Mistakes that no new name or place would mend.
-fn misunderstanding(spot: Spot, of: &Type) -> Option<String> {
+fn misunderstanding(spot: Spot, parent: Spot, of: &Type) -> Option<String> {
     let has = |name| of.shape_of(name).is_some();
     let is_label = !spot.written().is_empty() && nearest(spot.name(), of.names()).is_none();
     Some(match spot.name() {
@@ -99,7 +110,9 @@ fn misunderstanding(spot: Spot, of: &Type) -> Option<String> {
         key if key.ends_with("RequiredDuringExecution") => {
             format!("Kubernetes never implemented it: use `{}`", key.replace("RequiredDuring", "IgnoredDuring"))
         }
-        "weight" | "podAffinityTerm" | "preference" if has("namespaces") || has("matchFields") => {
+        "weight" | "podAffinityTerm" | "preference"
+            if (has("namespaces") || has("matchFields")) && parent.is_item() =>
+        {
             format!("only the items of `{PREFERRED}` have a weight and a nested term")
         }
         "matchLabels" if has("matchFields") => "a node term takes only `matchExpressions` and `matchFields`".into(),
@@ -123,12 +136,16 @@ fn likeliest<'a>(key: &str, candidates: &'a [Candidate]) -> Option<&'a Candidate
 }
 
 /// Every field within reach of an object, the nearest first.
-fn candidates(object: &Spot) -> Vec<Candidate> {
+fn candidates(object: &Spot, own: &Type) -> Vec<Candidate> {
     let mut found = Vec::new();
     let enclosing = object.ancestors().filter_map(|ancestor| Some((ancestor.of?, ancestor.field())));
     for (distance, (of, field)) in enclosing.enumerate() {
         collect(of, &field, distance, &mut found);
     }
+    // Within one rule, a field of some other rule is a confusion, and no slip of the indentation.
+    let here = object.field();
+    let is_in_line = |there: &Field| here.steps().starts_with(there.steps()) || there.steps().starts_with(here.steps());
+    found.retain(|candidate| own.grows || candidate.distance < 3 || is_in_line(&candidate.parent));
     found.sort_by_key(|candidate| candidate.distance);
     found
 }
