@@ -3,4 +3,7 @@
 
 mod common;
 mod conformance;
+mod pages;
+mod project;
 mod proofs;
+mod validation;

@@ -10,7 +10,8 @@ const NEEDS_KUSTOMIZE: &str = "render-failed";
 /// The name and default severity of each rule that `afflint rules` lists.
 fn rules() -> Vec<(String, String)> {
     let list = Sandbox::new().run("rules").exits(0).stdout;
-    let rows = list.lines().filter(|line| line.starts_with("  ")).map(|line| line.split_whitespace().map(str::to_owned));
+    let rows =
+        list.lines().filter(|line| line.starts_with("  ")).map(|line| line.split_whitespace().map(str::to_owned));
     rows.map(|mut words| (words.next().unwrap(), words.next().unwrap())).collect()
 }
 
@@ -26,7 +27,8 @@ fn yaml_in(section: &str) -> Option<&str> {
 fn findings(rule: &str, heading: &str) -> Vec<Finding> {
     let sandbox = Sandbox::new();
     let page = sandbox.run(&format!("rules {rule}")).exits(0).stdout;
-    let example = section(&page, heading).and_then(yaml_in).unwrap_or_else(|| panic!("{rule} has no {heading} example"));
+    let example =
+        section(&page, heading).and_then(yaml_in).unwrap_or_else(|| panic!("{rule} has no {heading} example"));
     let name = example.lines().next().and_then(|line| line.strip_prefix("# ")).unwrap_or("example.yaml");
     sandbox.write(&format!("k8s/{name}"), example);
     let mut arguments = "k8s".to_owned();
@@ -54,7 +56,8 @@ fn each_bad_example_gives_its_rules_finding_and_no_other() {
 #[test]
 fn each_good_example_is_clean() {
     let rules = rules().into_iter().filter(|(rule, _)| rule != NEEDS_KUSTOMIZE);
-    let unclean: Vec<_> = rules.map(|(rule, _)| (findings(&rule, "Good"), rule)).filter(|(found, _)| !found.is_empty()).collect();
+    let unclean: Vec<_> =
+        rules.map(|(rule, _)| (findings(&rule, "Good"), rule)).filter(|(found, _)| !found.is_empty()).collect();
     assert!(unclean.is_empty(), "{unclean:#?}");
 }
 
@@ -66,7 +69,8 @@ fn the_good_kustomization_renders() {
 
 #[test]
 fn the_rules_the_pages_and_their_index_agree() {
-    let files = fs::read_dir(in_repository("rules")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let files =
+        fs::read_dir(in_repository("rules")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let pages: BTreeSet<_> = files.filter_map(|name| name.strip_suffix(".md").map(str::to_owned)).collect();
     let names: BTreeSet<_> = rules().into_iter().map(|(rule, _)| rule).chain(["README".to_owned()]).collect();
     assert_eq!(pages, names);

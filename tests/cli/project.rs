@@ -23,7 +23,10 @@ fn workloads(run: &Run) -> Vec<String> {
 }
 
 fn object(api_version: &str, kind: &str, spec: &str) -> String {
-    format!("---\napiVersion: {api_version}\nkind: {kind}\nmetadata: {{name: x}}\nspec:\n  {}\n", spec.replace('\n', "\n  "))
+    format!(
+        "---\napiVersion: {api_version}\nkind: {kind}\nmetadata: {{name: x}}\nspec:\n  {}\n",
+        spec.replace('\n', "\n  ")
+    )
 }
 
 const TEMPLATE: &str = "{metadata: {labels: {app: x}}, spec: {containers: [{name: x, image: x}]}}";
@@ -146,7 +149,8 @@ fn a_rollout_runs_the_template_that_it_takes_over() {
     let rollout = object("argoproj.io/v1alpha1", "Rollout", "replicas: 5\nworkloadRef: {kind: Deployment, name: web}");
     let web = deployment("web").replicas(5).requests("cpu: 2");
     assert_eq!(workloads(&check(format!("{rollout}{web}")).exits(0)), ["Rollout/default/x 5"]);
-    let finding = check(format!("{rollout}{}", web.spec("nodeSelector: {disk: ssd}"))).finding("unsatisfiable-node-selector");
+    let finding =
+        check(format!("{rollout}{}", web.spec("nodeSelector: {disk: ssd}"))).finding("unsatisfiable-node-selector");
     assert_eq!((finding.workload.unwrap().as_str(), finding.line), ("Rollout/default/x", 21));
     sandbox().write("alone.yaml", rollout).run("alone.yaml").exits(0).prints("workloadRef");
 }
