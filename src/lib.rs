@@ -8,6 +8,8 @@ mod cli;
 mod cluster;
 mod config;
 mod fix;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod lint;
 #[cfg(feature = "live")]
 mod live;

@@ -191,7 +191,9 @@ fn syntax_problem(file: &Arc<File>, error: SyntaxError) -> Problem {
         return lookalike;
     }
     // An error at the very end is about the last thing written.
-    let start = file.text.floor_char_boundary(error.offset.min(file.text.trim_end().len().saturating_sub(1)));
+    let start = file
+        .text
+        .floor_char_boundary(error.offset.min(file.text.trim_end_matches(['\n', '\r']).len().saturating_sub(1)));
     let at = Origin::spot(file, start..start + 1).at(Field::default());
     let line = file.line(file.line_of(start));
     let problem = Problem::new(ProblemKind::Parse, at, error.message);
@@ -199,7 +201,7 @@ fn syntax_problem(file: &Arc<File>, error: SyntaxError) -> Problem {
         problem
     } else if line.contains("{{") {
         problem.help("quote a value that starts with `{{`; if this is a template, render it first or exclude it")
-    } else if line.trim_start_matches(' ').starts_with('\t') {
+    } else if line.trim_start_matches([' ', '-']).starts_with('\t') {
         problem.help("indent with spaces, not tabs")
     } else {
         problem

@@ -33,6 +33,8 @@ pub use documents::{documents_of, parse_values};
 pub use encoding::{decode, encode_like};
 pub use field::{Field, Step};
 pub use origin::{At, Excerpt, Origin, Place};
+#[cfg(any(test, fuzzing))]
+pub use quick::assert_agrees as assert_shortcut_agrees;
 pub use read::read;
 pub use split::document_ranges;
 pub use value::{Data, Entry, Span, Value};

@@ -53,13 +53,15 @@ fn takes_what_kubectl_takes() {
     assert_eq!(json_of("a: \"x\"#c\nb: 'y'#d\nc: [1]#e\n"), json!({"a": "x", "b": "y", "c": [1]}));
     assert_eq!(json_of(r#"a: "it\'s \\'""#), json!({"a": r"it's \'"}));
     assert_eq!(json_of("a: 1\n...\nignored: [\n"), json!({"a": 1}));
+    assert_eq!(json_of("a: [-f, -]\nb: {c: -}"), json!({"a": ["-f", "-"], "b": {"c": "-"}}));
+    assert_eq!(json_of("a:\t[x,\n\tz]\t# c\nb: |\n  x\n  \t\n"), json!({"a": ["x", "z"], "b": "x\n\t\n"}));
     assert_eq!(json_of("{a: 1}"), json!({"a": 1}));
     assert_eq!(json_of("{\n\t\"a\":\"\\/\\ud83d\\ude00\"}{}"), json!({"a": "/😀"}));
 }
 
 #[test]
 fn a_placeholder_in_a_flow_collection_stays_a_placeholder() {
-    assert_eq!(json_of("a: [${ZONE}, b]"), json!({"a": ["$(ZONE)", "b"]}));
+    assert_eq!(json_of("a: [${ZONE}, b]"), json!({"a": ["${ZONE}", "b"]}));
 }
 
 #[test]
@@ -70,6 +72,9 @@ fn refuses_what_kubectl_refuses() {
         ("a: 1\n--- b\n", "line 2: only a comment"),
         ("<<: 1\n", "line 1: `<<` takes"),
         ("a: 1\n~: 1\n", "line 2: a key cannot be null"),
+        ("a: 1\n\t# c\nb: 2\n", "line 2: a tab"),
+        ("a:\n-\tb\n", "line 2: a tab"),
+        ("a: 1\n\t\n", "line 2: a tab"),
         ("a: .inf\n", "line 1: JSON has no such number"),
         ("a: 1\n# \x1b\n", "line 2: control characters"),
         ("{\"a\": 1,\n\"b\" 2}", "line 2: invalid JSON"),

@@ -3,7 +3,10 @@
 
 mod common;
 mod conformance;
+mod fix;
+mod inputs;
 mod pages;
 mod project;
 mod proofs;
+mod repository;
 mod validation;

@@ -1,4 +1,6 @@
-//! One YAML document to a [`Value`], read as kubectl reads it. The only module that knows granit-parser.
+//! One YAML document to a [`Value`], read as kubectl reads it. The only module, with its child, that knows granit-parser.
+
+mod dialect;
 
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput, StructureStyle, Tag};
 use rustc_hash::FxHashMap;
@@ -6,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::mapping::Mapping;
 use super::{Data, Entry, Span, Value, limits, quick, scalar};
 use crate::text::Str;
+use dialect::{QUOTE_STAND_IN, Tabs, repair};
 
 /// Why a text is not YAML that kubectl takes.
 #[derive(Clone, Debug)]
@@ -41,8 +44,6 @@ impl From<SyntaxError> for Failure {
     }
 }
 
-/// Stands in for `\'`, which kubectl takes and granit-parser does not.
-const QUOTE_STAND_IN: (&str, char) = ("\\a", '\u{7}');
 const MOST_REPAIRS: usize = 100;
 
 /// Parses the first document of `text`. Spans and errors count from `base`.
@@ -57,7 +58,7 @@ pub fn parse_fully(text: &str, base: usize) -> Result<Value, SyntaxError> {
     let (mut repaired, mut repairs) = (None::<String>, 0);
     loop {
         let current = repaired.as_deref().unwrap_or(text);
-        let error = match Builder::new(current, base, repaired.is_some()).document() {
+        let error = match Builder::new(current, text, base).document() {
             Ok(value) => return Ok(value),
             Err(Failure::Refused(error)) => return Err(error),
             Err(Failure::Scan(error)) => error,
@@ -90,46 +91,6 @@ fn explain(error: &ScanError, base: usize) -> SyntaxError {
     }
 }
 
-/// Respells, at the same length, what granit-parser refuses and kubectl or a later `envsubst` takes.
-fn repair(text: &str, error: &ScanError) -> Option<String> {
-    let (before, rest) = text.split_at_checked(offset(error.marker()))?;
-    match error.kind() {
-        _ if rest.starts_with('#') && before.ends_with(['"', '\'', ']', '}', ',', '[', '{', '|', '>', '-', '+']) => {
-            let comment = rest.find(['\n', '\r']).unwrap_or(rest.len());
-            Some([before, &" ".repeat(comment), &rest[comment..]].concat())
-        }
-        ErrorKind::UnknownQuotedScalarEscape => respell_quotes(rest).map(|rest| [before, &rest].concat()),
-        _ => respell_placeholders(text),
-    }
-}
-
-/// Replaces each `\'` in the double-quoted scalar that `text` starts with.
-fn respell_quotes(text: &str) -> Option<String> {
-    let mut respelt = text.to_owned();
-    let mut bytes = text.bytes().enumerate().skip(usize::from(text.starts_with('"')));
-    while let Some((at, byte)) = bytes.next() {
-        match byte {
-            b'"' => break,
-            b'\\' if bytes.next()?.1 == b'\'' => respelt.replace_range(at..at + 2, QUOTE_STAND_IN.0),
-            _ => {}
-        }
-    }
-    (respelt != text).then_some(respelt)
-}
-
-/// `[${ZONE}]` is YAML only once it is filled in. `[$(ZONE)]` is YAML, and still a placeholder.
-fn respell_placeholders(text: &str) -> Option<String> {
-    let mut pieces = text.split("${");
-    let mut respelt = pieces.next()?.to_owned();
-    for piece in pieces {
-        match piece.split_once('}').filter(|(name, _)| !name.contains(['\n', '{'])) {
-            Some((name, rest)) => respelt.extend(["$(", name, ")", rest]),
-            None => respelt.extend(["${", piece]),
-        }
-    }
-    (respelt != text).then_some(respelt)
-}
-
 struct Anchored {
     value: Value,
     nodes: usize,
@@ -138,9 +99,11 @@ struct Anchored {
 
 struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
+    /// As it was written, before any repair.
     text: &'a str,
     base: usize,
     repaired: bool,
+    tabs: Option<Tabs>,
     anchors: FxHashMap<usize, Anchored>,
     nodes: usize,
     /// Nodes that were copied, into an anchor or out of one.
@@ -151,24 +114,34 @@ struct Builder<'a> {
 type Next<'a> = (Event<'a>, Span);
 
 impl<'a> Builder<'a> {
-    fn new(text: &'a str, base: usize, repaired: bool) -> Self {
+    fn new(respelt: &'a str, text: &'a str, base: usize) -> Self {
         let options = granit_parser::options! {
             block_scalar_eof_without_line_feed: true,
             bom_inside_document_as_content: true,
         };
-        let parser = Parser::new_from_str_with_options(text, options);
-        Self { parser, text, base, repaired, anchors: FxHashMap::default(), nodes: 0, copied: (0, 0), deepest: 0 }
+        let parser = Parser::new_from_str_with_options(respelt, options);
+        let (repaired, tabs) = (!std::ptr::eq(respelt, text), text.contains('\t').then(Tabs::default));
+        Self { parser, text, base, repaired, tabs, anchors: FxHashMap::default(), nodes: 0, copied: (0, 0), deepest: 0 }
     }
 
     fn next(&mut self) -> Result<Next<'a>, Failure> {
         let Some(next) = self.parser.next_event() else {
             return Err(SyntaxError::new(self.base, "the document ends too early").into());
         };
-        let (event, span) = next.map_err(Failure::Scan)?;
+        let (mut event, span) = next.map_err(Failure::Scan)?;
         let (start, mut end) = (offset(&span.start), offset(&span.end));
         if let Event::Scalar { style: ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }, .. } = event {
             // It runs on to the next token.
             end = start + self.text.get(start..end).map_or(0, |text| text.trim_end().len());
+        }
+        if let Event::Scalar { value, style: ScalarStyle::Plain { implicit: false, .. }, .. } = &mut event
+            && let Some(written) = self.text.get(start..end).filter(|it| self.repaired && it.len() == value.len())
+            && !written.contains('\n')
+        {
+            *value = written.into();
+        }
+        if let Some(tab) = self.tabs.as_mut().and_then(|tabs| tabs.check(self.text, &event, start..end)) {
+            return Err(SyntaxError::new(self.base + tab, "a tab cannot be used as indentation").into());
         }
         Ok((event, Span::of(self.base + start..self.base + end)))
     }
@@ -183,7 +156,14 @@ impl<'a> Builder<'a> {
             match self.next()? {
                 (Event::StreamStart { .. } | Event::DocumentStart { .. }, _) => {}
                 (Event::StreamEnd { .. }, _) => return Ok(Value::default()),
-                first => return self.node(first, 0),
+                first => {
+                    let value = self.node(first, 0)?;
+                    // Whatever follows the first document, kubectl never sees.
+                    return match self.next() {
+                        Err(Failure::Refused(tab)) => Err(tab.into()),
+                        _ => Ok(value),
+                    };
+                }
             }
         }
     }

@@ -1,0 +1,92 @@
+//! Which files are read, in what encodings, and within what limits.
+
+use crate::common::{Run, Sandbox, deployment};
+
+/// Its one finding is on line 14, in column 28.
+fn faulty() -> String {
+    deployment("web").spec("nodeSelector: {a: b, fast: yes} # 日本").to_string()
+}
+
+pub fn utf16(text: &str, bytes_of: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(bytes_of).collect()
+}
+
+fn files(run: &Run) -> Vec<String> {
+    run.findings().into_iter().map(|finding| finding.file).collect()
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_was_saved() {
+    let windows = faulty().replace('\n', "\r\n");
+    let forms = [
+        faulty().into_bytes(),
+        format!("\u{feff}{windows}").into_bytes(),
+        utf16(&windows, u16::to_le_bytes),
+        utf16(&faulty(), u16::to_be_bytes),
+        [faulty().as_bytes(), b"# caf\xe9\n"].concat(),
+    ];
+    for bytes in forms {
+        let finding = Sandbox::new().write_bytes("WEB.YML", bytes).json(".").exits(1).finding("invalid-constraint");
+        assert_eq!((finding.file.as_str(), finding.line, finding.column), ("WEB.YML", 14, 28));
+    }
+}
+
+#[test]
+fn a_broken_document_does_not_hide_the_others() {
+    let sandbox = Sandbox::new();
+    sandbox.write("all.yaml", format!("kind: Service\nspec: a: b\n{}", deployment("web")));
+    let run = sandbox.json("all.yaml").exits(1);
+    assert_eq!(run.finding("parse-error").line, 2);
+    run.workload("Deployment/default/web");
+}
+
+#[test]
+fn standard_input_and_named_files_need_no_extension() {
+    let sandbox = Sandbox::new();
+    assert_eq!(files(&sandbox.pipe(faulty(), "- --format json")), ["<stdin>"]);
+    assert_eq!(files(&sandbox.write("web.txt", faulty()).json("web.txt ./web.txt")), ["web.txt"]);
+    sandbox.pipe("a: b: c", "-").exits(1).prints("parse-error");
+    sandbox.run("absent").exits(2).says("absent");
+}
+
+#[test]
+fn ignored_hidden_and_excluded_paths_are_read_only_when_named() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write(".git/HEAD", "")
+        .write(".gitignore", "build/\n*.gen.yaml\n")
+        .write("k8s/.gitignore", "!kept.gen.yaml");
+    for name in ["k8s/build/a.yaml", "k8s/b.gen.yaml", "k8s/kept.gen.yaml", "k8s/.old/c.yaml", "k8s/vendor/d.yaml"] {
+        sandbox.write(name, faulty());
+    }
+    assert_eq!(files(&sandbox.json("k8s --exclude vendor")), ["k8s/kept.gen.yaml"]);
+    assert_eq!(files(&sandbox.json("k8s/build k8s/.old")), ["k8s/.old/c.yaml", "k8s/build/a.yaml"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn links_are_followed_once() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k8s/web.yaml", faulty()).write("elsewhere/api.yaml", faulty()).write("beside.yaml", faulty());
+    let links = [(".", "self"), ("..", "up"), ("web.yaml", "a.yaml"), ("../elsewhere", "more"), ("b.yaml", "b.yaml")];
+    for (target, link) in links {
+        std::os::unix::fs::symlink(target, sandbox.path("k8s").join(link)).unwrap();
+    }
+    assert_eq!(files(&sandbox.json("k8s").prints("unreadable")), ["k8s/more/api.yaml", "k8s/web.yaml"]);
+}
+
+#[test]
+fn a_snapshot_among_the_manifests_is_not_linted() {
+    let sandbox = Sandbox::new();
+    let pod = serde_json::json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "running"}});
+    sandbox.write("cluster.json", crate::common::snapshot([crate::common::node("a").into(), pod]));
+    sandbox.run(".").exits(0).prints("1 cluster snapshot").says("no workload found");
+}
+
+#[test]
+fn input_past_a_limit_is_refused_by_name() {
+    let sandbox = Sandbox::new();
+    sandbox.write("deep.yaml", format!("kind: Pod\nspec: {}", "[".repeat(10_000))).write("huge.yaml", faulty());
+    std::fs::File::options().write(true).open(sandbox.path("huge.yaml")).unwrap().set_len(1 << 28).unwrap();
+    sandbox.run(". --format short").exits(1).prints("limit of 200 levels").prints("limit of 128 MiB");
+}
