@@ -1,39 +1,17 @@
 //! The one function that the command line, the webhook and what-if call.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use crate::cluster::{Cluster, NodeSet, Slot};
-use crate::lint::Finding;
-use crate::model::tables::AdmissionPlugin;
+use crate::lint::{self, Case, Finding};
 use crate::model::{Pool, Workload};
 use crate::project::Project;
-use crate::text::Str;
-
-/// What the user says about the cluster, beyond the snapshot.
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    pub growth: Growth,
-    /// Node groups declared by hand.
-    pub pools: Vec<Arc<Pool>>,
-    /// Taint keys that mark dedicated nodes, besides `dedicated` and `*/dedicated`.
-    pub dedicated_taints: Vec<Str>,
-    /// `None` infers them from the nodes' labels.
-    pub admission_plugins: Option<Vec<AdmissionPlugin>>,
-    /// Other schedulers that are known to run and to filter as kube-scheduler does.
-    pub schedulers: Vec<Str>,
-    /// Record each workload's [`FirstTurn`].
-    pub explain: bool,
-}
-
-/// Whether the cluster gets more nodes than the known pools supply.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Growth {
-    /// It may, where nodes carry a managed group's labels.
-    #[default]
-    Inferred,
-    Autoscaled,
-    Fixed,
-}
+use crate::schedule::{self, Directory, Outlook, World};
+pub use crate::schedule::{Check, FirstTurn, Growth, Settings};
 
 pub struct Analysis {
     /// Those of the project, then those of the rules, before any is ignored or has its severity configured.
@@ -55,34 +33,51 @@ pub struct Placement {
     pub first_turn: Option<FirstTurn>,
 }
 
-/// What the scheduler sees when a workload's first replica has its turn.
-pub struct FirstTurn {
-    /// The constraints that apply, in the scheduler's order.
-    pub checks: Vec<Check>,
-    pub feasible: NodeSet,
-    pub best: NodeSet,
-    /// kube-scheduler's sentence, where no node is feasible.
-    pub message: Option<String>,
-}
-
-pub struct Check {
-    /// "nodeSelector pool=gpu", "taint dedicated=gpu:NoSchedule", "cpu 500m".
-    pub constraint: String,
-    /// The nodes that pass this constraint, taken alone.
-    pub passing: NodeSet,
-}
-
 /// With no cluster, only the rules that need none run, and no replica is placed.
 pub fn analyse(project: &Project, cluster: Option<&Cluster>, settings: &Settings) -> Analysis {
-    let _ = (cluster, settings);
-    let place = |workload: &Arc<Workload>| Placement {
-        workload: workload.clone(),
-        replicas: workload.replicas,
-        placed: Vec::new(),
-        reachable: NodeSet::default(),
-        pools: Vec::new(),
-        first_turn: None,
-    };
-    let placements = project.units.iter().flat_map(|unit| &unit.workloads).map(place).collect();
-    Analysis { findings: project.findings.clone(), placements }
+    let no_cluster = Cluster::default();
+    let world = World::new(project, cluster.unwrap_or(&no_cluster), settings);
+    let subjects = schedule::subjects(&world);
+    let directory = Directory::new(&subjects);
+    let verdicts = cluster.map(|_| schedule::verdicts(&world, &directory)).unwrap_or_default();
+    let found = subjects.par_iter().with_min_len(64).enumerate().flat_map_iter(|(id, subject)| {
+        lint::check(&Case {
+            context: world.unit(subject.unit),
+            directory: &directory,
+            subject,
+            verdict: verdicts.get(id),
+        })
+    });
+    let findings = project.findings.iter().cloned().chain(once_each(found.collect())).collect();
+    drop(directory);
+    let mut listed = FxHashSet::default();
+    let verdicts = verdicts.into_iter().chain(std::iter::repeat_with(Default::default));
+    let judged =
+        subjects.into_iter().zip(verdicts).filter(|(subject, _)| listed.insert(Arc::as_ptr(&subject.workload)));
+    let placements = judged.map(|(subject, verdict)| Placement {
+        pools: schedule::pools_of(subject.offers(world.unit(subject.unit), Outlook::Known)),
+        workload: subject.workload,
+        replicas: subject.replicas,
+        placed: verdict.placed,
+        reachable: subject.reachable,
+        first_turn: verdict.first_turn,
+    });
+    Analysis { findings, placements: placements.collect() }
+}
+
+/// Alternatives that share a workload each judge it. The worst verdict stands.
+fn once_each(findings: Vec<Finding>) -> Vec<Finding> {
+    let mut kept: Vec<Finding> = Vec::new();
+    let mut positions = FxHashMap::default();
+    for finding in findings {
+        match positions.entry((finding.rule.clone(), finding.at.clone(), finding.workload.clone())) {
+            Entry::Vacant(entry) => {
+                entry.insert(kept.len());
+                kept.push(finding);
+            }
+            Entry::Occupied(entry) if kept[*entry.get()].severity < finding.severity => kept[*entry.get()] = finding,
+            Entry::Occupied(_) => {}
+        }
+    }
+    kept
 }

@@ -18,6 +18,7 @@ mod paths;
 mod policy;
 mod project;
 mod report;
+mod schedule;
 mod source;
 mod text;
 mod validate;

@@ -88,7 +88,7 @@ impl Catalog {
     }
 
     /// The namespace is empty for the kinds that have none.
-    pub(super) fn names(&self, kind: Kind) -> Box<dyn Iterator<Item = Name> + '_> {
+    pub fn names(&self, kind: Kind) -> Box<dyn Iterator<Item = Name> + '_> {
         fn global<'a>(names: impl Iterator<Item = &'a Str> + 'a) -> Box<dyn Iterator<Item = Name> + 'a> {
             Box::new(names.map(|name| (Str::default(), name.clone())))
         }

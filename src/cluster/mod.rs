@@ -35,7 +35,7 @@ pub struct Cluster {
     pub pods: Arc<Pods>,
     pub catalog: Arc<Catalog>,
     /// Running pods that every overlay leaves out.
-    pub evicted: Vec<PodId>,
+    pub evicted: rustc_hash::FxHashSet<PodId>,
     /// The kinds of which the cluster is known to hold nothing more.
     listed: Vec<Kind>,
     keeps_specs: bool,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{NodeSet, Slot, Topology};
-use crate::model::{CPU, MEMORY, Node, PODS, Quantities, Taint};
+use crate::model::{CPU, Demand, MEMORY, Node, PODS, Quantities, Taint};
 use crate::text::Str;
 
 /// What a node offers, in the scheduler's units.
@@ -35,6 +35,13 @@ impl Room {
             others: others.map(|(name, quantity)| (name.clone(), quantity.units(name))).collect(),
             unlisted,
         }
+    }
+
+    /// Whether the pod would fit if the node held nothing else.
+    pub fn could_hold(&self, demand: &Demand) -> bool {
+        demand.cpu <= self.cpu
+            && demand.memory <= self.memory
+            && demand.others.iter().all(|(name, units)| *units <= self.get(name))
     }
 
     pub fn get(&self, resource: &str) -> i64 {

@@ -60,6 +60,10 @@ impl<'a> Overlay<'a> {
         }
     }
 
+    pub fn holds_running(&self, id: PodId) -> bool {
+        self.cluster.pods.get(id).is_some() && !self.removed.contains(&id)
+    }
+
     pub fn nodes(&self) -> &'a Nodes {
         &self.cluster.nodes
     }

@@ -60,6 +60,18 @@ impl Pod {
         self.terms.iter().filter(move |(stance, _)| *stance == wanted).map(|(_, term)| term)
     }
 
+    /// Its workload, as people know it: "DaemonSet kube-system/agent".
+    pub fn holder(&self) -> String {
+        let Some(owner) = self.owner.as_ref().filter(|owner| owner.kind != "Node") else {
+            return format!("Pod {}/{}", self.namespace, self.name);
+        };
+        let hash = self.labels.get("pod-template-hash").filter(|_| owner.kind == "ReplicaSet");
+        match hash.and_then(|hash| owner.name.strip_suffix(hash.as_str())?.strip_suffix('-')) {
+            Some(name) => format!("Deployment {}/{name}", self.namespace),
+            None => format!("{} {}/{}", owner.kind, self.namespace, owner.name),
+        }
+    }
+
     /// It will soon give up its place.
     pub fn is_passing(&self) -> bool {
         self.terminating || self.owner.as_ref().is_some_and(|owner| owner.kind == "Job")
@@ -112,7 +124,7 @@ impl Term {
         }
     }
 
-    fn reaches(&self, pod: &Pod, namespaces: Namespaces) -> Match {
+    pub fn reaches(&self, pod: &Pod, namespaces: Namespaces) -> Match {
         let named = Match::any(self.namespaces.iter().map(|own| Match::of_values(own, &pod.namespace)));
         let selected = self.namespace_selector.as_ref().map(|selector| namespaces.select(selector, &pod.namespace));
         match named.max(selected.unwrap_or(Match::No)) {
@@ -129,8 +141,26 @@ impl Term {
         }
     }
 
+    /// Whether it matches every pod that the other does.
+    pub fn covers(&self, other: &Self) -> bool {
+        let is_everywhere = self.namespace_selector.as_ref().is_some_and(|selector| selector.0.is_empty());
+        let same_scope = other.namespaces.iter().all(|name| self.namespaces.contains(name))
+            && (other.namespace_selector.is_none() || other.namespace_selector == self.namespace_selector);
+        let selectors = self.selector.as_ref().zip(other.selector.as_ref());
+        (is_everywhere || same_scope) && selectors.is_some_and(|(own, theirs)| own.is_implied_by(theirs))
+    }
+
     pub fn mentions(&self, key: &str) -> bool {
         self.selector.iter().flat_map(|selector| &selector.0).any(|requirement| requirement.key == key)
+    }
+}
+
+impl std::fmt::Display for Term {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.selector {
+            Some(selector) => write!(f, "{selector} by {}", self.key),
+            None => write!(f, "no pod by {}", self.key),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Labels, List, Match, Number, Requirement, Selector, nullable};
+use super::{List, Number, Requirement, Selector, nullable};
 use crate::text::Str;
 
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -28,6 +28,19 @@ pub struct NodeAffinity {
     pub preferred: List<NodePreference>,
 }
 
+impl NodeAffinity {
+    /// The preference and expression that make the scheduler give up on the pod whenever it has nodes to compare.
+    pub fn malformed_preference(&self) -> Option<(usize, usize)> {
+        let is_malformed = |one: &Requirement| {
+            one.is_malformed()
+                || !one.has_placeholder() && one.values.iter().any(|value| super::label_value(value).is_err())
+        };
+        let mut preferences = self.preferred.iter().enumerate();
+        preferences
+            .find_map(|(index, one)| Some((index, one.preference.match_expressions.iter().position(is_malformed)?)))
+    }
+}
+
 /// Alternatives. With no terms nothing is required.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
@@ -48,9 +61,13 @@ impl NodeTerm {
     pub fn is_empty(&self) -> bool {
         self.match_expressions.is_empty() && self.match_fields.is_empty()
     }
+}
 
-    pub fn matches_labels(&self, labels: &Labels) -> Match {
-        Match::all(self.match_expressions.iter().map(|requirement| requirement.matches(labels)))
+impl std::fmt::Display for NodeTerm {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let requirements = self.match_expressions.iter().chain(self.match_fields.iter());
+        let requirements: Vec<_> = requirements.map(ToString::to_string).collect();
+        f.write_str(&if self.is_empty() { "(an empty term)".into() } else { requirements.join(", ") })
     }
 }
 

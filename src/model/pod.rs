@@ -41,7 +41,7 @@ impl PodSpec {
         self.all_containers().filter(|(list, _, container)| *list == "containers" || container.is_sidecar())
     }
 
-    pub fn all_containers(&self) -> impl Iterator<Item = (&'static str, usize, &Container)> {
+    pub fn all_containers(&self) -> impl Iterator<Item = (&'static str, usize, &Container)> + Clone {
         [("containers", &self.containers), ("initContainers", &self.init_containers)]
             .into_iter()
             .flat_map(|(list, containers)| containers.iter().enumerate().map(move |(index, one)| (list, index, one)))

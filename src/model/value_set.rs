@@ -1,6 +1,6 @@
 //! What one label may still be, once some requirements hold.
 
-use super::{Operator, Requirement};
+use super::{Operator, Requirement, Selector};
 use crate::text::Str;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,5 +72,32 @@ impl ValueSet {
 
     pub fn is_empty(&self) -> bool {
         !self.may_be_absent && !self.may_be_present()
+    }
+}
+
+impl Selector {
+    /// No labels could match it.
+    pub fn is_contradictory(&self) -> bool {
+        let mut labels = std::collections::BTreeMap::new();
+        self.0.iter().any(|requirement| {
+            let values = labels.entry(&requirement.key).or_insert_with(ValueSet::anything);
+            values.narrow(requirement);
+            values.is_empty()
+        })
+    }
+
+    /// It matches all labels that the other does.
+    pub fn is_implied_by(&self, other: &Self) -> bool {
+        self.0.iter().all(|requirement| {
+            let operator = match requirement.operator {
+                Operator::In => Operator::NotIn,
+                Operator::NotIn => Operator::In,
+                Operator::Exists => Operator::DoesNotExist,
+                Operator::DoesNotExist => Operator::Exists,
+                _ => Operator::Unknown,
+            };
+            let opposite = Requirement { operator, ..requirement.clone() };
+            other.0.contains(requirement) || Self([&other.0[..], &[opposite]].concat()).is_contradictory()
+        })
     }
 }

@@ -121,6 +121,12 @@ impl Workload {
         self.at(moved.unwrap_or_else(|| self.fields.pod_spec.clone().join(field.steps())))
     }
 
+    /// It names its node, so only that node's kubelet judges it.
+    pub fn is_pinned(&self) -> bool {
+        let name = &self.spec.node_name;
+        !name.is_empty() && !crate::text::is_placeholder(name) && self.controller != Controller::DaemonSet
+    }
+
     /// Its pods run to completion, and so may take turns.
     pub fn is_batch(&self) -> bool {
         self.batch || matches!(self.controller, Controller::Job | Controller::CronJob)

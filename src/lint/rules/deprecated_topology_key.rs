@@ -1,0 +1,44 @@
+//! A beta `topologyKey`. A Service's `topologyKeys` is `validate`'s, as the API server refuses it.
+
+use super::deprecated_node_label::{is_gone, since};
+use crate::lint::case::{Case, PodRule};
+use crate::lint::{Edit, Finding, Safety, Scalar, Severity};
+use crate::model::tables::{self, Deprecation};
+
+const RULE: &str = "deprecated-topology-key";
+
+fn finding(case: &Case, rule: &PodRule, old: &Deprecation) -> Finding {
+    let consequence = match (is_gone(case, old), rule.kind.needs_key()) {
+        (false, _) => "",
+        (true, true) => ", and no node has it",
+        (true, false) => ", and no node has it, so this rule does nothing",
+    };
+    let at = case.at(rule.field("topologyKey"));
+    let problem = format!("its {} uses a deprecated topologyKey", rule.kind.name());
+    let finding = case.finding(RULE, Severity::Warning, at.clone(), &problem, format!("{}{consequence}", since(old)));
+    finding.help(format!("write:\n  topologyKey: {}", old.successor)).fix(
+        Safety::Safe,
+        at,
+        Edit::Set(Scalar::Text(old.successor.as_str().into())),
+    )
+}
+
+pub fn blocking(case: &Case, key: &str) -> Option<Finding> {
+    let old = tables::deprecated_label(key)?;
+    let rule = case.pod_rules().find(|rule| rule.kind.needs_key() && rule.key == key)?;
+    Some(Finding { severity: Severity::Error, ..finding(case, &rule, old) })
+}
+
+pub fn check(case: &Case, findings: &mut Vec<Finding>) {
+    for rule in case.pod_rules() {
+        let Some(old) = tables::deprecated_label(rule.key) else { continue };
+        // Charts list both names so that old and new clusters are served.
+        let has_twin = case
+            .pod_rules()
+            .any(|other| other.kind == rule.kind && *other.key == *old.successor && other.selector == rule.selector);
+        let finding = finding(case, &rule, old);
+        if (rule.kind.needs_key() || !has_twin) && findings.iter().all(|other| other.at != finding.at) {
+            findings.push(finding);
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! A rule that does nothing.
+
+use std::sync::Arc;
+
+use crate::cluster::Term;
+use crate::lint::case::{Case, PodRule, RuleKind, node_preference, node_term};
+use crate::lint::{Finding, Severity};
+use crate::model::{Controller, Operator, Requirement, Selector};
+use crate::schedule::selector::matching_term;
+use crate::text::{Str, nearest};
+
+const RULE: &str = "ineffective-constraint";
+
+pub fn check(case: &Case, findings: &mut Vec<Finding>) {
+    findings.extend(ored_exclusions(case));
+    if case.subject.is_pinned() || case.workload().opaque {
+        return;
+    }
+    let terms = &case.subject.pod().terms;
+    for (position, rule) in case.pod_rules().enumerate().filter(|(_, rule)| rule.kind != RuleKind::Affinity) {
+        let spread =
+            || case.subject.replica.spreads.iter().find(|spread| spread.index == rule.index).map(|spread| &spread.term);
+        let term = if rule.term.is_some() { terms.get(position).map(|(_, term)| term) } else { spread() };
+        findings.extend(term.and_then(|term| matches_no_pod(case, &rule, term)));
+    }
+    if case.verdict.is_some() && case.subject.daemon_nodes.is_none() {
+        findings.extend(unmet_preferences(case));
+    }
+}
+
+fn matches_no_pod(case: &Case, rule: &PodRule, term: &Arc<Term>) -> Option<Finding> {
+    let (context, pod) = (case.context, case.subject.pod());
+    // Operators fill in selectors, and give their pods labels, that the manifest does not show.
+    if case.workload().controller == Controller::Operator || term.matches(pod, context.namespaces()).possible() {
+        return None;
+    }
+    let finding = |field, label| {
+        let finding = case.finding(
+            RULE,
+            Severity::Warning,
+            case.at(rule.field(field)),
+            &format!("its {} does nothing", rule.kind.name()),
+            label,
+        );
+        finding.help(own_labels_help(case))
+    };
+    let Some(selector) = rule.selector else {
+        return Some(finding("", "with no labelSelector it counts no pod".into()));
+    };
+    if term.selector.is_none() {
+        return Some(finding("labelSelector", "an empty labelSelector counts no pod here".into()));
+    }
+    let looks_ahead = rule.term.is_some_and(|term| !term.mismatch_label_keys.is_empty())
+        || selector.0.iter().all(Requirement::is_exclusion);
+    let is_meant_for_itself = rule.term.is_none() || seems_own(case, selector);
+    let sees_all = context.world.knows_pods() && !context.world.project.incomplete;
+    if looks_ahead || !is_meant_for_itself && !sees_all {
+        return None;
+    }
+    let targets = case.directory.targets(context, std::slice::from_ref(term));
+    let is_telling =
+        |id: usize, certain| !is_meant_for_itself || certain && case.directory.subjects[id].unit == context.unit;
+    if targets.iter().any(|target| is_telling(target.id, target.certain))
+        || case.directory.matches_running(context, term, case.subject)
+    {
+        return None;
+    }
+    let lacking = selector.0.iter().find(|requirement| !requirement.matches(&pod.labels).possible());
+    let own = match lacking.map(|requirement| (&requirement.key, pod.labels.get(&requirement.key))) {
+        Some((key, Some(value))) => format!("its own pods have {key}={value}"),
+        Some((key, None)) => format!("its own pods have no {key} label"),
+        None => format!("its own pods are in {}", pod.namespace),
+    };
+    Some(finding("labelSelector", format!("no pod matches {selector}; {own}")))
+}
+
+/// Every value that it asks for is one that the workload uses for itself, or a slip away from one.
+fn seems_own(case: &Case, selector: &Selector) -> bool {
+    let workload = case.workload();
+    let own =
+        || workload.pod_labels.iter().chain(workload.labels.iter()).map(|(_, value)| value).chain([&workload.name]);
+    let is_slip = |key: &Str, value: &Str| {
+        let written = workload.pod_labels.get(key).map(Str::as_str);
+        // `db-a` and `db-b` are siblings, not a slip.
+        let stem = |text: &str| {
+            text.trim_end_matches(|c: char| c.is_ascii_digit()).rsplit_once('-').map(|(stem, _)| stem.to_owned())
+        };
+        let is_sibling = |own: &str| {
+            own.len() == value.len()
+                && (stem(own).is_some() && stem(own) == stem(value) || own.ends_with(|c: char| c.is_ascii_digit()))
+        };
+        nearest(value, written)
+            .is_some_and(|own| !is_sibling(own) && strsim::osa_distance(own, value) <= 1 + own.len() / 12)
+    };
+    let mut asked = selector.0.iter().filter(|requirement| requirement.operator == Operator::In).peekable();
+    asked.peek().is_some()
+        && asked.all(|one| one.values.iter().any(|value| own().any(|own| own == value) || is_slip(&one.key, value)))
+}
+
+fn own_labels_help(case: &Case) -> String {
+    let workload = case.workload();
+    let selects =
+        |key: &Str| workload.selector.as_ref().is_none_or(|selector| selector.0.iter().any(|one| one.key == *key));
+    let labels: Vec<_> = workload
+        .pod_labels
+        .iter()
+        .filter(|(key, _)| selects(key))
+        .map(|(key, value)| format!("{key}: {value:?}"))
+        .collect();
+    match labels.is_empty() {
+        true => "give the pods a label, and select it".into(),
+        false => format!(
+            "to select the workload's own pods, write:\n  labelSelector:\n    matchLabels: {{{}}}",
+            labels.join(", ")
+        ),
+    }
+}
+
+/// Terms are alternatives, so each lets back in what the others exclude.
+fn ored_exclusions(case: &Case) -> Option<Finding> {
+    let terms = case.subject.required_terms();
+    let (first, second) = (terms.first()?, terms.get(1)?);
+    let is_shared = |one: &Requirement| terms.iter().all(|term| term.match_expressions.contains(one));
+    let own = |term: &crate::model::NodeTerm| {
+        Selector(
+            term.match_expressions
+                .iter()
+                .filter(|one| !is_shared(one))
+                .chain(term.match_fields.iter())
+                .cloned()
+                .collect(),
+        )
+    };
+    let differences: Vec<_> = terms.iter().take(16).map(own).collect();
+    let only_excludes =
+        |one: &Selector| !one.0.is_empty() && one.0.iter().all(|one| one.is_exclusion() && !one.has_placeholder());
+    let is_widest = |one: &Selector| differences.iter().all(|other| one.is_implied_by(other));
+    if !differences.iter().all(only_excludes) || differences.iter().any(is_widest) {
+        return None;
+    }
+    let label = format!("terms are alternatives: a node that fails {} still passes by {}", own(first), own(second));
+    let finding =
+        case.finding(RULE, Severity::Warning, case.at(node_term(1)), "its exclusions cancel each other", label);
+    Some(
+        finding
+            .related(case.at(node_term(0)), "the other term")
+            .help("to exclude both, put the expressions in one term"),
+    )
+}
+
+fn unmet_preferences(case: &Case) -> Vec<Finding> {
+    let affinity = &case.spec().affinity.node_affinity;
+    let is_unmet = |term| {
+        !matching_term(case.nodes(), term).meets(&case.subject.selected)
+            && !case.subject.pool_could_meet(case.context, term)
+    };
+    let preferences = affinity
+        .preferred
+        .iter()
+        .enumerate()
+        .filter(|_| !case.subject.selected.is_empty() && affinity.malformed_preference().is_none());
+    let unmet = preferences.filter(|(_, one)| is_unmet(&one.preference)).map(|(index, one)| {
+        let label = format!("no node that it may use has {}", one.preference);
+        case.finding(RULE, Severity::Note, case.at(node_preference(index)), "a preference has no effect here", label)
+            .help("label the nodes to prefer, or remove it")
+    });
+    unmet.collect()
+}

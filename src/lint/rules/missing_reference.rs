@@ -1,0 +1,41 @@
+//! A class or claim that is in neither the snapshot nor the manifests.
+
+use crate::lint::Finding;
+use crate::lint::case::Case;
+use crate::model::Kind;
+use crate::schedule::MountSource;
+use crate::source::{At, Field};
+use crate::text::{Str, nearest, some_of};
+
+const RULE: &str = "missing-reference";
+
+fn finding(case: &Case, at: At, kind: Kind, name: &Str) -> Finding {
+    let all = case.context.catalogs().into_iter().flat_map(|catalog| catalog.names(kind));
+    let mut known: Vec<Str> = all
+        .filter(|(namespace, _)| namespace.is_empty() || *namespace == case.workload().namespace)
+        .map(|(_, name)| name)
+        .collect();
+    known.sort();
+    known.dedup();
+    let hint = match nearest(name, known.iter().map(Str::as_str)) {
+        Some(near) => format!("; the nearest is {near}"),
+        None if known.is_empty() => String::new(),
+        None => format!(", which have {}", some_of(&known, 4)),
+    };
+    let label = format!("{kind:?} {name} is in neither the snapshot nor the manifests{hint}");
+    case.fault(RULE, at, label).help(format!("add the {kind:?} to the manifests, or name one that exists"))
+}
+
+pub fn class(case: &Case, kind: Kind, name: &Str) -> Finding {
+    let field = if kind == Kind::RuntimeClass { "runtimeClassName" } else { "priorityClassName" };
+    finding(case, case.at(Field::of(field)), kind, name)
+}
+
+pub fn volume(case: &Case, source: MountSource, kind: Kind, name: &Str) -> Finding {
+    let At { origin, field } = case.at_mount(source);
+    let field = field.then(match source {
+        MountSource::Volume(_) => "persistentVolumeClaim.claimName",
+        MountSource::Template(_) => "spec.storageClassName",
+    });
+    finding(case, At { origin, field }, kind, name)
+}

@@ -1,0 +1,202 @@
+//! Every node that would do carries a taint that the pod does not tolerate.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::deprecated_node_label;
+use crate::cluster::NodeSet;
+use crate::lint::case::{Case, node_preference, node_term};
+use crate::lint::{Edit, Finding, Safety, Severity};
+use crate::model::{Pool, Taint, is_extended_resource, tables};
+use crate::schedule::selector::{matching, matching_term};
+use crate::source::{At, Field};
+use crate::text::{Str, count, nearest, some_of};
+
+const RULE: &str = "missing-toleration";
+
+type Entries = Vec<Vec<(&'static str, Str)>>;
+
+/// The taints that are easiest to tolerate, and how many of the nodes and pools that would open.
+pub fn cheapest<'a>(case: &Case<'a>, nodes: &NodeSet, pools: &'a [Arc<Pool>]) -> (Vec<&'a Taint>, usize) {
+    let subject = case.subject;
+    let blocks = |taint: &Taint| subject.minds(taint, true) && !taint.tolerated_by(&subject.tolerations).possible();
+    let mut sets = vec![(Vec::new(), nodes.clone())];
+    for (taint, carriers) in
+        case.nodes().taints().filter(|(taint, carriers)| carriers.meets(nodes) && blocks(taint)).take(32)
+    {
+        let parts = sets.iter().flat_map(|(taints, nodes)| {
+            [([&taints[..], &[taint]].concat(), nodes.and(carriers)), (taints.clone(), nodes.without(carriers))]
+        });
+        sets = parts.filter(|(_, nodes)| !nodes.is_empty()).collect();
+    }
+    let mut sizes: BTreeMap<Vec<&Taint>, usize> =
+        sets.into_iter().map(|(taints, nodes)| (taints, nodes.len())).collect();
+    pools
+        .iter()
+        .for_each(|pool| *sizes.entry(pool.taints.iter().filter(|taint| blocks(taint)).collect()).or_default() += 1);
+    let cost = |(taints, size): &(Vec<&Taint>, usize)| {
+        let is_unrelated = !taints.iter().any(|taint| near_miss(case, taint).is_some());
+        (is_unrelated, taints.iter().any(|taint| taint.key.starts_with("node-role.")), taints.len(), Reverse(*size))
+    };
+    sizes.into_iter().filter(|(taints, _)| !taints.is_empty()).min_by_key(cost).unwrap_or_default()
+}
+
+/// A toleration that all but matches: its index, the field that is off, and how.
+fn near_miss(case: &Case, taint: &Taint) -> Option<(usize, &'static str, String)> {
+    case.spec().tolerations.iter().enumerate().find_map(|(index, own)| {
+        let is_renamed = tables::deprecated_taint(&own.key).is_some_and(|old| taint.key == *old.successor);
+        if is_renamed || nearest(&own.key, [taint.key.as_str()]).is_some() && own.accepts_value(taint).possible() {
+            return Some((index, "key", format!("this tolerates {}, and the taint's key is {}", own.key, taint.key)));
+        }
+        // One that serves another taint is no slip.
+        if own.key != taint.key
+            || case
+                .nodes()
+                .taints()
+                .any(|(other, carriers)| own.tolerates(other).certain() && carriers.meets(&case.subject.selected))
+        {
+            return None;
+        }
+        Some(match own.accepts_value(taint).possible() {
+            true => (index, "effect", format!("the key matches, the effect is {}", taint.effect)),
+            false => (index, "value", format!("the key matches, the value is {:?}", taint.value)),
+        })
+    })
+}
+
+fn entries(taints: &[&Taint]) -> Entries {
+    let entry = |taint: &&Taint| {
+        let matching =
+            if taint.value.is_empty() { ("operator", "Exists".into()) } else { ("value", taint.value.clone()) };
+        vec![("key", taint.key.clone()), matching, ("effect", taint.effect.clone())]
+    };
+    taints.iter().map(entry).collect()
+}
+
+pub fn yaml_help(case: &Case, entries: &Entries) -> String {
+    // Quotes keep `true`, `no` and `16` from being read as something else.
+    let is_word = |text: &str| {
+        text.len() > 1
+            && text.starts_with(|c: char| c.is_ascii_alphabetic())
+            && !["true", "false", "yes", "no", "on", "off", "null"].contains(&text.to_lowercase().as_str())
+    };
+    let field = |(name, text): &(&str, Str)| {
+        if is_word(text) { format!("{name}: {text}") } else { format!("{name}: {text:?}") }
+    };
+    let lines: String = entries
+        .iter()
+        .map(|entry| format!("\n  - {{{}}}", entry.iter().map(field).collect::<Vec<_>>().join(", ")))
+        .collect();
+    if case.spec().tolerations.is_empty() {
+        format!("add to the pod spec:\n  tolerations:{lines}")
+    } else {
+        format!("add to its tolerations:{lines}")
+    }
+}
+
+pub fn with_tolerations(case: &Case, finding: Finding, taints: &[&Taint]) -> Finding {
+    let entries = entries(taints);
+    finding.help(yaml_help(case, &entries)).fix(
+        Safety::Unsafe,
+        case.at(Field::of("tolerations")),
+        Edit::Append(entries),
+    )
+}
+
+/// The field that draws the pod to the tainted nodes, and what it does.
+fn attraction(case: &Case, nodes: &NodeSet) -> Option<(At, String)> {
+    let (subject, all) = (case.subject, case.nodes().all());
+    let selects = format!("selects {} of {}", nodes.len(), count(all.len(), "node"));
+    if subject.selected.meets(&subject.tolerated(case.context, true)) {
+        let demand = &subject.pod().demand;
+        let is_scarce =
+            |(name, units): &(&str, i64)| all.iter().any(|slot| case.nodes().rooms()[slot].get(name) < *units);
+        let scarce = demand
+            .iter()
+            .filter(is_scarce)
+            .max_by_key(|(name, _)| is_extended_resource(name))
+            .map(|(name, _)| case.at_request(name));
+        let mount =
+            || subject.storage.mounts().find(|mount| mount.nodes.is_some()).map(|mount| case.at_mount(mount.source));
+        let key = || case.pod_rules().find(|rule| rule.kind.needs_key()).map(|rule| case.at(rule.field("topologyKey")));
+        return Some((
+            scarce.or_else(mount).or_else(key)?,
+            format!("leaves {} of {}", nodes.len(), count(all.len(), "node")),
+        ));
+    }
+    let narrowest = subject
+        .clauses
+        .iter()
+        .map(|clause| (matching(case.nodes(), &clause.requirement).len(), clause))
+        .min_by_key(|(left, _)| *left);
+    let term = subject
+        .required_terms()
+        .iter()
+        .position(|term| matching_term(case.nodes(), term).meets(nodes) || nodes.is_empty());
+    match (narrowest, term) {
+        (Some((left, clause)), _) if left == subject.selected.len() || term.is_none() => {
+            Some((case.at_clause(clause), selects))
+        }
+        (_, Some(term)) => Some((case.at(node_term(term)), selects)),
+        _ => None,
+    }
+}
+
+pub fn diagnose(case: &Case, nodes: &NodeSet, pools: &[Arc<Pool>]) -> Finding {
+    let (taints, opened) = cheapest(case, nodes, pools);
+    let listed = some_of(&taints, 3);
+    let carry = match (nodes.len(), nodes.len() + pools.len()) {
+        (0, _) => format!(
+            "only pool {} would do, and its nodes carry {listed}",
+            some_of(pools.iter().map(|pool| &pool.name), 3)
+        ),
+        (1, 1) => format!("it carries {listed}"),
+        (size, total) if total == opened => format!("all {size} carry {listed}"),
+        _ => format!("all are tainted, {opened} with {listed}"),
+    };
+    let unselective = || (case.at(Field::of("tolerations")), format!("the cluster has {}", count(nodes.len(), "node")));
+    let (at, selects) = attraction(case, nodes).unwrap_or_else(unselective);
+    let label = if nodes.is_empty() { carry } else { format!("{selects}; {carry}") };
+    let Some((index, field, how)) = taints.iter().find_map(|taint| near_miss(case, taint)) else {
+        return with_tolerations(case, case.fault(RULE, at, label), &taints);
+    };
+    let is_renamed = field == "key" && tables::deprecated_taint(&case.spec().tolerations[index].key).is_some();
+    let rule = if is_renamed { deprecated_node_label::RULE } else { RULE };
+    let finding =
+        case.fault(rule, case.at(Field::of("tolerations").index(index).then(field)), format!("{how} ({label})"));
+    let finding = if at == unselective().0 { finding } else { finding.related(at, selects) };
+    with_tolerations(case, finding, &taints)
+}
+
+/// A preference for nodes that all keep the pod off.
+pub fn check(case: &Case, findings: &mut Vec<Finding>) {
+    let subject = case.subject;
+    let preferences = &case.spec().affinity.node_affinity.preferred;
+    if preferences.is_empty() || subject.reachable.is_empty() || subject.daemon_nodes.is_some() || subject.is_pinned() {
+        return;
+    }
+    let tolerated = subject.tolerated(case.context, true);
+    for (index, term) in preferences.iter().map(|one| &one.preference).enumerate() {
+        let favoured = matching_term(case.nodes(), term).and(&subject.selected);
+        let only_excludes = term.match_expressions.iter().chain(term.match_fields.iter()).all(|one| one.is_exclusion());
+        if favoured.is_empty()
+            || favoured.meets(&tolerated)
+            || only_excludes
+            || subject.pool_could_meet(case.context, term)
+        {
+            continue;
+        }
+        let (taints, _) = cheapest(case, &favoured, &[]);
+        let label =
+            format!("favours {}, where it does not tolerate {}", count(favoured.len(), "node"), some_of(&taints, 3));
+        let finding = case.finding(
+            RULE,
+            Severity::Warning,
+            case.at(node_preference(index)),
+            "can never land on the nodes that it prefers",
+            label,
+        );
+        findings.push(with_tolerations(case, finding, &taints));
+    }
+}

@@ -1,0 +1,69 @@
+//! It installs, and its updates hang: the new pod has no place until an old one stops, and none may.
+
+use crate::lint::case::Case;
+use crate::lint::shortfall::{diagnose, weigh};
+use crate::lint::{Edit, Finding, Safety, Scalar, Severity};
+use crate::model::Portion;
+use crate::schedule::{Cause, contested_volume};
+use crate::source::{At, Field};
+use crate::text::count;
+
+const RULE: &str = "rollout-deadlock";
+
+fn at_strategy(case: &Case, field: &str) -> At {
+    let strategy = if case.subject.daemon_nodes.is_some() { "spec.updateStrategy" } else { "spec.strategy" };
+    case.workload().at(Field::of(strategy).then("rollingUpdate").then(field))
+}
+
+fn why_it_surges(case: &Case) -> String {
+    match case.workload().rolling_update.map(|update| update.max_unavailable) {
+        _ if case.subject.daemon_nodes.is_some() => "with maxSurge, the new pod must start beside the old one".into(),
+        Some(Portion::Percent(percent)) if percent > 0 => {
+            format!(
+                "maxUnavailable {percent}% of {} rounds down to 0, so an update needs one pod more",
+                case.subject.replicas
+            )
+        }
+        _ => "maxUnavailable is 0, so an update needs one pod more".into(),
+    }
+}
+
+fn with_cure(case: &Case, finding: Finding) -> Finding {
+    let finding = Finding { help: None, fix: None, ..finding };
+    if case.subject.daemon_nodes.is_some() {
+        return finding
+            .help("stop the old pod first:\n  updateStrategy:\n    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}");
+    }
+    let help = "let an old pod stop first:\n  strategy:\n    rollingUpdate: {maxUnavailable: 1}";
+    finding.help(help).fix(Safety::Unsafe, at_strategy(case, "maxUnavailable"), Edit::Set(Scalar::Number(1)))
+}
+
+pub fn stalled(case: &Case, replaced: usize) -> Finding {
+    let after = if replaced == 0 { String::new() } else { format!(" after replacing {}", count(replaced, "pod")) };
+    let label =
+        format!("the simulation finds no node for it{after}, though another placement of the pods might leave one");
+    Finding { severity: Severity::Warning, ..case.fault(RULE, case.at_replicas(), label) }
+}
+
+pub fn check(case: &Case, findings: &mut Vec<Finding>) {
+    let (subject, title) = (case.subject, case.workload().title());
+    let Some(verdict) = case.verdict else { return };
+    if let Some(shortfall) = &verdict.rollout {
+        let mut finding = diagnose(case, &shortfall.cause, subject.replicas + 1);
+        let is_certain = finding.severity == Severity::Error && shortfall.doubt.is_none();
+        finding.headline =
+            format!("{title}: installs, and {}", if is_certain { "every update hangs" } else { "an update may hang" });
+        finding.label = format!("{}; {}", why_it_surges(case), finding.label);
+        if !matches!(shortfall.cause, Cause::Unavailable(_)) {
+            finding = with_cure(case, Finding { rule: RULE.into(), ..finding });
+        }
+        findings.push(weigh(finding, shortfall));
+    } else if let Some(mount) = contested_volume(subject).filter(|_| verdict.shortfall.is_none()) {
+        let label =
+            format!("{}; on another node it cannot attach ReadWriteOnce claim {}", why_it_surges(case), mount.claim);
+        findings.push(with_cure(
+            case,
+            case.finding(RULE, Severity::Warning, case.at_mount(mount.source), "an update may hang", label),
+        ));
+    }
+}

@@ -1,0 +1,37 @@
+//! `nodeSelector` against required node affinity. Both must hold.
+
+use super::contradictory_affinity::{NOWHERE, dead_term};
+use crate::lint::case::Case;
+use crate::lint::{Finding, Severity};
+use crate::schedule::{Clause, ClauseSource, clauses_of, contradiction};
+
+const RULE: &str = "selector-affinity-conflict";
+
+pub fn check(case: &Case, findings: &mut Vec<Finding>) {
+    let terms = case.subject.required_terms();
+    if terms.is_empty() || case.spec().node_selector.is_empty() {
+        return;
+    }
+    let selector = || case.subject.clauses.iter().filter(|clause| clause.source == ClauseSource::NodeSelector).cloned();
+    let live: Vec<_> = (0..terms.len()).filter(|index| dead_term(case, *index).is_none()).collect();
+    let against = |index: &usize| contradiction(selector().chain(clauses_of(*index, &terms[*index])).collect());
+    let conflicts: Vec<Vec<Clause>> = live.iter().filter_map(against).collect();
+    let Some([own, .., theirs]) = conflicts.first().map(Vec::as_slice) else { return };
+    let (severity, problem) = match conflicts.len() == live.len() {
+        true => (case.certain(), NOWHERE.to_owned()),
+        false => (
+            Severity::Warning,
+            format!("its nodeSelector rules out {} of its {} affinity terms", conflicts.len(), terms.len()),
+        ),
+    };
+    let label = format!("nodeSelector requires {}, and node affinity requires {}", own.requirement, theirs.requirement);
+    let finding = case.finding(RULE, severity, case.at_clause(own), &problem, label);
+    let opposed = conflicts.iter().filter_map(|clauses| clauses.last()).take(4);
+    let finding = opposed.fold(finding, |finding, clause| {
+        finding.related(case.at_clause(clause), format!("requires {}", clause.requirement))
+    });
+    findings.push(finding.help(format!(
+        "a node must satisfy both; remove {} from one of them, or make them agree",
+        own.requirement.key
+    )));
+}

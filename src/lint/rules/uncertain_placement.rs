@@ -1,0 +1,71 @@
+//! The simulation leaves pods out, and nothing proves that the scheduler must.
+
+use std::sync::Arc;
+
+use crate::lint::case::Case;
+use crate::lint::{Finding, Severity};
+use crate::model::Pool;
+use crate::schedule::Handover;
+use crate::source::{At, Field};
+use crate::text::some_of;
+
+const RULE: &str = "uncertain-placement";
+
+fn finding(case: &Case, severity: Severity, at: At, label: String) -> Finding {
+    Finding { severity, ..case.fault(RULE, at, label) }
+}
+
+pub fn unexplained(case: &Case, message: &str) -> Finding {
+    let label = if message.is_empty() {
+        "the simulation found no node at its turn".into()
+    } else {
+        format!("in the order simulated, {message}")
+    };
+    let finding = finding(case, Severity::Warning, case.at_replicas(), label);
+    let finding = finding
+        .help("another order, or pods that finish, may leave a node; `afflint explain` shows what is in the way");
+    match case.context.world.supply.groups_unknown {
+        true => finding.help("if the cluster adds nodes by itself, pass --autoscaled"),
+        false => finding,
+    }
+}
+
+pub fn preempts(case: &Case, without_evictions: Finding) -> Finding {
+    let label = format!("it can run only by evicting pods of lower priority: {}", without_evictions.label);
+    finding(case, Severity::Warning, without_evictions.at, label)
+        .help("make room, unless those pods are meant to give way")
+}
+
+pub fn awaits_nodes(case: &Case, pools: &[Arc<Pool>]) -> Finding {
+    let label = match pools.is_empty() {
+        true => "more nodes of a present shape would serve it, as --autoscaled allows".into(),
+        false => format!("pool {} can make them", some_of(pools.iter().map(|pool| &pool.name), 3)),
+    };
+    finding(case, Severity::Note, case.at_replicas(), label).help("nothing to change, if the autoscaler runs")
+}
+
+pub fn waves(case: &Case) -> Finding {
+    finding(case, Severity::Note, case.at_replicas(), "the rest wait until pods finish".into())
+        .help("lower parallelism, or add room, if the wait matters")
+}
+
+pub fn handed_over(case: &Case, handover: &Handover) -> Finding {
+    let (field, label, help) = match handover {
+        Handover::Scheduler(name) => (
+            "schedulerName",
+            format!("only the scheduler {name} will place it, and the snapshot shows no pod that it placed"),
+            "if it runs in this cluster, list it under `schedulers` in .afflint.yaml",
+        ),
+        Handover::Gates => (
+            "schedulingGates",
+            "it is not scheduled until a controller lifts its gates".into(),
+            "make sure that controller runs",
+        ),
+        Handover::DeviceClaims => (
+            "resourceClaims",
+            "it needs devices, whose allocation afflint does not simulate".into(),
+            "make sure that its nodes offer them",
+        ),
+    };
+    finding(case, Severity::Warning, case.at(Field::of(field)), label).help(help)
+}

@@ -1,0 +1,53 @@
+//! No node that the pod may use has the topology key.
+
+use crate::lint::case::{Case, PodRule, have, usable_nodes};
+use crate::lint::{Finding, Severity, near_miss};
+use crate::model::{HOSTNAME, tables};
+use crate::schedule::Outlook;
+use crate::text::is_placeholder;
+
+const RULE: &str = "unknown-topology-key";
+
+fn finding(case: &Case, rule: &PodRule, among: usize) -> Finding {
+    let (nodes, key) = (case.nodes(), rule.key);
+    let lacking = match nodes.topology(key).holders().is_empty() {
+        true => format!("no node has the label {key}"),
+        false => format!("the label {key} is missing from {}", usable_nodes(among)),
+    };
+    let (label, help) = match near_miss::key(nodes, key).filter(|_| nodes.topology(key).holders().is_empty()) {
+        Some(near) => (
+            format!("{lacking}; {} {near}", have(nodes.topology(near).holders().len())),
+            format!("if that is what you meant, write:\n  topologyKey: {near}"),
+        ),
+        None => (lacking, format!("label the nodes, or use a key that they have, such as {HOSTNAME}")),
+    };
+    case.finding(
+        RULE,
+        Severity::Warning,
+        case.at(rule.field("topologyKey")),
+        &format!("its {} does nothing", rule.kind.name()),
+        label,
+    )
+    .help(help)
+}
+
+pub fn blocking(case: &Case, key: &str, among: usize) -> Finding {
+    match case.pod_rules().find(|rule| rule.kind.needs_key() && rule.key == key) {
+        Some(rule) => Finding { severity: Severity::Error, ..finding(case, &rule, among) },
+        None => case.fault(RULE, case.at_replicas(), format!("no node has the label {key}")),
+    }
+}
+
+pub fn check(case: &Case, findings: &mut Vec<Finding>) {
+    let subject = case.subject;
+    let is_unknown = |rule: &PodRule| {
+        !rule.kind.needs_key()
+            && !subject.reachable.meets(case.nodes().topology(rule.key).holders())
+            && !is_placeholder(rule.key)
+            && tables::deprecated_label(rule.key).is_none()
+            && !subject.offers(case.context, Outlook::Known).iter().any(|offer| offer.values(rule.key).may_be_present())
+    };
+    if !subject.reachable.is_empty() && !subject.is_pinned() {
+        findings.extend(case.pod_rules().filter(is_unknown).map(|rule| finding(case, &rule, subject.reachable.len())));
+    }
+}

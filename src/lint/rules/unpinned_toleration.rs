@@ -1,0 +1,76 @@
+//! A toleration for dedicated nodes, with nothing that keeps the pod on them.
+
+use crate::cluster::NodeSet;
+use crate::lint::case::Case;
+use crate::lint::{Finding, Severity};
+use crate::model::{HOSTNAME, Taint, Toleration};
+use crate::source::Field;
+use crate::text::{Str, count};
+
+const RULE: &str = "unpinned-toleration";
+
+fn names_dedicated(case: &Case, toleration: &Toleration) -> bool {
+    let key = &toleration.key;
+    key == "dedicated" || key.ends_with("/dedicated") || case.context.world.settings.dedicated_taints.contains(key)
+}
+
+pub fn check(case: &Case, findings: &mut Vec<Finding>) {
+    let (subject, nodes) = (case.subject, case.nodes());
+    // An agent belongs everywhere, and a follower goes where its target is.
+    if subject.daemon_nodes.is_some()
+        || subject.is_pinned()
+        || subject.has_placeholder()
+        || !case.spec().affinity.pod_affinity.required.is_empty()
+    {
+        return;
+    }
+    let (mut dedicated, mut first): (NodeSet, Option<(usize, &Taint)>) = Default::default();
+    for (index, toleration) in case.spec().tolerations.iter().enumerate().filter(|(_, one)| names_dedicated(case, one))
+    {
+        for (taint, carriers) in nodes.taints().filter(|(taint, _)| toleration.tolerates(taint).certain()) {
+            dedicated.add(carriers);
+            first.get_or_insert((index, taint));
+        }
+    }
+    let Some((index, taint)) = first else { return };
+    let elsewhere = subject.reachable.without(&dedicated);
+    if elsewhere.is_empty() || subject.runtime_class_unknown {
+        return;
+    }
+    let label = format!(
+        "permits the {} with {taint}, and does not keep it off {}",
+        count(dedicated.len(), "node"),
+        count(elsewhere.len(), "other")
+    );
+    let finding = case.finding(
+        RULE,
+        Severity::Warning,
+        case.at(Field::of("tolerations").index(index)),
+        "may land outside its dedicated nodes",
+        label,
+    );
+    findings.push(finding.help(match telling_label(case, &dedicated, &elsewhere, taint) {
+        Some((key, value)) => format!("add to the pod spec:\n  nodeSelector:\n    {key}: {value:?}"),
+        None => "give the dedicated nodes a label, and select it with a nodeSelector".into(),
+    }));
+}
+
+/// A label that all the dedicated nodes have and none of the others, best one that echoes the taint.
+fn telling_label<'a>(
+    case: &Case<'a>,
+    dedicated: &NodeSet,
+    others: &NodeSet,
+    taint: &Taint,
+) -> Option<(&'a Str, &'a Str)> {
+    let nodes = case.nodes();
+    let tells = |(key, value): &(&Str, &Str)| {
+        let carriers = crate::schedule::selector::matching(nodes, &crate::model::Requirement::equals(key, value));
+        *key != HOSTNAME && dedicated.is_within(&carriers) && !carriers.meets(others)
+    };
+    nodes
+        .get(dedicated.first()?)
+        .labels
+        .iter()
+        .filter(tells)
+        .min_by_key(|(key, value)| (**value != taint.value, key.len()))
+}

@@ -1,0 +1,50 @@
+//! A hard spread constraint that stops before all replicas are placed.
+
+use crate::lint::case::{Case, RuleKind, domain_noun, domains};
+use crate::lint::{Edit, Finding, Safety, Scalar};
+use crate::schedule::{Floor, SpreadLimit};
+use crate::text::count;
+
+const RULE: &str = "unsatisfiable-spread";
+
+pub fn diagnose(case: &Case, limit: &SpreadLimit, most: u64) -> Finding {
+    let written = &case.spec().topology_spread_constraints[limit.index];
+    let (key, skew, floor) = (&written.topology_key, written.skew(), limit.floor);
+    let at = |field: &str| case.at(RuleKind::Spread.field(limit.index).then(field));
+    let noun = domain_noun(key);
+    let sum = format!(
+        "so none may hold more than {floor} + maxSkew {skew}: {} in {}",
+        count(most, "replica"),
+        domains(limit.domains, key)
+    );
+    let honor = |finding: Finding, policy: &str| {
+        finding.help(format!("add to the constraint:\n  {policy}: Honor")).fix(
+            Safety::Unsafe,
+            at(policy),
+            Edit::Set(Scalar::Text("Honor".into())),
+        )
+    };
+    match &limit.held_by {
+        Floor::MinDomains(found) => {
+            let label = format!(
+                "needs {}, has {found}; the lowest count is then taken as 0, {sum}",
+                domains(written.min_domains.known().unwrap_or(1), key)
+            );
+            case.fault(RULE, at("minDomains"), label)
+                .help(format!("lower minDomains to {found}, or let it run in more {noun}s"))
+        }
+        Floor::Tainted(domain) => honor(
+            case.fault(RULE, at("topologyKey"), format!("{noun} {domain} is tainted, yet counts with {floor}, {sum}")),
+            "nodeTaintsPolicy",
+        ),
+        Floor::Unselected(domain) => {
+            let label = format!("{noun} {domain} is not selected, yet counts with {floor}, {sum}");
+            honor(case.fault(RULE, at("nodeAffinityPolicy"), label), "nodeAffinityPolicy")
+        }
+        Floor::Small(domain) => {
+            let label = format!("{noun} {domain} can hold {}, {sum}", count(floor, "pod"));
+            case.fault(RULE, at("maxSkew"), label)
+                .help(format!("make room in {domain}, raise maxSkew, or use whenUnsatisfiable: ScheduleAnyway"))
+        }
+    }
+}

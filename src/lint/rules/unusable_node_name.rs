@@ -1,0 +1,37 @@
+//! `nodeName` names no node, or one whose kubelet would refuse the pod.
+
+use crate::lint::Finding;
+use crate::lint::case::Case;
+use crate::source::Field;
+use crate::text::nearest;
+
+const RULE: &str = "unusable-node-name";
+
+pub fn no_such_node(case: &Case) -> Finding {
+    let (nodes, name) = (case.nodes(), &case.spec().node_name);
+    let near = nearest(name, nodes.all().iter().map(|slot| nodes.get(slot).name.as_str()));
+    let label =
+        format!("no node is named {name}{}", near.map(|near| format!("; the nearest is {near}")).unwrap_or_default());
+    case.fault(RULE, case.at(Field::of("nodeName")), label)
+        .help("name a node that exists, or use a nodeSelector, which outlives any one node")
+}
+
+pub fn wrong_system(case: &Case) -> Finding {
+    let label = format!(
+        "node {} does not run {}",
+        case.spec().node_name,
+        case.subject.kubelet_os().cloned().unwrap_or_default()
+    );
+    case.fault(RULE, case.at(Field::of("nodeName")), label).help("name a node of that system")
+}
+
+/// The scheduler has no part in it, so whatever refuses the pod is reported at `nodeName`.
+pub fn restate(case: &Case, cause: Finding) -> Finding {
+    if cause.rule == RULE {
+        return cause;
+    }
+    let label = format!("the kubelet of {} would refuse the pod: {}", case.spec().node_name, cause.label);
+    let at = case.at(Field::of("nodeName"));
+    let related = if cause.at == at { Vec::new() } else { vec![(cause.at.clone(), "because of this".into())] };
+    Finding { rule: RULE.into(), at, label, related, ..cause }
+}

@@ -1,0 +1,175 @@
+//! Turns the scheduler's account of missing replicas into one finding, under the rule of its cause.
+
+use super::case::Case;
+use super::rules::*;
+use super::{Finding, Severity};
+use crate::model::Controller;
+use crate::schedule::{Bound, Cause, Doubt, Limit, Refusal, Rivalry, Shortfall, Stage};
+use crate::text::count;
+
+pub fn check(case: &Case, findings: &mut Vec<Finding>) {
+    let Some(verdict) = case.verdict else { return };
+    let Some(shortfall) = &verdict.shortfall else { return };
+    let is_explained = findings.iter().any(|finding| contradictory_affinity::blocks(finding, case));
+    if is_explained || daemonset_coverage::selects_nothing(case, &shortfall.cause) {
+        return;
+    }
+    let mut finding = diagnose(case, &shortfall.cause, case.subject.replicas);
+    if case.subject.is_pinned()
+        && !matches!(shortfall.cause, Cause::Refused(_) | Cause::MissingForVolume { .. } | Cause::Unavailable(_))
+    {
+        finding = unusable_node_name::restate(case, finding);
+    }
+    let is_certain = finding.severity == Severity::Error && shortfall.doubt.is_none();
+    finding.headline = format!(
+        "{}: {}",
+        case.workload().title(),
+        outcome(case, &shortfall.cause, is_certain, verdict.placed.len() as u64)
+    );
+    findings.push(weigh(finding, shortfall));
+}
+
+/// The field to change and the reason, where `want` pods must run at once.
+pub fn diagnose(case: &Case, cause: &Cause, want: u64) -> Finding {
+    match cause {
+        Cause::Refused(Refusal::MissingClass { kind, name }) => missing_reference::class(case, *kind, name),
+        Cause::Refused(Refusal::OutOfRange(violation)) => invalid_constraint::out_of_range(case, violation),
+        Cause::MissingForVolume { source, kind, name } => missing_reference::volume(case, *source, *kind, name),
+        Cause::NoSuchNode => unusable_node_name::no_such_node(case),
+        Cause::WrongSystem => unusable_node_name::wrong_system(case),
+        Cause::NoMatch(conflicts) => deprecated_node_label::blocking(case, conflicts)
+            .or_else(|| unsatisfiable_node_selector::diagnose(case, conflicts))
+            .unwrap_or_else(|| unsatisfiable_node_affinity::diagnose(case, conflicts)),
+        Cause::Untolerated { nodes, pools } => missing_toleration::diagnose(case, nodes, pools),
+        Cause::MissingKey { key, among } => deprecated_topology_key::blocking(case, key)
+            .unwrap_or_else(|| unknown_topology_key::blocking(case, key, *among)),
+        Cause::VolumesOutOfReach { mounts, among } => volume_conflict::out_of_reach(case, mounts, *among),
+        Cause::TooLarge { resource, largest, among, jointly } => {
+            insufficient_resources::too_large(case, resource, *largest, *among, *jointly)
+        }
+        Cause::Target(fault) => unsatisfiable_pod_affinity::diagnose(case, fault),
+        Cause::Bound(bound) => with_funnel(limit(case, bound, want), bound),
+        Cause::Group(group) => match &group.rivalry {
+            Rivalry::AntiAffinity(key) => unsatisfiable_anti_affinity::together(case, key, group),
+            Rivalry::Port(port) => host_port_conflict::together(case, port, group),
+            Rivalry::SoleClaim(mount) | Rivalry::FreeVolumes(mount) => volume_conflict::together(case, mount, group),
+            Rivalry::Total { resource, nodes } => insufficient_resources::together(case, resource, None, *nodes, group),
+            Rivalry::LargePods { resource, size, nodes } => {
+                insufficient_resources::together(case, resource, Some(*size), *nodes, group)
+            }
+        },
+        Cause::Unavailable(nodes) => nodes_unavailable::diagnose(case, nodes),
+        Cause::AwaitsNodes(pools) => uncertain_placement::awaits_nodes(case, pools),
+        Cause::Waves => uncertain_placement::waves(case),
+        Cause::Handover(handover) => uncertain_placement::handed_over(case, handover),
+        Cause::Aborted { certain } => unsatisfiable_node_affinity::aborted(case, *certain),
+        Cause::Preemption(cause) => uncertain_placement::preempts(case, diagnose(case, cause, want)),
+        Cause::Stalled { replaced } => rollout_deadlock::stalled(case, *replaced),
+        Cause::Unexplained(message) => uncertain_placement::unexplained(case, message),
+    }
+}
+
+fn limit(case: &Case, bound: &Bound, want: u64) -> Finding {
+    match &bound.limit {
+        Limit::Room(room) => insufficient_resources::no_room(case, room, bound.most),
+        Limit::Port { port, holder, taken, free } => {
+            host_port_conflict::diagnose(case, port, holder.as_deref(), *taken, *free, want)
+        }
+        Limit::Disk { id, holder, free } => volume_conflict::disk(case, id, holder.as_deref(), *free),
+        Limit::SoleClaim { mount, holder } => volume_conflict::sole_claim(case, mount, holder.as_deref()),
+        Limit::VolumeReach { mount, replicas, nodes, hold } => {
+            volume_conflict::reach(case, mount, *replicas, *nodes, *hold)
+        }
+        Limit::FreeVolumes { mount, needed, usable } => volume_conflict::too_few(case, mount, *needed, *usable),
+        Limit::Repelled { term, key, holder, blocked } => {
+            unsatisfiable_anti_affinity::repelled(case, *term, key, holder, *blocked)
+        }
+        Limit::SelfRepelled { term, key, domains, unlabelled } => {
+            unsatisfiable_anti_affinity::too_few(case, *term, key, want - unlabelled, *domains)
+        }
+        Limit::FewTargets { term, key, domains, only_itself } => {
+            unsatisfiable_pod_affinity::few_targets(case, *term, key, *domains, *only_itself, bound.most)
+        }
+        Limit::Spread(spread) => unsatisfiable_spread::diagnose(case, spread, bound.most),
+    }
+}
+
+/// Says how many nodes each earlier constraint leaves, where any of them removed some.
+fn with_funnel(mut finding: Finding, bound: &Bound) -> Finding {
+    let step = |(stage, left): &(Stage, usize)| {
+        let after = match stage {
+            Stage::Cluster => return format!("of {}", count(*left, "node")),
+            Stage::Selectors => "selectors",
+            Stage::Taints => "taints",
+            Stage::Fit => "size, volumes and topology keys",
+            Stage::Affinity => "pod affinity",
+            Stage::Room => "free room",
+            Stage::Ports => "host ports",
+            Stage::Volumes => "volumes",
+            Stage::AntiAffinity => "anti-affinity",
+        };
+        format!("{left} left after {after}")
+    };
+    if bound.funnel.len() > 1 {
+        finding.label = format!("{} ({})", finding.label, bound.funnel.iter().map(step).collect::<Vec<_>>().join(", "));
+    }
+    finding
+}
+
+fn outcome(case: &Case, cause: &Cause, is_certain: bool, placed: u64) -> String {
+    let (subject, replicas) = (case.subject, case.subject.replicas);
+    let missing = replicas.saturating_sub(placed);
+    let is_single = case.workload().controller == Controller::Pod;
+    match cause {
+        _ if subject.is_idle() => "makes no pods now, and none could run".into(),
+        Cause::Waves => format!("{placed} of {} run at once", count(replicas, "pod")),
+        Cause::AwaitsNodes(_) if is_single => "waits for a new node".into(),
+        Cause::AwaitsNodes(_) => format!("{missing} of {} must wait for new nodes", count(replicas, "replica")),
+        _ if subject.daemon_nodes.is_some() => match (replicas, is_certain) {
+            (0, _) => "runs on no node".into(),
+            (_, true) => format!("its pod cannot run on {missing} of {}", count(replicas, "node")),
+            (_, false) => format!("its pod may stay Pending on {missing} of {}", count(replicas, "node")),
+        },
+        _ if is_single => if is_certain { "cannot run" } else { "may stay Pending" }.into(),
+        _ if case.workload().is_batch() => {
+            if is_certain { "none of its pods can run" } else { "its pods may stay Pending" }.into()
+        }
+        _ if !is_certain => format!("{missing} of {} may stay Pending", count(replicas, "replica")),
+        Cause::Bound(Bound { most, .. }) if *most > 0 => {
+            format!("at most {most} of {} can run", count(replicas, "replica"))
+        }
+        Cause::Group(_) => "cannot run in full beside the other workloads".into(),
+        _ => format!("{placed} of {} can run", count(replicas, "replica")),
+    }
+}
+
+/// Lowers a finding whose proof is missing, and says what is missing.
+pub fn weigh(mut finding: Finding, shortfall: &Shortfall) -> Finding {
+    finding.lasting = shortfall.lasting;
+    let Some(doubt) = &shortfall.doubt else {
+        return if shortfall.growth_cures {
+            finding.help("if the cluster adds nodes by itself, pass --autoscaled")
+        } else {
+            finding
+        };
+    };
+    finding.severity = finding.severity.min(Severity::Warning);
+    finding.help(match doubt {
+        Doubt::UnknownPools => "not an error, as this cluster may add nodes that would do: list or declare its pools, or pass --autoscaled or --fixed-nodes".into(),
+        Doubt::UnseenPods => "not an error, as the snapshot does not list every pod: `afflint snapshot` writes one that does".into(),
+        Doubt::UncheckedSources => "not an error, as a HelmRelease or a failed render went unchecked, and may supply what is missing".into(),
+        Doubt::UnseenVolumes => "not an error, as the snapshot lists no volumes: `afflint snapshot` writes one that does".into(),
+        Doubt::AssumedNamespace(namespace) => format!("not an error, as namespace {namespace} may be the one meant: name it in the manifests or with --namespace"),
+        Doubt::UnknownRuntimeClass => "not an error, as its RuntimeClass is in neither the snapshot nor the manifests, and may add tolerations".into(),
+        Doubt::Handover => "not an error, as another scheduler or a scheduling gate has a say".into(),
+        Doubt::Placeholder => "not an error, as a placeholder stands for a part of the pod spec".into(),
+        Doubt::Idle => "not an error while a workload is suspended or scaled to zero".to_owned(),
+    })
+}
+
+/// "with StatefulSet default/db and 2 more".
+pub fn rivals(group: &crate::schedule::GroupBound) -> String {
+    let named = group.rivals.iter().map(|rival| rival.title());
+    let unnamed = std::iter::repeat_n(String::new(), group.rival_count - group.rivals.len());
+    crate::text::some_of(named.chain(unnamed), group.rivals.len())
+}

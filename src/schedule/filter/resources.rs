@@ -1,0 +1,18 @@
+//! NodeResourcesFit.
+
+use crate::cluster::{Overlay, Slot};
+use crate::model::Demand;
+
+pub fn fits(overlay: &Overlay, slot: Slot, demand: &Demand) -> bool {
+    let (room, load) = (&overlay.nodes().rooms()[slot], overlay.usage().load(slot));
+    load.pods < room.pods
+        && (demand.cpu == 0 || demand.cpu <= room.cpu.saturating_sub(load.cpu))
+        && (demand.memory == 0 || demand.memory <= room.memory.saturating_sub(load.memory))
+        && demand.others.iter().all(|(name, units)| *units <= overlay.free(slot, name))
+}
+
+/// How many pods with this demand fit in what is free, and the resource that runs out first.
+pub fn copies(demand: &Demand, free: impl Fn(&str) -> i64) -> (u64, &str) {
+    let by_resource = demand.iter().map(|(name, units)| ((free(name).max(0) / units) as u64, name));
+    by_resource.min_by_key(|(copies, _)| *copies).unwrap_or((u64::MAX, ""))
+}

@@ -1,0 +1,201 @@
+//! The bounds that required pod affinity sets: a follower needs a domain where its target runs or could run.
+
+use std::sync::Arc;
+
+use super::capacity::{Capacity, Refuted};
+use super::sites::{Lies, UNLIMITED};
+use super::{Cause, Limit, Stage, TargetFault};
+use crate::cluster::{NodeSet, Pod, Stance, Term};
+use crate::model::{HOSTNAME, Match};
+use crate::schedule::census::Query;
+use crate::schedule::directory::SubjectId;
+use crate::text::{Str, is_placeholder};
+
+/// The pods that could meet all the required terms.
+#[derive(Default)]
+pub struct Targets {
+    /// Where they run now.
+    running: NodeSet,
+    /// Where those of the manifests could run.
+    possible: NodeSet,
+    /// How many more domains they could come to be in.
+    pods: u64,
+    /// They could be on nodes that do not exist yet.
+    on_new_nodes: bool,
+    /// They could be in any domain.
+    anywhere: bool,
+    name: Option<String>,
+    stranded: Option<SubjectId>,
+    /// One that it could never be near.
+    repelled: Option<String>,
+}
+
+impl Capacity<'_, '_> {
+    fn required(&self) -> Vec<Arc<Term>> {
+        self.question.replica.pod.terms(Stance::Requires).cloned().collect()
+    }
+
+    fn running<'t>(&'t self, terms: &'t [Arc<Term>]) -> impl Iterator<Item = &'t crate::cluster::Running> {
+        let cluster = self.context.world.cluster;
+        let near = terms
+            .first()
+            .and_then(|term| term.selector.as_ref())
+            .into_iter()
+            .flat_map(|selector| cluster.pods.near(selector, None));
+        let is_there = move |id, slot| cluster.nodes.all().contains(slot) && !cluster.evicted.contains(&id);
+        near.filter(move |(id, one)| self.matches(terms, &one.pod).possible() && is_there(*id, one.slot))
+            .map(|(_, one)| one)
+    }
+
+    fn matches(&self, terms: &[Arc<Term>], pod: &Pod) -> Match {
+        Match::all(terms.iter().map(|term| term.matches(pod, self.context.namespaces())))
+    }
+
+    /// Whether either forbids the other in every domain that the terms would have them share.
+    fn repels(&self, terms: &[Arc<Term>], target: &Pod) -> bool {
+        let (pod, nodes) = (&*self.question.replica.pod, self.context.nodes());
+        let spans = |key: &Str, term: &Arc<Term>| {
+            let is_on_its_node = term.key == HOSTNAME && nodes.topology(HOSTNAME).is_per_node();
+            term.key == *key || is_on_its_node && self.sites.lying(key, Lies::Outside).next().is_none()
+        };
+        [(pod, target), (target, pod)].into_iter().any(|(from, to)| {
+            let mut against = from.terms(Stance::Forbids).filter(|term| term.matches(to, self.context.namespaces()).certain());
+            against.any(|forbidden| terms.iter().any(|term| spans(&forbidden.key, term)))
+        })
+    }
+
+    fn targets(&self, terms: &[Arc<Term>]) -> Targets {
+        let (context, subject, directory) = (self.context, self.question.subject, self.prover.directory);
+        let mut targets = Targets::default();
+        for running in self.running(terms) {
+            if self.repels(terms, &running.pod) {
+                targets.repelled.get_or_insert_with(|| running.pod.holder());
+                continue;
+            }
+            targets.running.insert(running.slot);
+            targets.name.get_or_insert_with(|| running.pod.holder());
+        }
+        for id in directory.targets(context, terms).iter().map(|target| target.id) {
+            let target = &directory.subjects[id];
+            if target.is_same_object(subject) {
+                continue;
+            }
+            if self.question.stranded.contains(&id) {
+                targets.stranded.get_or_insert(id);
+                continue;
+            }
+            if self.repels(terms, target.pod()) {
+                targets.repelled.get_or_insert_with(|| target.workload.title());
+                continue;
+            }
+            let is_countless =
+                target.workload.is_batch() || target.workload.replicas_unknown || target.daemon_nodes.is_some();
+            targets.pods = targets.pods.saturating_add(if is_countless { UNLIMITED } else { target.replicas.max(1) });
+            targets.possible.add(&target.reachable);
+            targets.anywhere |= target.reachable.is_empty()
+                || target.runtime_class_unknown
+                || !target.offers(context, self.question.outlook).is_empty();
+            targets.on_new_nodes |= !target.growing(context, self.question.outlook).is_empty();
+            targets.name.get_or_insert_with(|| target.workload.title());
+        }
+        targets
+    }
+
+    /// Keeps the sites that a target could be near. Returns the targets where their number bounds anything.
+    pub fn near_targets(&mut self) -> Result<Option<Targets>, Box<Cause>> {
+        let terms = self.required();
+        if terms.is_empty() || self.question.unloaded || terms.iter().any(|term| is_placeholder(&term.key)) {
+            return Ok(None);
+        }
+        let mut targets = self.targets(&terms);
+        let matches_itself = self.matches(&terms, &self.question.replica.pod).possible();
+        if !self.question.trusts_absence && !(matches_itself && targets.name.is_none()) {
+            return Ok(None);
+        }
+        let query = Query::for_affinity(&terms);
+        let is_labelled =
+            |slot: &usize| terms.iter().any(|term| self.context.nodes().topology(&term.key).holders().contains(*slot));
+        let mut staying = query.candidates(self.held).filter(|(pod, _)| query.matches(pod, self.context.namespaces()));
+        if matches_itself && !staying.any(|(_, slots)| slots.iter().any(is_labelled)) {
+            // The first pod may start anywhere, and the rest follow it.
+            (targets.anywhere, targets.pods) = (true, targets.pods.saturating_add(1));
+        } else if targets.name.is_none() {
+            let repelled = targets.repelled.map(|target| TargetFault::Repels { target });
+            return Err(Box::new(Cause::Target(repelled.unwrap_or_else(|| self.absence(&terms, targets.stranded)))));
+        }
+        if targets.anywhere {
+            return Ok(Some(targets));
+        }
+        let mut target_nodes = targets.running.clone();
+        target_nodes.add(&targets.possible);
+        for (index, term) in terms.iter().enumerate() {
+            let (topology, among) = (self.context.nodes().topology(&term.key), self.sites.nodes_left().len());
+            let near = topology.around(&target_nodes);
+            let is_near = |domain| domain < topology.id_limit() && topology.domain(domain).meets(&near);
+            let new = if term.key != HOSTNAME || targets.on_new_nodes { UNLIMITED } else { 0 };
+            self.sites.cap_domains(&term.key, |domain| if is_near(domain) { UNLIMITED } else { 0 }, new);
+            if self.sites.most() == 0 {
+                let target = targets.name.unwrap_or_default();
+                return Err(Box::new(Cause::Target(TargetFault::Apart { term: index, target, target_nodes, among })));
+            }
+        }
+        self.note(Stage::Affinity);
+        Ok(Some(targets))
+    }
+
+    fn absence(&self, terms: &[Arc<Term>], stranded: Option<SubjectId>) -> TargetFault {
+        let (context, directory) = (self.context, self.prover.directory);
+        if let Some(first) = stranded {
+            return self.prover.root_cause(first, self.question);
+        }
+        let finds_a_pod =
+            |terms: &[Arc<Term>]| self.running(terms).next().is_some() || !directory.targets(context, terms).is_empty();
+        let everywhere =
+            |term: &Arc<Term>| Arc::new(Term { namespace_selector: Some(Default::default()), ..Term::clone(term) });
+        let everywhere: Vec<_> = terms.iter().map(everywhere).collect();
+        let running = self.running(&everywhere).next().map(|running| running.pod.namespace.clone());
+        let written = directory
+            .targets(context, &everywhere)
+            .iter()
+            .find(|target| target.certain)
+            .map(|target| directory.subjects[target.id].pod().namespace.clone());
+        TargetFault::Absent {
+            separately: terms.len() > 1 && terms.chunks(1).all(finds_a_pod),
+            other_namespace: running.or(written),
+        }
+    }
+
+    /// A target with few pods is in few domains, so only the largest few count.
+    pub fn few_targets(&self, targets: &Targets) -> Refuted {
+        if targets.pods == UNLIMITED || self.question.only.is_some() {
+            return Ok(());
+        }
+        for (index, term) in self.required().iter().enumerate() {
+            let topology = self.context.nodes().topology(&term.key);
+            let (mut settled, mut open, mut domains) = (0_u64, Vec::new(), targets.pods);
+            for (domain, sites) in self.sites.by_domain(&term.key) {
+                let most = self.sites.most_of(sites.iter().copied());
+                if domain < topology.id_limit() && topology.domain(domain).meets(&targets.running) {
+                    (settled, domains) = (settled.saturating_add(most), domains.saturating_add(1));
+                } else {
+                    open.push((most, 1));
+                }
+            }
+            for site in self.sites.lying(&term.key, Lies::Anywhere) {
+                if term.key != HOSTNAME {
+                    return Ok(());
+                }
+                open.push((site.each, site.hosts));
+            }
+            open.sort_unstable();
+            let mut left = targets.pods;
+            for (most, count) in open.into_iter().rev() {
+                settled = settled.saturating_add(most.saturating_mul(count.min(left)));
+                left = left.saturating_sub(count);
+            }
+            let only_itself = targets.name.is_none();
+            self.hold(settled, || Limit::FewTargets { term: index, key: term.key.clone(), domains, only_itself })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,136 @@
+//! The bound that topology spread sets: no domain gets more than `maxSkew` ahead of the one that can hold least.
+
+use std::collections::BTreeMap;
+
+use super::capacity::{Capacity, Refuted};
+use super::sites::{Lies, UNLIMITED};
+use super::{Floor, Limit, SpreadLimit};
+use crate::cluster::{DomainId, NodeSet};
+use crate::model::HOSTNAME;
+use crate::schedule::census::{Census, Query};
+use crate::schedule::filter::{Scene, spread};
+use crate::schedule::subject::SpreadRule;
+use crate::schedule::tally::Tally;
+
+/// With more workloads under one selector, any domain could be filled by the others.
+const OTHERS_COUNTED: usize = 64;
+
+impl Capacity<'_, '_> {
+    pub fn spread(&mut self) -> Refuted {
+        let question = self.question;
+        let is_provable = |rule: &&SpreadRule| {
+            let has_placeholder =
+                rule.term.selector.iter().flat_map(|selector| &selector.0).any(|one| one.has_placeholder());
+            rule.term.selector.is_some() && !has_placeholder && rule.written.max_skew.known().is_some()
+        };
+        let rules = question.replica.hard_spreads().filter(is_provable);
+        if question.only.is_some() || question.subject.has_placeholder() {
+            return Ok(());
+        }
+        // What one constraint rules out may lower another's floor, so several go round twice.
+        let rounds = rules.clone().count().min(2);
+        (0..rounds).try_for_each(|_| rules.clone().try_for_each(|rule| self.spread_over(rule)))
+    }
+
+    fn spread_over(&mut self, rule: &SpreadRule) -> Refuted {
+        let (context, subject, key) = (self.context, self.question.subject, &rule.term.key);
+        let eligible = spread::eligible(context, subject, self.question.replica, rule, false);
+        let scene = &mut Scene { context, overlay: self.held, census: &mut Census::default() };
+        let certain = scene.tally(key, &Query::for_spread(&rule.term), Some(&eligible));
+        let Some((floor, held_by)) = self.floor(rule, &eligible, &certain) else { return Ok(()) };
+        let ceiling = floor.saturating_add(rule.written.skew().max(0) as u64);
+        let most = |already: u64| match rule.counts_self {
+            true => ceiling.saturating_sub(already),
+            false if already > ceiling => 0,
+            false => UNLIMITED,
+        };
+        self.sites.cap_domains(key, |domain| most(certain.count(domain) as u64), most(0));
+        self.hold(self.sites.most(), || {
+            Limit::Spread(SpreadLimit { index: rule.index, floor, domains: self.sites.by_domain(key).len(), held_by })
+        })
+    }
+
+    /// The most that the lowest count can ever be. `None` where nothing bounds it.
+    fn floor(&self, rule: &SpreadRule, eligible: &NodeSet, certain: &Tally) -> Option<(u64, Floor)> {
+        let (context, subject, key) = (self.context, self.question.subject, &rule.term.key);
+        let (topology, sites) = (certain.topology, self.sites.by_domain(key));
+        let may_lie_anywhere = self.sites.lying(key, Lies::Anywhere).next().is_some();
+        if let Some(least) = rule.written.min_domains.known().filter(|_| !may_lie_anywhere) {
+            let lifted = spread::eligible(context, subject, self.question.replica, rule, true);
+            let is_new =
+                |domain: &&DomainId| **domain >= topology.id_limit() || !topology.domain(**domain).meets(&lifted);
+            let domains = topology.domains_among(&lifted) + sites.keys().filter(is_new).count();
+            // Pools that this pod cannot use may still add domains that count.
+            let others_may_add = context.world.supply.pools(self.question.outlook).next().is_some()
+                && self.sites.future().next().is_none();
+            if (domains as i64) < least && !others_may_add {
+                return Some((0, Floor::MinDomains(domains)));
+            }
+        }
+        if may_lie_anywhere && *key != HOSTNAME {
+            return None;
+        }
+        let others = self.others(rule, eligible)?;
+        let domains: std::collections::BTreeSet<DomainId> =
+            eligible.iter().filter_map(|slot| topology.domain_of(slot)).collect();
+        let top = |domain: &DomainId| {
+            let own = sites
+                .get(domain)
+                .filter(|_| rule.counts_self)
+                .map_or(0, |sites| self.sites.most_of(sites.iter().copied()));
+            own.saturating_add(certain.count(*domain) as u64).saturating_add(others.get(domain).copied().unwrap_or(0))
+        };
+        let (floor, lowest) =
+            domains.iter().map(|domain| (top(domain), topology.domain(*domain))).min_by_key(|(top, _)| *top)?;
+        let held_by = match lowest.value.clone() {
+            value if !lowest.meets(&subject.selected) => Floor::Unselected(value),
+            value if !lowest.meets(&subject.tolerated(context, self.question.lifted)) => Floor::Tainted(value),
+            value => Floor::Small(value),
+        };
+        (floor != UNLIMITED).then_some((floor, held_by))
+    }
+
+    /// How many pods that are neither its own nor certain to stay could count in each domain.
+    fn others(&self, rule: &SpreadRule, eligible: &NodeSet) -> Option<BTreeMap<DomainId, u64>> {
+        let (context, subject) = (self.context, self.question.subject);
+        let topology = context.nodes().topology(&rule.term.key);
+        let mut others: BTreeMap<DomainId, u64> = BTreeMap::new();
+        let targets = self.prover.directory.targets(context, std::slice::from_ref(&rule.term));
+        if targets.len() > OTHERS_COUNTED {
+            return None;
+        }
+        for other in targets
+            .iter()
+            .map(|target| &self.prover.directory.subjects[target.id])
+            .filter(|other| !other.is_same_object(subject))
+        {
+            if other.can_grow(context, self.question.outlook) && rule.term.key != HOSTNAME {
+                return None;
+            }
+            let mut domains: Vec<_> =
+                other.reachable.and(eligible).iter().filter_map(|slot| topology.domain_of(slot)).collect();
+            domains.sort_unstable();
+            domains.dedup();
+            let pods = if other.workload.replicas_unknown { UNLIMITED } else { other.replicas };
+            for domain in domains {
+                let total = others.entry(domain).or_default();
+                *total = total.saturating_add(pods);
+            }
+        }
+        let own = &self.prover.own_pods[self.question.id];
+        let own: rustc_hash::FxHashSet<_> = own.replaced.iter().collect();
+        for (id, running) in context.world.cluster.pods.near(rule.term.selector.as_ref()?, None) {
+            let is_counted =
+                self.held.holds_running(id) && rule.term.matches(&running.pod, context.namespaces()).certain();
+            let may_count = !is_counted && !own.contains(&id) && running.pod.namespace == subject.pod().namespace;
+            if let Some(domain) = topology
+                .domain_of(running.slot)
+                .filter(|_| may_count && rule.term.matches_labels(&running.pod.labels).possible())
+            {
+                let total = others.entry(domain).or_default();
+                *total = total.saturating_add(1);
+            }
+        }
+        Some(others)
+    }
+}

@@ -1,0 +1,60 @@
+//! The affinity targets of which no pod can ever start, and the root of each chain of them.
+
+use rustc_hash::FxHashMap;
+
+use super::{Doubt, Ids, Prover, Question, TargetFault};
+use crate::cluster::Stance;
+use crate::schedule::directory::SubjectId;
+
+impl Prover<'_> {
+    fn targets_of(&self, id: SubjectId) -> Vec<SubjectId> {
+        let terms: Vec<_> = self.directory.subjects[id].pod().terms(Stance::Requires).cloned().collect();
+        let targets = if terms.is_empty() { Default::default() } else { self.directory.targets(self.context, &terms) };
+        targets.iter().map(|target| target.id).filter(|target| *target != id).collect()
+    }
+
+    /// Starts with every unplaced target stranded, and frees those that could start, until none is left to free.
+    pub(super) fn find_stranded(&self) -> Ids {
+        let (simulation, subjects) = (self.simulation, self.directory.subjects);
+        let is_unplaced = |id: &SubjectId| simulation.unit.contains(id) && simulation.run(*id).placed.is_empty();
+        let followers =
+            simulation.unit.clone().filter(|id| (simulation.run(*id).placed.len() as u64) < subjects[*id].replicas);
+        let mut stranded: Ids = followers.flat_map(|id| self.targets_of(id)).filter(is_unplaced).collect();
+        stranded.retain(|id| subjects[*id].handover.is_none() && subjects[*id].daemon_nodes.is_none());
+        let mut open: Vec<_> = simulation.order.iter().copied().filter(|id| stranded.contains(id)).collect();
+        let mut last_seen: FxHashMap<SubjectId, usize> = FxHashMap::default();
+        loop {
+            let before = stranded.len();
+            open.retain(|id| {
+                let waiting_for = self.targets_of(*id).iter().filter(|target| stranded.contains(target)).count();
+                if last_seen.insert(*id, waiting_for) == Some(waiting_for) {
+                    return true;
+                }
+                let proof = self.weigh(&Question { stranded: &stranded, ..self.question(*id, 1) });
+                let stays = proof.is_some_and(|(_, doubt)| {
+                    matches!(doubt, None | Some(Doubt::UnseenPods | Doubt::UncheckedSources))
+                });
+                stays || !stranded.remove(id)
+            });
+            if stranded.len() == before {
+                return stranded;
+            }
+        }
+    }
+
+    pub(super) fn root_cause(&self, first: SubjectId, question: &Question) -> TargetFault {
+        let workload = |id: SubjectId| self.directory.subjects[id].workload.clone();
+        let (mut root, mut seen) = (first, Ids::from_iter([question.id]));
+        while seen.insert(root) {
+            let subject = &self.directory.subjects[root];
+            let fails_by_itself = !subject.takes_part() || subject.reachable.is_empty();
+            let targets = self.targets_of(root);
+            let only_waits = !fails_by_itself && targets.iter().all(|target| question.stranded.contains(target));
+            match targets.first().filter(|_| only_waits) {
+                Some(next) => root = *next,
+                None => return TargetFault::Stranded { target: workload(first), root: workload(root) },
+            }
+        }
+        TargetFault::Cycle { target: workload(first) }
+    }
+}

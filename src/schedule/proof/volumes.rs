@@ -1,0 +1,142 @@
+//! The bounds that replicas' own volumes set.
+
+use super::capacity::{Capacity, Refuted};
+use super::sites::{Host, UNLIMITED};
+use super::{Cause, Limit, Stage, nowhere};
+use crate::cluster::NodeSet;
+use crate::schedule::Subject;
+use crate::schedule::storage::{self, Binding, Mount};
+
+/// Above this, groups of replicas are judged singly, and not with those whose nodes lie within theirs.
+const GROUPS_COMPARED: usize = 64;
+
+/// Replicas whose volumes leave them the same nodes.
+struct Group<'a> {
+    nodes: NodeSet,
+    mounts: &'a [Mount],
+    replicas: u64,
+}
+
+/// For each list of free volumes, a claim that needs one and how many claims do.
+pub fn choices(subject: &Subject, replicas: u64) -> Vec<(&[usize], &Mount, u64)> {
+    let mut choices: Vec<(&[usize], &Mount, u64)> = Vec::new();
+    for (mounts, count) in subject.storage.kinds_of_replica(replicas) {
+        for mount in mounts {
+            let Binding::Choice { volumes, .. } = &mount.binding else { continue };
+            match choices.iter_mut().find(|(own, ..)| own == volumes) {
+                Some((.., needed)) => *needed = needed.saturating_add(count),
+                None => choices.push((volumes, mount, count)),
+            }
+        }
+    }
+    choices
+}
+
+impl Capacity<'_, '_> {
+    pub fn volumes(&mut self) -> Refuted {
+        let (subject, want) = (self.question.subject, self.question.want);
+        let mut groups: rustc_hash::FxHashMap<NodeSet, usize> = Default::default();
+        let mut listed: Vec<Group> = Vec::new();
+        for (mounts, replicas) in subject.storage.kinds_of_replica(want).filter(|_| !subject.storage.fresh.is_empty()) {
+            let nodes = storage::reaching(mounts, self.context.nodes().all());
+            let index = *groups.entry(nodes.clone()).or_insert(listed.len());
+            match listed.get_mut(index) {
+                Some(group) => group.replicas += replicas,
+                None => listed.push(Group { nodes, mounts, replicas }),
+            }
+        }
+        self.free_volumes()?;
+        if listed.iter().all(|group| group.mounts.iter().all(|mount| mount.nodes.is_none())) {
+            return Ok(());
+        }
+        self.cap_by_volumes(&listed);
+        for group in &listed {
+            let inside = |other: &&Group| {
+                other.nodes.is_within(&group.nodes) && !other.mounts.iter().all(Mount::admits_new_nodes)
+            };
+            let others = listed.iter().filter(|other| listed.len() <= GROUPS_COMPARED && !std::ptr::eq(*other, group));
+            let replicas = group.replicas + others.filter(inside).map(|other| other.replicas).sum::<u64>();
+            self.reach(group, replicas)?;
+        }
+        let restricting = listed.iter().flat_map(|group| group.mounts).find(|mount| mount.nodes.is_some());
+        if let Some(mount) = restricting {
+            let (most, nodes) = (self.sites.most(), self.sites.nodes_left().len());
+            self.hold(most, || Limit::VolumeReach { mount: mount.clone(), replicas: want, nodes, hold: most })?;
+        }
+        self.note(Stage::Volumes);
+        Ok(())
+    }
+
+    fn free_volumes(&self) -> Refuted {
+        let (want, left, free) = (self.question.want, self.sites.nodes_left(), self.context.world.free_volumes());
+        let may_grow = self.sites.future().next().is_some();
+        for (volumes, mount, needed) in
+            choices(self.question.subject, want).into_iter().filter(|_| !self.question.unloaded)
+        {
+            let is_usable =
+                |index: &&usize| free[**index].nodes.meets(&left) || may_grow && free[**index].volume.attaches();
+            let usable = volumes.iter().filter(is_usable).count();
+            let per_replica = needed.div_ceil(want).max(1);
+            let most = want.saturating_sub(needed.saturating_sub(usable as u64).div_ceil(per_replica));
+            self.hold(most, || Limit::FreeVolumes { mount: mount.clone(), needed, usable })?;
+        }
+        Ok(())
+    }
+
+    /// A node takes no more replicas than have volumes there.
+    fn cap_by_volumes(&mut self, groups: &[Group]) {
+        let slots = self.context.nodes().rooms().len();
+        let mut most = vec![0_u64; slots];
+        for group in groups {
+            let mut here = None;
+            let alike = self.question.subject.storage.existing.is_empty();
+            if let Some(Binding::Choice { volumes, .. }) = group
+                .mounts
+                .iter()
+                .map(|mount| &mount.binding)
+                .find(|one| alike && matches!(one, Binding::Choice { .. }))
+            {
+                let counts = here.insert(vec![0_u64; slots]);
+                volumes
+                    .iter()
+                    .flat_map(|index| self.context.world.free_volumes()[*index].nodes.iter())
+                    .for_each(|slot| counts[slot] += 1);
+            }
+            for slot in group.nodes.iter() {
+                most[slot] = most[slot]
+                    .saturating_add(here.as_ref().map_or(group.replicas, |counts| counts[slot].min(group.replicas)));
+            }
+        }
+        self.sites.cap_each(|host| match host {
+            Host::Node(slot) => most[*slot],
+            _ if groups.iter().any(|group| group.admits(host)) => UNLIMITED,
+            _ => 0,
+        });
+    }
+
+    fn reach(&self, group: &Group, replicas: u64) -> Refuted {
+        let chosen: Vec<_> =
+            (0..self.sites.list.len()).filter(|index| group.admits(&self.sites.list[*index].host)).collect();
+        let Some(mount) = group.mounts.iter().find(|mount| mount.nodes.is_some()) else { return Ok(()) };
+        if chosen.is_empty() {
+            let usable = self.question.subject.tolerated(self.context, true);
+            let mounts = nowhere::out_of_reach(group.mounts.to_vec(), &usable);
+            if storage::reaching(&mounts, &usable).is_empty() {
+                return Err(Box::new(Cause::VolumesOutOfReach { mounts, among: usable.len() }));
+            }
+        }
+        let hold = self.sites.most_of(chosen.iter().copied());
+        let most = self.question.want.saturating_sub(replicas.saturating_sub(hold));
+        self.hold(most, || Limit::VolumeReach { mount: mount.clone(), replicas, nodes: group.nodes.len(), hold })
+    }
+}
+
+impl Group<'_> {
+    fn admits(&self, host: &Host) -> bool {
+        match host {
+            Host::Node(slot) => self.nodes.contains(*slot),
+            Host::Like(slot) => self.nodes.contains(*slot) && self.mounts.iter().all(Mount::admits_new_nodes),
+            Host::Pool(pool) => self.mounts.iter().all(|mount| !mount.narrow(pool.0.clone()).is_empty()),
+        }
+    }
+}

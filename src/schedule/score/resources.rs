@@ -1,0 +1,211 @@
+//! NodeResourcesFit (LeastAllocated) and NodeResourcesBalancedAllocation.
+//!
+//! These differ from node to node, and the exact integer arithmetic is too slow for every node and workload. So one
+//! vectorised pass in `f32` gives each node an upper bound, and only the nodes that would win are scored exactly.
+
+use super::FULL_SCORE;
+use crate::cluster::{NodeSet, Overlay, Slot};
+use crate::model::Demand;
+use crate::schedule::filter::resources::fits;
+
+const BLOCK: usize = NodeSet::BLOCK;
+/// The estimate of a node that the pod all but fills, where only exact arithmetic can tell whether it fits.
+const TIGHT: u8 = u8::MAX;
+
+/// One resource on a block of nodes, in per cent of each node's room.
+#[derive(Clone)]
+struct Column {
+    per_unit: [f32; BLOCK],
+    requested: [f32; BLOCK],
+    unscored: [f32; BLOCK],
+}
+
+impl Column {
+    const EMPTY: Self = Self { per_unit: [0.0; BLOCK], requested: [0.0; BLOCK], unscored: [0.0; BLOCK] };
+
+    fn set(&mut self, lane: usize, room: i64, requested: i64, scored: i64, is_plain: bool) {
+        let per_unit = 100.0 / room.max(1) as f64;
+        self.per_unit[lane] = per_unit as f32;
+        self.requested[lane] = if is_plain { (requested as f64 * per_unit) as f32 } else { 1000.0 };
+        self.unscored[lane] = (100.0 - scored as f64 * per_unit) as f32;
+    }
+}
+
+/// How full every node is. It serves one overlay.
+#[derive(Default)]
+pub struct Gauges {
+    /// cpu and memory.
+    blocks: Vec<[Column; 2]>,
+    /// How many of the overlay's changes are included.
+    seen: usize,
+}
+
+impl Gauges {
+    fn catch_up(&mut self, overlay: &Overlay) {
+        if self.blocks.is_empty() {
+            self.blocks = vec![[Column::EMPTY; 2]; overlay.nodes().rooms().len().div_ceil(BLOCK)];
+            overlay.nodes().all().iter().for_each(|slot| self.read(overlay, slot));
+        } else {
+            overlay.changes()[self.seen..].iter().for_each(|change| self.read(overlay, change.slot));
+        }
+        self.seen = overlay.changes().len();
+    }
+
+    fn read(&mut self, overlay: &Overlay, slot: Slot) {
+        let (room, load) = (&overlay.nodes().rooms()[slot], overlay.usage().load(slot));
+        let is_plain = room.cpu > 0 && room.memory > 0 && load.pods < room.pods;
+        let [cpu, memory] = &mut self.blocks[slot / BLOCK];
+        cpu.set(slot % BLOCK, room.cpu, load.cpu, load.scored_cpu, is_plain);
+        memory.set(slot % BLOCK, room.memory, load.memory, load.scored_memory, is_plain);
+    }
+}
+
+/// Adding this rounds an `f32` to a whole number, which its lowest bits then hold. Unlike `floor`, that vectorises.
+const ROUNDER: f32 = 12_582_912.0;
+
+/// The floor, or one more just below a whole number, where rounding errors could have hidden it.
+fn floor_or_more(value: f32) -> f32 {
+    (value - 0.499 + ROUNDER) - ROUNDER
+}
+
+fn larger(left: f32, right: f32) -> f32 {
+    if left > right { left } else { right }
+}
+
+fn estimate([cpu, memory]: &[Column; 2], demand: &Demand) -> [u8; BLOCK] {
+    let [asked_cpu, asked_memory, scored_cpu, scored_memory] =
+        [demand.cpu, demand.memory, demand.scored_cpu, demand.scored_memory].map(|units| units as f32);
+    let balance_counts = if counts_balance(demand) { 1.0 } else { 0.0 };
+    let mut estimates = [0; BLOCK];
+    for (lane, estimate) in estimates.iter_mut().enumerate() {
+        let left = |column: &Column, scored: f32| {
+            floor_or_more(larger(column.unscored[lane] - scored * column.per_unit[lane], 0.0))
+        };
+        let used = |column: &Column, asked: f32| column.requested[lane] + asked * column.per_unit[lane];
+        let (used_cpu, used_memory) = (used(cpu, asked_cpu), used(memory, asked_memory));
+        let least = floor_or_more((left(cpu, scored_cpu) + left(memory, scored_memory)) * 0.5);
+        let balanced = floor_or_more(100.0 - (used_cpu - used_memory).abs() * 0.5) * balance_counts;
+        let score = if larger(used_cpu, used_memory) > 99.99 { f32::from(TIGHT) } else { least + balanced };
+        *estimate = (score + ROUNDER).to_bits() as u8;
+    }
+    estimates
+}
+
+/// A pod that requests nothing cannot unbalance a node.
+fn counts_balance(demand: &Demand) -> bool {
+    demand.cpu > 0 || demand.memory > 0
+}
+
+/// Zeroes the estimates of the nodes that are not in the block of a set.
+fn mask(estimates: &mut [u8; BLOCK], members: usize) {
+    for (lanes, bits) in estimates.as_chunks_mut::<8>().0.iter_mut().zip(members.to_le_bytes()) {
+        let own_bit = (u64::from(bits) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
+        let ones = ((own_bit + 0x7f7f_7f7f_7f7f_7f7f) >> 7) & 0x0101_0101_0101_0101;
+        *lanes = (u64::from_le_bytes(*lanes) & (ones * 0xff)).to_le_bytes();
+    }
+}
+
+fn highest(estimates: &[u8]) -> u8 {
+    estimates.iter().fold(0, |high, estimate| high.max(*estimate))
+}
+
+pub struct ResourceScores {
+    demand: Demand,
+    /// The nodes that have room for one more replica.
+    pub fitting: NodeSet,
+    /// At least each fitting node's score.
+    estimates: Vec<[u8; BLOCK]>,
+    highest: Vec<u8>,
+}
+
+impl ResourceScores {
+    pub fn new(gauges: &mut Gauges, overlay: &Overlay, demand: &Demand, among: &NodeSet) -> Self {
+        gauges.catch_up(overlay);
+        let fitting = match demand.others.is_empty() {
+            true => among.clone(),
+            false => among.filter(|slot| fits(overlay, slot, demand)),
+        };
+        let of_block = |(columns, members): (&[Column; 2], &usize)| {
+            let mut estimates = if *members == 0 { [0; BLOCK] } else { estimate(columns, demand) };
+            mask(&mut estimates, *members);
+            estimates
+        };
+        let estimates: Vec<_> = gauges.blocks.iter().zip(fitting.blocks()).map(of_block).collect();
+        let highest = estimates.iter().map(|block| highest(block)).collect();
+        let mut scores = Self { demand: demand.clone(), fitting, estimates, highest };
+        for block in 0..scores.highest.len() {
+            if scores.highest[block] == TIGHT {
+                let tight = (0..BLOCK).filter(|lane| scores.estimates[block][*lane] == TIGHT).collect::<Vec<_>>();
+                tight.into_iter().for_each(|lane| scores.settle(overlay, block * BLOCK + lane));
+                scores.highest[block] = self::highest(&scores.estimates[block]);
+            }
+        }
+        scores
+    }
+
+    pub fn exact(&self, overlay: &Overlay, slot: Slot) -> i64 {
+        let (room, load, demand) = (&overlay.nodes().rooms()[slot], overlay.usage().load(slot), &self.demand);
+        let (mut left, mut offered, mut shares) = (0, 0, [0.0; 2]);
+        let cpu = (room.cpu, load.cpu.saturating_add(demand.cpu), load.scored_cpu.saturating_add(demand.scored_cpu));
+        let memory = (
+            room.memory,
+            load.memory.saturating_add(demand.memory),
+            load.scored_memory.saturating_add(demand.scored_memory),
+        );
+        for (room, requested, scored) in [cpu, memory].into_iter().filter(|(room, ..)| *room > 0) {
+            left += (room - scored.clamp(0, room)) * FULL_SCORE / room;
+            shares[offered] = (requested as f64 / room as f64).min(1.0);
+            offered += 1;
+        }
+        let deviation = if offered == 2 { ((shares[0] - shares[1]) / 2.0).abs() } else { 0.0 };
+        let balanced = if counts_balance(demand) { ((1.0 - deviation) * FULL_SCORE as f64) as i64 } else { 0 };
+        left / offered.max(1) as i64 + balanced
+    }
+
+    /// Replaces a node's estimate with the truth.
+    fn settle(&mut self, overlay: &Overlay, slot: Slot) {
+        let fits = fits(overlay, slot, &self.demand);
+        self.estimates[slot / BLOCK][slot % BLOCK] = if fits { self.exact(overlay, slot) as u8 } else { 0 };
+        if !fits {
+            self.fitting.remove(slot);
+        }
+    }
+
+    pub fn placed(&mut self, overlay: &Overlay, slot: Slot) {
+        self.settle(overlay, slot);
+        self.highest[slot / BLOCK] = highest(&self.estimates[slot / BLOCK]);
+    }
+
+    /// The first of the best of these fitting nodes, if its score is above `to_beat`.
+    pub fn best_above(&mut self, overlay: &Overlay, nodes: &NodeSet, to_beat: i64) -> Option<(i64, Slot)> {
+        loop {
+            let (estimate, slot) = self.best_estimate(nodes, to_beat)?;
+            if self.exact(overlay, slot) == estimate {
+                return Some((estimate, slot));
+            }
+            self.placed(overlay, slot);
+        }
+    }
+
+    fn best_estimate(&self, nodes: &NodeSet, mut to_beat: i64) -> Option<(i64, Slot)> {
+        let mut best = None;
+        if i64::from(highest(&self.highest)) <= to_beat {
+            return None;
+        }
+        for (block, (members, high)) in nodes.blocks().iter().zip(&self.highest).enumerate() {
+            if *members == 0 || i64::from(*high) <= to_beat {
+                continue;
+            }
+            let mut estimates = self.estimates[block];
+            mask(&mut estimates, *members);
+            let top = highest(&estimates);
+            if i64::from(top) > to_beat {
+                to_beat = top.into();
+                best = Some((block, top, *members));
+            }
+        }
+        let (block, top, members) = best?;
+        let lane = (0..BLOCK).find(|lane| members >> lane & 1 == 1 && self.estimates[block][*lane] == top)?;
+        Some((top.into(), block * BLOCK + lane))
+    }
+}
