@@ -41,7 +41,8 @@ pub fn quantity(text: &str) {
 pub fn selector(text: &str) {
     let Ok(selector) = text.parse::<Selector>() else { return };
     let printed = selector.to_string();
-    assert_eq!(printed.parse::<Selector>().map(|again| again.to_string()), Ok(printed));
+    // Messages show an empty value as `""`, where kubectl writes nothing.
+    assert_eq!(printed.replace("\"\"", "").parse::<Selector>().map(|again| again.to_string()), Ok(printed));
 }
 
 #[cfg(test)]
@@ -52,6 +53,6 @@ mod tests {
             .into_iter()
             .for_each(super::yaml);
         ["1e999999999", "9223372036854775807Ei", "0.000000000001n"].into_iter().for_each(super::quantity);
-        ["a in (b, c), !d, e!=f"].into_iter().for_each(super::selector);
+        ["a in (b, c), !d, e!=f", "c="].into_iter().for_each(super::selector);
     }
 }

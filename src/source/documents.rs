@@ -59,7 +59,7 @@ pub fn outcomes<T: Send>(file: &Arc<File>, trust: Trust, model: &(impl Fn(Docume
     if trust != Trust::Manifests && is_json && !file.text.contains("apiVersion") && !kinds::names_built_in(&file.text) {
         return vec![Outcome::Skipped(reason::NOT_KUBERNETES)];
     }
-    let reader = Reader { file, trust, is_manifest: Default::default(), names_built_in: Default::default() };
+    let reader = Reader { file, trust, is_manifest: Default::default(), among_manifests: Default::default() };
     let read = |piece| {
         let mut outcomes = Vec::new();
         reader.piece(piece, &mut |outcome| {
@@ -83,7 +83,7 @@ struct Reader<'a> {
     file: &'a Arc<File>,
     trust: Trust,
     is_manifest: OnceLock<bool>,
-    names_built_in: OnceLock<bool>,
+    among_manifests: OnceLock<bool>,
 }
 
 type Sink<'a> = &'a mut dyn FnMut(Outcome<Document>);
@@ -161,7 +161,10 @@ impl Reader<'_> {
             return Outcome::Skipped(reason::VALUES);
         }
         let lost_its_kind = has_version && value.get("metadata").is_some() && value.get("spec").is_some();
-        if !lost_its_kind && !self.names_built_in.get_or_init(|| kinds::names_built_in(&self.file.text)) {
+        // In JSON text, a nested `kind` cannot be told from one at the top.
+        let among_manifests = || !kinds::is_json(&self.file.text) && kinds::names_built_in(&self.file.text);
+        let is_built_in = kinds::is_built_in(&lookalike::plain(value.str_at("kind")));
+        if !lost_its_kind && !is_built_in && !self.among_manifests.get_or_init(among_manifests) {
             return Outcome::Skipped(reason::NOT_KUBERNETES);
         }
         let missing = if has_version { "kind" } else { "apiVersion" };

@@ -31,10 +31,20 @@ pub fn is_manifest(text: &str) -> bool {
     top_level_values(&text, "kind").any(|kind| has_group || is_built_in(kind))
 }
 
+fn first_content(text: &str) -> Option<&str> {
+    let is_preamble = |line: &str| line.is_empty() || ["#", "//", "---", "```"].iter().any(|it| line.starts_with(it));
+    text.lines().find(|line| !is_preamble(line.trim_start()))
+}
+
+/// Whether a text is meant as a JSON object, though a comment before it may make it invalid.
+pub fn is_json(text: &str) -> bool {
+    first_content(text).is_some_and(|line| line.trim_start().starts_with('{') && !line.trim_start().starts_with("{{"))
+}
+
 /// The words that follow `key:`, where it starts a line of YAML or stands anywhere in JSON.
 fn top_level_values<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
-    let is_json = text.trim_start().starts_with('{');
-    let content = text.lines().find(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', '-']));
+    let is_json = is_json(text);
+    let content = first_content(text);
     // One stray space or tab is a mistake at the top level; two are nesting.
     let margin = content.map_or(0, |line| line.len() - line.trim_start().len()) + 1;
     text.match_indices(key).filter_map(move |(at, _)| {

@@ -90,3 +90,14 @@ fn input_past_a_limit_is_refused_by_name() {
     std::fs::File::options().write(true).open(sandbox.path("huge.yaml")).unwrap().set_len(1 << 28).unwrap();
     sandbox.run(". --format short").exits(1).prints("limit of 200 levels").prints("limit of 128 MiB");
 }
+
+#[test]
+fn only_a_kind_at_the_top_makes_a_file_kubernetes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("review.json", r#"{"request": {"apiVersion": "v1", "kind": "Pod"}}"#);
+    sandbox.write("targets.yaml", "- name: web\n  kind: Deployment\n");
+    sandbox.run(".").exits(0).prints("2 not Kubernetes");
+    sandbox.write("pod.json", "// why\n{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"Pod\"\n}\n");
+    sandbox.write("service.json", r#"{"kind": "Service"}"#);
+    assert_eq!(files(&sandbox.json(".").exits(1)), ["pod.json", "service.json"]);
+}

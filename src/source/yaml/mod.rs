@@ -106,8 +106,10 @@ struct Builder<'a> {
     tabs: Option<Tabs>,
     anchors: FxHashMap<usize, Anchored>,
     nodes: usize,
-    /// Nodes that were copied, into an anchor or out of one.
-    copied: (usize, usize),
+    /// Nodes that were copied into anchors.
+    anchored: usize,
+    /// Nodes that were copied out of them.
+    aliased: usize,
     deepest: usize,
 }
 
@@ -121,7 +123,18 @@ impl<'a> Builder<'a> {
         };
         let parser = Parser::new_from_str_with_options(respelt, options);
         let (repaired, tabs) = (!std::ptr::eq(respelt, text), text.contains('\t').then(Tabs::default));
-        Self { parser, text, base, repaired, tabs, anchors: FxHashMap::default(), nodes: 0, copied: (0, 0), deepest: 0 }
+        Self {
+            parser,
+            text,
+            base,
+            repaired,
+            tabs,
+            anchors: FxHashMap::default(),
+            nodes: 0,
+            anchored: 0,
+            aliased: 0,
+            deepest: 0,
+        }
     }
 
     fn next(&mut self) -> Result<Next<'a>, Failure> {
@@ -170,7 +183,7 @@ impl<'a> Builder<'a> {
 
     fn node(&mut self, (event, span): Next<'a>, depth: usize) -> Result<Value, Failure> {
         let (nodes_before, deepest_before) = (self.nodes, std::mem::replace(&mut self.deepest, depth));
-        self.grow(1, depth, span)?;
+        self.grow(1 + span.range().len() / limits::BYTES_A_NODE, depth, span)?;
         let (value, anchor) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 (Value { data: self.scalar(&value, style, tag.as_deref(), span)?, span }, anchor_id)
@@ -182,8 +195,8 @@ impl<'a> Builder<'a> {
         };
         if anchor != 0 {
             let (nodes, height) = (self.nodes - nodes_before, self.deepest - depth);
-            self.copied.0 += nodes;
-            within_alias_limit(self.copied.0, span)?;
+            self.anchored += nodes;
+            within_alias_limit(self.anchored, span)?;
             self.anchors.insert(anchor, Anchored { value: value.clone(), nodes, height });
         }
         self.deepest = self.deepest.max(deepest_before);
@@ -207,9 +220,13 @@ impl<'a> Builder<'a> {
         let Some(&Anchored { nodes, height, .. }) = self.anchors.get(&anchor) else {
             return Err(refuse(span, "this alias is inside the anchor that it names"));
         };
-        self.copied.1 += nodes;
-        within_alias_limit(self.copied.1, span)?;
+        self.aliased += nodes;
+        within_alias_limit(self.aliased, span)?;
         self.grow(nodes, depth + height, span)?;
+        if self.aliased > limits::ALIAS_RATIO * (self.nodes - self.aliased) {
+            let message = format!("aliases expand past the limit of {} times what is written", limits::ALIAS_RATIO);
+            return Err(SyntaxError::limit(span.range().start, message).into());
+        }
         Ok(Value { data: self.anchors[&anchor].value.data.clone(), span })
     }
 
