@@ -92,15 +92,15 @@ pub fn built_in(header: &Header, object: &Value, controller: Controller) -> Work
     workload
 }
 
-/// It lacks a selector and also labels or images, and no misspelling explains that.
+/// It has neither a selector nor an image, and no misspelling explains that.
 pub fn is_fragment(workload: &Workload, findings: &[Finding]) -> bool {
     let has_selector = workload.selector.as_ref().is_some_and(|selector| !selector.0.is_empty());
     let has_image = workload.spec.containers.iter().any(|container| !container.image.is_empty());
     let needs_selector = workload.controller != Controller::Pod && !workload.is_batch();
     let is_misspelt =
         findings.iter().any(|finding| finding.rule == "unknown-field" && finding.severity == Severity::Error);
-    let is_whole = has_selector || has_image && !workload.pod_labels.is_empty();
-    needs_selector && !is_whole && !is_misspelt && !workload.opaque
+
+    needs_selector && !has_selector && !has_image && !is_misspelt && !workload.opaque
 }
 
 pub fn set_replicas(workload: &mut Workload, written: Number) {
