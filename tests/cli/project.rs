@@ -68,7 +68,7 @@ fn the_annotation_works_on_the_pod_template_too() {
 
 #[test]
 fn a_stray_patch_is_skipped_and_counted() {
-    let run = sandbox().write("patch.yaml", object("apps/v1", "Deployment", "replicas: 9")).run("patch.yaml");
+    let run = sandbox().write("scale.yaml", object("apps/v1", "Deployment", "replicas: 9")).run("scale.yaml");
     run.exits(0).prints("partial");
 }
 
