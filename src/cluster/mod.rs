@@ -23,7 +23,7 @@ pub use pods::{PodId, Pods, Running};
 pub use postings::{Key, Postings};
 use term_index::{Holders, TermIndex};
 pub use topology::{DomainId, Topology};
-pub use usage::{Load, Usage};
+pub use usage::Usage;
 
 use crate::model::{Kind, Object};
 use crate::text::Str;

@@ -50,6 +50,7 @@ pub fn diagnose(case: &Case, cause: &Cause, want: u64) -> Finding {
         Cause::Target(fault) => unsatisfiable_pod_affinity::diagnose(case, fault),
         Cause::Bound(bound) => with_funnel(limit(case, bound, want), bound),
         Cause::Group(group) => match &group.rivalry {
+            Rivalry::Spread(limit) => unsatisfiable_spread::together(case, limit, group),
             Rivalry::AntiAffinity(key) => unsatisfiable_anti_affinity::together(case, key, group),
             Rivalry::Port(port) => host_port_conflict::together(case, port, group),
             Rivalry::SoleClaim(mount) | Rivalry::FreeVolumes(mount) => volume_conflict::together(case, mount, group),

@@ -55,6 +55,12 @@ impl Demand {
             .filter(|(_, units)| *units > 0)
     }
 
+    /// What both ask for at the least.
+    pub fn least(self, other: Self) -> Self {
+        let others = self.others.iter().map(|(name, units)| (name.clone(), other.get(name).min(*units))).collect();
+        Self { cpu: self.cpu.min(other.cpu), memory: self.memory.min(other.memory), others, ..Self::default() }
+    }
+
     pub fn get(&self, resource: &str) -> i64 {
         self.iter().find(|(name, _)| *name == resource).map_or(0, |(_, units)| units)
     }

@@ -23,10 +23,6 @@ impl ValueSet {
         Self { only: Some(Vec::new()), ..Self::anything() }
     }
 
-    pub fn one_of(values: impl IntoIterator<Item = Str>) -> Self {
-        Self { may_be_absent: false, only: Some(values.into_iter().collect()), ..Self::anything() }
-    }
-
     /// Keeps what also meets the requirement. One with a placeholder rules nothing out.
     pub fn narrow(&mut self, requirement: &Requirement) {
         if requirement.has_placeholder() {

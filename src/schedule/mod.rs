@@ -27,7 +27,6 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-pub use self::controller::REVISION_LABELS;
 pub use self::directory::Directory;
 pub use self::filter::selector;
 pub use self::proof::mismatch::{clauses_of, contradiction};

@@ -38,10 +38,7 @@ pub enum ClauseSource {
 /// Why no pod is created, or none is bound whatever the nodes.
 #[derive(Clone, Debug)]
 pub enum Refusal {
-    MissingClass {
-        kind: Kind,
-        name: Str,
-    },
+    MissingClass { kind: Kind, name: Str },
     OutOfRange(Box<OutOfRange>),
 }
 

@@ -137,7 +137,7 @@ impl Judge<'_, '_> {
         if !is_complete(self.simulation, self.id) {
             verdict.node = self.uncovered().and_then(|nodes| nodes.first());
             let mut question = verdict.node.map_or_else(|| self.question(), |slot| self.on_node(slot));
-            question.with_others = true;
+            question.with_others = !subject.workload.is_batch();
             verdict.shortfall =
                 self.prover.prove(&question).or_else(|| Some(Shortfall::unproved(self.excuse(&question))));
         }

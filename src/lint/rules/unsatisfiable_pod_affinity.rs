@@ -53,7 +53,7 @@ pub fn diagnose(case: &Case, fault: &TargetFault) -> Finding {
                 .help("make one affinity of the cycle preferred")
         }
         TargetFault::Repels { target } => {
-            let label = format!("it must be near {target}, and anti-affinity keeps the two apart");
+            let label = format!("it must be near {target}, and anti-affinity or a host port keeps the two apart");
             case.fault(RULE, at(0), label)
                 .help("narrow the anti-affinity, or require the same zone and forbid only the same node")
         }

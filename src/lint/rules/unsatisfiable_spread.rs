@@ -1,8 +1,9 @@
 //! A hard spread constraint that stops before all replicas are placed.
 
 use crate::lint::case::{Case, RuleKind, domain_noun, domains};
+use crate::lint::shortfall::rivals;
 use crate::lint::{Edit, Finding, Safety, Scalar};
-use crate::schedule::{Floor, SpreadLimit};
+use crate::schedule::{Floor, GroupBound, SpreadLimit};
 use crate::text::count;
 
 const RULE: &str = "unsatisfiable-spread";
@@ -47,4 +48,9 @@ pub fn diagnose(case: &Case, limit: &SpreadLimit, most: u64) -> Finding {
                 .help(format!("make room in {domain}, raise maxSkew, or use whenUnsatisfiable: ScheduleAnyway"))
         }
     }
+}
+
+pub fn together(case: &Case, limit: &SpreadLimit, group: &GroupBound) -> Finding {
+    let finding = diagnose(case, limit, group.available.try_into().unwrap_or(u64::MAX));
+    Finding { label: format!("with {}, it counts {} pods; {}", rivals(group), group.needed, finding.label), ..finding }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::follower::Targets;
 use super::sites::{Host, Lies, Sites, UNLIMITED};
 use super::{Bound, Cause, Limit, Prover, Question, RoomLimit, Stage};
 use crate::cluster::{NodeSet, Overlay, Room, Stance};
@@ -57,7 +58,7 @@ impl<'q, 'a> Capacity<'q, 'a> {
             capacity.pass(Stage::Fit, present.len());
         }
         let targets = capacity.near_targets()?;
-        capacity.room()?;
+        capacity.room(targets.as_ref())?;
         capacity.exclusive()?;
         if !subject.is_pinned() {
             capacity.apart(&repelling)?;
@@ -88,16 +89,21 @@ impl<'q, 'a> Capacity<'q, 'a> {
         }
     }
 
-    fn room(&mut self) -> Refuted {
+    fn room(&mut self, targets: Option<&Targets>) -> Refuted {
         if self.question.unloaded {
             return Ok(());
         }
         let (demand, held, nodes) = (&self.question.subject.pod().demand, self.held, self.context.nodes());
+        let beside = |slot, name: &str| {
+            let targets = targets.filter(|targets| !targets.running.contains(slot));
+            targets.and_then(|targets| targets.beside.as_ref()).map_or(0, |demand| demand.get(name))
+        };
+        let free = |slot, name: &str| held.free(slot, name).saturating_sub(beside(slot, name));
         let before = self.sites.nodes_left();
         let mut scarce: BTreeMap<&str, usize> = BTreeMap::new();
         self.sites.cap_each(|host| {
             let (copies, resource) = match host {
-                Host::Node(slot) => resources::copies(demand, |name| held.free(*slot, name)),
+                Host::Node(slot) => resources::copies(demand, |name| free(*slot, name)),
                 Host::Like(slot) => resources::copies(demand, |name| nodes.rooms()[*slot].get(name)),
                 Host::Pool(pool) => resources::copies(demand, |name| Room::of(&pool.0.pool.allocatable).get(name)),
             };
@@ -106,15 +112,16 @@ impl<'q, 'a> Capacity<'q, 'a> {
         });
         self.hold(self.sites.most(), || {
             let resource = scarce.iter().max_by_key(|(_, hosts)| **hosts).map_or(CPU, |(name, _)| name);
-            let short =
-                before.iter().filter(|slot| resources::copies(demand, |name| held.free(*slot, name)).1 == resource);
-            let roomiest = short.map(|slot| (slot, held.free(slot, resource).max(0))).min_by_key(|(_, free)| -free);
+            let short = before.iter().filter(|slot| resources::copies(demand, |name| free(*slot, name)).1 == resource);
+            let roomiest = short.map(|slot| (slot, free(slot, resource).max(0))).min_by_key(|(_, free)| -free);
             let mut holders: BTreeMap<String, i64> = BTreeMap::new();
             for pod in roomiest.iter().flat_map(|(slot, _)| held.on(*slot)).filter(|pod| pod.demand.get(resource) > 0) {
                 let total = holders.entry(pod.holder()).or_default();
                 *total = total.saturating_add(pod.demand.get(resource));
             }
             let mut holders = Vec::from_iter(holders);
+            let followed = roomiest.map(|(slot, _)| beside(slot, resource)).filter(|units| *units > 0);
+            holders.extend(followed.map(|units| ("the pod that it follows".into(), units)));
             holders.sort_by_key(|(_, units)| -units);
             Limit::Room(RoomLimit { resource: resource.into(), nodes: before.len(), roomiest, holders })
         })?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::cluster::{NodeSet, Slot};
 use crate::model::{HostPort, Kind, Pool, Workload};
 use crate::schedule::storage::{Mount, MountSource};
-use crate::schedule::{Clause, Handover, Refusal};
+use crate::schedule::{Clause, Handover, Refusal, Subject};
 use crate::text::Str;
 
 pub struct Shortfall {
@@ -238,8 +238,29 @@ pub struct GroupBound {
     pub available: i128,
 }
 
+impl GroupBound {
+    const RIVALS_NAMED: usize = 3;
+
+    /// `None` where there is enough for all.
+    pub(super) fn of<'a>(
+        rivalry: Rivalry,
+        rivals: impl Iterator<Item = &'a Subject> + Clone,
+        needed: i128,
+        available: i128,
+    ) -> Option<Self> {
+        (needed > available).then(|| Self {
+            rivalry,
+            rival_count: rivals.clone().count(),
+            rivals: rivals.take(Self::RIVALS_NAMED).map(|rival| rival.workload.clone()).collect(),
+            needed,
+            available,
+        })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Rivalry {
+    Spread(SpreadLimit),
     AntiAffinity(Str),
     Port(HostPort),
     SoleClaim(Mount),

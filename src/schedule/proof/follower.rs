@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::capacity::{Capacity, Refuted};
 use super::sites::{Lies, UNLIMITED};
 use super::{Cause, Limit, Stage, TargetFault};
-use crate::cluster::{NodeSet, Pod, Stance, Term};
-use crate::model::{HOSTNAME, Match};
+use crate::cluster::{NodeSet, Pod, PodId, Running, Stance, Term};
+use crate::model::{Demand, HOSTNAME, Match};
 use crate::schedule::census::Query;
 use crate::schedule::directory::SubjectId;
 use crate::text::{Str, is_placeholder};
@@ -14,8 +16,12 @@ use crate::text::{Str, is_placeholder};
 /// The pods that could meet all the required terms.
 #[derive(Default)]
 pub struct Targets {
-    /// Where they run now.
-    running: NodeSet,
+    /// Where those run that no workload replaces.
+    pub running: NodeSet,
+    /// Where those run that make way for new ones.
+    replaced: NodeSet,
+    /// The least that one of the manifests' takes of a node that it shares with the follower.
+    pub beside: Option<Demand>,
     /// Where those of the manifests could run.
     possible: NodeSet,
     /// How many more domains they could come to be in.
@@ -35,7 +41,7 @@ impl Capacity<'_, '_> {
         self.question.replica.pod.terms(Stance::Requires).cloned().collect()
     }
 
-    fn running<'t>(&'t self, terms: &'t [Arc<Term>]) -> impl Iterator<Item = &'t crate::cluster::Running> {
+    fn running<'t>(&'t self, terms: &'t [Arc<Term>]) -> impl Iterator<Item = (PodId, &'t Running)> {
         let cluster = self.context.world.cluster;
         let near = terms
             .first()
@@ -44,7 +50,6 @@ impl Capacity<'_, '_> {
             .flat_map(|selector| cluster.pods.near(selector, None));
         let is_there = move |id, slot| cluster.nodes.all().contains(slot) && !cluster.evicted.contains(&id);
         near.filter(move |(id, one)| self.matches(terms, &one.pod).possible() && is_there(*id, one.slot))
-            .map(|(_, one)| one)
     }
 
     fn matches(&self, terms: &[Arc<Term>], pod: &Pod) -> Match {
@@ -58,23 +63,21 @@ impl Capacity<'_, '_> {
             let is_on_its_node = term.key == HOSTNAME && nodes.topology(HOSTNAME).is_per_node();
             term.key == *key || is_on_its_node && self.sites.lying(key, Lies::Outside).next().is_none()
         };
-        [(pod, target), (target, pod)].into_iter().any(|(from, to)| {
-            let mut against = from.terms(Stance::Forbids).filter(|term| term.matches(to, self.context.namespaces()).certain());
-            against.any(|forbidden| terms.iter().any(|term| spans(&forbidden.key, term)))
-        })
+        let shares_a_port = pod.ports.iter().any(|own| target.ports.iter().any(|theirs| own.clashes(theirs)));
+        shares_a_port && terms.iter().any(|term| term.key == HOSTNAME)
+            || [(pod, target), (target, pod)].into_iter().any(|(from, to)| {
+                let mut against =
+                    from.terms(Stance::Forbids).filter(|term| term.matches(to, self.context.namespaces()).certain());
+                against.any(|forbidden| terms.iter().any(|term| spans(&forbidden.key, term)))
+            })
     }
 
     fn targets(&self, terms: &[Arc<Term>]) -> Targets {
         let (context, subject, directory) = (self.context, self.question.subject, self.prover.directory);
         let mut targets = Targets::default();
-        for running in self.running(terms) {
-            if self.repels(terms, &running.pod) {
-                targets.repelled.get_or_insert_with(|| running.pod.holder());
-                continue;
-            }
-            targets.running.insert(running.slot);
-            targets.name.get_or_insert_with(|| running.pod.holder());
-        }
+        let own = &self.prover.own_pods[self.question.id].replaced;
+        let mut making_way: FxHashSet<PodId> = own.iter().copied().collect();
+        let mut demands = Vec::new();
         for id in directory.targets(context, terms).iter().map(|target| target.id) {
             let target = &directory.subjects[id];
             if target.is_same_object(subject) {
@@ -97,7 +100,25 @@ impl Capacity<'_, '_> {
                 || !target.offers(context, self.question.outlook).is_empty();
             targets.on_new_nodes |= !target.growing(context, self.question.outlook).is_empty();
             targets.name.get_or_insert_with(|| target.workload.title());
+            making_way.extend(&self.prover.own_pods[id].replaced);
+            let stays = !is_countless && target.unit == subject.unit && target.pod().priority >= self.question.floor;
+            demands.push(Some(&target.pod().demand).filter(|_| stays));
         }
+        for (id, running) in self.running(terms) {
+            if self.repels(terms, &running.pod) {
+                targets.repelled.get_or_insert_with(|| running.pod.holder());
+            } else if making_way.contains(&id) {
+                targets.replaced.insert(running.slot);
+            } else {
+                targets.running.insert(running.slot);
+                targets.name.get_or_insert_with(|| running.pod.holder());
+            }
+        }
+        let shares_a_node =
+            terms.iter().any(|term| term.key == HOSTNAME) && context.nodes().topology(HOSTNAME).is_per_node();
+        let demands: Option<Vec<_>> = demands.into_iter().collect();
+        targets.beside =
+            demands.filter(|_| shares_a_node).and_then(|all| all.into_iter().cloned().reduce(Demand::least));
         targets
     }
 
@@ -112,6 +133,7 @@ impl Capacity<'_, '_> {
         if !self.question.trusts_absence && !(matches_itself && targets.name.is_none()) {
             return Ok(None);
         }
+        targets.beside.take_if(|_| matches_itself);
         let query = Query::for_affinity(&terms);
         let is_labelled =
             |slot: &usize| terms.iter().any(|term| self.context.nodes().topology(&term.key).holders().contains(*slot));
@@ -128,6 +150,7 @@ impl Capacity<'_, '_> {
         }
         let mut target_nodes = targets.running.clone();
         target_nodes.add(&targets.possible);
+        target_nodes.add(&targets.replaced);
         for (index, term) in terms.iter().enumerate() {
             let (topology, among) = (self.context.nodes().topology(&term.key), self.sites.nodes_left().len());
             let near = topology.around(&target_nodes);
@@ -153,7 +176,7 @@ impl Capacity<'_, '_> {
         let everywhere =
             |term: &Arc<Term>| Arc::new(Term { namespace_selector: Some(Default::default()), ..Term::clone(term) });
         let everywhere: Vec<_> = terms.iter().map(everywhere).collect();
-        let running = self.running(&everywhere).next().map(|running| running.pod.namespace.clone());
+        let running = self.running(&everywhere).next().map(|(_, running)| running.pod.namespace.clone());
         let written = directory
             .targets(context, &everywhere)
             .iter()
@@ -172,7 +195,9 @@ impl Capacity<'_, '_> {
         }
         for (index, term) in self.required().iter().enumerate() {
             let topology = self.context.nodes().topology(&term.key);
-            let (mut settled, mut open, mut domains) = (0_u64, Vec::new(), targets.pods);
+            // While an update lasts, the old pods draw followers too.
+            let mut left = targets.pods.max(topology.domains_among(&targets.replaced) as u64);
+            let (mut settled, mut open, mut domains) = (0_u64, Vec::new(), left);
             for (domain, sites) in self.sites.by_domain(&term.key) {
                 let most = self.sites.most_of(sites.iter().copied());
                 if domain < topology.id_limit() && topology.domain(domain).meets(&targets.running) {
@@ -188,7 +213,6 @@ impl Capacity<'_, '_> {
                 open.push((site.each, site.hosts));
             }
             open.sort_unstable();
-            let mut left = targets.pods;
             for (most, count) in open.into_iter().rev() {
                 settled = settled.saturating_add(most.saturating_mul(count.min(left)));
                 left = left.saturating_sub(count);

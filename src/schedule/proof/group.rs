@@ -15,7 +15,6 @@ use crate::schedule::{Outlook, Subject};
 /// A group of pods that all repel each other is searched for among this many workloads.
 const CLIQUE_SIZE: usize = 64;
 const WIDER_SETS_TRIED: usize = 8;
-const RIVALS_NAMED: usize = 3;
 
 /// A workload that must run in full at the same time as the others, on nodes that exist.
 struct Peer {
@@ -44,13 +43,18 @@ impl Prover<'_> {
         &self.directory.subjects[id]
     }
 
+    /// Whether the workload must run in full at the same time as the one in question, and can evict no more than it.
+    pub(super) fn must_run_beside(&self, id: SubjectId, question: &Question) -> bool {
+        let subject = self.subject(id);
+        let is_certain = subject.takes_part() && self.doubt_about(subject).is_none() && !subject.runtime_class_unknown;
+        let lasts = !subject.workload.is_batch() && subject.daemon_nodes.is_none() && !self.doomed.contains(&id);
+        self.simulation.unit.contains(&id) && is_certain && lasts && self.floor(subject) <= question.floor
+    }
+
     fn peers(&self, question: &Question) -> Peers {
         let peer = |id: SubjectId| {
             let subject = self.subject(id);
-            let is_certain =
-                subject.takes_part() && self.doubt_about(subject).is_none() && !subject.runtime_class_unknown;
-            let must_run = !subject.workload.is_batch() && subject.daemon_nodes.is_none() && !self.doomed.contains(&id);
-            if !is_certain || !must_run || self.floor(subject) > question.floor {
+            if !self.must_run_beside(id, question) {
                 return None;
             }
             let alone = Question {
@@ -58,6 +62,7 @@ impl Prover<'_> {
                 subject,
                 replica: &subject.replica,
                 want: 1,
+                with_others: false,
                 trusts_absence: self.trusts_absence(),
                 ..*question
             };
@@ -123,14 +128,8 @@ impl Contest<'_, '_> {
         needed: i128,
         available: i128,
     ) -> Option<GroupBound> {
-        let others = members.filter(|id| *id != self.own.id);
-        (needed > available).then(|| GroupBound {
-            rivalry,
-            rival_count: others.clone().count(),
-            rivals: others.take(RIVALS_NAMED).map(|id| self.subject(id).workload.clone()).collect(),
-            needed,
-            available,
-        })
+        let rivals = members.filter(|id| *id != self.own.id).map(|id| self.subject(id));
+        GroupBound::of(rivalry, rivals, needed, available)
     }
 
     /// Grows a set of workloads that all exclude each other, those that bring the fewest new nodes first.

@@ -1,11 +1,11 @@
 //! The smallest set of selector clauses that leaves no node, and that no node could ever meet.
 
-use super::Conflict;
+use super::{Conflict, Question};
 use crate::cluster::{NodeSet, Nodes};
 use crate::model::{NodeTerm, ValueSet};
 use crate::schedule::filter::selector;
 use crate::schedule::supply::Offer;
-use crate::schedule::{Clause, ClauseSource, Context, Outlook, Subject};
+use crate::schedule::{Clause, ClauseSource, Context};
 
 /// More alternatives than this tell the reader nothing new.
 const TERMS_EXPLAINED: usize = 16;
@@ -48,16 +48,15 @@ fn minimal(mut clauses: Vec<Clause>, can_be_met: impl Fn(&[Clause]) -> bool) -> 
     Some(clauses)
 }
 
-pub fn on_this_cluster(context: Context, subject: &Subject, outlook: Outlook) -> Vec<Conflict> {
-    let nodes = context.nodes();
+pub fn on_this_cluster(context: Context, question: &Question) -> Vec<Conflict> {
+    let (nodes, subject, outlook) = (context.nodes(), question.subject, question.outlook);
+    let tied_to = question.only.or(nodes.named(&subject.workload.spec.node_name));
     let can_be_met = |clauses: &[Clause]| {
         let names_a_node = clauses.iter().any(|clause| matches!(clause.source, ClauseSource::Field { .. }));
         let offered = |pool| Offer::of(pool).meeting(clauses.iter().map(|clause| &clause.requirement)).is_some();
-        match subject.is_pinned() {
-            true => nodes
-                .named(&subject.workload.spec.node_name)
-                .is_some_and(|slot| matching(nodes, clauses).contains(slot)),
-            false => {
+        match tied_to {
+            Some(slot) => matching(nodes, clauses).contains(slot),
+            None => {
                 !matching(nodes, clauses).is_empty()
                     || !names_a_node && context.world.supply.pools(outlook).any(offered)
             }

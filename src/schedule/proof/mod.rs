@@ -173,7 +173,7 @@ impl<'a> Prover<'a> {
 
     /// The best account of a failure for which there is no proof.
     pub fn excuse(&self, question: &Question) -> Option<Cause> {
-        if let Ok(sites) = Capacity::narrow(self, &Question { want: 1, ..*question })
+        if let Ok(sites) = Capacity::narrow(self, &Question { want: 1, with_others: false, ..*question })
             && sites.future().next().is_some()
         {
             let offers =

@@ -36,7 +36,7 @@ pub fn unselected_or_tainted(context: Context, question: &Question) -> Option<Ca
         return Some(Cause::NoSuchNode);
     }
     if selected.is_empty() && offers.is_empty() {
-        return Some(Cause::NoMatch(mismatch::on_this_cluster(context, subject, question.outlook)));
+        return Some(Cause::NoMatch(mismatch::on_this_cluster(context, question)));
     }
     if selected.meets(&subject.tolerated(context, true)) || offers.iter().any(|offer| subject.tolerates_offer(offer)) {
         return None;

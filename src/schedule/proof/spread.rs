@@ -1,12 +1,13 @@
 //! The bound that topology spread sets: no domain gets more than `maxSkew` ahead of the one that can hold least.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::capacity::{Capacity, Refuted};
 use super::sites::{Lies, UNLIMITED};
-use super::{Floor, Limit, SpreadLimit};
+use super::{Cause, Floor, GroupBound, Limit, Rivalry, SpreadLimit};
 use crate::cluster::{DomainId, NodeSet};
 use crate::model::HOSTNAME;
+use crate::schedule::Subject;
 use crate::schedule::census::{Census, Query};
 use crate::schedule::filter::{Scene, spread};
 use crate::schedule::subject::SpreadRule;
@@ -45,9 +46,44 @@ impl Capacity<'_, '_> {
             false => UNLIMITED,
         };
         self.sites.cap_domains(key, |domain| most(certain.count(domain) as u64), most(0));
-        self.hold(self.sites.most(), || {
-            Limit::Spread(SpreadLimit { index: rule.index, floor, domains: self.sites.by_domain(key).len(), held_by })
-        })
+        let limit = || SpreadLimit {
+            index: rule.index,
+            floor,
+            domains: self.sites.by_domain(key).len(),
+            held_by: held_by.clone(),
+        };
+        self.hold(self.sites.most(), || Limit::Spread(limit()))?;
+        let Some((sharers, nodes)) = self.sharers(rule, &eligible) else { return Ok(()) };
+        let domains: BTreeSet<_> = nodes.iter().filter_map(|slot| certain.topology.domain_of(slot)).collect();
+        let available = domains.iter().map(|domain| i128::from(most(certain.count(*domain) as u64))).sum();
+        let needed =
+            sharers.iter().map(|other| i128::from(other.replicas)).sum::<i128>() + i128::from(self.question.want);
+        let rivalry = Rivalry::Spread(SpreadLimit { domains: domains.len(), ..limit() });
+        GroupBound::of(rivalry, sharers.into_iter(), needed, available)
+            .map_or(Ok(()), |bound| Err(Box::new(Cause::Group(bound))))
+    }
+
+    /// The other workloads that obey this very constraint and count under it, and the nodes that any of them can use.
+    fn sharers(&self, rule: &SpreadRule, eligible: &NodeSet) -> Option<(Vec<&Subject>, NodeSet)> {
+        let (context, question, directory) = (self.context, self.question, self.prover.directory);
+        if !question.with_others || !rule.counts_self || self.sites.future().next().is_some() {
+            return None;
+        }
+        let obeys = |other: &&Subject| {
+            let is_alike = |own: &SpreadRule| own.term == rule.term && own.written == rule.written && own.counts_self;
+            other.replica.hard_spreads().any(is_alike)
+                && spread::eligible(context, other, &other.replica, rule, false) == *eligible
+                && !other.has_placeholder()
+                && !other.can_grow(context, question.outlook)
+        };
+        let targets = directory.targets(context, std::slice::from_ref(&rule.term));
+        let peers = targets
+            .iter()
+            .filter(|target| target.id != question.id && self.prover.must_run_beside(target.id, question));
+        let sharers: Vec<_> = peers.map(|target| &directory.subjects[target.id]).filter(obeys).collect();
+        let mut nodes = question.subject.reachable.clone();
+        sharers.iter().for_each(|other| nodes.add(&other.reachable));
+        (!sharers.is_empty()).then_some((sharers, nodes))
     }
 
     /// The most that the lowest count can ever be. `None` where nothing bounds it.
@@ -71,8 +107,7 @@ impl Capacity<'_, '_> {
             return None;
         }
         let others = self.others(rule, eligible)?;
-        let domains: std::collections::BTreeSet<DomainId> =
-            eligible.iter().filter_map(|slot| topology.domain_of(slot)).collect();
+        let domains: BTreeSet<DomainId> = eligible.iter().filter_map(|slot| topology.domain_of(slot)).collect();
         let top = |domain: &DomainId| {
             let own = sites
                 .get(domain)

@@ -17,6 +17,13 @@ struct Group<'a> {
     replicas: u64,
 }
 
+/// The free volumes that each unbound claim could take.
+fn free_lists(mounts: &[Mount]) -> impl Iterator<Item = &[usize]> {
+    mounts.iter().filter_map(|mount| {
+        if let Binding::Choice { volumes, .. } = &mount.binding { Some(&volumes[..]) } else { None }
+    })
+}
+
 /// For each list of free volumes, a claim that needs one and how many claims do.
 pub fn choices(subject: &Subject, replicas: u64) -> Vec<(&[usize], &Mount, u64)> {
     let mut choices: Vec<(&[usize], &Mount, u64)> = Vec::new();
@@ -35,11 +42,11 @@ pub fn choices(subject: &Subject, replicas: u64) -> Vec<(&[usize], &Mount, u64)>
 impl Capacity<'_, '_> {
     pub fn volumes(&mut self) -> Refuted {
         let (subject, want) = (self.question.subject, self.question.want);
-        let mut groups: rustc_hash::FxHashMap<NodeSet, usize> = Default::default();
+        let mut groups: rustc_hash::FxHashMap<_, usize> = Default::default();
         let mut listed: Vec<Group> = Vec::new();
         for (mounts, replicas) in subject.storage.kinds_of_replica(want).filter(|_| !subject.storage.fresh.is_empty()) {
             let nodes = storage::reaching(mounts, self.context.nodes().all());
-            let index = *groups.entry(nodes.clone()).or_insert(listed.len());
+            let index = *groups.entry((nodes.clone(), free_lists(mounts).collect::<Vec<_>>())).or_insert(listed.len());
             match listed.get_mut(index) {
                 Some(group) => group.replicas += replicas,
                 None => listed.push(Group { nodes, mounts, replicas }),
@@ -88,23 +95,17 @@ impl Capacity<'_, '_> {
         let slots = self.context.nodes().rooms().len();
         let mut most = vec![0_u64; slots];
         for group in groups {
-            let mut here = None;
-            let alike = self.question.subject.storage.existing.is_empty();
-            if let Some(Binding::Choice { volumes, .. }) = group
-                .mounts
-                .iter()
-                .map(|mount| &mount.binding)
-                .find(|one| alike && matches!(one, Binding::Choice { .. }))
-            {
-                let counts = here.insert(vec![0_u64; slots]);
-                volumes
-                    .iter()
-                    .flat_map(|index| self.context.world.free_volumes()[*index].nodes.iter())
-                    .for_each(|slot| counts[slot] += 1);
-            }
+            let on_each_node = |volumes: &[usize]| {
+                let mut counts = vec![0_u64; slots];
+                let nodes = volumes.iter().flat_map(|index| self.context.world.free_volumes()[*index].nodes.iter());
+                nodes.for_each(|slot| counts[slot] += 1);
+                (counts, free_lists(group.mounts).filter(|other| *other == volumes).count() as u64)
+            };
+            let supplies: Vec<_> = free_lists(group.mounts).map(on_each_node).collect();
             for slot in group.nodes.iter() {
-                most[slot] = most[slot]
-                    .saturating_add(here.as_ref().map_or(group.replicas, |counts| counts[slot].min(group.replicas)));
+                let served =
+                    supplies.iter().map(|(counts, claims)| counts[slot] / claims).fold(group.replicas, u64::min);
+                most[slot] = most[slot].saturating_add(served);
             }
         }
         self.sites.cap_each(|host| match host {
