@@ -171,10 +171,10 @@ impl<'a> Builder<'a> {
                 (Event::StreamEnd { .. }, _) => return Ok(Value::default()),
                 first => {
                     let value = self.node(first, 0)?;
-                    // Whatever follows the first document, kubectl never sees.
+                    // kubectl reads one token past the first document, and no more.
                     return match self.next() {
-                        Err(Failure::Refused(tab)) => Err(tab.into()),
-                        _ => Ok(value),
+                        Err(Failure::Scan(error)) if matches!(error.kind(), ErrorKind::InvalidDocumentEnd) => Ok(value),
+                        end => end.map(|_| value),
                     };
                 }
             }
