@@ -63,10 +63,10 @@ impl Baseline {
         diagnostics: impl Iterator<Item = &'a Diagnostic>,
         idle_targets: &[&str],
     ) -> Result<()> {
-        let has_content = fs::metadata(file).is_ok_and(|metadata| metadata.len() > 0);
-        let earlier = if has_content { read(file) } else { Ok(Vec::new()) };
-        let mut entries =
-            earlier.with_context(|| format!("{} is not a baseline, so it is left as it is", file.display()))?;
+        let earlier = if file.is_file() { read(file) } else { Ok(Vec::new()) };
+        let mut entries = earlier.map_err(|cause| {
+            anyhow!("{} is not a baseline: {cause}\nhelp: delete it first, if it is to be replaced", file.display())
+        })?;
         entries.retain(|entry| entry.target.as_deref().is_some_and(|target| idle_targets.contains(&target)));
         let baseline = Self { file: file.into(), root: root.into(), entries: Vec::new() };
         let grave = diagnostics.filter(|diagnostic| diagnostic.severity > Severity::Note);
@@ -99,6 +99,9 @@ impl Baseline {
 
 fn read(file: &Path) -> Result<Vec<Entry>> {
     let text = source::decode(fs::read(file)?).map_err(|cause| anyhow!("{cause}"))?;
+    if text.trim().is_empty() {
+        return Ok(Vec::new());
+    }
     let Written::<serde::de::IgnoredAny> { version, .. } = serde_json::from_str(&text)?;
     ensure!(version == VERSION, "this afflint reads version {VERSION}, not {version}");
     Ok(serde_json::from_str::<Written<Entry>>(&text)?.findings)

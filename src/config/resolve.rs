@@ -161,6 +161,9 @@ fn policy(written: written::Policy, field: Field) -> Result<Policy, Problem> {
     if !name.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c)) {
         return Err(refuse("name", format!("`{name}` may hold only letters, digits and - _ . /")));
     }
+    if message.trim().is_empty() {
+        return Err(refuse("message", "a message is needed".into()));
+    }
     let compile = |key, source: &str| {
         Expression::compile(source)
             .map_err(|cause| refuse(key, format!("the policy `{name}` does not compile: {cause}")))

@@ -16,12 +16,12 @@ use crate::project::CustomResource;
 use crate::source::Field;
 use crate::text::Str;
 
-const VERSION: u64 = 1;
+const VERSION: &str = "1";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields, expecting = "a mapping of settings")]
 pub struct File {
-    version: Option<u64>,
+    version: Option<Str>,
     paths: Option<Several<PathBuf>>,
     nodes: Option<Several<PathBuf>>,
     namespace: Option<Str>,
@@ -123,14 +123,15 @@ pub struct Policy {
 pub fn parse(text: &str) -> Result<File, Problem> {
     #[derive(Deserialize)]
     struct Versioned {
-        version: u64,
+        version: Str,
     }
     let file = serde_yaml::from_str::<Option<File>>(text).map(Option::unwrap_or_default);
     // A later version's keys are unknown here, and saying so would hide the cause.
-    let version = file
-        .as_ref()
-        .map_or_else(|_| serde_yaml::from_str::<Versioned>(text).ok().map(|file| file.version), |file| file.version);
-    match version {
+    let version = match &file {
+        Ok(file) => file.version.clone(),
+        Err(_) => serde_yaml::from_str::<Versioned>(text).ok().map(|file| file.version),
+    };
+    match version.as_deref() {
         None | Some(VERSION) => Ok(file?),
         Some(other) => {
             Err(Problem::at(Field::of("version"), format!("this afflint reads version {VERSION}, not {other}")))

@@ -1,6 +1,7 @@
 //! One CEL expression, compiled and checked for names that cannot exist.
 
 use std::sync::{Arc, LazyLock};
+use std::thread;
 
 use cel::common::ast::IdedExpr;
 use cel::common::types::CelBool;
@@ -9,6 +10,9 @@ use cel::{Context, Env, ExecutionError, Value, extensions};
 
 use super::reads::Reads;
 
+const LONGEST_SOURCE: usize = 16_000;
+/// The parser recurses once for each operator of a chain such as `1 + 1 + 1`.
+const PARSER_STACK: usize = 256 << 20;
 /// An error may quote a whole list of nodes.
 const LONGEST_ERROR: usize = 200;
 
@@ -33,6 +37,16 @@ pub struct Expression {
 
 impl Expression {
     pub fn compile(source: &str) -> Result<Self, String> {
+        if source.len() > LONGEST_SOURCE {
+            return Err(format!("it is longer than {LONGEST_SOURCE} bytes"));
+        }
+        thread::scope(|scope| {
+            let parser = thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, || Self::parse(source));
+            parser.map_err(|error| error.to_string())?.join().unwrap_or_else(|_| Err("the parser failed".into()))
+        })
+    }
+
+    fn parse(source: &str) -> Result<Self, String> {
         let mut tree = ENVIRONMENT.parser().parse(source).map_err(|errors| match errors.errors.first() {
             Some(error) => format!("{} (at {}:{} of the expression)", error.msg, error.pos.0, error.pos.1),
             None => errors.to_string(),

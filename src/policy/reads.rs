@@ -17,6 +17,9 @@ pub const KINDS: &str = "@kinds";
 /// The same, in the one loop that is run again to find the nodes at fault.
 pub const SUSPECTS: &str = "@suspects";
 
+/// The interpreter recurses, on threads with ordinary stacks.
+const DEEPEST: usize = 40;
+
 const VARIABLES: [&str; 3] = ["object", "workload", "placement"];
 const WORKLOAD: [&str; 5] = ["kind", "namespace", "name", "labels", "replicas"];
 const PLACEMENT: [&str; 2] = ["nodes", "replicas"];
@@ -53,12 +56,23 @@ impl Reads {
 #[derive(Default)]
 struct Walk {
     reads: Reads,
+    depth: usize,
     /// The loop variables in scope, each with whether it stands for a kind of node.
     locals: Vec<(String, bool)>,
 }
 
 impl Walk {
     fn expression(&mut self, tree: &mut IdedExpr) -> Result<(), String> {
+        self.depth += 1;
+        if self.depth + path(tree).map_or(0, |(_, steps)| steps.len()) > DEEPEST {
+            return Err(format!("it is nested more than {DEEPEST} levels deep"));
+        }
+        self.parts(tree)?;
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn parts(&mut self, tree: &mut IdedExpr) -> Result<(), String> {
         if let Some((root, steps)) = path(tree) {
             self.reads.words.extend(steps.iter().map(|step| Str::from(*step)));
             return self.variable(root, &steps);

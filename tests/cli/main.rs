@@ -1,11 +1,15 @@
 //! Tests of the built binary, one module a topic.
 #![cfg(test)]
 
+mod adoption;
+mod commands;
 mod common;
+mod config;
 mod conformance;
 mod fix;
 mod inputs;
 mod pages;
+mod policies;
 mod project;
 mod proofs;
 mod repository;
