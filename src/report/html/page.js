@@ -13,6 +13,7 @@
  */
 
 const PAGE = 100;
+const MOODS = ["error", "warning", "clean"];
 const STATES = {
   placed: "replicas land here",
   open: "could go here",
@@ -51,7 +52,8 @@ const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 const holdsWords = (text, filter) => filter.words.every((word) => text.includes(word));
 
 /** @type {(finding: Finding, filter: Filter) => boolean} */
-const isOfKind = ({ severity, rule }, filter) => filter.severities.includes(severity) && [rule, ""].includes(filter.rule);
+const isOfKind = ({ severity, rule }, filter) =>
+  filter.severities.includes(severity) && [rule, ""].includes(filter.rule);
 
 /** Drops what all zones' names begin with, up to a dash: "eu-west-1a" becomes "1a". @param {Group[]} groups */
 function zoneShortener(groups) {
@@ -123,7 +125,8 @@ class Cell {
     const { landing, workload, group } = this;
     if (landing) return `${count(landing.replicas, "replica")} on ${landing.names}.`;
     if (!workload.turn) return "It makes no pod for the scheduler to place.";
-    if (this.feasible) return `The first replica fits ${this.feasible} of ${count(group.size, "node")}; none lands here.`;
+    if (this.feasible)
+      return `The first replica fits ${this.feasible} of ${count(group.size, "node")}; none lands here.`;
     const barring = this.checks.filter(({ passing }) => !passing).map(({ constraint }) => constraint);
     if (barring.length) return `Ruled out by ${barring.join(" and ")}.`;
     return "No node here passes all its constraints at once.";
@@ -168,14 +171,21 @@ class PlacementMap {
   constructor(data, list) {
     this.data = data;
     const rows = data.workloads.map((workload) => {
-      const findings = (list.byWorkload.get(workload.id) ?? []).filter(({ target }) => ["", data.target].includes(target));
+      const findings = (list.byWorkload.get(workload.id) ?? []).filter(({ target }) =>
+        ["", data.target].includes(target),
+      );
       const text = `${workload.id} ${workload.file} ${findings.map(({ text }) => text).join(" ")}`.toLowerCase();
-      const rank = ["error", "warning"].findIndex((grave) => findings.some(({ severity }) => severity === grave));
-      return { workload, findings, text, rank: rank < 0 ? 2 + Number(workload.placed >= workload.replicas) : rank };
+      const severities = findings.map(({ severity }) => severity);
+      const mood = MOODS.find((mood) => severities.includes(mood)) ?? "clean";
+      const rank = 2 * MOODS.indexOf(mood) + Number(workload.placed >= workload.replicas);
+      return { workload, findings, text, mood, rank };
     });
     this.rows = rows.sort((left, right) => left.rank - right.rank);
     this.matching = this.rows;
-    this.body.addEventListener("focusin", ({ target }) => target instanceof HTMLTableCellElement && this.select(target));
+    this.body.addEventListener(
+      "focusin",
+      ({ target }) => target instanceof HTMLTableCellElement && this.select(target),
+    );
     this.body.addEventListener("keydown", (event) => this.move(event));
     this.more.addEventListener("click", () => {
       const next = this.body.rows.length;
@@ -223,8 +233,7 @@ class PlacementMap {
 
   extend() {
     const { groups } = this.data;
-    for (const { workload, rank } of this.matching.slice(this.body.rows.length).slice(0, PAGE)) {
-      const mood = ["error", "warning"][rank] ?? "clean";
+    for (const { workload, mood } of this.matching.slice(this.body.rows.length).slice(0, PAGE)) {
       const name = make("th", { scope: "row", class: mood, title: workload.id }, workload.name, " ");
       name.append(make("small", {}, workload.kind));
       const short = workload.placed < workload.replicas ? "short" : "";
