@@ -51,7 +51,8 @@ fn replicas_are_listed_by_zone_and_node() {
 
 #[test]
 fn a_small_cluster_is_shown_node_by_node() {
-    let run = explain(deployment("web").requests("cpu: 2"), vec![node("big"), node("small").allocatable("cpu", "1")], "");
+    let run =
+        explain(deployment("web").requests("cpu: 2"), vec![node("big"), node("small").allocatable("cpu", "1")], "");
     assert_eq!(row(&run, "all"), ["big", "small"]);
     assert_eq!(row(&run, "cpu"), ["1", "✓", "✗"]);
 }
@@ -98,7 +99,8 @@ fn json_has_the_first_turn_and_every_placement() {
     let web = run.workload("Deployment/default/web");
     assert_eq!((&web["feasibleNodes"], &web["bestNodes"]), (&json!(["a", "b"]), &json!(["a", "b"])));
     assert_eq!(web.get("schedulerMessage"), Some(&json!(null)));
-    let placed = |key: &str| web["placements"].as_array().unwrap().iter().map(|one| one[key].clone()).collect::<Vec<_>>();
+    let placed =
+        |key: &str| web["placements"].as_array().unwrap().iter().map(|one| one[key].clone()).collect::<Vec<_>>();
     assert_eq!(placed("turn"), [0, 1]);
     assert!(placed("node") == ["a", "b"] || placed("node") == ["b", "a"], "{web}");
 }

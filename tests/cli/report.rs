@@ -61,7 +61,8 @@ fn both_clauses_of_a_conflict_are_shown() {
 #[test]
 fn many_findings_are_abridged_unless_verbose() {
     let sandbox = many_outdated(200);
-    let run = sandbox.run("all.yaml").prints("… and 177 more of warning[deprecated-node-label]").prints("200 warnings.");
+    let run =
+        sandbox.run("all.yaml").prints("… and 177 more of warning[deprecated-node-label]").prints("200 warnings.");
     assert_eq!(run.stdout.matches("╭─[").count(), 3);
     assert_eq!(run.stdout.lines().filter(|line| line.starts_with("all.yaml:")).count(), 20);
     assert_eq!(sandbox.run("all.yaml --verbose").stdout.matches("╭─[").count(), 200);
@@ -70,7 +71,8 @@ fn many_findings_are_abridged_unless_verbose() {
 #[test]
 fn a_minified_line_is_cut_and_keeps_its_true_column() {
     let padding = "é".repeat(50_000);
-    let spec = json!({"containers": [{"name": "a", "image": padding}], "nodeSelector": {"beta.kubernetes.io/os": "linux"}});
+    let spec =
+        json!({"containers": [{"name": "a", "image": padding}], "nodeSelector": {"beta.kubernetes.io/os": "linux"}});
     let text = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": spec}).to_string();
     let column = text[..text.find("\"beta").unwrap()].chars().count() + 1;
     let sandbox = Sandbox::new();
@@ -84,7 +86,9 @@ fn the_summary_tells_what_went_unchecked() {
     sandbox.write("k8s/web.yaml", outdated("web").metadata("annotations: {afflint/ignore: deprecated-node-label}"));
     sandbox.write("k8s/notes.yaml", "not: kubernetes");
     let run = sandbox.run("k8s").prints("No problems found. Checked 1 workload").prints("No cluster snapshot");
-    assert!(!run.prints("Skipped: 1 not Kubernetes.").prints("Findings hidden: 1 ignored.").stdout.contains("notes.yaml"));
+    assert!(
+        !run.prints("Skipped: 1 not Kubernetes.").prints("Findings hidden: 1 ignored.").stdout.contains("notes.yaml")
+    );
     sandbox.run("k8s --verbose").prints("skipped k8s/notes.yaml: not Kubernetes");
 }
 
@@ -93,7 +97,9 @@ fn the_summary_counts_replicas_against_a_snapshot() {
     let sandbox = Sandbox::new();
     sandbox.write("web.yaml", deployment("web").replicas(3).requests("cpu: 3"));
     sandbox.write("nodes.json", snapshot([node("a"), node("b")]));
-    sandbox.run("web.yaml --nodes nodes.json").prints("1 error. Checked 1 workload in 1 file against 2 nodes; 2 of 3 replicas placed.");
+    sandbox
+        .run("web.yaml --nodes nodes.json")
+        .prints("1 error. Checked 1 workload in 1 file against 2 nodes; 2 of 3 replicas placed.");
     let report = sandbox.json("web.yaml --nodes nodes.json").report();
     assert_eq!(report["workloads"], json!([{"id": "Deployment/default/web", "replicas": 3, "placed": 2}]));
     assert_eq!((&report["version"], &report["summary"]["errors"]), (&json!(1), &json!(1)));
