@@ -2,8 +2,6 @@
 
 use std::cmp::Reverse;
 
-use rayon::prelude::*;
-
 use super::{escape, excerpt, fingerprint, paths};
 use crate::lint::{Finding, Safety, Severity};
 use crate::source::{At, Place};
@@ -48,12 +46,6 @@ impl Diagnostic {
             place,
             field,
         }
-    }
-
-    pub fn all(findings: &[Finding]) -> Vec<Self> {
-        let mut diagnostics: Vec<_> = findings.par_iter().map(Self::of).collect();
-        sort(&mut diagnostics);
-        diagnostics
     }
 
     /// The headline, with the target where there is one.
