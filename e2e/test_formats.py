@@ -1,10 +1,12 @@
 """The CI formats, each read back by a real parser, with names and paths that are full of its syntax."""
 
+import contextlib
 import json
 import os
 import pty
 import re
 import subprocess
+import termios
 from html.parser import HTMLParser
 from urllib.parse import unquote
 
@@ -218,14 +220,36 @@ def test_no_format_lets_text_steer_a_terminal_or_forge_a_line(lint, form):
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]|^::error::forged", output, re.MULTILINE)
 
 
+def on_a_terminal(command, cwd, env, columns=200):
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (50, columns))
+    with subprocess.Popen(command, cwd=cwd, env={"TERM": "xterm"} | env, stdout=terminal):
+        os.close(terminal)
+        output = b""
+        # Linux ends a terminal's output with an error.
+        with contextlib.suppress(OSError):
+            while chunk := os.read(screen, 4096):
+                output += chunk
+    os.close(screen)
+    return output.decode()
+
+
 @pytest.mark.parametrize(
     ("env", "coloured"), [({}, True), ({"NO_COLOR": ""}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)]
 )
 def test_colour_on_a_terminal(afflint, tmp_path, env, coloured):
     (tmp_path / "a.yaml").write_text(old_label("a"))
-    screen, terminal = pty.openpty()
-    subprocess.run([afflint, "a.yaml"], cwd=tmp_path, env={"TERM": "xterm"} | env, stdout=terminal, check=True)
-    output = os.read(screen, 4096)
-    os.close(screen)
-    os.close(terminal)
-    assert RULE.encode() in output and (b"\x1b[" in output) == coloured
+    output = on_a_terminal([afflint, "a.yaml"], tmp_path, env)
+    assert RULE in output and ("\x1b[" in output) == coloured
+
+
+def test_labels_fit_a_terminal_and_keep_their_words(afflint, root, demo):
+    def labels(output):
+        return [line for line in output.splitlines() if line.lstrip().startswith("·")]
+
+    def words(output):
+        return re.sub("[·│╰─┬┤]", " ", " ".join(labels(output))).split()
+
+    shown = on_a_terminal([afflint, "k8s", "--nodes", "nodes.json"], root / "testdata/demo", {"NO_COLOR": "1"}, 90)
+    assert max(map(len, labels(shown))) <= 90 < max(map(len, labels(demo("human"))))
+    assert words(shown) == words(demo("human"))

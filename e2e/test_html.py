@@ -87,8 +87,9 @@ def test_the_map_holds_every_placed_replica(report, demo, facts):
 
 def test_a_cell_tells_why(report, demo):
     page = report(demo)
-    page.locator(f"{TRAINER} td").last.click()
-    expect(page.locator("aside .where")).to_contain_text("on gpu in eu-west-1")
+    expect(page.locator(f"{TRAINER} .near")).to_have_count(2)
+    page.locator(f"{TRAINER} .near").last.click()
+    expect(page.locator("aside .where")).to_contain_text("Pool gpu, zone eu-west-1")
     expect(page.locator("aside .fails")).to_have_count(1)
     expect(page.locator("aside .verdict")).to_contain_text("dedicated=gpu:NoSchedule")
     page.get_by_role("button", name="error: missing-toleration").click()
@@ -121,7 +122,7 @@ def test_the_keyboard_alone(report, demo):
     page.locator("#theme").focus()
     page.keyboard.press("Tab")
     rows = page.locator("[role=grid] tbody tr")
-    steps = [("ArrowLeft", 0, 0), ("ArrowUp", 0, 0), ("ArrowRight", 0, 1), ("ArrowDown", 1, 1), ("End", 1, -1)]
+    steps = [("Home", 0, 0), ("ArrowLeft", 0, 0), ("ArrowUp", 0, 0), ("ArrowRight", 0, 1), ("ArrowDown", 1, 1), ("End", 1, -1)]
     for key, row, column in [*steps, ("PageDown", -1, -1), ("Home", -1, 0), ("PageUp", 0, 0)]:
         page.keyboard.press(key)
         expect(rows.nth(row).locator("[tabindex]").nth(column)).to_be_focused()
@@ -173,10 +174,10 @@ def test_a_thousand_workloads_are_drawn_a_page_at_a_time(report, root, tmp_path)
     subprocess.run([sys.executable, root / "bench/generate.py", tmp_path / "bench", "1"], check=True)
     page = report(tmp_path / "bench")
     rows = page.locator("[role=grid] tbody tr")
-    expect(rows).to_have_count(100)
-    assert page.evaluate("document.querySelectorAll('*').length") < 10_000
+    expect(rows).to_have_count(50)
+    assert page.evaluate("document.querySelectorAll('*').length") < 5000
     rows.last.locator("td").last.click()
     page.keyboard.press("ArrowDown")
-    expect(rows).to_have_count(200)
+    expect(rows).to_have_count(100)
     page.locator("#troubled").check()
     expect(rows).to_have_count(10)

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{escape, excerpt, fingerprint, paths};
+use super::{escape, fingerprint, paths};
 use crate::lint::{Finding, Safety, Severity};
 use crate::source::{At, Place};
 use crate::text::Str;
@@ -15,7 +15,7 @@ pub struct Diagnostic {
     pub headline: String,
     pub label: String,
     pub help: Option<String>,
-    /// Its excerpt, like those of `related`, is already short and printable.
+    /// Its excerpt, like those of `related`, is already printable.
     pub place: Place,
     pub related: Vec<(Place, String)>,
     /// The path of the field within its object.
@@ -84,6 +84,6 @@ pub fn sort(diagnostics: &mut [Diagnostic]) {
 
 fn locate(at: &At) -> Place {
     let mut place = at.locate();
-    place.excerpt = excerpt::tidy(&place.excerpt);
+    place.excerpt = escape::excerpt(&place.excerpt);
     place
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::source::Excerpt;
 use crate::text::printable;
 
 /// Far above any real message; it only keeps an absurd name from flooding the screen.
@@ -25,6 +26,20 @@ pub fn lines(text: &str) -> impl Iterator<Item = String> {
     text.lines().map(line)
 }
 
+/// Source lines made printable, with the highlight still on its text. Tabs stay: JSON is often indented with them.
+pub fn excerpt(excerpt: &Excerpt) -> Excerpt {
+    let Excerpt { text, highlight, .. } = excerpt;
+    let shown = |part: &str| -> String {
+        let pieces = part.split_inclusive(['\n', '\t']);
+        pieces
+            .map(|piece| piece.split_at(piece.trim_end_matches(['\n', '\t']).len()))
+            .map(|(body, end)| printable(body) + end)
+            .collect()
+    };
+    let moved = |offset: usize| shown(&text[..text.floor_char_boundary(offset)]).len();
+    Excerpt { text: shown(text), highlight: moved(highlight.start)..moved(highlight.end), ..*excerpt }
+}
+
 /// One line as the content or the quoted attribute of an XML or HTML element.
 pub fn markup(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
@@ -41,5 +56,17 @@ pub fn push_markup(out: &mut String, c: char) {
         // XML has no way to write these two.
         '\u{fffe}' | '\u{ffff}' => out.push(char::REPLACEMENT_CHARACTER),
         _ => out.push(c),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_highlight_follows_its_text_through_escapes() {
+        let text = "a\x1b\n\x07:\té\n".into();
+        let shown = excerpt(&Excerpt { text, first_line: 1, highlight: 6..8, rendered: false });
+        assert_eq!((shown.text.as_str(), &shown.text[shown.highlight]), ("a\\u{1b}\n\\u{7}:\té\n", "é"));
     }
 }

@@ -3,16 +3,22 @@
 use std::fmt;
 
 use miette::{GraphicalReportHandler, LabeledSpan, MietteError, MietteSpanContents, SourceSpan, SpanContents};
+use textwrap::{Options, WordSeparator, WordSplitter};
+use unicode_width::UnicodeWidthStr;
 
 use super::style::position;
 use super::{Diagnostic, Style, escape};
-use crate::source::Place;
+use crate::source::{Excerpt, Place};
+
+/// The columns that line numbers and the label's pointer take.
+const GUTTER: usize = 12;
+const NARROWEST_LABEL: usize = 30;
 
 /// The finding's own place, then the related ones; places on neighbouring lines share a frame.
 pub fn draw(diagnostic: &Diagnostic, style: Style) -> Result<String, fmt::Error> {
-    let mut frames = vec![Frame::of(&diagnostic.place, &diagnostic.label)];
+    let mut frames = vec![Frame::of(&diagnostic.place, &diagnostic.label, style)];
     for (place, label) in &diagnostic.related {
-        let frame = Frame::of(place, label);
+        let frame = Frame::of(place, label, style);
         if !frames.iter_mut().any(|earlier| earlier.absorb(&frame)) {
             frames.push(frame);
         }
@@ -28,6 +34,18 @@ pub fn draw(diagnostic: &Diagnostic, style: Style) -> Result<String, fmt::Error>
     Ok(drawn)
 }
 
+/// A label starts under the middle of its highlight. It breaks only at spaces, so that names stay whole.
+fn wrapped(label: String, excerpt: &Excerpt, style: Style) -> String {
+    let Some(width) = style.width else { return label };
+    let before = excerpt.text[..excerpt.highlight.start].rsplit('\n').next().unwrap_or_default();
+    let taken = GUTTER + before.width() + excerpt.text[excerpt.highlight.clone()].width() / 2;
+    let options = Options::new(width.saturating_sub(taken).max(NARROWEST_LABEL))
+        .break_words(false)
+        .word_separator(WordSeparator::AsciiSpace)
+        .word_splitter(WordSplitter::NoHyphenation);
+    textwrap::fill(&label, options)
+}
+
 #[derive(Clone, Debug)]
 struct Frame<'a> {
     place: &'a Place,
@@ -37,8 +55,8 @@ struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    fn of(place: &'a Place, label: &str) -> Self {
-        let label = Some(escape::line(label)).filter(|label| !label.is_empty());
+    fn of(place: &'a Place, label: &str, style: Style) -> Self {
+        let label = Some(wrapped(escape::line(label), &place.excerpt, style)).filter(|label| !label.is_empty());
         let labels = vec![LabeledSpan::new_with_span(label, place.excerpt.highlight.clone())];
         Self { place, text: place.excerpt.text.clone(), first_line: place.excerpt.first_line.max(1) as usize, labels }
     }

@@ -54,7 +54,7 @@ pub fn pool_of(node: &Node) -> &str {
 }
 
 pub fn zone_of(node: &Node) -> &str {
-    label(node, ZONE).or_else(|| label(node, "failure-domain.beta.kubernetes.io/zone")).unwrap_or("no zone")
+    label(node, ZONE).or_else(|| label(node, "failure-domain.beta.kubernetes.io/zone")).unwrap_or("(none)")
 }
 
 fn label<'a>(node: &'a Node, key: &str) -> Option<&'a str> {

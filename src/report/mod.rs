@@ -2,7 +2,6 @@
 
 mod diagnostic;
 mod escape;
-mod excerpt;
 mod explain;
 mod fingerprint;
 mod frame;

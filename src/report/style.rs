@@ -20,6 +20,8 @@ pub const HELP: Ink = Ink::new().cyan();
 pub struct Style {
     pub colour: bool,
     pub verbose: bool,
+    /// The terminal's columns. Labels are wrapped only for a terminal, so that a log can be searched.
+    pub width: Option<usize>,
 }
 
 impl Style {
@@ -27,7 +29,12 @@ impl Style {
     pub fn for_stream(stream: &impl IsTerminal, verbose: bool) -> Self {
         let refused = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
         let dumb = env::var_os("TERM").is_some_and(|value| value == "dumb");
-        Self { colour: stream.is_terminal() && !refused && !dumb, verbose }
+        let size = stream.is_terminal().then(terminal_size::terminal_size).flatten();
+        Self {
+            colour: stream.is_terminal() && !refused && !dumb,
+            verbose,
+            width: size.map(|(width, _)| width.0.into()),
+        }
     }
 
     pub(super) fn paint<T: Display>(self, ink: Ink, text: T) -> impl Display {

@@ -92,7 +92,8 @@ impl<'a> Summary<'a> {
     /// What went unchecked or unshown, and what can be fixed.
     pub fn remarks(&self) -> Vec<String> {
         let hidden = [(self.ignored, "ignored"), (self.baselined, "in the baseline")];
-        let fixable = [(self.safe_fixes, "with --fix"), (self.unsafe_fixes, "with --fix --unsafe-fixes")];
+        let daring = if self.safe_fixes > 0 { "more with --unsafe-fixes" } else { "with --fix --unsafe-fixes" };
+        let fixable = [(self.safe_fixes, "with --fix"), (self.unsafe_fixes, daring)];
         let mut skipped: Vec<_> = self
             .skipped
             .iter()

@@ -9,8 +9,9 @@ use super::render::Root;
 use super::walk::Found;
 use super::{Excerpt, Place};
 
-/// An excerpt shows no more of a line, in bytes, on either side of the underline, and underlines no more.
+/// In bytes. Of a longer line (minified JSON), an excerpt shows a margin on each side of the underline.
 const WIDEST: usize = 160;
+const MARGIN: usize = 30;
 
 #[derive(Default)]
 pub struct File {
@@ -90,13 +91,15 @@ impl File {
 
     fn excerpt(&self, line: usize, span: Range<usize>) -> Excerpt {
         let bounds = self.line_range(line);
-        let end = self.text.floor_char_boundary(span.end.min(span.start + WIDEST));
-        let from = self.text.floor_char_boundary(span.start.saturating_sub(WIDEST).max(bounds.start));
-        let to = self.text.floor_char_boundary((end + WIDEST).min(bounds.end));
+        let margin = if bounds.len() <= WIDEST { WIDEST } else { MARGIN };
+        let end = self.text.floor_char_boundary(span.end.min(span.start + 2 * margin));
+        let from = self.text.floor_char_boundary(span.start.saturating_sub(margin).max(bounds.start));
+        let to = self.text.floor_char_boundary((end + margin).min(bounds.end));
         let above = line.checked_sub(1).map(|line| self.line(line)).filter(|text| text.len() <= WIDEST);
         let mut text = above.map(|text| format!("{text}\n")).unwrap_or_default();
+        text.extend((from > bounds.start).then_some('…'));
         let shift = text.len();
-        text.extend([&self.text[from..to], "\n"]);
+        text.extend([&self.text[from..to], if to < bounds.end { "…\n" } else { "\n" }]);
         Excerpt {
             text,
             first_line: (line + usize::from(above.is_none())) as u32,

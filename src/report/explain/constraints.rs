@@ -5,6 +5,7 @@ use std::iter;
 
 use crate::analysis::{Check, FirstTurn, Placement};
 use crate::cluster::{NodeSet, Nodes};
+use crate::model::Controller;
 use crate::report::escape::clip;
 use crate::report::groups::{self, Group};
 use crate::report::{Style, Table};
@@ -29,7 +30,8 @@ pub fn table(placement: &Placement, turn: &FirstTurn, pools: &[Group], nodes: &N
         let common = folded.iter().fold(nodes.all().clone(), |common, check| common.and(&check.passing));
         rows.push(passing(&count(folded.len(), "more constraint"), &common));
     }
-    rows.push(passing("feasible for the first replica", &turn.feasible));
+    let per_node = placement.workload.controller == Controller::DaemonSet;
+    rows.push(passing(if per_node { "feasible" } else { "feasible for the first replica" }, &turn.feasible));
     let placed = |group: &NodeSet| placement.placed.iter().filter(|(slot, _)| group.contains(*slot)).count();
     rows.push(row("replicas placed", placement.placed.len(), &|group| placed(group).to_string()));
     let names = columns.iter().map(|group| clip(&group.name, style.limit(LONGEST_GROUP)).into_owned());

@@ -13,6 +13,7 @@ use super::{Diagnostic, Report, Style, Table, Target, escape, human, short};
 use crate::analysis::{FirstTurn, Placement};
 use crate::cluster::{NodeSet, Nodes};
 use crate::lint::Severity;
+use crate::model::Controller;
 use crate::text::{count, some_of};
 
 /// Up to this many workloads are all explained in full.
@@ -90,7 +91,9 @@ impl Explainer<'_> {
         self.write_heading(placement, out)?;
         if let Some(turn) = &placement.first_turn {
             constraints::table(placement, turn, &self.pools, self.nodes, self.style).write(out, self.style)?;
-            writeln!(out, "\n  {}", escape::line(&self.first_replica(turn)))?;
+            if placement.workload.controller != Controller::DaemonSet || turn.message.is_some() {
+                writeln!(out, "\n  {}", escape::line(&self.first_replica(turn)))?;
+            }
         } else if placement.workload.refused {
             writeln!(out, "  The API server would refuse it, so it makes no pods.")?;
         }

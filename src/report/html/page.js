@@ -12,12 +12,13 @@
  * @typedef {{words: string[], severities: string[], rule: string, troubled: boolean}} Filter
  */
 
-const PAGE = 100;
+const PAGE = 50;
 const MOODS = ["error", "warning", "clean"];
 const STATES = {
   placed: "replicas land here",
   open: "could go here",
   busy: "not as things stand",
+  near: "one constraint away",
   barred: "cannot go here",
 };
 
@@ -110,6 +111,7 @@ class Cell {
     this.group = data.groups[column];
     this.landing = workload.landings.find(({ group }) => group === column);
     this.checks = workload.turn?.checks.map(([constraint, set]) => ({ constraint, passing: here(set) })) ?? [];
+    this.barring = this.checks.filter(({ passing }) => !passing).map(({ constraint }) => constraint);
     this.reachable = here(workload.reachable);
     this.feasible = workload.turn ? here(workload.turn.feasible) : this.reachable;
   }
@@ -118,7 +120,8 @@ class Cell {
   get state() {
     if (this.landing) return "placed";
     if (this.feasible) return "open";
-    return this.reachable ? "busy" : "barred";
+    if (this.reachable) return "busy";
+    return this.barring.length === 1 && this.workload.placed < this.workload.replicas ? "near" : "barred";
   }
 
   get reason() {
@@ -127,8 +130,7 @@ class Cell {
     if (!workload.turn) return "It makes no pod for the scheduler to place.";
     if (this.feasible)
       return `The first replica fits ${this.feasible} of ${count(group.size, "node")}; none lands here.`;
-    const barring = this.checks.filter(({ passing }) => !passing).map(({ constraint }) => constraint);
-    if (barring.length) return `Ruled out by ${barring.join(" and ")}.`;
+    if (this.barring.length) return `Ruled out by ${this.barring.join(" and ")}.`;
     return "No node here passes all its constraints at once.";
   }
 
@@ -140,7 +142,11 @@ class Cell {
 
   explain() {
     const { workload, group } = this;
-    const checks = this.checks.map(({ constraint, passing }) => {
+    // A tick beside a taint that these nodes lack would read as a toleration.
+    const apt = this.checks.filter(
+      ({ constraint, passing }) => passing < group.size || !constraint.startsWith("taint "),
+    );
+    const checks = apt.map(({ constraint, passing }) => {
       const verdict = passing === group.size ? "passes" : passing ? "partly" : "fails";
       return make("li", { class: verdict }, make("code", {}, constraint), make("span", {}, `${passing}/${group.size}`));
     });
@@ -153,7 +159,7 @@ class Cell {
     ].filter(([, value]) => value);
     return [
       make("h3", {}, `${workload.kind} ${workload.name}`),
-      make("p", { class: "where" }, `on ${group.pool} in ${group.zone}`),
+      make("p", { class: "where" }, `Pool ${group.pool}, zone ${group.zone}`),
       make("p", { class: `verdict ${this.state}` }, make("i"), this.reason),
       make("ul", { "aria-label": "Nodes here that pass each constraint" }, ...checks),
       make("dl", {}, ...facts.flatMap(([name, value]) => [make("dt", {}, name), make("dd", {}, value)])),
@@ -198,7 +204,7 @@ class PlacementMap {
     const title = this.data.target ? `Placement in ${this.data.target} ` : "Placement ";
     const keys = Object.entries(STATES).map(([state, meaning]) => make("span", { class: state }, make("i"), meaning));
     const table = make("table", { role: "grid", "aria-label": title }, this.drawHead(), this.body);
-    const legend = make("p", { class: "legend" }, ...keys, make("span", {}, "Click a cell, or use the arrow keys."));
+    const legend = make("p", { class: "legend" }, ...keys);
     const left = make("div", {}, make("div", { class: "scroller" }, table, this.more), legend);
     return make("section", {}, make("h2", {}, title, this.status), make("div", { class: "map" }, left, this.panel));
   }
@@ -227,8 +233,8 @@ class PlacementMap {
     this.body.replaceChildren();
     this.panel.replaceChildren(make("p", {}, "Nothing to show."));
     this.extend();
-    const first = this.cellAt(0, 0);
-    if (first) this.select(first);
+    const first = this.body.rows[0]?.querySelector(".near, .busy, .placed") ?? this.cellAt(0, 0);
+    if (first instanceof HTMLTableCellElement) this.select(first);
   }
 
   extend() {
@@ -245,7 +251,7 @@ class PlacementMap {
       this.body.append(make("tr", {}, name, placed, ...cells));
     }
     this.more.hidden = this.body.rows.length === this.matching.length;
-    this.status.textContent = `${this.body.rows.length} of ${count(this.matching.length, "workload")}`;
+    this.status.textContent = `${this.body.rows.length} of ${count(this.matching.length, "workload")} shown; pick a cell to see why`;
   }
 
   /** Two cells of each row come before the groups'. @param {number} row @param {number} column */
@@ -265,6 +271,8 @@ class PlacementMap {
     earlier?.setAttribute("tabindex", "-1");
     cell.setAttribute("aria-selected", "true");
     cell.tabIndex = 0;
+    earlier?.parentElement?.classList.remove("current");
+    cell.parentElement?.classList.add("current");
     const [row, column] = this.positionOf(cell);
     const { workload, findings } = this.matching[row];
     this.panel.replaceChildren(...new Cell(this.data, workload, column).explain(), ...findings.map(linkTo));
