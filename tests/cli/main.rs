@@ -15,4 +15,7 @@ mod project;
 mod proofs;
 mod report;
 mod repository;
+mod snapshots;
 mod validation;
+#[cfg(feature = "live")]
+mod webhook;

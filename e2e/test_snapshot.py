@@ -1,0 +1,174 @@
+"""`afflint snapshot` and `--live` against a real API server."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from admission import apply, kubeconfig_of
+from control_plane import ControlPlane
+from objects import POOL_DEFINITION, deployment, near, node, node_pool, pod, pod_spec, resource
+
+SECRET = "hunter2"
+ADDRESS = "192.0.2.7"
+DEDICATED = {"key": "dedicated", "value": "gpu", "effect": "NoSchedule"}
+PRIVATE = {"annotations": {"note": SECRET}}
+STORAGE = {"accessModes": ["ReadWriteOnce"], "storageClassName": "disk"}
+SELECTS_GENERAL_1 = {"key": "kubernetes.io/hostname", "operator": "In", "values": ["general-1"]}
+
+
+def database(name, host):
+    spec = pod_spec("general", "2", nodeName=host, affinity=near("noisy", "podAntiAffinity"))
+    spec["hostAliases"] = [{"ip": ADDRESS, "hostnames": ["db"]}]
+    spec["volumes"] = [{"name": "share", "nfs": {"server": ADDRESS, "path": f"/{SECRET}"}}]
+    spec["containers"][0] |= {
+        "image": f"example/{SECRET}",
+        "command": [SECRET],
+        "env": [{"name": "PASSWORD", "value": SECRET}],
+        "ports": [{"containerPort": 5432, "hostPort": 5432}, {"containerPort": 9000}],
+    }
+    return resource("v1", "Pod", name, metadata={"labels": {"app": "db"}, **PRIVATE}, spec=spec)
+
+
+def cluster_objects():
+    """One object of every kind, with something private wherever there is room for it."""
+    nodes = [node("general-2", "general"), node("general-1", "general"), node("gpu-1", "gpu", DEDICATED)]
+    for one in nodes:
+        one["metadata"] |= PRIVATE
+        one["spec"]["providerID"] = SECRET
+        one["status"] |= {"addresses": [{"type": "InternalIP", "address": ADDRESS}], "images": [{"names": [SECRET]}]}
+    volume = {
+        **STORAGE,
+        "capacity": {"storage": "1Gi"},
+        "claimRef": {"namespace": "default", "name": "data"},
+        "nfs": {"server": ADDRESS, "path": f"/{SECRET}"},
+        "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [SELECTS_GENERAL_1]}]}},
+    }
+    claim = {**STORAGE, "volumeName": "data", "resources": {"requests": {"storage": "1Gi"}}}
+    return [
+        *nodes,
+        database("db-1", "general-1"),
+        database("db-2", "general-2"),
+        resource("v1", "Namespace", "limited", metadata=PRIVATE),
+        resource("v1", "LimitRange", "sizes", metadata={"namespace": "limited"},
+                 spec={"limits": [{"type": "Container", "defaultRequest": {"memory": "64Gi"}}]}),
+        resource("v1", "PersistentVolume", "data", spec=volume),
+        resource("v1", "PersistentVolumeClaim", "data", metadata=PRIVATE, spec=claim),
+        resource("storage.k8s.io/v1", "StorageClass", "disk", provisioner="example.com/disk", parameters={"a": SECRET}),
+        resource("node.k8s.io/v1", "RuntimeClass", "gpu", handler="gpu", scheduling={"tolerations": [DEDICATED]}),
+        resource("scheduling.k8s.io/v1", "PriorityClass", "low", value=-1, description=SECRET),
+    ]
+
+
+def workloads():
+    """Each one's verdict rests on another part of the snapshot."""
+    port = pod_spec("general")
+    port["containers"][0]["ports"] = [{"containerPort": 5432, "hostPort": 5432}]
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    specs = {
+        "tainted": pod_spec("gpu"),
+        "runtime": pod_spec("gpu", runtimeClassName="gpu", priorityClassName="low"),
+        "large": pod_spec("general", "3"),
+        "noisy": pod_spec("general"),
+        "follower": pod_spec("general", affinity=near("db")),
+        "port": port,
+        "stored": pod_spec("general", volumes=volumes),
+        "pooled": pod_spec("spot"),
+    }
+    limited = {**deployment("limited", pod_spec("general")), "metadata": {"name": "limited", "namespace": "limited"}}
+    return [*(deployment(name, spec, 1) for name, spec in specs.items()), limited]
+
+
+@pytest.fixture(scope="module")
+def plane():
+    with ControlPlane(controllers=False) as running:
+        running.run("create", "-f-", stdin="\n".join(map(json.dumps, cluster_objects())))
+        yield running
+
+
+@pytest.fixture
+def run(plane, afflint, tmp_path):
+    (tmp_path / "app.json").write_text("\n".join(map(json.dumps, workloads())))
+
+    def run(*arguments, kubeconfig=plane.kubeconfig):
+        environment = {**os.environ, "KUBECONFIG": str(kubeconfig)}
+        return subprocess.run([afflint, *arguments], cwd=tmp_path, env=environment, capture_output=True, text=True)
+
+    return run
+
+
+def listed(snapshot):
+    return json.loads(snapshot)["metadata"]["annotations"]["afflint/listed-kinds"].split(",")
+
+
+def test_it_is_safe_to_commit_and_diffs_well(plane, run):
+    first = run("snapshot")
+    assert (first.returncode, first.stderr) == (0, "")
+    assert SECRET not in first.stdout and ADDRESS not in first.stdout
+    items = json.loads(first.stdout)["items"]
+    assert {one["kind"] for one in items} == set(listed(first.stdout)) == {one["kind"] for one in cluster_objects()}
+    assert [one["metadata"]["name"] for one in items[:3]] == ["general-1", "general-2", "gpu-1"]
+
+    plane.run("annotate", "node", "gpu-1", "heartbeat=now")
+    assert run("snapshot").stdout == first.stdout
+
+
+def test_a_snapshot_and_live_give_the_verdicts_of_the_whole_objects(plane, run, tmp_path):
+    apply(plane, POOL_DEFINITION)
+    plane.run("wait", "--for=condition=Established", "crd/nodepools.karpenter.sh")
+    apply(plane, node_pool("spot"))
+    assert run("snapshot", "--output", "small.json").stdout == ""
+    small = (tmp_path / "small.json").read_text()
+    whole = json.loads(plane.run("get", "-A", "-ojson", ",".join(listed(small))))
+    (tmp_path / "whole.json").write_text(json.dumps({**whole, "metadata": json.loads(small)["metadata"]}))
+
+    sources = ["--nodes=whole.json", "--nodes=small.json", "--live"]
+    expected, *others = (json.loads(run("explain", "app.json", one, "--format=json").stdout) for one in sources)
+    assert others == [expected, expected]
+    errors = {one["workload"].split("/")[-1]: one["rule"] for one in expected["findings"] if one["severity"] == "error"}
+    assert errors == {
+        "tainted": "missing-toleration",
+        "large": "insufficient-resources",
+        "limited": "insufficient-resources",
+        "noisy": "unsatisfiable-anti-affinity",
+        "port": "host-port-conflict",
+    }
+    assert run("app.json", "--live").returncode == 1
+
+
+def test_nodes_only(run):
+    snapshot = run("snapshot", "--nodes-only").stdout
+    assert listed(snapshot) == ["Node"] and {one["kind"] for one in json.loads(snapshot)["items"]} == {"Node"}
+
+
+def test_a_forbidden_kind_is_a_warning_and_stays_unknown(plane, run):
+    plane.run("create", "serviceaccount", "viewer")
+    viewer = kubeconfig_of(plane, "default", "viewer")
+    refused = run("snapshot", kubeconfig=viewer)
+    assert (refused.returncode, refused.stdout) == (2, "") and "nodes is forbidden" in refused.stderr
+
+    plane.run("create", "clusterrole", "viewer", "--verb=list", "--resource=nodes,namespaces")
+    plane.run("create", "clusterrolebinding", "viewer", "--clusterrole=viewer", "--serviceaccount=default:viewer")
+    partial = run("snapshot", kubeconfig=viewer)
+    assert partial.returncode == 0 and "warning: may not list pods" in partial.stderr
+    assert listed(partial.stdout) == ["Node", "Namespace"]
+
+
+def test_the_kubeconfig_is_read_as_kubectl_reads_it(plane, run, tmp_path):
+    stranger = {
+        "current-context": "stranger",
+        "contexts": [{"name": "stranger", "context": {"cluster": "loopback", "user": "stranger"}}],
+        "users": [{"name": "stranger", "user": {"token": "wrong"}}],
+    }
+    (tmp_path / "first").write_text(json.dumps(stranger))
+    merged = os.pathsep.join(["absent", "first", str(plane.kubeconfig)])
+    assert "401 Unauthorized" in run("snapshot", kubeconfig=merged).stderr
+    assert run("snapshot", "--context=loopback", kubeconfig=merged).returncode == 0
+
+
+def test_it_lists_in_pages_and_leaves_out_finished_pods(plane, run):
+    for index in range(520):
+        plane.api("POST", "/api/v1/namespaces/default/pods", pod(f"many-{index}", pod_spec("gpu", nodeName="gpu-1")))
+    plane.api("PATCH", "/api/v1/namespaces/default/pods/many-0/status", {"status": {"phase": "Succeeded"}})
+    names = [one["metadata"]["name"] for one in json.loads(run("snapshot").stdout)["items"] if one["kind"] == "Pod"]
+    assert names == sorted(["db-1", "db-2", *(f"many-{index}" for index in range(1, 520))])

@@ -1,0 +1,220 @@
+"""The webhook behind a real API server, with the chart's arguments, certificate, registration and RBAC."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+from admission import CHART, NAME, Webhook, apply, objects_of, render
+from control_plane import wait_for
+from objects import POOL_DEFINITION, deployment, near, node, node_pool, pod, pod_spec, resource
+
+DEDICATED = {"key": "dedicated", "value": "gpu", "effect": "NoSchedule"}
+STRANDED = deployment("trainer", pod_spec("gpu"))
+CURRENT = "afflint_cache_current"
+
+
+def create(plane, *objects):
+    plane.run("create", "-f-", stdin="\n".join(map(json.dumps, objects)))
+
+
+def attempt(plane, manifest, *options):
+    return plane.kubectl("create", "--dry-run=server", "-f-", *options, stdin=json.dumps(manifest))
+
+
+def verdict(result):
+    if result.returncode:
+        assert "denied the request" in result.stderr
+        return "denied"
+    return "unchecked" if "unchecked" in result.stderr else "warned" if "Warning: [" in result.stderr else "admitted"
+
+
+def becomes(plane, manifest, expected):
+    wait_for(lambda: verdict(attempt(plane, manifest)) == expected, f"it was never {expected}", 90)
+
+
+@pytest.fixture(scope="module")
+def webhook(plane, afflint):
+    create(plane, node("general-1", "general"), node("general-2", "general"), node("gpu-1", "gpu", DEDICATED))
+    # Under Fail, a request that gets through has had the webhook's own answer.
+    with Webhook(plane, afflint, "mode=enforce", "webhook.failurePolicy=Fail", "webhook.timeoutSeconds=20") as running:
+        running.register()
+        becomes(plane, STRANDED, "denied")
+        yield running
+
+
+def test_a_denial_a_warning_and_an_admission(plane, webhook):
+    denial = attempt(plane, STRANDED).stderr
+    for part in ("[missing-toleration]", "dedicated=gpu:NoSchedule", "tolerations:"):
+        assert part in denial
+    assert verdict(attempt(plane, pod("bare", pod_spec("gpu")))) == "denied"
+    loose = {**pod_spec("gpu", tolerations=[DEDICATED]), "nodeSelector": {}}
+    assert "Warning: [unpinned-toleration]" in attempt(plane, deployment("loose", loose)).stderr
+    admission = attempt(plane, deployment("fine", pod_spec("gpu", tolerations=[DEDICATED])))
+    assert (admission.returncode, admission.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob"])
+def test_every_kind_is_judged_with_the_api_servers_defaults(plane, webhook, kind):
+    def of(pool):
+        spec, version = deployment("one", pod_spec(pool))["spec"], "apps/v1"
+        del spec["replicas"]
+        if kind.endswith("Job"):
+            spec, version = {"template": {"spec": pod_spec(pool, restartPolicy="Never")}}, "batch/v1"
+        if kind == "CronJob":
+            spec = {"schedule": "@daily", "jobTemplate": {"spec": spec}}
+        return resource(version, kind, "one", spec=spec)
+
+    assert [verdict(attempt(plane, of(pool))) for pool in ("general", "gpu")] == ["admitted", "denied"]
+
+
+def test_the_charts_rbac_is_enough_and_read_only(plane, webhook):
+    assert not [line for line in webhook.log() if line["level"] != "info"]
+    for action in (["create", "pods"], ["patch", "nodes"], ["list", "secrets"]):
+        assert plane.kubectl("auth", "can-i", *action, f"--as=system:serviceaccount:{NAME}:{NAME}").stdout == "no\n"
+
+
+@pytest.mark.parametrize("namespace", ["kube-system", NAME])
+def test_system_namespaces_are_left_out(plane, webhook, namespace):
+    assert verdict(attempt(plane, STRANDED, "-n", namespace)) == "admitted"
+
+
+def test_what_order_or_load_can_cure_is_only_a_warning(plane, webhook):
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    follower = deployment("follower", pod_spec("general", affinity=near("cache")))
+    assert "Warning: [unsatisfiable-pod-affinity]" in attempt(plane, follower).stderr
+    database = deployment("db", pod_spec("general", volumes=volumes))
+    assert "Warning: [missing-reference]" in attempt(plane, database).stderr
+
+    large = pod("large", pod_spec("general", cpu="3"))
+    assert verdict(attempt(plane, large)) == "admitted"
+    create(plane, *(pod(app, pod_spec("general", "3", nodeName=f"general-{n}")) for n, app in [(1, "cache"), (2, "x")]))
+    becomes(plane, large, "warned")
+    assert verdict(attempt(plane, follower)) == "admitted"
+    plane.run("delete", "pod", "cache", "x", "--force")
+    becomes(plane, large, "admitted")
+
+
+def test_a_taint_changes_the_verdict_and_what_runs_can_still_be_managed(plane, webhook):
+    create(plane, node("edge-1", "edge"))
+    web = deployment("web", pod_spec("edge"), replicas=4)
+    probe = deployment("probe", pod_spec("edge"))
+    becomes(plane, probe, "admitted")
+    create(plane, web)
+    plane.run("taint", "node", "edge-1", "closed=true:NoSchedule")
+    becomes(plane, probe, "denied")
+
+    def patch(spec):
+        return verdict(plane.kubectl("patch", "deployment/web", "-p", json.dumps({"spec": spec})))
+
+    assert patch({"template": {"spec": {"nodeSelector": {"kubernetes.io/os": "linux"}}}}) == "denied"
+    assert patch({"replicas": 3}) == "warned"
+    plane.run("scale", "deployment/web", "--replicas=2")
+    plane.run("label", "deployment/web", "team=shop")
+    plane.run("rollout", "restart", "deployment/web")
+    plane.run("set", "image", "deployment/web", "main=example/main:2")
+    # The controllers go on to make a ReplicaSet and pods that cannot run.
+    images = ("get", "pods", "-l", "app=web", "-o", "jsonpath={..image}")
+    wait_for(lambda: "example/main:2" in plane.run(*images), "the controllers made no pod")
+    plane.run("delete", "deployment/web", "--wait=false")
+
+    plane.run("taint", "node", "edge-1", "closed-")
+    becomes(plane, probe, "admitted")
+    plane.run("cordon", "edge-1")
+    becomes(plane, probe, "warned")
+    plane.run("delete", "node", "edge-1")
+    becomes(plane, probe, "denied")
+
+
+def test_the_workload_that_would_trigger_a_scale_up_is_never_denied(plane, webhook):
+    wanting = deployment("burst", pod_spec("spot"))
+    assert verdict(attempt(plane, wanting)) == "denied"
+    plane.run("label", "node", "general-1", "karpenter.sh/nodepool=general")
+    becomes(plane, wanting, "warned")
+    plane.run("label", "node", "general-1", "karpenter.sh/nodepool-")
+    becomes(plane, wanting, "denied")
+
+    # Karpenter is installed while the webhook runs.
+    create(plane, POOL_DEFINITION)
+    plane.run("wait", "--for=condition=Established", "crd/nodepools.karpenter.sh")
+    create(plane, node_pool("spot"))
+    becomes(plane, wanting, "admitted")
+    plane.run("delete", "nodepool", "spot")
+    becomes(plane, wanting, "denied")
+
+
+def test_the_ignore_annotation(plane, webhook):
+    excused = {**STRANDED, "metadata": {"name": "trainer", "annotations": {"afflint/ignore": "missing-toleration"}}}
+    assert verdict(attempt(plane, excused)) == "admitted"
+
+
+def test_certificate_rotation(plane, webhook):
+    webhook.rotate_certificate()
+    wait_for(lambda: any(line["message"] == "certificate reloaded" for line in webhook.log()), "no reload")
+    webhook.register()
+    # A restarted API server has no connection left from the old certificate.
+    plane.stop("kube-apiserver")
+    plane.resume("kube-apiserver")
+    becomes(plane, STRANDED, "denied")
+
+
+def test_it_admits_while_stale_and_catches_up_after_an_api_server_restart(plane, webhook):
+    create(plane, node("brief-1", "brief"))
+    brief = deployment("brief", pod_spec("brief"))
+    becomes(plane, brief, "admitted")
+    plane.stop("kube-apiserver")
+    try:
+        wait_for(lambda: webhook.metric(CURRENT) == 0, "it never noticed")
+        request = {"uid": "1", "operation": "CREATE", "namespace": "default", "object": STRANDED}
+        review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}
+        response = json.loads(webhook.request("/validate", review)[1])["response"]
+        assert response["allowed"] and "stale" in response["warnings"][0]
+        assert webhook.request("/readyz")[0] == 200
+        # Paused, it misses the deletion, and only a new list can show it.
+        webhook.process.send_signal(signal.SIGSTOP)
+    finally:
+        plane.resume("kube-apiserver")
+    plane.run("delete", "node", "brief-1")
+    webhook.process.send_signal(signal.SIGCONT)
+    becomes(plane, brief, "denied")
+    create(plane, node("brief-2", "brief"))
+    becomes(plane, brief, "admitted")
+
+
+def test_pools_that_it_may_not_read_stop_denials(plane, webhook):
+    apply(plane, POOL_DEFINITION)
+    path = f"/apis/rbac.authorization.k8s.io/v1/clusterroles/{NAME}"
+    role = plane.api("GET", path)
+    plane.api("PATCH", path, {"rules": [rule for rule in role["rules"] if "nodepools" not in rule["resources"]]})
+    becomes(plane, STRANDED, "warned")
+    plane.api("PATCH", path, {"rules": role["rules"]})
+    becomes(plane, STRANDED, "denied")
+
+
+def test_sigterm_turns_unready_goes_on_serving_and_exits_0(plane, webhook):
+    webhook.process.terminate()
+    wait_for(lambda: webhook.request("/readyz")[0] == 503, "it stayed ready")
+    assert webhook.request("/healthz")[0] == 200
+    assert webhook.process.wait(60) == 0
+    webhook.unregister()
+
+
+def test_the_api_server_accepts_the_chart_and_an_upgrade_keeps_its_certificate(plane, webhook):
+    plane.run("label", "namespace", NAME, "pod-security.kubernetes.io/warn=restricted")
+    manifests = render(plane, "--dry-run=server").replace(f"name: {NAME}\n", "name: second\n")
+    assert plane.kubectl("apply", "--server-side", "--dry-run=server", "-f-", stdin=manifests).stderr == ""
+
+    chart = {one["kind"]: one for one in objects_of(plane, manifests)}
+    assert chart["Secret"]["data"] == plane.api("GET", f"/api/v1/namespaces/{NAME}/secrets/{NAME}-tls")["data"]
+    registration = chart["ValidatingWebhookConfiguration"]["webhooks"][0]
+    assert (registration["failurePolicy"], chart["Deployment"]["spec"]["replicas"]) == ("Ignore", 2)
+    assert "--mode=warn" in chart["Deployment"]["spec"]["template"]["spec"]["containers"][0]["args"]
+
+
+@pytest.mark.parametrize("values", ["{}", "{certManager: {enabled: true}, redact: true, ignoreAnnotation: false}"])
+def test_the_chart_passes_afflint(afflint, tmp_path, values):
+    (tmp_path / "values.yaml").write_text(values)
+    (tmp_path / "nodes.json").write_text(json.dumps(node("only", "general")))
+    command = [afflint, CHART, "--values=values.yaml", "--nodes=nodes.json", "--format=json"]
+    report = json.loads(subprocess.run(command, cwd=tmp_path, check=True, capture_output=True).stdout)
+    assert (report["findings"], [one["placed"] for one in report["workloads"]]) == ([], [2])
