@@ -71,8 +71,8 @@ fn many_findings_are_abridged_unless_verbose() {
 #[test]
 fn a_minified_line_is_cut_and_keeps_its_true_column() {
     let padding = "é".repeat(50_000);
-    let spec =
-        json!({"containers": [{"name": "a", "image": padding}], "nodeSelector": {"beta.kubernetes.io/os": "linux"}});
+    let container = json!({"image": "a", "name": "a", "workingDir": padding});
+    let spec = json!({"containers": [container], "nodeSelector": {"beta.kubernetes.io/os": "linux"}});
     let text = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": spec}).to_string();
     let column = text[..text.find("\"beta").unwrap()].chars().count() + 1;
     let sandbox = Sandbox::new();
