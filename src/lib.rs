@@ -24,6 +24,7 @@ mod text;
 mod validate;
 #[cfg(feature = "live")]
 mod webhook;
+mod whatif;
 
 /// Runs the command line with the arguments of the process and returns its exit code.
 pub fn run() -> std::process::ExitCode {

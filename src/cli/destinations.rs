@@ -60,7 +60,7 @@ impl FromArgMatches for Destinations {
     }
 }
 
-fn positioned<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, name: &str) -> Vec<(usize, T)> {
+pub fn positioned<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, name: &str) -> Vec<(usize, T)> {
     let values = matches.get_many::<T>(name).into_iter().flatten().cloned();
     matches.indices_of(name).into_iter().flatten().zip(values).collect()
 }

@@ -13,8 +13,10 @@ mod progress;
 mod rules;
 #[cfg(feature = "live")]
 mod snapshot;
+mod steps;
 #[cfg(feature = "live")]
 mod webhook;
+mod what_if;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -29,6 +31,7 @@ Examples:
   afflint k8s --nodes nodes.json
   helm template . | afflint - --nodes nodes.json
   afflint explain k8s --nodes nodes.json --workload Deployment/web
+  afflint what-if k8s --nodes nodes.json --lose-each topology.kubernetes.io/zone
 
 Exit codes: 0 no finding at or above --fail-on; 1 findings; 2 the run could not be done.";
 
@@ -48,6 +51,8 @@ enum Command {
     Check(check::Check),
     /// Show where replicas land, and why not elsewhere
     Explain(explain::Explain),
+    /// Show what a change to the cluster would break
+    WhatIf(what_if::WhatIf),
     /// List the rules, or print one rule's page
     Rules(rules::Rules),
     /// Write a small snapshot of the live cluster
@@ -65,6 +70,7 @@ pub fn run() -> ExitCode {
     let outcome = match cli.command.unwrap_or(Command::Check(cli.check)) {
         Command::Check(command) => command.run(),
         Command::Explain(command) => command.run(),
+        Command::WhatIf(command) => command.run(),
         Command::Rules(command) => command.run(),
         #[cfg(feature = "live")]
         Command::Snapshot(command) => command.run(),

@@ -105,6 +105,18 @@ impl Catalog {
         }
     }
 
+    /// All but the Services, which no snapshot holds.
+    pub fn objects(&self) -> impl Iterator<Item = Object> {
+        (self.namespaces.values().cloned().map(Object::Namespace))
+            .chain(self.volumes.values().cloned().map(Object::Volume))
+            .chain(self.claims.values().cloned().map(Object::Claim))
+            .chain(self.storage_classes.values().cloned().map(Object::StorageClass))
+            .chain(self.runtime_classes.values().cloned().map(Object::RuntimeClass))
+            .chain(self.priority_classes.values().cloned().map(Object::PriorityClass))
+            .chain(self.limit_ranges.values().cloned().map(Object::LimitRange))
+            .chain(self.pools.values().cloned().map(Object::Pool))
+    }
+
     pub fn volume_reserved_for(&self, claim: &Name) -> Option<&Arc<Volume>> {
         self.volumes.get(self.reserved.get(claim)?)
     }

@@ -36,9 +36,18 @@ pub struct Cluster {
     pub catalog: Arc<Catalog>,
     /// Running pods that every overlay leaves out.
     pub evicted: rustc_hash::FxHashSet<PodId>,
+    pub outage: Option<Outage>,
     /// The kinds of which the cluster is known to hold nothing more.
     listed: Vec<Kind>,
     keeps_specs: bool,
+}
+
+/// A domain that has failed: its nodes are still listed, and nothing runs on them.
+#[derive(Clone)]
+pub struct Outage {
+    pub key: Str,
+    pub value: Str,
+    pub nodes: NodeSet,
 }
 
 /// An object with the costly part of indexing done, which any thread can do.
@@ -77,10 +86,6 @@ impl Cluster {
     }
 
     /// Adds the object, or replaces the one of its name.
-    pub fn apply(&mut self, object: Object) {
-        self.insert(Prepared::new(object, self.keeps_specs));
-    }
-
     pub fn insert(&mut self, prepared: Prepared) {
         match prepared.0 {
             Staged::Running(mut running, node) => {

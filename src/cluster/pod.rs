@@ -62,13 +62,17 @@ impl Pod {
 
     /// Its workload, as people know it: "DaemonSet kube-system/agent".
     pub fn holder(&self) -> String {
-        let Some(owner) = self.owner.as_ref().filter(|owner| owner.kind != "Node") else {
-            return format!("Pod {}/{}", self.namespace, self.name);
-        };
+        let (kind, name) = self.holder_parts();
+        format!("{kind} {}/{name}", self.namespace)
+    }
+
+    /// The kind and name of its workload.
+    pub fn holder_parts(&self) -> (&str, &str) {
+        let Some(owner) = self.owner.as_ref().filter(|owner| owner.kind != "Node") else { return ("Pod", &self.name) };
         let hash = self.labels.get("pod-template-hash").filter(|_| owner.kind == "ReplicaSet");
         match hash.and_then(|hash| owner.name.strip_suffix(hash.as_str())?.strip_suffix('-')) {
-            Some(name) => format!("Deployment {}/{name}", self.namespace),
-            None => format!("{} {}/{}", owner.kind, self.namespace, owner.name),
+            Some(name) => ("Deployment", name),
+            None => (&owner.kind, &owner.name),
         }
     }
 

@@ -43,12 +43,26 @@ pub struct Finding {
     pub fix: Option<Fix>,
     /// No change in load, in the order of applying or in the number of nodes can cure it.
     pub lasting: bool,
+    /// It says why replicas of its workload are left without a node.
+    pub strands: bool,
 }
 
 impl Finding {
     pub fn new(rule: &str, severity: Severity, at: At, headline: String, label: String) -> Self {
         let (workload, help, related, fix) = (None, None, Vec::new(), None);
-        Self { rule: rule.into(), severity, workload, headline, at, label, help, related, fix, lasting: true }
+        Self {
+            rule: rule.into(),
+            severity,
+            workload,
+            headline,
+            at,
+            label,
+            help,
+            related,
+            fix,
+            lasting: true,
+            strands: false,
+        }
     }
 
     /// A finding whose headline begins with the workload's name.

@@ -2,12 +2,12 @@
 
 mod case;
 mod finding;
-mod near_miss;
+pub mod near_miss;
 pub mod registry;
 mod rules;
 mod shortfall;
 
-pub use case::Case;
+pub use case::{Case, domain_noun};
 pub use finding::*;
 use rules::*;
 

@@ -10,13 +10,16 @@ use crate::text::count;
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let Some(verdict) = case.verdict else { return };
     let Some(shortfall) = &verdict.shortfall else { return };
-    let is_explained = findings.iter().any(|finding| contradictory_affinity::blocks(finding, case));
+    let is_explained = findings.iter().any(|finding| finding.strands);
     if is_explained || daemonset_coverage::selects_nothing(case, &shortfall.cause) {
         return;
     }
     let mut finding = diagnose(case, &shortfall.cause, case.subject.replicas);
     if case.subject.is_pinned()
-        && !matches!(shortfall.cause, Cause::Refused(_) | Cause::MissingForVolume { .. } | Cause::Unavailable(_))
+        && !matches!(
+            shortfall.cause,
+            Cause::Refused(_) | Cause::MissingForVolume { .. } | Cause::Unavailable(_) | Cause::NodesDown(_)
+        )
     {
         finding = unusable_node_name::restate(case, finding);
     }
@@ -26,7 +29,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         case.workload().title(),
         outcome(case, &shortfall.cause, is_certain, verdict.placed.len() as u64)
     );
-    findings.push(weigh(finding, shortfall));
+    findings.push(Finding { strands: true, ..weigh(finding, shortfall) });
 }
 
 /// The field to change and the reason, where `want` pods must run at once.
@@ -36,6 +39,7 @@ pub fn diagnose(case: &Case, cause: &Cause, want: u64) -> Finding {
         Cause::Refused(Refusal::OutOfRange(violation)) => invalid_constraint::out_of_range(case, violation),
         Cause::MissingForVolume { source, kind, name } => missing_reference::volume(case, *source, *kind, name),
         Cause::NoSuchNode => unusable_node_name::no_such_node(case),
+        Cause::NodesDown(nodes) => nodes_unavailable::down(case, nodes),
         Cause::WrongSystem => unusable_node_name::wrong_system(case),
         Cause::NoMatch(conflicts) => deprecated_node_label::blocking(case, conflicts)
             .or_else(|| unsatisfiable_node_selector::diagnose(case, conflicts))

@@ -80,11 +80,6 @@ impl Quantity {
         self.0 < 0
     }
 
-    /// Beyond what Kubernetes can count.
-    pub fn is_saturated(self) -> bool {
-        self.0.abs() == LARGEST
-    }
-
     /// Whole once rounded up to thousandths, which is the API server's test.
     pub fn is_whole(self) -> bool {
         self.ceil(UNIT / 1000) % 1000 == 0

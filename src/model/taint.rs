@@ -18,11 +18,14 @@ pub struct Taint {
     pub key: Str,
     pub value: Str,
     pub effect: Str,
+    /// A what-if put it there, so it lasts whatever its key.
+    #[serde(skip)]
+    pub imposed: bool,
 }
 
 impl Taint {
     pub fn new(key: &str, value: &str, effect: &str) -> Self {
-        Self { key: key.into(), value: value.into(), effect: effect.into() }
+        Self { key: key.into(), value: value.into(), effect: effect.into(), imposed: false }
     }
 
     pub fn blocks(&self) -> bool {
@@ -35,7 +38,7 @@ impl Taint {
 
     /// It tells of the node's state at one moment, so the manifest is not at fault.
     pub fn is_transient(&self) -> bool {
-        tables::is_transient_taint(&self.key)
+        !self.imposed && tables::is_transient_taint(&self.key)
     }
 
     pub fn tolerated_by(&self, tolerations: &[Toleration]) -> Match {

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 pub use custom_table::CustomResource;
 pub use document::ignored_rules;
+pub use workload::controller_of;
 
 use crate::lint::{Finding, Severity};
 use crate::model::{Object, Workload};

@@ -27,6 +27,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+pub use self::controller::REVISION_LABELS;
 pub use self::directory::Directory;
 pub use self::filter::selector;
 pub use self::proof::mismatch::{clauses_of, contradiction};
@@ -43,7 +44,7 @@ pub use self::subject::{Clause, ClauseSource, Handover, OutOfRange, Refusal, Sub
 pub use self::supply::{Outlook, Supply};
 pub use self::turn::{Check, FirstTurn};
 pub use self::verdict::Verdict;
-pub use self::world::{Context, World};
+pub use self::world::{Context, ORDINAL_LABELS, World};
 use crate::model::{Autoscaler, Object, Workload};
 
 /// The workloads of all units, in order, as admission leaves them.

@@ -227,6 +227,9 @@ impl Subject {
         if !lifted && !self.is_pinned() {
             tolerated.subtract(&taints::cordoned_against(nodes, &self.tolerations));
         }
+        if let Some(outage) = &context.world.cluster.outage {
+            tolerated.subtract(&outage.nodes);
+        }
         if let Some(os) = self.kubelet_os().filter(|_| self.is_pinned()) {
             tolerated.subtract(
                 &nodes.topology(OS).holders().without(&selector::matching(nodes, &Requirement::equals(OS, os))),
@@ -290,14 +293,21 @@ impl Subject {
         offers.into_iter().any(|offer| !offer.meeting_any(std::slice::from_ref(term)).is_empty())
     }
 
-    /// The reachable nodes of which the cluster may make more that would do as well.
-    pub(super) fn growing(&self, context: Context, outlook: Outlook) -> NodeSet {
+    /// No new node would do, by its name or for a volume.
+    pub(super) fn is_tied_to_hosts(&self) -> bool {
         let terms = self.required_terms();
-        let is_tied = self.is_pinned()
+        self.is_pinned()
             || self.clauses.iter().any(|clause| names_a_host(&clause.requirement))
             || !terms.is_empty() && !terms.iter().any(admits_new_nodes)
-            || self.storage.shared.iter().any(|mount| !mount.admits_new_nodes());
-        if is_tied { NodeSet::default() } else { self.reachable.and(context.world.supply.growing(outlook)) }
+            || self.storage.shared.iter().any(|mount| !mount.admits_new_nodes())
+    }
+
+    /// The reachable nodes of which the cluster may make more that would do as well.
+    pub(super) fn growing(&self, context: Context, outlook: Outlook) -> NodeSet {
+        match self.is_tied_to_hosts() {
+            true => NodeSet::default(),
+            false => self.reachable.and(context.world.supply.growing(outlook)),
+        }
     }
 
     pub(super) fn can_grow(&self, context: Context, outlook: Outlook) -> bool {

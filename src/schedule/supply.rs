@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Growth, Settings};
-use crate::cluster::{Cluster, NodeSet, Nodes};
+use crate::cluster::{Cluster, NodeSet, Nodes, Outage};
 use crate::model::{HOSTNAME, KARPENTER_POOL, Node, NodeTerm, Operator, Pool, Requirement, ValueSet, tables};
 use crate::text::Str;
 
@@ -60,7 +60,9 @@ impl Supply {
             Growth::Autoscaled => [(); 3].map(|()| nodes.all().clone()),
             Growth::Inferred | Growth::Fixed => [NodeSet::default(), managed, nodes.all().clone()],
         };
-        Self { guessed: guessed.collect(), pools, growing, groups_unknown }
+        let outside_outage = |pool| outside(pool, cluster.outage.as_ref());
+        let guessed = guessed.filter_map(outside_outage).collect();
+        Self { guessed, pools: pools.into_iter().filter_map(outside_outage).collect(), growing, groups_unknown }
     }
 
     pub fn karpenter_unknown(&self) -> bool {
@@ -74,6 +76,15 @@ impl Supply {
     pub(super) fn growing(&self, outlook: Outlook) -> &NodeSet {
         &self.growing[outlook as usize]
     }
+}
+
+/// No pool makes nodes in a domain that has failed.
+fn outside(pool: Arc<Pool>, outage: Option<&Outage>) -> Option<Arc<Pool>> {
+    let concerns_it = |outage: &&Outage| outage.key != HOSTNAME && pool.values(&outage.key).may_be_present();
+    let Some(Outage { key, value, .. }) = outage.filter(concerns_it) else { return Some(pool) };
+    let mut narrowed = Pool::clone(&pool);
+    narrowed.require(&Requirement::new(key, Operator::NotIn, [value.clone()]));
+    (!narrowed.values(key).is_empty()).then(|| Arc::new(narrowed))
 }
 
 fn guess(name: &Str, node: &Node) -> Pool {

@@ -12,6 +12,7 @@ mod lists;
 mod locate;
 mod lookalike;
 mod mapping;
+mod names;
 mod origin;
 mod quick;
 mod read;
@@ -32,6 +33,7 @@ use std::time::Duration;
 pub use documents::{documents_of, parse_values};
 pub use encoding::{decode, encode_like};
 pub use field::{Field, Step};
+pub use names::find_names;
 pub use origin::{At, Excerpt, Origin, Place};
 #[cfg(any(test, fuzzing))]
 pub use quick::assert_agrees as assert_shortcut_agrees;

@@ -10,11 +10,6 @@ use crate::text::some_of;
 const RULE: &str = "contradictory-affinity";
 pub const NOWHERE: &str = "can run on no cluster";
 
-/// Whether the finding already says why no pod of the workload can run.
-pub fn blocks(finding: &Finding, case: &Case) -> bool {
-    finding.headline.strip_prefix(&case.workload().title()).is_some_and(|rest| rest.ends_with(NOWHERE))
-}
-
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let terms = case.subject.required_terms();
     let dead: Vec<_> = (0..terms.len()).filter_map(|index| dead_term(case, index)).collect();
@@ -23,13 +18,15 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         findings.extend(all.map(|finding| Finding {
             severity: case.certain(),
             headline: format!("{}: {NOWHERE}", case.workload().title()),
+            strands: true,
             ..finding
         }));
     } else {
         findings.extend(dead);
     }
     if !case.subject.is_pinned() && !case.spec().affinity.pod_affinity.required.is_empty() {
-        findings.extend(no_such_pod(case).or_else(|| required_and_forbidden(case)));
+        let impossible = no_such_pod(case).or_else(|| required_and_forbidden(case));
+        findings.extend(impossible.map(|finding| Finding { strands: true, ..finding }));
     }
 }
 

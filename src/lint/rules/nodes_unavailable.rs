@@ -1,9 +1,10 @@
 //! Only a cordon or a transient taint is in the way.
 
 use crate::cluster::NodeSet;
-use crate::lint::case::Case;
+use crate::lint::case::{Case, node_terms};
 use crate::lint::{Finding, Severity};
 use crate::model::CORDON;
+use crate::source::{At, Field};
 use crate::text::some_of;
 
 const RULE: &str = "nodes-unavailable";
@@ -16,12 +17,31 @@ pub fn diagnose(case: &Case, unavailable: &NodeSet) -> Finding {
             None => format!("{} (cordoned)", node.name),
         }
     };
-    let at = case.subject.clauses.first().map_or_else(|| case.at_replicas(), |clause| case.at_clause(clause));
     let label = format!(
         "it needs nodes that were unavailable when the snapshot was taken: {}",
         some_of(unavailable.iter().map(state), 3)
     );
-    let finding =
-        case.fault(RULE, at, label).help("the manifest is not at fault: bring the nodes back, or take a new snapshot");
+    let finding = case
+        .fault(RULE, narrowing_field(case), label)
+        .help("the manifest is not at fault: bring the nodes back, or take a new snapshot");
     Finding { severity: Severity::Warning, ..finding }
+}
+
+/// For a what-if in which a domain has failed.
+pub fn down(case: &Case, down: &NodeSet) -> Finding {
+    let names = some_of(down.iter().map(|slot| &case.nodes().get(slot).name), 3);
+    let label = format!("every node that would do is down: {names}");
+    case.fault(RULE, narrowing_field(case), label).help("give it nodes, and volumes, that do not fail together")
+}
+
+fn narrowing_field(case: &Case) -> At {
+    let subject = case.subject;
+    let mount = subject.storage.mounts().find(|mount| mount.nodes.is_some());
+    match (subject.clauses.first(), mount) {
+        _ if subject.is_pinned() => case.at(Field::of("nodeName")),
+        (_, Some(mount)) => case.at_mount(mount.source),
+        (Some(clause), _) => case.at_clause(clause),
+        _ if !subject.required_terms().is_empty() => case.at(node_terms()),
+        _ => case.at_replicas(),
+    }
 }

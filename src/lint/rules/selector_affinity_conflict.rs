@@ -17,7 +17,8 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let against = |index: &usize| contradiction(selector().chain(clauses_of(*index, &terms[*index])).collect());
     let conflicts: Vec<Vec<Clause>> = live.iter().filter_map(against).collect();
     let Some([own, .., theirs]) = conflicts.first().map(Vec::as_slice) else { return };
-    let (severity, problem) = match conflicts.len() == live.len() {
+    let strands = conflicts.len() == live.len();
+    let (severity, problem) = match strands {
         true => (case.certain(), NOWHERE.to_owned()),
         false => (
             Severity::Warning,
@@ -25,7 +26,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         ),
     };
     let label = format!("nodeSelector requires {}, and node affinity requires {}", own.requirement, theirs.requirement);
-    let finding = case.finding(RULE, severity, case.at_clause(own), &problem, label);
+    let finding = Finding { strands, ..case.finding(RULE, severity, case.at_clause(own), &problem, label) };
     let opposed = conflicts.iter().filter_map(|clauses| clauses.last()).take(4);
     let finding = opposed.fold(finding, |finding, clause| {
         finding.related(case.at_clause(clause), format!("requires {}", clause.requirement))

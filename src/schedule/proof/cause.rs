@@ -52,6 +52,8 @@ pub enum Cause {
         name: Str,
     },
     NoSuchNode,
+    /// The nodes that would do have all failed.
+    NodesDown(NodeSet),
     /// The selectors match no node; one conflict for each term, the nearest first.
     NoMatch(Vec<Conflict>),
     /// Every node or pool that would do is tainted.

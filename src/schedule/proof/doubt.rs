@@ -1,8 +1,8 @@
 //! Holds a proof against everything that the input does not show.
 
 use super::{Bound, Cause, Doubt, GroupBound, Limit, Prover, Question, Rivalry, Shortfall, TargetFault, nowhere};
-use crate::cluster::Stance;
-use crate::model::{Kind, tables};
+use crate::cluster::{NodeSet, Stance};
+use crate::model::{HOSTNAME, Kind, tables};
 use crate::schedule::storage::{Binding, Mount};
 use crate::schedule::supply::names_a_host;
 use crate::schedule::{Outlook, Refusal, Subject};
@@ -88,6 +88,7 @@ impl Prover<'_> {
             Cause::NoMatch(_) | Cause::TooLarge { .. } if self.may_be_provisioned(subject, cause) => {
                 Some(Doubt::UnknownPools)
             }
+            Cause::NodesDown(down) if self.may_be_replaced(subject, down) => Some(Doubt::UnknownPools),
             Cause::Target(TargetFault::Stranded { root, .. }) if root.replicas == 0 || root.suspended => {
                 Some(Doubt::Idle)
             }
@@ -104,6 +105,14 @@ impl Prover<'_> {
         let is_tainted_pool = matches!(cause, Cause::Untolerated { .. }) && subject.runtime_class_unknown;
         let by_runtime_class = (is_tainted_pool || minds_taints()).then_some(Doubt::UnknownRuntimeClass);
         self.doubt_about(subject).or(of_cause).or(by_runtime_class.filter(|_| subject.daemon_nodes.is_none()))
+    }
+
+    /// A group replaces a host that fails, though not a zone or a whole pool.
+    fn may_be_replaced(&self, subject: &Subject, down: &NodeSet) -> bool {
+        let world = self.context.world;
+        world.cluster.outage.as_ref().is_some_and(|outage| outage.key == HOSTNAME)
+            && world.supply.growing(Outlook::Suggested).meets(down)
+            && !subject.is_tied_to_hosts()
     }
 
     /// Whether its selectors could make the provider create a node of a new shape.

@@ -54,6 +54,12 @@ pub fn unselected_or_tainted(context: Context, question: &Question) -> Option<Ca
 
 /// Called when no node is reachable and no pool makes an offer.
 pub fn cause(context: Context, question: &Question) -> Cause {
+    if let Some(outage) = &context.world.cluster.outage {
+        let down = question.subject.usable(context, &question.within(&question.subject.selected)).and(&outage.nodes);
+        if !down.is_empty() {
+            return Cause::NodesDown(down);
+        }
+    }
     if let Some(cause) = unselected_or_tainted(context, question) {
         return cause;
     }

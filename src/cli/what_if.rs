@@ -1,0 +1,98 @@
+//! `afflint what-if`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+
+use super::arguments::{ClusterArgs, ConfigArgs, InputArgs, VerdictArgs, exit_code};
+use super::output::OutputArgs;
+use super::pipeline::{self, Checked};
+use super::plan::Plan;
+use super::progress::Progress;
+use super::steps::Steps;
+use crate::analysis::Settings;
+use crate::cluster::{Cluster, snapshot};
+use crate::report::Report;
+use crate::text::{Str, some_of};
+use crate::whatif::{self, Scenario};
+
+#[derive(Args)]
+#[command(mut_arg("paths", |paths| paths.help("Manifests, kustomizations and charts [default: the snapshot's running workloads]")))]
+pub struct WhatIf {
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    steps: Steps,
+    /// The cluster after an upgrade or a migration
+    #[arg(long, value_name = "FILE", help_heading = "Change")]
+    to: Option<PathBuf>,
+    /// Lose each zone, pool or host in turn: the label that tells them apart
+    #[arg(long, value_name = "KEY", help_heading = "Change")]
+    lose_each: Option<String>,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+    #[command(flatten)]
+    config: ConfigArgs,
+    #[command(flatten)]
+    verdict: VerdictArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+impl WhatIf {
+    pub fn run(self) -> Result<ExitCode> {
+        ensure!(
+            !self.steps.0.is_empty() || self.to.is_some() || self.lose_each.is_some(),
+            "no change to judge: give --drain, --taint, --label, --unlabel, --to or --lose-each"
+        );
+        let progress = Progress::start();
+        let plan = Plan::new(&self.input, &self.cluster, &self.config)?;
+        let has_manifests = !self.input.paths.is_empty() || !self.config.target.is_empty();
+        let target = match &plan.targets[..] {
+            [target] => target,
+            [target, ..] if !has_manifests && self.cluster.name_one() => target,
+            several => {
+                let names = several.iter().filter_map(|target| target.name.as_deref());
+                bail!("what-if judges one cluster: choose among {} with --target", some_of(names, 10))
+            }
+        };
+        self.output.spare(plan.inputs().chain(&self.verdict.baseline).chain(&self.to))?;
+        let adoption = self.verdict.adoption(&plan.config)?;
+        let read_cluster = || {
+            let cluster = plan.read_cluster(target, Cluster::keeping_specs())?;
+            cluster.context("what-if needs the cluster as it is now: add --nodes FILE")
+        };
+        let (project, before) = match has_manifests {
+            true => pipeline::read(&plan, target, &progress, read_cluster)?,
+            false => (Default::default(), progress.phase("snapshot", read_cluster)?),
+        };
+        let load = |path: &PathBuf| {
+            let cluster = snapshot::load(std::slice::from_ref(path), Cluster::keeping_specs());
+            cluster.map(|cluster| (path.display().to_string(), cluster))
+        };
+        let lose_each = self.lose_each.as_deref().map(Str::from);
+        let scenario = Scenario {
+            to: self.to.as_ref().map(load).transpose()?,
+            steps: &self.steps.0,
+            lose_each: lose_each.as_ref(),
+            settings: &Settings { explain: self.output.needs_first_turns(), ..target.settings.clone() },
+            policies: &plan.config.policies,
+            snapshots: &target.nodes,
+        };
+        let manifests = has_manifests.then_some(&project);
+        let outcome = progress.phase("analysis", || whatif::judge(manifests, &before, scenario))?;
+        let sifted = adoption.apply(outcome.findings, &project, target.name.as_deref().filter(|_| has_manifests));
+        let cluster = Some(Arc::new(outcome.cluster));
+        let mut checked = [Checked { target, project, cluster, placements: outcome.placements, sifted }];
+        if has_manifests {
+            pipeline::warn_of_idle_targets(&checked);
+        }
+        let (fail_on, extra) = (self.verdict.threshold(&plan.config), outcome.account.extra(self.output.is_verbose()));
+        let report = Report { fail_on, extra, ..pipeline::report(&plan, &mut checked) };
+        self.output.write(&report, progress)?;
+        Ok(exit_code(&report))
+    }
+}

@@ -1,0 +1,171 @@
+//! Each domain of one key fails in turn. Its nodes stay in the cluster, unreachable, and still count in spread.
+
+use std::collections::hash_map::Entry;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::change::{self, Edit};
+use super::fate::Prospect;
+use super::judged::{self, Judged};
+use crate::analysis::Placement;
+use crate::cluster::{Cluster, NodeSet, Outage, Slot};
+use crate::lint::{Finding, Severity, domain_noun};
+use crate::model::{Controller, NO_EXECUTE, NO_SCHEDULE, Taint};
+use crate::text::{Str, some_of};
+
+const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
+
+/// The workloads against the domains.
+pub struct Losses {
+    pub key: Str,
+    pub rows: Vec<Row>,
+    pub domains: Vec<Loss>,
+}
+
+pub struct Row {
+    pub title: String,
+    pub id: String,
+    /// The node of each replica: as it runs, or else as simulated.
+    pub nodes: Vec<Slot>,
+    /// It cannot run in full even with every domain.
+    pub is_broken: bool,
+    position: usize,
+}
+
+pub struct Loss {
+    pub value: Str,
+    pub nodes: usize,
+    /// By row, for those that lose a replica or cannot be placed again.
+    cells: FxHashMap<usize, Cell>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Cell {
+    pub left: usize,
+    pub replacement: Prospect,
+}
+
+impl Losses {
+    /// `None` where the loss does not touch the workload.
+    pub fn cell(&self, row: usize, domain: usize) -> Option<Cell> {
+        self.domains[domain].cells.get(&row).copied()
+    }
+}
+
+/// `shown` is how many of the placements are the user's.
+pub fn each(
+    cluster: &Cluster,
+    key: &Str,
+    (standing, shown): (&Judged, usize),
+    judge: &(dyn Fn(&Cluster) -> Judged + Sync),
+) -> Result<(Losses, Vec<Finding>)> {
+    let mut domains: Vec<_> = change::topology(&cluster.nodes, key)?.domains().collect();
+    domains.sort_by_key(|domain| &domain.value);
+    let rows = rows(cluster, standing, shown);
+    let in_turn = domains.into_par_iter().map(|domain| {
+        let outage = Outage { key: key.clone(), value: domain.value.clone(), nodes: domain.members().collect() };
+        let later = judge(&without(cluster, outage.clone()));
+        let cell = |(index, row): (usize, &Row)| Some((index, cell(row, &outage.nodes, standing, &later)?));
+        let cells = rows.iter().enumerate().filter_map(cell).collect();
+        let has_row = |position| rows.binary_search_by_key(&position, |row| row.position).is_ok();
+        let findings = later.new_findings(standing).filter(|finding| later.position(finding).is_some_and(has_row));
+        let findings: Vec<_> = findings.filter_map(as_outage_finding).collect();
+        (Loss { value: outage.value.clone(), nodes: domain.len(), cells }, findings)
+    });
+    let (domains, findings): (Vec<_>, Vec<_>) = in_turn.unzip();
+    let findings = merged(key, &domains, findings, standing);
+    Ok((Losses { key: key.clone(), rows, domains }, findings))
+}
+
+fn without(cluster: &Cluster, outage: Outage) -> Cluster {
+    let mut after = cluster.clone();
+    for slot in outage.nodes.iter() {
+        for effect in [NO_SCHEDULE, NO_EXECUTE] {
+            change::edit(&mut after.nodes, slot, &Edit::Taint(Taint::new(UNREACHABLE, "", effect)));
+        }
+        after.evicted.extend(cluster.pods.on(slot).map(|(id, _)| id));
+    }
+    after.outage = Some(outage);
+    after
+}
+
+fn rows(cluster: &Cluster, standing: &Judged, shown: usize) -> Vec<Row> {
+    let mut running: FxHashMap<String, Vec<Option<Slot>>> = FxHashMap::default();
+    for (id, one) in cluster.pods.iter().filter(|(_, one)| !one.pod.terminating) {
+        running.entry(one.pod.holder()).or_default().push((!cluster.evicted.contains(&id)).then_some(one.slot));
+        if one.pod.owner.is_some() {
+            let by_name = format!("Pod {}/{}", one.pod.namespace, one.pod.name);
+            running.insert(by_name, vec![(!cluster.evicted.contains(&id)).then_some(one.slot)]);
+        }
+    }
+    let moves = |one: &Placement| one.workload.controller != Controller::DaemonSet && !one.workload.suspended;
+    let placements = standing.placements[..shown].iter().enumerate();
+    let row = |(position, one): (usize, &Placement)| {
+        let title = one.workload.title();
+        let real = running.get(&title).and_then(|slots| slots.iter().copied().collect());
+        let nodes = real.unwrap_or_else(|| one.placed.iter().map(|(slot, _)| *slot).collect());
+        let is_broken = standing.stranded[position] == Some(Severity::Error);
+        Row { title, id: one.workload.id(), nodes, is_broken, position }
+    };
+    placements.filter(|(_, one)| one.replicas > 0 && moves(one) && !one.workload.refused).map(row).collect()
+}
+
+fn cell(row: &Row, lost: &NodeSet, standing: &Judged, later: &Judged) -> Option<Cell> {
+    let left = row.nodes.iter().filter(|slot| !lost.contains(**slot)).count();
+    let is_batch = standing.placements[row.position].workload.is_batch();
+    // A Job's note says only that its pods take turns.
+    let stranded = later.stranded[row.position].filter(|severity| *severity > Severity::Note || !is_batch);
+    let is_touched = left < row.nodes.len() || stranded.is_some() && later.newly_strands(standing, row.position);
+    is_touched.then(|| Cell { left, replacement: Prospect::of(stranded) })
+}
+
+/// An outage is judged by what cannot run. An update can wait until it is over.
+fn as_outage_finding(finding: &Finding) -> Option<Finding> {
+    match finding.strands {
+        true => (finding.severity > Severity::Note).then(|| finding.clone()),
+        false => {
+            (finding.rule == "rollout-deadlock").then(|| Finding { severity: Severity::Warning, ..finding.clone() })
+        }
+    }
+}
+
+/// One finding for each cause, however many domains bring it about.
+fn merged(key: &Str, domains: &[Loss], findings: Vec<Vec<Finding>>, standing: &Judged) -> Vec<Finding> {
+    let mut kept: Vec<(Finding, Vec<&Str>)> = Vec::new();
+    let mut positions = FxHashMap::default();
+    for (domain, findings) in domains.iter().zip(findings) {
+        for finding in findings {
+            match positions.entry(judged::key(&finding)) {
+                Entry::Vacant(entry) => {
+                    entry.insert(kept.len());
+                    kept.push((finding, vec![&domain.value]));
+                }
+                Entry::Occupied(entry) => match &mut kept[*entry.get()] {
+                    (first, values) if first.severity == finding.severity => values.push(&domain.value),
+                    milder if milder.0.severity < finding.severity => *milder = (finding, vec![&domain.value]),
+                    _ => {}
+                },
+            }
+        }
+    }
+    let restate = |(mut finding, values): (Finding, Vec<&Str>)| {
+        let lost = match &values[..] {
+            [only] => format!("{} {only}", domain_noun(key)),
+            _ if values.len() == domains.len() => format!("any one {}", domain_noun(key)),
+            _ => format!("any one of {}", some_of(&values, 3)),
+        };
+        if let Some(position) = standing.position(&finding).filter(|_| finding.strands) {
+            let verb = if finding.severity == Severity::Error { "cannot" } else { "may not" };
+            finding.headline = format!("{}: {verb} be placed again", standing.placements[position].workload.title());
+        }
+        finding.headline = format!("{} if {lost} is lost", finding.headline);
+        if values.len() > 1 {
+            finding.label = format!("without {}: {}", values[0], finding.label);
+        }
+        finding
+    };
+    kept.into_iter().map(restate).collect()
+}
