@@ -152,7 +152,7 @@ pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> S
     }
 }
 
-/// The candidate that `word` most likely misspells, if one is close enough.
+/// The candidate that `word` most likely misspells, if one is close enough. Of equals, the first wins.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let allowed = (word.len() / 3).clamp(1, 3);
     let lower = word.to_lowercase();
@@ -161,6 +161,6 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .filter(|candidate| *candidate != word && candidate.len().abs_diff(word.len()) <= allowed && word.len() < 320)
         .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
         .filter(|(distance, _)| *distance <= allowed && *distance < word.len())
-        .min()
+        .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate)
 }

@@ -17,10 +17,12 @@ pub struct NearMiss {
 
 /// The label key that `key` most likely stands for.
 pub fn key<'a>(nodes: &'a Nodes, key: &str) -> Option<&'a str> {
-    let keys = || nodes.label_keys().map(Str::as_str);
+    let mut keys: Vec<_> = nodes.label_keys().map(Str::as_str).collect();
+    keys.sort_by_cached_key(|key| (Reverse(nodes.topology(key).holders().len()), *key));
+    let keys = || keys.iter().copied();
     let name = |key: &str| key.rsplit('/').next().unwrap_or_default().to_lowercase().replace(['-', '_'], "");
     let is_current = |own: &&str| crate::model::tables::deprecated_label(own).is_none();
-    let same_name = || keys().filter(is_current).filter(|own| *own != key && name(own) == name(key)).min();
+    let same_name = || keys().filter(is_current).find(|own| *own != key && name(own) == name(key));
     let is_typo = |own: &&str| name(own) == name(key) || nearest(&name(key), [name(own).as_str()]).is_some();
     nearest(key, keys().filter(is_typo)).or_else(same_name)
 }
@@ -46,16 +48,15 @@ pub fn of(nodes: &Nodes, requirement: &Requirement, among: &NodeSet) -> Option<N
             .map(suggest);
     }
     let present = || topology.domains().filter(|domain| domain.meets(among));
-    let typo =
-        requirement.values.iter().find_map(|value| nearest(value, present().map(|domain| domain.value.as_str())));
     let mut values: Vec<_> = present()
         .map(|domain| (Reverse(domain.members().filter(|slot| among.contains(*slot)).count()), &domain.value))
         .collect();
+    values.sort();
+    let typo = requirement.values.iter().find_map(|value| nearest(value, values.iter().map(|(_, own)| own.as_str())));
     let only = (values.len() == 1).then(|| values[0].1.as_str());
     if let Some(value) = typo.or(only).filter(|_| requirement.operator == Operator::In) {
         return Some(suggest(Requirement::equals(&requirement.key, &value.into())));
     }
-    values.sort();
     let values = values.iter().map(|(nodes, value)| format!("{value:?} ({})", nodes.0));
     Some(NearMiss { fact: format!("nodes have {}", some_of(values, 4)), meant: None })
 }

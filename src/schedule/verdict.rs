@@ -138,8 +138,12 @@ impl Judge<'_, '_> {
             verdict.node = self.uncovered().and_then(|nodes| nodes.first());
             let mut question = verdict.node.map_or_else(|| self.question(), |slot| self.on_node(slot));
             question.with_others = !subject.workload.is_batch();
-            verdict.shortfall =
-                self.prover.prove(&question).or_else(|| Some(Shortfall::unproved(self.excuse(&question))));
+            let elsewhere = || self.prover.target_elsewhere(self.id).filter(|_| subject.handover.is_none());
+            verdict.shortfall = self
+                .prover
+                .prove(&question)
+                .or_else(elsewhere)
+                .or_else(|| Some(Shortfall::unproved(self.excuse(&question))));
         }
         let awaits_nodes =
             verdict.shortfall.as_ref().is_some_and(|shortfall| matches!(shortfall.cause, Cause::AwaitsNodes(_)));

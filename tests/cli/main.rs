@@ -19,3 +19,4 @@ mod snapshots;
 mod validation;
 #[cfg(feature = "live")]
 mod webhook;
+mod what_if;

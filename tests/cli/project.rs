@@ -164,3 +164,22 @@ fn the_documented_config_adds_a_kind() {
     assert_eq!(workloads(&run), ["Cache/default/x/hot 2"]);
     assert_eq!(run.finding("unsatisfiable-node-selector").line, 7);
 }
+
+#[test]
+fn a_target_in_another_namespace_is_a_warning_while_the_namespace_is_assumed() {
+    let term = "{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: db}}}";
+    let affinity = format!("affinity: {{podAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}");
+    let sandbox = Sandbox::new();
+    sandbox.copy("testdata/snapshots/v1.json", "v1.json");
+    sandbox.write(
+        "app.yaml",
+        format!(
+            "{}{}",
+            deployment("cache").namespace("shop"),
+            deployment("web").spec(&affinity.replace("db", "cache"))
+        ),
+    );
+    assert_eq!(sandbox.json("app.yaml --nodes v1.json").verdicts(), ["warning[unsatisfiable-pod-affinity]"]);
+    assert_eq!(sandbox.json("app.yaml --nodes v1.json -n other").verdicts(), ["error[unsatisfiable-pod-affinity]"]);
+    assert!(sandbox.json("app.yaml --nodes v1.json -n shop").verdicts().is_empty());
+}

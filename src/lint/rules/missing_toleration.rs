@@ -152,6 +152,7 @@ pub fn diagnose(case: &Case, nodes: &NodeSet, pools: &[Arc<Pool>]) -> Finding {
             some_of(pools.iter().map(|pool| &pool.name), 3)
         ),
         (1, 1) => format!("it carries {listed}"),
+        (2, 2) if opened == 2 => format!("both carry {listed}"),
         (size, total) if total == opened => format!("all {size} carry {listed}"),
         _ => format!("all are tainted, {opened} with {listed}"),
     };

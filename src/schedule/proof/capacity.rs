@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::follower::Targets;
 use super::sites::{Host, Lies, Sites, UNLIMITED};
 use super::{Bound, Cause, Limit, Prover, Question, RoomLimit, Stage};
-use crate::cluster::{NodeSet, Overlay, Room, Stance};
+use crate::cluster::{NodeSet, Overlay, Room, Slot, Stance};
 use crate::model::CPU;
 use crate::schedule::Context;
 use crate::schedule::census::{Census, Query};
@@ -79,6 +79,17 @@ impl<'q, 'a> Capacity<'q, 'a> {
 
     pub fn note(&mut self, stage: Stage) {
         self.pass(stage, self.sites.list.iter().filter(|site| site.each > 0 && site.node().is_some()).count());
+    }
+
+    /// The node of each matching pod that is there before any replica. The unit's DaemonSets may come later.
+    pub fn there_first<'s>(&'s self, query: &'s Query) -> impl Iterator<Item = Slot> + use<'s, 'q, 'a> {
+        let (held, namespaces) = (self.held, self.context.namespaces());
+        let first = query.terms.first().and_then(|term| Some((term.selector.as_ref()?, term.sole_namespace())));
+        let near = first
+            .into_iter()
+            .flat_map(|(selector, namespace)| held.cluster.pods.near(selector, namespace.map(|name| name.as_str())));
+        let staying = near.filter(move |(id, one)| held.holds_running(*id) && query.matches(&one.pod, namespaces));
+        staying.map(|(_, one)| one.slot).filter(|slot| held.nodes().all().contains(*slot))
     }
 
     /// Fails where `most` is too few.

@@ -137,8 +137,7 @@ impl Capacity<'_, '_> {
         let query = Query::for_affinity(&terms);
         let is_labelled =
             |slot: &usize| terms.iter().any(|term| self.context.nodes().topology(&term.key).holders().contains(*slot));
-        let mut staying = query.candidates(self.held).filter(|(pod, _)| query.matches(pod, self.context.namespaces()));
-        if matches_itself && !staying.any(|(_, slots)| slots.iter().any(is_labelled)) {
+        if matches_itself && !self.there_first(&query).any(|slot| is_labelled(&slot)) {
             // The first pod may start anywhere, and the rest follow it.
             (targets.anywhere, targets.pods) = (true, targets.pods.saturating_add(1));
         } else if targets.name.is_none() {

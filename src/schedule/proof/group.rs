@@ -88,6 +88,9 @@ impl Prover<'_> {
     }
 
     pub(super) fn together(&self, question: &Question) -> Option<GroupBound> {
+        if question.only.is_some() {
+            return None;
+        }
         let key = (question.outlook, question.floor, question.lifted);
         let cell = self.groups.peers.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
         let peers = cell.get_or_init(|| self.peers(question));

@@ -8,8 +8,8 @@ use super::{Cause, Floor, GroupBound, Limit, Rivalry, SpreadLimit};
 use crate::cluster::{DomainId, NodeSet};
 use crate::model::HOSTNAME;
 use crate::schedule::Subject;
-use crate::schedule::census::{Census, Query};
-use crate::schedule::filter::{Scene, spread};
+use crate::schedule::census::Query;
+use crate::schedule::filter::spread;
 use crate::schedule::subject::SpreadRule;
 use crate::schedule::tally::Tally;
 
@@ -36,8 +36,10 @@ impl Capacity<'_, '_> {
     fn spread_over(&mut self, rule: &SpreadRule) -> Refuted {
         let (context, subject, key) = (self.context, self.question.subject, &rule.term.key);
         let eligible = spread::eligible(context, subject, self.question.replica, rule, false);
-        let scene = &mut Scene { context, overlay: self.held, census: &mut Census::default() };
-        let certain = scene.tally(key, &Query::for_spread(&rule.term), Some(&eligible));
+        let query = Query::for_spread(&rule.term);
+        let certain = Tally::new(context.nodes().topology(key), |report| {
+            self.there_first(&query).filter(|slot| eligible.contains(*slot)).for_each(|slot| report(slot, 1));
+        });
         let Some((floor, held_by)) = self.floor(rule, &eligible, &certain) else { return Ok(()) };
         let ceiling = floor.saturating_add(rule.written.skew().max(0) as u64);
         let most = |already: u64| match rule.counts_self {

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Doubt, Ids, Prover, Question, TargetFault};
-use crate::cluster::Stance;
+use super::{Cause, Doubt, Ids, Prover, Question, Shortfall, TargetFault};
+use crate::cluster::{Pod, Stance};
 use crate::schedule::directory::SubjectId;
 
 impl Prover<'_> {
@@ -40,6 +40,22 @@ impl Prover<'_> {
                 return stranded;
             }
         }
+    }
+
+    /// For a follower whose only targets are in a namespace that may be its own, as one of the two is assumed.
+    pub fn target_elsewhere(&self, id: SubjectId) -> Option<Shortfall> {
+        let (pod, namespaces) = (self.directory.subjects[id].pod(), self.context.namespaces());
+        let terms: Vec<_> = pod.terms(Stance::Requires).cloned().collect();
+        let running = self.context.world.cluster.pods.near(terms.first()?.selector.as_ref()?, None);
+        let targets = self.directory.targets(self.context, &terms);
+        let written = targets.iter().map(|target| self.directory.subjects[target.id].pod());
+        let matches = |other: &&Pod| terms.iter().all(|term| term.matches(other, namespaces).possible());
+        let candidates: Vec<_> = running.map(|(_, one)| &one.pod).filter(matches).chain(written).collect();
+        let is_elsewhere =
+            |other: &&Pod| terms.iter().any(|term| term.sole_namespace().is_some_and(|own| *own != other.namespace));
+        let namespace = candidates.iter().all(is_elsewhere).then(|| candidates.first())??.namespace.clone();
+        let cause = Cause::Target(TargetFault::Absent { separately: false, other_namespace: Some(namespace.clone()) });
+        Some(Shortfall { doubt: Some(Doubt::AssumedNamespace(namespace)), ..Shortfall::unproved(cause) })
     }
 
     pub(super) fn root_cause(&self, first: SubjectId, question: &Question) -> TargetFault {

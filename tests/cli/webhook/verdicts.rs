@@ -100,14 +100,13 @@ fn what_load_or_order_can_cure_is_a_warning() {
         (stranded().spec("runtimeClassName: later"), "[missing-reference]"),
         (web().spec("priorityClassName: later"), "[missing-reference]"),
         (web().spec("nodeSelector: {pool: general}").requests("cpu: 3"), "[insufficient-resources]"),
-        (
-            web().spec("nodeSelector: {pool: general}").spec(&pod_term("podAntiAffinity", "db")),
-            "[unsatisfiable-anti-affinity]",
-        ),
     ];
     for (manifest, rule) in cases {
         server.review(&create(manifest)).warns(rule);
     }
+    let repelled =
+        web().namespace("default").spec("nodeSelector: {pool: general}").spec(&pod_term("podAntiAffinity", "db"));
+    server.review(&with(create(repelled), "/namespace", "default")).warns("[unsatisfiable-anti-affinity]");
     server
         .review(&create(web().spec("nodeSelector: {pool: general}").requests("cpu: 64")))
         .denies("[insufficient-resources]");
