@@ -51,10 +51,10 @@ class Trial:
 
         report = self._afflint("check", "nodes.json")
         errors = _errors(report) + _errors(self._afflint("check", "deployed.json"))
-        self._check_errors(errors, real)
         self._tally(report, real)
         if not _short(real):
             self._check_rollout(errors, report, real)
+        self._check_errors(errors, real)
         self._reset()
         self._replay(self._afflint("explain", "nodes.json")["workloads"], pods)
 
@@ -93,11 +93,19 @@ class Trial:
         wait_for(refused, "the scheduler did not learn of the nodes")
 
     def _check_errors(self, errors: list[Json], real: Json) -> None:
-        for error in errors:
-            rule, name = error["rule"], error["workload"]
-            is_true = name in _short(real) or real[name]["replicas"] == 0 or (rule in CONTESTS and _short(real))
-            if rule != "rollout-deadlock" and not is_true:
-                self.faults.append(f"false {rule}: {error['message']}")
+        if _disproved(errors, real) and any(name.startswith("DaemonSet/") for name in _short(real)):
+            # A workload took the room of a DaemonSet, which afflint serves first. It must fail in that order.
+            real = self._apply_daemon_sets_first()
+        self.faults += [f"false {error['rule']}: {error['message']}" for error in _disproved(errors, real)]
+
+    def _apply_daemon_sets_first(self) -> Json:
+        self._reset()
+        for wave in (True, False):
+            for workload in self.set.workloads:
+                if (workload["kind"] == "DaemonSet") == wave:
+                    self.plane.run("apply", "-f-", stdin=json.dumps(workload))
+            settle(self.plane)
+        return {name: outcome(workload) for name, workload in workloads(self.plane, self.folder / "k8s").items()}
 
     def _tally(self, report: Json, real: Json) -> None:
         simulated = {workload["id"]: workload for workload in report["workloads"]}
@@ -139,6 +147,13 @@ class Trial:
 
 def _errors(report: Json) -> list[Json]:
     return [finding for finding in report["findings"] if finding["severity"] == "error"]
+
+
+def _disproved(errors: list[Json], real: Json) -> list[Json]:
+    def is_true(rule: str, name: str) -> bool:
+        return name in _short(real) or real[name]["replicas"] == 0 or (rule in CONTESTS and bool(_short(real)))
+
+    return [it for it in errors if it["rule"] != "rollout-deadlock" and not is_true(it["rule"], it["workload"])]
 
 
 def _short(outcomes: Json) -> list[str]:

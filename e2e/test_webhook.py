@@ -201,7 +201,7 @@ def test_sigterm_turns_unready_goes_on_serving_and_exits_0(plane, webhook):
 
 def test_the_api_server_accepts_the_chart_and_an_upgrade_keeps_its_certificate(plane, webhook):
     plane.run("label", "namespace", NAME, "pod-security.kubernetes.io/warn=restricted")
-    manifests = render(plane, "--dry-run=server").replace(f"name: {NAME}\n", "name: second\n")
+    manifests = render(plane, "--dry-run=server", "--take-ownership").replace(f"name: {NAME}\n", "name: second\n")
     assert plane.kubectl("apply", "--server-side", "--dry-run=server", "-f-", stdin=manifests).stderr == ""
 
     chart = {one["kind"]: one for one in objects_of(plane, manifests)}
