@@ -184,8 +184,7 @@ impl Judge<'_, '_> {
         (question.replica, question.with_others) = (&replica, true);
         verdict.rollout = self.prover.prove(&question).or_else(|| {
             let replaced = stall?.replaced;
-            let cause = self.prover.excuse(&question).unwrap_or(Cause::Stalled { replaced });
-            (!matches!(cause, Cause::AwaitsNodes(_))).then(|| Shortfall::unproved(cause))
+            Some(Shortfall::unproved(self.prover.excuse(&question).unwrap_or(Cause::Stalled { replaced })))
         });
     }
 }

@@ -1,6 +1,6 @@
 //! Which files are read, in what encodings, and within what limits.
 
-use crate::common::{Run, Sandbox, deployment};
+use crate::common::{Run, Sandbox, deployment, node, snapshot};
 
 /// Its one finding is on line 14, in column 28.
 fn faulty() -> String {
@@ -100,4 +100,15 @@ fn only_a_kind_at_the_top_makes_a_file_kubernetes() {
     sandbox.write("pod.json", "// why\n{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"Pod\"\n}\n");
     sandbox.write("service.json", r#"{"kind": "Service"}"#);
     assert_eq!(files(&sandbox.json(".").exits(1)), ["pod.json", "service.json"]);
+}
+
+#[test]
+fn absurd_numbers_get_a_finding_with_or_without_a_snapshot() {
+    let sandbox = Sandbox::new();
+    sandbox.write("nodes.json", snapshot([node("a")]));
+    for manifest in [deployment("a").replicas(2_000_000_000), deployment("a").requests("cpu: 1e999999999")] {
+        sandbox.write("app.yaml", manifest);
+        assert_eq!(sandbox.json("app.yaml").verdicts(), ["warning[insufficient-resources]"]);
+        assert_eq!(sandbox.json("app.yaml --nodes nodes.json").verdicts(), ["error[insufficient-resources]"]);
+    }
 }

@@ -1,6 +1,6 @@
 //! Whole repositories: kustomize, Helm and Flux, on `testdata/repository`.
 
-use crate::common::{Run, Sandbox, deployment};
+use crate::common::{Run, Sandbox, deployment, node, snapshot};
 
 fn repository() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -143,4 +143,21 @@ fn rendered_output_is_never_fixed() {
     let template = sandbox.read("chart/templates/worker.yaml");
     sandbox.run("chart --fix").exits(1).says("it is in rendered output");
     assert_eq!(sandbox.read("chart/templates/worker.yaml"), template);
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_pool_of_another_unit_does_not_hide_a_stuck_update() {
+    let term = "{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}";
+    let apart = format!("affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}");
+    let sandbox = Sandbox::new();
+    sandbox.write("app/web.yaml", deployment("web").spec(&apart)).write("app/kustomization.yaml", "resources: [web.yaml]");
+    sandbox.write("pool.yaml", "apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {name: spare}\nspec: {}");
+    let severity = |node, paths: &str| {
+        let run = sandbox.write("nodes.json", snapshot([node])).json(&format!("{paths} --nodes nodes.json"));
+        run.finding("rollout-deadlock").severity
+    };
+    assert_eq!(severity(node("a"), "app"), "error");
+    assert_eq!(severity(node("a"), "app pool.yaml"), "warning");
+    assert_eq!(severity(node("a").label("karpenter.sh/nodepool", "spare"), "app pool.yaml"), "note");
 }

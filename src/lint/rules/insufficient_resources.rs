@@ -108,6 +108,12 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
             case.finding(RULE, Severity::Warning, case.at_replicas(), &problem, label).help("run fewer replicas"),
         );
     }
+    let uncountable = subject.pod().demand.iter().find(|(_, units)| *units == i64::MAX);
+    if let Some((resource, _)) = uncountable.filter(|_| findings.iter().all(|finding| !finding.strands)) {
+        let label = format!("its request for {resource} is beyond what Kubernetes can count");
+        let finding = case.finding(RULE, Severity::Warning, case.at_request(resource), "no node is that large", label);
+        findings.push(finding.help("request less"));
+    }
     if let Some((cause, most)) = case.verdict.and_then(|verdict| verdict.at_maximum.as_ref()).zip(subject.most_replicas)
     {
         let headline = format!("{}: cannot reach its autoscaler's maximum of {most}", case.workload().title());

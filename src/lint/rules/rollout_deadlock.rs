@@ -1,12 +1,15 @@
 //! It installs, and its updates hang: the new pod has no place until an old one stops, and none may.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use crate::lint::case::Case;
 use crate::lint::shortfall::{diagnose, weigh};
 use crate::lint::{Edit, Finding, Safety, Scalar, Severity};
-use crate::model::Portion;
+use crate::model::{KARPENTER_POOL, Pool, Portion};
 use crate::schedule::{Cause, contested_volume};
 use crate::source::{At, Field};
-use crate::text::count;
+use crate::text::{count, some_of};
 
 const RULE: &str = "rollout-deadlock";
 
@@ -48,7 +51,11 @@ pub fn stalled(case: &Case, replaced: usize) -> Finding {
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let (subject, title) = (case.subject, case.workload().title());
     let Some(verdict) = case.verdict else { return };
-    if let Some(shortfall) = &verdict.rollout {
+    let awaited = verdict.rollout.as_ref().and_then(|shortfall| match &shortfall.cause {
+        Cause::AwaitsNodes(pools) => Some(pools),
+        _ => None,
+    });
+    if let Some(shortfall) = verdict.rollout.as_ref().filter(|_| awaited.is_none()) {
         let mut finding = diagnose(case, &shortfall.cause, subject.replicas + 1);
         let is_certain = finding.severity == Severity::Error && shortfall.doubt.is_none();
         finding.headline =
@@ -65,5 +72,23 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
             case,
             case.finding(RULE, Severity::Warning, case.at_mount(mount.source), "an update may hang", label),
         ));
+    } else if let Some(pools) = awaited.filter(|pools| !pools.is_empty() && verdict.shortfall.is_none()) {
+        findings.push(awaits_a_node(case, pools));
     }
+}
+
+/// A pool from elsewhere in the repository may be meant for another cluster, if this one shows no sign of Karpenter.
+fn awaits_a_node(case: &Case, pools: &[Arc<Pool>]) -> Finding {
+    let is_of_this_cluster = |pool: &Arc<Pool>| {
+        case.context.world.settings.pools.contains(pool)
+            || case.context.applied().iter().any(|catalog| catalog.pools.contains_key(&pool.name))
+            || !case.nodes().topology(KARPENTER_POOL).holders().is_empty()
+    };
+    let names = some_of(pools.iter().map(|pool| &pool.name).collect::<BTreeSet<_>>(), 3);
+    let label = format!("{}; no node has a place for it, and pool {names} would have to make one", why_it_surges(case));
+    if pools.iter().any(is_of_this_cluster) {
+        return case.finding(RULE, Severity::Note, case.at_replicas(), "each update waits for a new node", label);
+    }
+    let finding = case.finding(RULE, Severity::Warning, case.at_replicas(), "installs, and an update may hang", label);
+    with_cure(case, finding).help("not an error, as other manifests define that pool; no node of this cluster is Karpenter's")
 }
