@@ -1,4 +1,4 @@
-//! What the targets in `fuzz/` check. Each function panics on a fault.
+//! What the targets in `.fuzz/` check. Each function panics on a fault.
 
 use crate::model::{Quantity, Selector};
 use crate::source::{self, At, Field, Value};

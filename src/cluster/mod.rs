@@ -22,7 +22,7 @@ pub use pod::{Namespaces, Pod, Stance, Term};
 pub use pods::{PodId, Pods, Running};
 pub use postings::{Key, Postings};
 use term_index::{Holders, TermIndex};
-pub use topology::{DomainId, Topology};
+pub use topology::{Domain, DomainId, Topology};
 pub use usage::Usage;
 
 use crate::model::{Kind, Object};

@@ -37,7 +37,7 @@ impl Running {
     }
 
     fn keys(&self) -> impl Iterator<Item = Key> {
-        Key::all_of(&self.pod).chain([Key::name(&self.pod.namespace, &self.pod.name), Key::node(self.slot)])
+        Key::all_of(&self.pod).chain([Key::name(&self.pod.namespace, &self.pod.name)])
     }
 }
 
@@ -46,6 +46,7 @@ pub struct Pods {
     running: Vec<Option<Box<Running>>>,
     vacant: Vec<PodId>,
     postings: Postings,
+    by_slot: Vec<Vec<PodId>>,
     pub(super) terms: TermIndex,
     pub(super) usage: Usage,
     priorities: BTreeMap<i64, usize>,
@@ -82,7 +83,7 @@ impl Pods {
     }
 
     pub fn on(&self, slot: Slot) -> impl Iterator<Item = (PodId, &Running)> {
-        self.under(Key::node(slot)).filter(move |(_, running)| running.slot == slot)
+        self.by_slot.get(slot).into_iter().flatten().filter_map(|id| Some((*id, self.get(*id)?)))
     }
 
     pub fn named(&self, namespace: &str, name: &str) -> Option<PodId> {
@@ -102,6 +103,10 @@ impl Pods {
     pub(super) fn insert(&mut self, running: Box<Running>) {
         let id = self.vacant.pop().unwrap_or(self.running.len() as PodId);
         self.postings.insert(running.keys(), id);
+        if self.by_slot.len() <= running.slot {
+            self.by_slot.resize_with(running.slot + 1, Vec::new);
+        }
+        self.by_slot[running.slot].push(id);
         self.count(&running, 1);
         match self.running.get_mut(id as usize) {
             Some(place) => *place = Some(running),
@@ -115,6 +120,7 @@ impl Pods {
         let running = self.running[id as usize].take()?;
         self.vacant.push(id);
         self.postings.remove(running.keys(), id);
+        self.by_slot[running.slot].retain(|own| *own != id);
         self.count(&running, -1);
         Some(running.slot)
     }

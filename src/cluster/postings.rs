@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, Hash};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{Pod, Slot};
+use super::Pod;
 use crate::model::{HostPort, Operator, Selector};
 use crate::text::is_placeholder;
 
@@ -41,10 +41,6 @@ impl Key {
 
     pub fn claim(namespace: &str, name: &str) -> Self {
         Self::of((6_u8, namespace, name))
-    }
-
-    pub fn node(slot: Slot) -> Self {
-        Self::of((7_u8, slot))
     }
 
     /// The pods that will soon give up their place.
@@ -105,18 +101,26 @@ impl Postings {
     /// The shortest list that holds every pod which the selector may match in the namespace, or `None` where only
     /// the whole does.
     pub fn narrowest(&self, selector: &Selector, namespace: Option<&str>) -> Option<Vec<u32>> {
-        let by_label =
-            selector.0.iter().filter(|own| own.operator == Operator::In && !own.has_placeholder()).map(|own| {
-                let mut keys: SmallVec<[Key; 4]> = own.values.iter().map(|value| Key::label(&own.key, value)).collect();
-                keys.push(Key::placeholder(&own.key));
-                keys.sort_by_key(|key| key.0);
-                keys.dedup();
-                keys
-            });
+        let demanded = selector.0.iter().filter(|own| own.operator == Operator::In && !own.has_placeholder());
+        let by_label = demanded.map(|own| {
+            let values = own.values.iter().map(|value| Key::label(&own.key, value));
+            let mut keys: SmallVec<[Key; 4]> = values.chain([Key::placeholder(&own.key)]).collect();
+            keys.sort_by_key(|key| key.0);
+            keys.dedup();
+            keys
+        });
         let by_namespace = namespace.filter(|name| !is_placeholder(name)).map(|name| [Key::namespace(name)][..].into());
-        let keys = by_label
-            .chain(by_namespace)
-            .min_by_key(|keys| keys.iter().map(|key| self.get(*key).len()).sum::<usize>())?;
-        Some(keys.iter().flat_map(|key| self.get(*key)).copied().collect())
+        let mut shortest: Option<(usize, SmallVec<[&[u32]; 4]>)> = None;
+        for keys in by_label.chain(by_namespace) {
+            let lists: SmallVec<[_; 4]> = keys.iter().map(|key| self.get(*key)).collect();
+            match lists.iter().map(|list| list.len()).sum() {
+                0 => return Some(Vec::new()),
+                length if shortest.as_ref().is_none_or(|(least, _)| length < *least) => {
+                    shortest = Some((length, lists))
+                }
+                _ => {}
+            }
+        }
+        shortest.map(|(_, lists)| lists.concat())
     }
 }

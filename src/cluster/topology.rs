@@ -1,6 +1,8 @@
 //! The nodes under one label key, grouped by its value.
 
-use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::ops::Bound::{Excluded, Unbounded};
+
 use smallvec::SmallVec;
 
 use super::{NodeSet, Slot};
@@ -16,7 +18,7 @@ pub struct Topology {
     holders: NodeSet,
     domain_of: Vec<u32>,
     domains: Vec<Domain>,
-    by_value: FxHashMap<Str, DomainId>,
+    by_value: BTreeMap<Str, DomainId>,
     vacant: Vec<DomainId>,
     /// How many nodes have the key.
     size: usize,
@@ -84,6 +86,13 @@ impl Topology {
 
     pub fn domains(&self) -> impl Iterator<Item = &Domain> {
         self.domains.iter().filter(|domain| domain.len() > 0)
+    }
+
+    /// Up to `reach` domains on each side of the value, in the order of their values.
+    pub fn near(&self, value: &str, reach: usize) -> impl Iterator<Item = &Domain> {
+        let before = self.by_value.range::<str, _>((Unbounded, Excluded(value))).rev().take(reach);
+        let after = self.by_value.range::<str, _>((Excluded(value), Unbounded)).take(reach);
+        before.chain(after).map(|(_, id)| &self.domains[*id])
     }
 
     /// Each domain is one node, as under the hostname.

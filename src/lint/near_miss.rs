@@ -3,10 +3,14 @@
 use std::cmp::Reverse;
 
 use super::case::have;
-use crate::cluster::{NodeSet, Nodes};
-use crate::model::{Operator, Requirement};
+use crate::cluster::{Domain, NodeSet, Nodes};
+use crate::model::{HOSTNAME, Operator, Requirement};
 use crate::schedule::selector;
 use crate::text::{Str, nearest, some_of};
+
+/// Among more values than this, such as host names, only the neighbours in sorted order are compared.
+const MANY_VALUES: usize = 200;
+const NEIGHBOURS: usize = 16;
 
 pub struct NearMiss {
     /// "4 have disk=nvme".
@@ -25,6 +29,14 @@ pub fn key<'a>(nodes: &'a Nodes, key: &str) -> Option<&'a str> {
     let same_name = || keys().filter(is_current).find(|own| *own != key && name(own) == name(key));
     let is_typo = |own: &&str| name(own) == name(key) || nearest(&name(key), [name(own).as_str()]).is_some();
     nearest(key, keys().filter(is_typo)).or_else(same_name)
+}
+
+pub fn node_name<'a>(nodes: &'a Nodes, name: &str) -> Option<&'a str> {
+    let looked_at = match nodes.all().len() > MANY_VALUES {
+        true => &nodes.topology(HOSTNAME).near(name, NEIGHBOURS).flat_map(Domain::members).collect(),
+        false => nodes.all(),
+    };
+    nearest(name, looked_at.iter().map(|slot| nodes.get(slot).name.as_str()))
 }
 
 /// For a requirement that none of `among` meets.
@@ -47,16 +59,25 @@ pub fn of(nodes: &Nodes, requirement: &Requirement, among: &NodeSet) -> Option<N
             .filter(|meant| carriers(meant) > 0)
             .map(suggest);
     }
-    let present = || topology.domains().filter(|domain| domain.meets(among));
-    let mut values: Vec<_> = present()
-        .map(|domain| (Reverse(domain.members().filter(|slot| among.contains(*slot)).count()), &domain.value))
-        .collect();
+    let all = topology.domains_among(among);
+    let looked_at: Vec<_> = match requirement.values.first().filter(|_| all > MANY_VALUES) {
+        Some(value) => topology.near(value, NEIGHBOURS).collect(),
+        None => topology.domains().collect(),
+    };
+    let size = |domain: &Domain| domain.members().filter(|slot| among.contains(*slot)).count();
+    let present = looked_at.into_iter().filter(|domain| domain.meets(among));
+    let mut values: Vec<_> = present.map(|domain| (Reverse(size(domain)), &domain.value)).collect();
     values.sort();
     let typo = requirement.values.iter().find_map(|value| nearest(value, values.iter().map(|(_, own)| own.as_str())));
-    let only = (values.len() == 1).then(|| values[0].1.as_str());
+    let only = values.first().filter(|_| all == 1).map(|(_, value)| value.as_str());
     if let Some(value) = typo.or(only).filter(|_| requirement.operator == Operator::In) {
         return Some(suggest(Requirement::equals(&requirement.key, &value.into())));
     }
-    let values = values.iter().map(|(nodes, value)| format!("{value:?} ({})", nodes.0));
-    Some(NearMiss { fact: format!("nodes have {}", some_of(values, 4)), meant: None })
+    let shown: Vec<_> = values.iter().take(4).map(|(nodes, value)| format!("{value:?} ({})", nodes.0)).collect();
+    let fact = match (shown.len(), all - shown.len()) {
+        (0, _) => format!("nodes have {all} other values"),
+        (_, 0) => format!("nodes have {}", some_of(shown, 4)),
+        (_, more) => format!("nodes have {} and {more} more", shown.join(", ")),
+    };
+    Some(NearMiss { fact, meant: None })
 }

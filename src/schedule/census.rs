@@ -1,13 +1,16 @@
-//! Counts, node by node, the pods that some terms match.
+//! Counts, domain by domain, the pods that some terms match, and the terms that match a pod.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::cluster::{Namespaces, Overlay, Pod, Slot, Term};
+use super::tally::Tally;
+use crate::cluster::{Namespaces, NodeSet, Overlay, Pod, Slot, Stance, Term};
+use crate::text::Str;
 
 /// Looking at more pods than this is worth remembering.
 const COSTLY: usize = 256;
+const TALLIES_REMEMBERED: usize = 64;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Query {
@@ -31,7 +34,7 @@ impl Query {
     }
 
     /// The pods that may match, each with the nodes of its copies.
-    pub fn candidates<'a>(&self, overlay: &'a Overlay) -> impl Iterator<Item = (&'a Pod, &'a [Slot])> {
+    fn candidates<'a>(&self, overlay: &'a Overlay) -> impl Iterator<Item = (&'a Pod, &'a [Slot])> {
         let first = self.terms.first().and_then(|term| Some((term.selector.as_ref()?, term.sole_namespace())));
         first
             .into_iter()
@@ -39,34 +42,76 @@ impl Query {
     }
 }
 
-/// Remembers the counts for selectors that many pods share. It serves one overlay.
-#[derive(Default)]
-pub struct Census(FxHashMap<Query, Counts>);
+/// Terms of placed pods, all of one key, and what each holder of one counts for.
+type Weights = Vec<(i64, Stance, Arc<Term>)>;
 
-struct Counts {
-    by_slot: Vec<i32>,
+/// Remembers what many pods share, and keeps it up to date. It serves one overlay.
+#[derive(Default)]
+pub struct Census<'a> {
+    by_slot: FxHashMap<Query, Remembered<Vec<i32>>>,
+    /// Only of queries that were costly twice.
+    matching: FxHashMap<Query, Vec<(Str, Option<NodeSet>, Remembered<Tally<'a>>)>>,
+    holding: FxHashMap<Weights, Remembered<Tally<'a>>>,
+}
+
+struct Remembered<T> {
+    counts: T,
     /// How many of the overlay's changes are included.
     seen: usize,
 }
 
-impl Census {
-    pub fn count(
-        &mut self,
-        overlay: &Overlay,
-        namespaces: Namespaces,
-        query: &Query,
-        report: &mut dyn FnMut(Slot, i64),
-    ) {
-        if let Some(counts) = self.0.get_mut(query) {
-            for changes in overlay.changes()[counts.seen..].chunk_by(|left, right| left.group == right.group) {
-                if query.matches(overlay.pod_of(changes[0].group), namespaces) {
-                    changes.iter().for_each(|change| counts.by_slot[change.slot] += change.by as i32);
-                }
+impl<T> Remembered<T> {
+    fn new(counts: T, overlay: &Overlay) -> Self {
+        Self { counts, seen: overlay.changes().len() }
+    }
+
+    fn catch_up(&mut self, overlay: &Overlay, worth: impl Fn(&Pod) -> i64, add: impl Fn(&mut T, Slot, i64)) -> &T {
+        for changes in overlay.changes()[self.seen..].chunk_by(|left, right| left.group == right.group) {
+            let worth = worth(overlay.pod_of(changes[0].group));
+            if worth != 0 {
+                changes.iter().for_each(|change| add(&mut self.counts, change.slot, worth * change.by));
             }
-            counts.seen = overlay.changes().len();
-            let counted = counts.by_slot.iter().enumerate().filter(|(_, count)| **count != 0);
-            return counted.for_each(|(slot, count)| report(slot, (*count).into()));
         }
+        self.seen = overlay.changes().len();
+        &self.counts
+    }
+}
+
+impl<'a> Census<'a> {
+    /// The matching pods by the domains of a key, counting only those on `within`.
+    pub fn matching(
+        &mut self,
+        (overlay, namespaces): (&Overlay<'a>, Namespaces),
+        key: &Str,
+        query: &Query,
+        within: Option<&NodeSet>,
+    ) -> Tally<'a> {
+        let worth = |pod: &Pod| query.matches(pod, namespaces).into();
+        let is_within = |slot| within.is_none_or(|nodes| nodes.contains(slot));
+        let topology = overlay.nodes().topology(key);
+        let Some(by_slot) = self.by_slot.get_mut(query) else {
+            let found = self.search(overlay, namespaces, query);
+            let counted = found.into_iter().filter(|slot| is_within(*slot));
+            return Tally::new(topology, |report| counted.for_each(|slot| report(slot, 1)));
+        };
+        if self.matching.len() > TALLIES_REMEMBERED {
+            self.matching.clear();
+        }
+        let tallies = self.matching.entry(query.clone()).or_default();
+        if let Some((.., tally)) = tallies.iter_mut().find(|(own, nodes, _)| own == key && nodes.as_ref() == within) {
+            let add = |tally: &mut Tally, slot, amount| tally.add(slot, if is_within(slot) { amount } else { 0 });
+            return tally.catch_up(overlay, worth, add).clone();
+        }
+        let counts = by_slot.catch_up(overlay, worth, |counts, slot, amount| counts[slot] += amount as i32);
+        let counted = counts.iter().enumerate().filter(|(slot, count)| **count != 0 && is_within(*slot));
+        let tally = Tally::new(topology, |report| counted.for_each(|(slot, count)| report(slot, (*count).into())));
+        if tallies.len() < TALLIES_REMEMBERED {
+            tallies.push((key.clone(), within.cloned(), Remembered::new(tally.clone(), overlay)));
+        }
+        tally
+    }
+
+    fn search(&mut self, overlay: &Overlay, namespaces: Namespaces, query: &Query) -> Vec<Slot> {
         let (mut found, mut looked_at) = (Vec::new(), 0);
         for (pod, slots) in query.candidates(overlay) {
             looked_at += 1;
@@ -74,11 +119,51 @@ impl Census {
                 found.extend_from_slice(slots);
             }
         }
-        found.iter().for_each(|slot| report(*slot, 1));
         if looked_at + found.len() > COSTLY {
             let mut by_slot = vec![0; overlay.nodes().rooms().len()];
-            found.into_iter().for_each(|slot| by_slot[slot] += 1);
-            self.0.insert(query.clone(), Counts { by_slot, seen: overlay.changes().len() });
+            found.iter().for_each(|slot| by_slot[*slot] += 1);
+            self.by_slot.insert(query.clone(), Remembered::new(by_slot, overlay));
         }
+        found
+    }
+
+    /// For each key, the summed weights of placed pods' terms that match this pod.
+    pub fn holding(
+        &mut self,
+        (overlay, namespaces): (&Overlay<'a>, Namespaces),
+        pod: &Pod,
+        weight: impl Fn(Stance) -> i64,
+    ) -> Vec<(Str, Tally<'a>)> {
+        let counts = |stance, term: &Term| weight(stance) != 0 && term.matches(pod, namespaces).certain();
+        let mut held: Vec<_> = overlay.terms_near(pod).filter(|(stance, term, _)| counts(*stance, term)).collect();
+        held.sort_by_key(|(_, term, _)| &term.key);
+        let by_key = held.chunk_by(|left, right| left.1.key == right.1.key).map(|terms| {
+            let key = &terms[0].1.key;
+            let count = || {
+                Tally::new(overlay.nodes().topology(key), |report| {
+                    for (stance, _, holders) in terms {
+                        holders.iter().for_each(|(slot, count)| report(*slot, weight(*stance) * count));
+                    }
+                })
+            };
+            let is_costly = terms.iter().map(|(.., holders)| holders.len()).sum::<usize>() > COSTLY * terms.len();
+            let weights =
+                || terms.iter().map(|(stance, term, _)| (weight(*stance), *stance, (*term).clone())).collect();
+            (key.clone(), if is_costly { self.remembered(overlay, weights(), count) } else { count() })
+        });
+        by_key.collect()
+    }
+
+    fn remembered(&mut self, overlay: &Overlay, weights: Weights, count: impl FnOnce() -> Tally<'a>) -> Tally<'a> {
+        if self.holding.len() > TALLIES_REMEMBERED {
+            self.holding.clear();
+        }
+        let worth = |pod: &Pod| {
+            let weight_of =
+                |held: &(Stance, Arc<Term>)| weights.iter().find(|own| (own.1, &own.2) == (held.0, &held.1));
+            pod.terms.iter().filter_map(weight_of).map(|(weight, ..)| weight).sum()
+        };
+        let tally = self.holding.entry(weights.clone()).or_insert_with(|| Remembered::new(count(), overlay));
+        tally.catch_up(overlay, worth, Tally::add).clone()
     }
 }

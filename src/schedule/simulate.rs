@@ -51,7 +51,7 @@ pub struct Simulation<'a> {
     pub unit: Range<SubjectId>,
     pub order: Vec<SubjectId>,
     pub overlay: Overlay<'a>,
-    pub census: Census,
+    pub census: Census<'a>,
     pub binder: Binder,
     pub gauges: Gauges,
     runs: Vec<Run>,

@@ -5,6 +5,7 @@ use crate::cluster::{DomainId, NodeSet, Slot, Topology};
 /// Nodes that share a value. A node in no level has the value zero.
 pub type Levels = Vec<(i64, NodeSet)>;
 
+#[derive(Clone)]
 pub struct Tally<'a> {
     pub topology: &'a Topology,
     /// Empty until something is counted.

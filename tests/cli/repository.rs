@@ -151,7 +151,9 @@ fn a_pool_of_another_unit_does_not_hide_a_stuck_update() {
     let term = "{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}";
     let apart = format!("affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}");
     let sandbox = Sandbox::new();
-    sandbox.write("app/web.yaml", deployment("web").spec(&apart)).write("app/kustomization.yaml", "resources: [web.yaml]");
+    sandbox
+        .write("app/web.yaml", deployment("web").spec(&apart))
+        .write("app/kustomization.yaml", "resources: [web.yaml]");
     sandbox.write("pool.yaml", "apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {name: spare}\nspec: {}");
     let severity = |node, paths: &str| {
         let run = sandbox.write("nodes.json", snapshot([node])).json(&format!("{paths} --nodes nodes.json"));

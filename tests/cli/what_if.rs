@@ -35,7 +35,9 @@ fn pod(kind: &str, app: &str, name: &str, node: &str, mut spec: Value) -> Value 
 fn fates(run: &Run) -> Vec<String> {
     let describe = |pod: &Value| {
         let seconds = pod["afterSeconds"].as_u64().map(|seconds| format!(" {seconds}")).unwrap_or_default();
-        format!("{} {}{seconds} {}", pod["pod"], pod["fate"], pod["replacement"]).replace('"', "").replace("kube-system/", "")
+        format!("{} {}{seconds} {}", pod["pod"], pod["fate"], pod["replacement"])
+            .replace('"', "")
+            .replace("kube-system/", "")
     };
     let mut fates: Vec<_> = run.report()["whatIf"]["pods"].as_array().unwrap().iter().map(describe).collect();
     fates.sort();
@@ -44,7 +46,8 @@ fn fates(run: &Run) -> Vec<String> {
 
 #[test]
 fn only_what_the_change_breaks_is_reported() {
-    let (db, broken) = (deployment("db").spec("nodeSelector: {disk: ssd}"), deployment("x").spec("nodeSelector: {a: b}"));
+    let (db, broken) =
+        (deployment("db").spec("nodeSelector: {disk: ssd}"), deployment("x").spec("nodeSelector: {a: b}"));
     let sandbox = with(format!("{db}{broken}{}", deployment("web")), []);
     for change in ["--drain disk=ssd", "--unlabel disk", "--label disk=hdd --on disk", "--on disk --label disk=hdd"] {
         let finding = ask(&sandbox, change).exits(1).finding("unsatisfiable-node-selector");
@@ -63,7 +66,8 @@ fn selectors_may_be_set_based_and_each_on_serves_the_steps_before_it() {
     let sandbox = with(deployment("web"), []);
     let mut command = sandbox.command("what-if app.yaml --nodes nodes.json --taint a:NoSchedule --label x=y --on disk");
     let run = Run::of(command.args(["--taint", "b:NoSchedule", "--on", &format!("{ZONE} in (b, c),!x")])).exits(1);
-    run.prints("label x=y on disk: 1 node").prints("taint b:NoSchedule on topology.kubernetes.io/zone in (b, c), !x: 2 nodes");
+    run.prints("label x=y on disk: 1 node")
+        .prints("taint b:NoSchedule on topology.kubernetes.io/zone in (b, c), !x: 2 nodes");
 }
 
 #[test]
@@ -113,7 +117,8 @@ fn a_pool_makes_no_nodes_in_a_failed_zone() {
 
 #[test]
 fn running_pods_are_told_apart() {
-    let tolerating = |seconds: Value| json!({"tolerations": [{"key": "t", "operator": "Exists", "tolerationSeconds": seconds}]});
+    let tolerating =
+        |seconds: Value| json!({"tolerations": [{"key": "t", "operator": "Exists", "tolerationSeconds": seconds}]});
     let sandbox = with(
         "",
         [
@@ -136,7 +141,10 @@ fn running_pods_are_told_apart() {
         "tied-1 evicted 0 stuck",
     ];
     assert_eq!((fates(&run), &run.report()["whatIf"]["unharmedPods"]), (evicted.map(String::from).into(), &json!(2)));
-    assert_eq!(fates(&ask("--taint t=1:NoSchedule --on disk")), ["agent-1 cannot-return stuck", "tied-1 cannot-return stuck"]);
+    assert_eq!(
+        fates(&ask("--taint t=1:NoSchedule --on disk")),
+        ["agent-1 cannot-return stuck", "tied-1 cannot-return stuck"]
+    );
     let run = ask("--unlabel disk");
     assert_eq!(fates(&run), ["agent-1 deselected stuck", "tied-1 cannot-return stuck"]);
     let finding = run.finding("unsatisfiable-node-selector");
@@ -161,7 +169,10 @@ fn another_snapshot_stands_for_the_cluster_after_a_migration() {
     let sandbox = with(deployment("db").spec("nodeSelector: {disk: ssd}"), [tied]);
     sandbox.write("new.json", snapshot([node("n1").label("disk", "nvme")]));
     let run = ask(&sandbox, "--to new.json").exits(1);
-    assert_eq!((run.verdicts(), fates(&run)), (vec!["error[unsatisfiable-node-selector]".into()], vec!["tied-1 node-gone stuck".into()]));
+    assert_eq!(
+        (run.verdicts(), fates(&run)),
+        (vec!["error[unsatisfiable-node-selector]".into()], vec!["tied-1 node-gone stuck".into()])
+    );
     assert_eq!(fates(&ask(&sandbox, "--to new.json --label disk=ssd --on disk").exits(0)), ["tied-1 node-gone fits"]);
     assert!(fates(&ask(&sandbox, "--to nodes.json").exits(0)).is_empty());
 }

@@ -90,5 +90,6 @@ fn awaits_a_node(case: &Case, pools: &[Arc<Pool>]) -> Finding {
         return case.finding(RULE, Severity::Note, case.at_replicas(), "each update waits for a new node", label);
     }
     let finding = case.finding(RULE, Severity::Warning, case.at_replicas(), "installs, and an update may hang", label);
-    with_cure(case, finding).help("not an error, as other manifests define that pool; no node of this cluster is Karpenter's")
+    with_cure(case, finding)
+        .help("not an error, as other manifests define that pool; no node of this cluster is Karpenter's")
 }

@@ -1,15 +1,14 @@
 //! `nodeName` names no node, or one whose kubelet would refuse the pod.
 
-use crate::lint::Finding;
 use crate::lint::case::Case;
+use crate::lint::{Finding, near_miss};
 use crate::source::Field;
-use crate::text::nearest;
 
 const RULE: &str = "unusable-node-name";
 
 pub fn no_such_node(case: &Case) -> Finding {
     let (nodes, name) = (case.nodes(), &case.spec().node_name);
-    let near = nearest(name, nodes.all().iter().map(|slot| nodes.get(slot).name.as_str()));
+    let near = near_miss::node_name(nodes, name);
     let label =
         format!("no node is named {name}{}", near.map(|near| format!("; the nearest is {near}")).unwrap_or_default());
     case.fault(RULE, case.at(Field::of("nodeName")), label)

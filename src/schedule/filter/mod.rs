@@ -14,25 +14,25 @@ use super::census::{Census, Query};
 use super::subject::Replica;
 use super::tally::Tally;
 use super::{Context, Subject};
-use crate::cluster::{NodeSet, Overlay, Slot};
+use crate::cluster::{NodeSet, Overlay, Pod, Slot, Stance};
+use crate::text::Str;
 
 /// The state of the cluster at a workload's turn.
 pub struct Scene<'s, 'a> {
     pub context: Context<'a>,
     pub overlay: &'s Overlay<'a>,
-    pub census: &'s mut Census,
+    pub census: &'s mut Census<'a>,
 }
 
 impl<'a> Scene<'_, 'a> {
     /// The matching pods by domain, counting only those on `within`.
-    pub fn tally(&mut self, key: &str, query: &Query, within: Option<&NodeSet>) -> Tally<'a> {
-        Tally::new(self.context.nodes().topology(key), |report| {
-            self.census.count(self.overlay, self.context.namespaces(), query, &mut |slot, count| {
-                if within.is_none_or(|nodes| nodes.contains(slot)) {
-                    report(slot, count);
-                }
-            });
-        })
+    pub fn tally(&mut self, key: &Str, query: &Query, within: Option<&NodeSet>) -> Tally<'a> {
+        self.census.matching((self.overlay, self.context.namespaces()), key, query, within)
+    }
+
+    /// For each key, the summed weights of placed pods' terms that match this pod.
+    pub fn held_against(&mut self, pod: &Pod, weight: impl Fn(Stance) -> i64) -> Vec<(Str, Tally<'a>)> {
+        self.census.holding((self.overlay, self.context.namespaces()), pod, weight)
     }
 }
 

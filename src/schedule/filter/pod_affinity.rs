@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::Scene;
 use crate::cluster::{NodeSet, Pod, Slot, Stance, Term, Topology};
 use crate::schedule::census::Query;
-use crate::schedule::tally::Tally;
-use crate::text::{Str, is_placeholder};
+use crate::text::is_placeholder;
 
 /// The nodes that share a domain with a matching pod.
 pub struct Vicinity<'a> {
@@ -56,7 +55,8 @@ impl<'a> AffinityFilter<'a> {
             .map(|term| Vicinity::new(scene, term, &Query::for_affinity([term]), pod))
             .collect();
         let mut repelling = NodeSet::default();
-        held_against(scene, pod, |stance| i64::from(stance == Stance::Forbids))
+        scene
+            .held_against(pod, |stance| i64::from(stance == Stance::Forbids))
             .iter()
             .for_each(|(_, tally)| repelling.add(&tally.above(0)));
         Self { required, forbidden, repelling }
@@ -81,23 +81,4 @@ impl<'a> AffinityFilter<'a> {
     pub fn placed(&mut self, slot: Slot) {
         self.required.iter_mut().chain(&mut self.forbidden).for_each(|one| one.placed(slot));
     }
-}
-
-/// For each key, the summed weights of placed pods' terms that match this pod.
-pub fn held_against<'a>(scene: &Scene<'_, 'a>, pod: &Pod, weight: impl Fn(Stance) -> i64) -> Vec<(Str, Tally<'a>)> {
-    let namespaces = scene.context.namespaces();
-    let weighted = scene.overlay.terms_near(pod).map(|(stance, term, holders)| (weight(stance), term, holders));
-    let mut held: Vec<_> =
-        weighted.filter(|(weight, term, _)| *weight != 0 && term.matches(pod, namespaces).certain()).collect();
-    held.sort_by_key(|(_, term, _)| &term.key);
-    let by_key = held.chunk_by(|left, right| left.1.key == right.1.key).map(|terms| {
-        let key = &terms[0].1.key;
-        let tally = Tally::new(scene.context.nodes().topology(key), |report| {
-            for (weight, _, holders) in terms {
-                holders.iter().for_each(|(slot, count)| report(*slot, weight * count));
-            }
-        });
-        (key.clone(), tally)
-    });
-    by_key.collect()
 }

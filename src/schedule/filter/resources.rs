@@ -11,8 +11,9 @@ pub fn fits(overlay: &Overlay, slot: Slot, demand: &Demand) -> bool {
         && demand.others.iter().all(|(name, units)| *units <= overlay.free(slot, name))
 }
 
-/// How many pods with this demand fit in what is free, and the resource that runs out first.
-pub fn copies(demand: &Demand, free: impl Fn(&str) -> i64) -> (u64, &str) {
-    let by_resource = demand.iter().map(|(name, units)| ((free(name).max(0) / units) as u64, name));
-    by_resource.min_by_key(|(copies, _)| *copies).unwrap_or((u64::MAX, ""))
+/// How many pods with these requests fit in what is free, and which request runs out first.
+pub fn copies(requests: &[(&str, i64)], free: impl Fn(&str) -> i64) -> (u64, usize) {
+    let by_request =
+        requests.iter().enumerate().map(|(index, (name, units))| ((free(name).max(0) / units) as u64, index));
+    by_request.min().unwrap_or((u64::MAX, 0))
 }

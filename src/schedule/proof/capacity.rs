@@ -6,13 +6,15 @@ use super::follower::Targets;
 use super::sites::{Host, Lies, Sites, UNLIMITED};
 use super::{Bound, Cause, Limit, Prover, Question, RoomLimit, Stage};
 use crate::cluster::{NodeSet, Overlay, Room, Slot, Stance};
-use crate::model::CPU;
-use crate::schedule::Context;
+use crate::model::HOSTNAME;
 use crate::schedule::census::{Census, Query};
-use crate::schedule::filter::pod_affinity::held_against;
 use crate::schedule::filter::{Scene, exclusive, resources};
 use crate::schedule::tally::Tally;
+use crate::schedule::{Context, Subject};
 use crate::text::Str;
+
+/// Above this, a bound that needs no look at single nodes is tried first, though a tighter one may exist.
+const MANY_NODES: usize = 256;
 
 /// A proof, which ends the narrowing.
 pub type Refuted = Result<(), Box<Cause>>;
@@ -42,21 +44,20 @@ impl<'q, 'a> Capacity<'q, 'a> {
         if !question.lifted {
             present.keep(&subject.open);
         }
-        let scene = Scene { context, overlay: held, census: &mut Census::default() };
-        let repelling = held_against(&scene, &question.replica.pod, |stance| i64::from(stance == Stance::Forbids));
+        let mut scene = Scene { context, overlay: held, census: &mut Census::default() };
+        let repelling = scene.held_against(&question.replica.pod, |stance| i64::from(stance == Stance::Forbids));
         let own_keys =
             question.replica.pod.terms(Stance::Forbids).map(|term| &term.key).chain(question.replica.required_keys());
         let mut keys: Vec<&Str> = own_keys.chain(repelling.iter().map(|(key, _)| key)).collect();
         keys.sort();
         keys.dedup();
-        let sites = Sites::new(nodes, &present, &growing, offers, &keys);
-        let mut capacity = Self { prover, context, question, held, sites, funnel: Vec::new() };
-        if question.only.is_none() {
-            capacity.pass(Stage::Cluster, nodes.all().len());
-            capacity.pass(Stage::Selectors, subject.selected.len());
-            capacity.pass(Stage::Taints, subject.tolerated(context, true).len());
-            capacity.pass(Stage::Fit, present.len());
+        let is_closed = offers.is_empty() && present.len() > MANY_NODES;
+        if let Some(bound) = is_closed.then(|| too_few_domains(context, question, &present, &growing)).flatten() {
+            return Err(Box::new(Cause::Bound(bound)));
         }
+        let sites = Sites::new(nodes, &present, &growing, offers, &keys);
+        let funnel = if question.only.is_none() { static_funnel(context, subject, &present) } else { Vec::new() };
+        let mut capacity = Self { prover, context, question, held, sites, funnel };
         let targets = capacity.near_targets()?;
         capacity.room(targets.as_ref())?;
         capacity.exclusive()?;
@@ -111,19 +112,22 @@ impl<'q, 'a> Capacity<'q, 'a> {
         };
         let free = |slot, name: &str| held.free(slot, name).saturating_sub(beside(slot, name));
         let before = self.sites.nodes_left();
-        let mut scarce: BTreeMap<&str, usize> = BTreeMap::new();
+        let asked: Vec<_> = demand.iter().collect();
+        // For each request, the hosts on which it is the first to run out.
+        let mut scarce = vec![0_usize; asked.len()];
         self.sites.cap_each(|host| {
-            let (copies, resource) = match host {
-                Host::Node(slot) => resources::copies(demand, |name| free(*slot, name)),
-                Host::Like(slot) => resources::copies(demand, |name| nodes.rooms()[*slot].get(name)),
-                Host::Pool(pool) => resources::copies(demand, |name| Room::of(&pool.0.pool.allocatable).get(name)),
+            let (copies, request) = match host {
+                Host::Node(slot) => resources::copies(&asked, |name| free(*slot, name)),
+                Host::Like(slot) => resources::copies(&asked, |name| nodes.rooms()[*slot].get(name)),
+                Host::Pool(pool) => resources::copies(&asked, |name| Room::of(&pool.0.pool.allocatable).get(name)),
             };
-            *scarce.entry(resource).or_default() += 1;
+            scarce[request] += 1;
             copies
         });
         self.hold(self.sites.most(), || {
-            let resource = scarce.iter().max_by_key(|(_, hosts)| **hosts).map_or(CPU, |(name, _)| name);
-            let short = before.iter().filter(|slot| resources::copies(demand, |name| free(*slot, name)).1 == resource);
+            let request = (0..asked.len()).max_by_key(|index| (scarce[*index], asked[*index].0)).unwrap_or(0);
+            let resource = asked[request].0;
+            let short = before.iter().filter(|slot| resources::copies(&asked, |name| free(*slot, name)).1 == request);
             let roomiest = short.map(|slot| (slot, free(slot, resource).max(0))).min_by_key(|(_, free)| -free);
             let mut holders: BTreeMap<String, i64> = BTreeMap::new();
             for pod in roomiest.iter().flat_map(|(slot, _)| held.on(*slot)).filter(|pod| pod.demand.get(resource) > 0) {
@@ -230,4 +234,32 @@ impl<'q, 'a> Capacity<'q, 'a> {
         self.note(Stage::AntiAffinity);
         Ok(())
     }
+}
+
+/// The nodes that are left before any other pod counts.
+fn static_funnel(context: Context, subject: &Subject, present: &NodeSet) -> Vec<(Stage, usize)> {
+    let mut funnel = vec![
+        (Stage::Cluster, context.nodes().all().len()),
+        (Stage::Selectors, subject.selected.len()),
+        (Stage::Taints, subject.tolerated(context, true).len()),
+        (Stage::Fit, present.len()),
+    ];
+    funnel.dedup_by_key(|(_, left)| *left);
+    funnel
+}
+
+/// Replicas that repel each other need a domain each.
+fn too_few_domains(context: Context, question: &Question, present: &NodeSet, growing: &NodeSet) -> Option<Bound> {
+    let pod = &question.replica.pod;
+    pod.terms(Stance::Forbids).enumerate().find_map(|(index, term)| {
+        let (topology, mut all) = (context.nodes().topology(&term.key), present.clone());
+        all.add(growing);
+        let most = topology.domains_among(&all) as u64;
+        let binds = most < question.want
+            && all.is_within(topology.holders())
+            && (growing.is_empty() || term.key != HOSTNAME)
+            && term.matches(pod, context.namespaces()).certain();
+        let limit = Limit::SelfRepelled { term: index, key: term.key.clone(), domains: most, unlabelled: 0 };
+        binds.then(|| Bound { most, limit, funnel: static_funnel(context, question.subject, present) })
+    })
 }

@@ -4,7 +4,6 @@ use super::{Cells, FULL_SCORE};
 use crate::cluster::{Pod, Slot, Stance};
 use crate::schedule::census::Query;
 use crate::schedule::filter::Scene;
-use crate::schedule::filter::pod_affinity::held_against;
 use crate::schedule::tally::Tally;
 
 const WEIGHT: i64 = 2;
@@ -30,7 +29,7 @@ fn weight_when_placed(stance: Stance) -> i64 {
 
 impl<'a> AffinityScore<'a> {
     pub fn new(scene: &mut Scene<'_, 'a>, pod: &Pod) -> Self {
-        let held = held_against(scene, pod, weight_when_placed).into_iter();
+        let held = scene.held_against(pod, weight_when_placed).into_iter();
         let mut pulls: Vec<_> = held.map(|(_, tally)| Pull { tally, weight: 1, per_replica: 0 }).collect();
         for (stance, term) in &pod.terms {
             let matches_self = term.matches(pod, scene.context.namespaces()).certain();

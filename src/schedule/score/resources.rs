@@ -3,6 +3,8 @@
 //! These differ from node to node, and the exact integer arithmetic is too slow for every node and workload. So one
 //! vectorised pass in `f32` gives each node an upper bound, and only the nodes that would win are scored exactly.
 
+use rustc_hash::FxHashMap;
+
 use super::FULL_SCORE;
 use crate::cluster::{NodeSet, Overlay, Slot};
 use crate::model::Demand;
@@ -11,6 +13,9 @@ use crate::schedule::filter::resources::fits;
 const BLOCK: usize = NodeSet::BLOCK;
 /// The estimate of a node that the pod all but fills, where only exact arithmetic can tell whether it fits.
 const TIGHT: u8 = u8::MAX;
+const SIZES_REMEMBERED: usize = 512;
+/// One node estimated alone costs as much as this many in a whole pass.
+const COST_OF_ONE: usize = 8;
 
 /// One resource on a block of nodes, in per cent of each node's room.
 #[derive(Clone)]
@@ -38,9 +43,34 @@ pub struct Gauges {
     blocks: Vec<[Column; 2]>,
     /// How many of the overlay's changes are included.
     seen: usize,
+    /// Pods come in few sizes. For each, the estimates, and how many changes they include.
+    by_size: FxHashMap<[i64; 4], (Vec<[u8; BLOCK]>, usize)>,
 }
 
 impl Gauges {
+    /// Estimates again only the nodes that have changed since a pod of this size had its turn.
+    fn estimates(&mut self, overlay: &Overlay, demand: &Demand) -> &[[u8; BLOCK]] {
+        self.catch_up(overlay);
+        if self.by_size.len() >= SIZES_REMEMBERED {
+            self.by_size.clear();
+        }
+        let size = [demand.cpu, demand.memory, demand.scored_cpu, demand.scored_memory];
+        let (estimates, seen) = self.by_size.entry(size).or_default();
+        let changes = &overlay.changes()[std::mem::replace(seen, self.seen)..];
+        let (size, balance) = (size.map(|units| units as f32), f32::from(counts_balance(demand)));
+        if estimates.is_empty() || changes.len() * COST_OF_ONE > self.blocks.len() * BLOCK {
+            estimates.resize(self.blocks.len(), [0; BLOCK]);
+            for (columns, block) in self.blocks.iter().zip(estimates.iter_mut()) {
+                block.iter_mut().enumerate().for_each(|(lane, one)| *one = estimate(columns, lane, size, balance));
+            }
+        } else {
+            for (block, lane) in changes.iter().map(|change| (change.slot / BLOCK, change.slot % BLOCK)) {
+                estimates[block][lane] = estimate(&self.blocks[block], lane, size, balance);
+            }
+        }
+        estimates
+    }
+
     fn catch_up(&mut self, overlay: &Overlay) {
         if self.blocks.is_empty() {
             self.blocks = vec![[Column::EMPTY; 2]; overlay.nodes().rooms().len().div_ceil(BLOCK)];
@@ -72,23 +102,19 @@ fn larger(left: f32, right: f32) -> f32 {
     if left > right { left } else { right }
 }
 
-fn estimate([cpu, memory]: &[Column; 2], demand: &Demand) -> [u8; BLOCK] {
-    let [asked_cpu, asked_memory, scored_cpu, scored_memory] =
-        [demand.cpu, demand.memory, demand.scored_cpu, demand.scored_memory].map(|units| units as f32);
-    let balance_counts = if counts_balance(demand) { 1.0 } else { 0.0 };
-    let mut estimates = [0; BLOCK];
-    for (lane, estimate) in estimates.iter_mut().enumerate() {
-        let left = |column: &Column, scored: f32| {
-            floor_or_more(larger(column.unscored[lane] - scored * column.per_unit[lane], 0.0))
-        };
-        let used = |column: &Column, asked: f32| column.requested[lane] + asked * column.per_unit[lane];
-        let (used_cpu, used_memory) = (used(cpu, asked_cpu), used(memory, asked_memory));
-        let least = floor_or_more((left(cpu, scored_cpu) + left(memory, scored_memory)) * 0.5);
-        let balanced = floor_or_more(100.0 - (used_cpu - used_memory).abs() * 0.5) * balance_counts;
-        let score = if larger(used_cpu, used_memory) > 99.99 { f32::from(TIGHT) } else { least + balanced };
-        *estimate = (score + ROUNDER).to_bits() as u8;
-    }
-    estimates
+/// Inlined, so that a pass over a block vectorises.
+#[inline(always)]
+fn estimate([cpu, memory]: &[Column; 2], lane: usize, size: [f32; 4], balance_counts: f32) -> u8 {
+    let [asked_cpu, asked_memory, scored_cpu, scored_memory] = size;
+    let left = |column: &Column, scored: f32| {
+        floor_or_more(larger(column.unscored[lane] - scored * column.per_unit[lane], 0.0))
+    };
+    let used = |column: &Column, asked: f32| column.requested[lane] + asked * column.per_unit[lane];
+    let (used_cpu, used_memory) = (used(cpu, asked_cpu), used(memory, asked_memory));
+    let least = floor_or_more((left(cpu, scored_cpu) + left(memory, scored_memory)) * 0.5);
+    let balanced = floor_or_more(100.0 - (used_cpu - used_memory).abs() * 0.5) * balance_counts;
+    let score = if larger(used_cpu, used_memory) > 99.99 { f32::from(TIGHT) } else { least + balanced };
+    (score + ROUNDER).to_bits() as u8
 }
 
 /// A pod that requests nothing cannot unbalance a node.
@@ -98,6 +124,11 @@ fn counts_balance(demand: &Demand) -> bool {
 
 /// Zeroes the estimates of the nodes that are not in the block of a set.
 fn mask(estimates: &mut [u8; BLOCK], members: usize) {
+    match members {
+        0 => return *estimates = [0; BLOCK],
+        usize::MAX => return,
+        _ => {}
+    }
     for (lanes, bits) in estimates.as_chunks_mut::<8>().0.iter_mut().zip(members.to_le_bytes()) {
         let own_bit = (u64::from(bits) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
         let ones = ((own_bit + 0x7f7f_7f7f_7f7f_7f7f) >> 7) & 0x0101_0101_0101_0101;
@@ -120,17 +151,13 @@ pub struct ResourceScores {
 
 impl ResourceScores {
     pub fn new(gauges: &mut Gauges, overlay: &Overlay, demand: &Demand, among: &NodeSet) -> Self {
-        gauges.catch_up(overlay);
         let fitting = match demand.others.is_empty() {
             true => among.clone(),
             false => among.filter(|slot| fits(overlay, slot, demand)),
         };
-        let of_block = |(columns, members): (&[Column; 2], &usize)| {
-            let mut estimates = if *members == 0 { [0; BLOCK] } else { estimate(columns, demand) };
-            mask(&mut estimates, *members);
-            estimates
-        };
-        let estimates: Vec<_> = gauges.blocks.iter().zip(fitting.blocks()).map(of_block).collect();
+        let all = gauges.estimates(overlay, demand);
+        let mut estimates = all[..all.len().min(fitting.blocks().len())].to_vec();
+        estimates.iter_mut().zip(fitting.blocks()).for_each(|(block, members)| mask(block, *members));
         let highest = estimates.iter().map(|block| highest(block)).collect();
         let mut scores = Self { demand: demand.clone(), fitting, estimates, highest };
         for block in 0..scores.highest.len() {
