@@ -44,13 +44,15 @@ impl Query {
 
 /// Terms of placed pods, all of one key, and what each holder of one counts for.
 type Weights = Vec<(i64, Stance, Arc<Term>)>;
+/// A tally's key, and the nodes that it counts.
+type Scope = (Str, Option<NodeSet>);
 
 /// Remembers what many pods share, and keeps it up to date. It serves one overlay.
 #[derive(Default)]
 pub struct Census<'a> {
     by_slot: FxHashMap<Query, Remembered<Vec<i32>>>,
     /// Only of queries that were costly twice.
-    matching: FxHashMap<Query, Vec<(Str, Option<NodeSet>, Remembered<Tally<'a>>)>>,
+    matching: FxHashMap<Query, Vec<(Scope, Remembered<Tally<'a>>)>>,
     holding: FxHashMap<Weights, Remembered<Tally<'a>>>,
 }
 
@@ -98,7 +100,7 @@ impl<'a> Census<'a> {
             self.matching.clear();
         }
         let tallies = self.matching.entry(query.clone()).or_default();
-        if let Some((.., tally)) = tallies.iter_mut().find(|(own, nodes, _)| own == key && nodes.as_ref() == within) {
+        if let Some((.., tally)) = tallies.iter_mut().find(|((own, nodes), _)| own == key && nodes.as_ref() == within) {
             let add = |tally: &mut Tally, slot, amount| tally.add(slot, if is_within(slot) { amount } else { 0 });
             return tally.catch_up(overlay, worth, add).clone();
         }
@@ -106,7 +108,7 @@ impl<'a> Census<'a> {
         let counted = counts.iter().enumerate().filter(|(slot, count)| **count != 0 && is_within(*slot));
         let tally = Tally::new(topology, |report| counted.for_each(|(slot, count)| report(slot, (*count).into())));
         if tallies.len() < TALLIES_REMEMBERED {
-            tallies.push((key.clone(), within.cloned(), Remembered::new(tally.clone(), overlay)));
+            tallies.push(((key.clone(), within.cloned()), Remembered::new(tally.clone(), overlay)));
         }
         tally
     }

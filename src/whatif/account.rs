@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use super::Account;
 use super::fate::{Fate, Fates, Prospect};
-use super::outage::{Cell, Losses};
-use crate::lint::{Finding, domain_noun};
+use super::outage::{Cell, Losses, noun};
+use crate::lint::Finding;
 use crate::report::{Extra, Section, Table};
-use crate::text::{count, some_of};
+use crate::text::some_of;
 
 const MOST_LINES: usize = 40;
 /// Past this many domains, each workload's row lists those that matter.
@@ -135,9 +135,8 @@ fn losses_section(losses: &Losses) -> Section {
         true => vec!["at worst".into(), "without".into()],
         false => losses.domains.iter().map(|loss| loss.value.to_string()).collect(),
     };
-    let noun = domain_noun(&losses.key);
     Section {
-        title: format!("Losing one {noun} at a time ({})", count(domains.len(), &noun)),
+        title: format!("Losing each {} in turn", noun(&losses.key)),
         lines: vec!["Replicas left running, and whether the rest can be placed again (ok) or not (stuck).".into()],
         table: Some(Table {
             header: ["workload".into()].into_iter().chain(columns).collect(),

@@ -55,6 +55,11 @@ impl Losses {
     }
 }
 
+/// "zone", "node", or else the key itself.
+pub fn noun(key: &str) -> String {
+    domain_noun(key).trim_end_matches(" domain").into()
+}
+
 /// `shown` is how many of the placements are the user's.
 pub fn each(
     cluster: &Cluster,
@@ -153,8 +158,8 @@ fn merged(key: &Str, domains: &[Loss], findings: Vec<Vec<Finding>>, standing: &J
     }
     let restate = |(mut finding, values): (Finding, Vec<&Str>)| {
         let lost = match &values[..] {
-            [only] => format!("{} {only}", domain_noun(key)),
-            _ if values.len() == domains.len() => format!("any one {}", domain_noun(key)),
+            [only] => format!("{} {only}", noun(key)),
+            _ if values.len() == domains.len() => format!("any one {}", noun(key)),
             _ => format!("any one of {}", some_of(&values, 3)),
         };
         if let Some(position) = standing.position(&finding).filter(|_| finding.strands) {

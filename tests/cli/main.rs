@@ -6,6 +6,7 @@ mod commands;
 mod common;
 mod config;
 mod conformance;
+mod docs;
 mod explain;
 mod fix;
 mod inputs;

@@ -130,7 +130,8 @@ impl Capacity<'_, '_> {
         }
         let mut targets = self.targets(&terms);
         let matches_itself = self.matches(&terms, &self.question.replica.pod).possible();
-        if !self.question.trusts_absence && !(matches_itself && targets.name.is_none()) {
+        let follows_only_itself = matches_itself && targets.name.is_none();
+        if !self.question.trusts_absence && !follows_only_itself {
             return Ok(None);
         }
         targets.beside.take_if(|_| matches_itself);

@@ -32,10 +32,13 @@ struct Peers {
     by_nodes: Vec<(NodeSet, Vec<SubjectId>)>,
 }
 
+/// The outlook, the priority floor, and whether cordons are lifted.
+type Premises = (Outlook, i64, bool);
+
 #[derive(Default)]
 pub struct Groups {
-    /// For each outlook and priority floor. Filled outside the lock, which only guards the map.
-    peers: Mutex<FxHashMap<(Outlook, i64, bool), Arc<OnceLock<Peers>>>>,
+    /// Filled outside the lock, which only guards the map.
+    peers: Mutex<FxHashMap<Premises, Arc<OnceLock<Peers>>>>,
 }
 
 impl Prover<'_> {
@@ -176,9 +179,8 @@ impl Contest<'_, '_> {
         keys.into_iter().find_map(|key| {
             let (topology, rivalry) = (nodes.topology(key), Rivalry::AntiAffinity(key.clone()));
             let admits = |peer: &Peer| {
-                !(peer.grows && *key == HOSTNAME)
-                    && !self.subject(peer.id).is_pinned()
-                    && peer.nodes.is_within(topology.holders())
+                let gains_domains = peer.grows && *key == HOSTNAME;
+                !gains_domains && !self.subject(peer.id).is_pinned() && peer.nodes.is_within(topology.holders())
             };
             let forbids = |term: &Term, id| term.key == *key && term.matches(self.replica(id), namespaces).certain();
             let repels = |from, to| self.replica(from).terms(Stance::Forbids).any(|term| forbids(term, to));
