@@ -182,7 +182,13 @@ impl Judge<'_, '_> {
         let mut question =
             verdict.node.map_or_else(|| self.prover.question(self.id, subject.replicas + 1), |slot| self.on_node(slot));
         (question.replica, question.with_others) = (&replica, true);
-        verdict.rollout = self.prover.prove(&question).or_else(|| {
+        let proof = self.prover.prove(&question);
+        // Where the workloads cannot even be installed together, that is the finding, on those that are left out.
+        let is_contest = proof.as_ref().is_some_and(|proof| matches!(proof.cause, Cause::Group(_)));
+        if is_contest && self.prover.cannot_install_together(self.id) {
+            return;
+        }
+        verdict.rollout = proof.or_else(|| {
             let replaced = stall?.replaced;
             Some(Shortfall::unproved(self.prover.excuse(&question).unwrap_or(Cause::Stalled { replaced })))
         });

@@ -183,3 +183,21 @@ fn a_target_in_another_namespace_is_a_warning_while_the_namespace_is_assumed() {
     assert_eq!(sandbox.json("app.yaml --nodes v1.json -n other").verdicts(), ["error[unsatisfiable-pod-affinity]"]);
     assert!(sandbox.json("app.yaml --nodes v1.json -n shop").verdicts().is_empty());
 }
+
+#[test]
+fn an_overfull_cluster_is_a_finding_of_those_left_out_and_not_of_every_update() {
+    let sandbox = Sandbox::new();
+    let app = |name: &str| deployment(name).requests("cpu: 3").to_string();
+    sandbox.write("app.yaml", ["a", "b", "c"].map(app).concat()).write("nodes.json", snapshot([node("m"), node("n")]));
+    assert_eq!(sandbox.json("app.yaml --nodes nodes.json").verdicts(), ["error[insufficient-resources]"]);
+}
+
+#[test]
+fn any_number_of_workloads_may_contest_one_port() {
+    let sandbox = Sandbox::new();
+    let app =
+        |index| format!("{}        ports: [{{containerPort: 80, hostPort: 80}}]\n", deployment(&format!("a{index}")));
+    sandbox.write("app.yaml", (0..101).map(app).collect::<String>());
+    sandbox.write("nodes.json", snapshot((0..100).map(|index| node(&format!("n{index}")))));
+    assert_eq!(sandbox.json("app.yaml --nodes nodes.json").verdicts(), ["error[host-port-conflict]"]);
+}

@@ -151,7 +151,10 @@ impl Contest<'_, '_> {
         }
         let rivals = self.others().filter(|peer| admits(peer) && excludes(self.own.id, peer.id));
         let mut rivals: Vec<_> = rivals.take(CLIQUE_SIZE * 4).collect();
-        rivals.sort_by_cached_key(|peer| peer.nodes.without(&self.own.nodes).len());
+        // Ties go by name, so that the order of the files has no say.
+        rivals.sort_by_cached_key(|peer| {
+            (peer.nodes.without(&self.own.nodes).len(), -self.replicas(peer.id), self.subject(peer.id).workload.id())
+        });
         let (mut members, mut nodes, mut needed) = (Vec::new(), NodeSet::default(), 0);
         for peer in [self.own].into_iter().chain(rivals).take(CLIQUE_SIZE) {
             if members.iter().all(|member| excludes(*member, peer.id)) {
@@ -166,6 +169,22 @@ impl Contest<'_, '_> {
             }
         }
         None
+    }
+
+    /// Workloads that share one port, or one term that they all match, need no search, however many they are.
+    fn one_to_a_domain(
+        &self,
+        rivalry: &Rivalry,
+        shares: impl Fn(&Peer) -> bool,
+        domains: impl Fn(&NodeSet) -> usize,
+    ) -> Option<GroupBound> {
+        let (mut members, mut nodes) = (Vec::new(), NodeSet::default());
+        for peer in self.peers.list.iter().filter(|peer| shares(peer)) {
+            members.push(peer.id);
+            nodes.add(&peer.nodes);
+        }
+        let needed = members.iter().map(|id| self.replicas(*id)).sum();
+        self.bound(rivalry.clone(), members.iter().copied(), needed, domains(&nodes) as i128)
     }
 
     fn anti_affinity(&self) -> Option<GroupBound> {
@@ -184,23 +203,16 @@ impl Contest<'_, '_> {
             };
             let forbids = |term: &Term, id| term.key == *key && term.matches(self.replica(id), namespaces).certain();
             let repels = |from, to| self.replica(from).terms(Stance::Forbids).any(|term| forbids(term, to));
-            // Workloads that share one term and match it need no search, however many they are.
             let under_one_term = pod
                 .terms(Stance::Forbids)
                 .filter(|term| forbids(term, self.own.id) && admits(self.own))
                 .find_map(|term| {
-                    let shares = |peer: &&Peer| {
+                    let shares = |peer: &Peer| {
                         self.replica(peer.id).terms(Stance::Forbids).any(|own| own == term)
                             && forbids(term, peer.id)
                             && admits(peer)
                     };
-                    let (mut members, mut all) = (Vec::new(), NodeSet::default());
-                    for peer in self.peers.list.iter().filter(shares) {
-                        members.push(peer.id);
-                        all.add(&peer.nodes);
-                    }
-                    let needed = members.iter().map(|id| self.replicas(*id)).sum();
-                    self.bound(rivalry.clone(), members.iter().copied(), needed, topology.domains_among(&all) as i128)
+                    self.one_to_a_domain(&rivalry, shares, |nodes| topology.domains_among(nodes))
                 });
             let excludes = |left, right| repels(left, right) || repels(right, left);
             under_one_term.or_else(|| self.clique(&rivalry, admits, excludes, |nodes| topology.domains_among(nodes)))
@@ -211,7 +223,11 @@ impl Contest<'_, '_> {
         self.replica(self.own.id).ports.iter().find_map(|port| {
             let like_it = |id| self.replica(id).ports.iter().filter(|own| own.port == port.port);
             let excludes = |left, right| like_it(left).any(|own| like_it(right).any(|theirs| own.clashes(theirs)));
-            self.clique(&Rivalry::Port(port.clone()), |peer| !peer.grows, excludes, NodeSet::len)
+            let rivalry = Rivalry::Port(port.clone());
+            self.clique(&rivalry, |peer| !peer.grows, excludes, NodeSet::len).or_else(|| {
+                let shares = |peer: &Peer| !peer.grows && !self.own.grows && self.replica(peer.id).ports.contains(port);
+                self.one_to_a_domain(&rivalry, shares, NodeSet::len)
+            })
         })
     }
 

@@ -171,6 +171,11 @@ impl<'a> Prover<'a> {
         alone.or_else(|| question.with_others.then(|| self.together(question).map(Cause::Group)).flatten())
     }
 
+    pub fn cannot_install_together(&self, id: SubjectId) -> bool {
+        self.refute(&Question { with_others: true, ..self.question(id, self.directory.subjects[id].replicas) })
+            .is_some()
+    }
+
     /// The best account of a failure for which there is no proof.
     pub fn excuse(&self, question: &Question) -> Option<Cause> {
         if let Ok(sites) = Capacity::narrow(self, &Question { want: 1, with_others: false, ..*question })
