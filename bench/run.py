@@ -34,6 +34,9 @@ PARTS = ["speed", "conftest", "cliffs", "results", "control-plane"]
 CLIFF_STEP = 4
 CLIFF_GROWTH = 8
 
+# A command, its folder, and the code that it must exit with.
+Job = tuple[list[str], Path, int]
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -52,10 +55,13 @@ def run_once(command: list[str], folder: Path, code: int) -> Cost:
     return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
 
-def measure(command: list[str], folder: Path, code: int, runs: int) -> Cost:
-    """The median time, and the most memory."""
-    costs = [run_once(command, folder, code) for _ in range(runs)]
-    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.mebibytes for cost in costs))
+def measure(jobs: list[Job], runs: int) -> list[Cost]:
+    """Each job's median time and most memory. They take turns, so that a change in the machine's load falls on all."""
+    rounds = [[run_once(*job) for job in jobs] for _ in range(runs)]
+    return [
+        Cost(statistics.median(cost.seconds for cost in costs), max(cost.mebibytes for cost in costs))
+        for costs in zip(*rounds, strict=True)
+    ]
 
 
 def cached(folder: Path, write: Callable[[Path], object]) -> Path:
@@ -82,8 +88,8 @@ class Benchmark:
     def input(self, scale: int) -> Path:
         return cached(self.data / f"scale-{scale}", partial(generate.main, scale=scale))
 
-    def cost(self, arguments: list[str], folder: Path, code: int, runs: int = 0) -> Cost:
-        return measure([self.binary, *arguments], folder, code, runs or self.runs)
+    def costs(self, *jobs: Job, runs: int = 0) -> list[Cost]:
+        return measure([([self.binary, *words], folder, code) for words, folder, code in jobs], runs or self.runs)
 
     def output(self, *arguments: str, threads: int = 0) -> subprocess.CompletedProcess[bytes]:
         variables = {**os.environ, "RAYON_NUM_THREADS": str(threads)}
@@ -99,43 +105,47 @@ class Benchmark:
         self.row(what, f"{ratio:,.1f} times", target, least <= ratio <= most)
 
     @cached_property
+    def trio(self) -> list[Cost]:
+        """The main job, the same with no snapshot, and the same at scale 1."""
+        large = self.input(self.scale)
+        return self.costs((MAIN_JOB, large, 1), (["k8s"], large, 0), (MAIN_JOB, self.input(1), 1))
+
+    @property
     def main_job(self) -> Cost:
-        return self.cost(MAIN_JOB, self.input(self.scale), 1)
+        return self.trio[0]
 
     def speed(self) -> None:
-        job = self.main_job
+        job, alone, small = self.main_job, self.trio[1].seconds, self.trio[2].seconds
         self.row(f"afflint {' '.join(MAIN_JOB)}, scale {self.scale}", f"{job.seconds:.3f} s")
         for line in self.output("--timings").stderr.decode().splitlines():
             print(f"    {line}")
         self.row("peak memory", f"{job.mebibytes:.0f} MiB", "at most 400", job.mebibytes <= 400)
-        alone = self.cost(["k8s"], self.input(self.scale), 0).seconds
         self.ratio(f"against no snapshot ({alone:.3f} s)", job.seconds / alone, most=4)
-        small = self.cost(MAIN_JOB, self.input(1), 1).seconds
         self.ratio(f"against scale 1 ({small:.3f} s)", job.seconds / small, most=15)
 
         folder = cached(self.data / "one-file", write_one_file)
-        one = self.cost(["app.yaml", "--nodes", "nodes.json"], folder, 0, runs=200).seconds
-        version = self.cost(["--version"], folder, 0, runs=200).seconds
+        both = self.costs((["app.yaml", "--nodes", "nodes.json"], folder, 0), (["--version"], folder, 0), runs=200)
+        one, version = (cost.seconds for cost in both)
         self.ratio(f"one file, 10 nodes ({one * 1000:.1f} ms), against --version", one / version, most=5)
 
     def conftest(self) -> None:
         command = ["conftest", "test", "--policy", str(BENCH / "policy"), "k8s"]
-        cost = measure(command, self.input(self.scale), 1, runs=1)
+        cost = run_once(command, self.input(self.scale), 1)
         what = f"faster than conftest ({cost.seconds:.1f} s, {cost.mebibytes:.0f} MiB)"
         self.ratio(what, cost.seconds / self.main_job.seconds, least=25)
 
     def cliffs(self) -> None:
         for index, cliff in enumerate(CLIFFS):
             size = cliff.size * self.scale // 10
-            small, large = (self.cliff_cost(index, cliff, it) for it in (size // CLIFF_STEP, size))
+            small, large = self.costs(*(self.cliff_job(index, cliff, it) for it in (size // CLIFF_STEP, size)))
             growth = large.seconds / small.seconds
             figure = f"{small.seconds:.3f} to {large.seconds:.3f} s, {large.mebibytes:.0f} MiB"
             target = f"{growth:.1f} times for {CLIFF_STEP} times the input; at most {CLIFF_GROWTH}"
             self.row(f"{size:,} {cliff.name}", figure, target, growth <= CLIFF_GROWTH)
 
-    def cliff_cost(self, index: int, cliff: Cliff, size: int) -> Cost:
+    def cliff_job(self, index: int, cliff: Cliff, size: int) -> Job:
         folder = cached(self.data / f"cliff-{index + 1}-{size}", partial(cliff.write, size=size))
-        return self.cost(["k8s", "--nodes", "nodes.json"], folder, int(cliff.all_fail))
+        return ["k8s", "--nodes", "nodes.json"], folder, int(cliff.all_fail)
 
     def results(self) -> None:
         outputs = [self.output("--format", "json", threads=threads).stdout for threads in (1, 2, 7)]
@@ -162,7 +172,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS[:-1], help="default: all but control-plane")
     parser.add_argument("--scale", type=int, default=10, help="10, the default, is 5,000 nodes")
-    parser.add_argument("--runs", type=int, default=5, help="of each command, whose median counts")
+    parser.add_argument("--runs", type=int, default=11, help="of each command, whose median counts")
     parser.add_argument("--binary", type=Path, help="measure this, and build nothing")
     parser.add_argument("--data", type=Path, default=ROOT / "target" / "bench", help="where the inputs are kept")
     args = parser.parse_args()

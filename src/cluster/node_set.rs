@@ -38,7 +38,7 @@ impl NodeSet {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.blocks().iter().all(|block| *block == 0)
+        self.blocks().iter().fold(0, |any, block| any | block) == 0
     }
 
     pub fn iter(&self) -> fixedbitset::Ones<'_> {
@@ -49,14 +49,9 @@ impl NodeSet {
         self.0.minimum()
     }
 
-    pub fn first_in(&self, other: &Self) -> Option<Slot> {
-        let common = self.blocks().iter().zip(other.blocks()).map(|(own, theirs)| own & theirs);
-        let (index, block) = common.enumerate().find(|(_, block)| *block != 0)?;
-        Some(index * Self::BLOCK + block.trailing_zeros() as usize)
-    }
-
+    /// Without an early exit the loop vectorises, which is quicker at these lengths.
     pub fn meets(&self, other: &Self) -> bool {
-        self.first_in(other).is_some()
+        self.blocks().iter().zip(other.blocks()).fold(0, |any, (own, theirs)| any | own & theirs) != 0
     }
 
     pub fn is_within(&self, other: &Self) -> bool {

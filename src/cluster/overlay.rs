@@ -77,6 +77,11 @@ impl<'a> Overlay<'a> {
         self.nodes().rooms()[slot].get(resource).saturating_sub(self.usage.of(slot, resource))
     }
 
+    pub fn reserve(&mut self, groups: usize) {
+        self.groups.reserve(groups);
+        self.postings.reserve(groups);
+    }
+
     pub fn new_group(&mut self, pod: Arc<Pod>) -> GroupId {
         let id = self.groups.len() as GroupId;
         self.postings.insert(Key::all_of(&pod), id);

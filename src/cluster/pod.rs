@@ -43,6 +43,9 @@ impl Pod {
             }
         }
         let (near, apart) = (&spec.affinity.pod_affinity, &spec.affinity.pod_anti_affinity);
+        if [near, apart].iter().all(|affinity| affinity.required.is_empty() && affinity.preferred.is_empty()) {
+            return self;
+        }
         let required = [(Stance::Requires, near), (Stance::Forbids, apart)]
             .into_iter()
             .flat_map(|(stance, affinity)| affinity.required.iter().map(move |term| (stance, term)));

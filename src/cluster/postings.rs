@@ -73,6 +73,11 @@ pub type Ids = SmallVec<[u32; 4]>;
 pub struct Postings(FxHashMap<Key, Ids>);
 
 impl Postings {
+    /// Most pods bring a key or two of their own.
+    pub fn reserve(&mut self, pods: usize) {
+        self.0.reserve(2 * pods);
+    }
+
     pub fn get(&self, key: Key) -> &[u32] {
         self.0.get(&key).map_or(&[], |ids| ids)
     }

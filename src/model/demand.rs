@@ -36,13 +36,14 @@ impl Demand {
         names.sort();
         names.dedup();
         let others = names.into_iter().map(|name| (name.clone(), total(name, Quantity::default())));
-        Self {
-            cpu: total(CPU, Quantity::default()),
-            memory: total(MEMORY, Quantity::default()),
-            scored_cpu: total(CPU, UNSTATED_CPU),
-            scored_memory: total(MEMORY, UNSTATED_MEMORY),
-            others: others.filter(|(_, units)| *units > 0).collect(),
-        }
+        let with_scored = |name: &str, unstated: Quantity| {
+            let stated = total(name, Quantity::default());
+            let is_whole = spec.all_containers().all(|(_, _, container)| container.request(name).is_some());
+            (stated, if is_whole { stated } else { total(name, unstated) })
+        };
+        let ((cpu, scored_cpu), (memory, scored_memory)) =
+            (with_scored(CPU, UNSTATED_CPU), with_scored(MEMORY, UNSTATED_MEMORY));
+        Self { cpu, memory, scored_cpu, scored_memory, others: others.filter(|(_, units)| *units > 0).collect() }
     }
 
     /// Each resource with a request above zero, and the pod's own slot.

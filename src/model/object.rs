@@ -223,11 +223,12 @@ impl<'de> de::Visitor<'de> for ObjectReader<'_> {
         let (mut api_version, mut kind_name) = (Str::default(), Str::default());
         let (mut metadata, mut status, mut loose) = (None::<Metadata>, None::<Status>, Loose::default());
         let (mut spec, mut is_list) = (None, false);
+        let mut kind = self.kind;
         while let Some(key) = map.next_key()? {
-            let kind = if kind_name.is_empty() { self.kind } else { Kind::of(&api_version, &kind_name) };
             let is_foreign = kind.is_none() && !kind_name.is_empty();
             let mut keep =
                 |name: &str, map: &mut A| map.next_value().map(|value| drop(loose.0.insert(name.into(), value)));
+            let names_the_kind = matches!(key, Key::ApiVersion | Key::Kind);
             match (key, kind) {
                 (Key::ApiVersion, _) => api_version = map.next_value()?,
                 (Key::Kind, _) => kind_name = map.next_value()?,
@@ -251,16 +252,16 @@ impl<'de> de::Visitor<'de> for ObjectReader<'_> {
                 (Key::PreemptionPolicy, _) => keep("preemptionPolicy", &mut map)?,
                 (Key::Other, _) => drop(map.next_value::<IgnoredAny>()?),
             }
+            if names_the_kind && !kind_name.is_empty() {
+                kind = Kind::of(&api_version, &kind_name);
+            }
         }
         let (mut metadata, status) = (metadata.unwrap_or_default(), status.unwrap_or_default());
         if is_list {
             (self.sink)(Object::List(Arc::new(metadata)));
             return Ok(());
         }
-        let kind = match kind_name.is_empty() {
-            true => self.kind.or_else(|| kind_by_shape(&metadata, &loose, &status)),
-            false => Kind::of(&api_version, &kind_name),
-        };
+        let kind = kind.or_else(|| kind_by_shape(&metadata, &loose, &status).filter(|_| kind_name.is_empty()));
         let Some(kind) = kind else { return Ok(()) };
         if metadata.namespace.is_empty() {
             metadata.namespace = self.namespace.into();

@@ -92,7 +92,11 @@ impl Quantity {
     }
 
     fn ceil(self, step: i128) -> i128 {
-        (self.0 + step - 1).div_euclid(step)
+        // Division in 128 bits is slow, and nearly every amount fits in 64.
+        match (u64::try_from(self.0), u64::try_from(step)) {
+            (Ok(small), Ok(step)) => small.div_ceil(step).into(),
+            _ => (self.0 + step - 1).div_euclid(step),
+        }
     }
 }
 

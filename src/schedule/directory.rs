@@ -31,6 +31,7 @@ pub struct Directory<'a> {
 impl<'a> Directory<'a> {
     pub fn new(subjects: &'a [Subject]) -> Self {
         let (mut postings, mut operated) = (Postings::default(), Vec::new());
+        postings.reserve(subjects.len());
         for (id, subject) in (0..).zip(subjects) {
             if subject.workload.controller == Controller::Operator {
                 operated.push(id);

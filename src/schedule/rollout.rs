@@ -87,10 +87,11 @@ impl Simulation<'_> {
             .map(|(_, term)| term);
         let differs =
             terms.chain(subject.replica.hard_spreads().map(|rule| &rule.term)).any(|term| tells_revisions_apart(term));
-        let next = next_revision(subject);
+        let changed = differs.then(|| next_revision(subject));
+        let next = changed.as_ref().unwrap_or(&subject.replica);
         let demand = &subject.pod().demand;
         if let Some(nodes) = &subject.daemon_nodes {
-            let places = self.places_for(subject, &next);
+            let places = self.places_for(subject, next);
             let blocked = nodes.filter(|slot| !places.contains(slot) || !fits(&self.overlay, slot, demand));
             return (!blocked.is_empty()).then_some(Stall { nodes: Some(blocked), replaced: 0 });
         }
@@ -101,7 +102,7 @@ impl Simulation<'_> {
         let mut group = None;
         let mut stall = None;
         for leaving in &old {
-            let Some(slot) = self.places_for(subject, &next).iter().find(|slot| fits(&self.overlay, *slot, demand))
+            let Some(slot) = self.places_for(subject, next).iter().find(|slot| fits(&self.overlay, *slot, demand))
             else {
                 stall = Some(Stall { nodes: None, replaced: new.len() });
                 break;

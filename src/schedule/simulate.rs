@@ -86,6 +86,7 @@ impl<'a> Simulation<'a> {
             directory,
             unit,
         };
+        simulation.overlay.reserve(order.len());
         let mut waiting = order;
         // Only affinity and spread can be met by more pods, so only they earn another turn.
         loop {

@@ -112,7 +112,7 @@ impl Eq for Origin {}
 
 impl Hash for Origin {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.identity().hash(state);
+        (Arc::as_ptr(&self.piece.file), self.piece.range.start, &self.item).hash(state);
     }
 }
 

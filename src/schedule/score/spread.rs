@@ -55,14 +55,19 @@ impl<'a> SpreadScore<'a> {
     }
 
     pub(super) fn score(&self, cells: &mut Cells, feasible: &NodeSet) {
-        if self.constraints.is_empty() {
+        // With nothing counted yet and no key missing, every node scores alike.
+        let is_even =
+            |one: &Constraint| one.tally.levels().is_empty() && feasible.is_within(one.tally.topology.holders());
+        if self.constraints.iter().all(is_even) {
             return;
         }
         cells.cut(&self.ignored, |raw| *raw = None);
         let scored = feasible.without(&self.ignored);
         for Constraint { tally, skew, by_host, .. } in &self.constraints {
             let topology = tally.topology;
-            cells.add(topology.holders(), (skew - 1) as f64);
+            if *skew > 1 {
+                cells.add(topology.holders(), (skew - 1) as f64);
+            }
             if tally.levels().is_empty() {
                 continue;
             }
