@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,6 +32,8 @@ from objects import deployment, near, pod_spec  # noqa: E402
 
 CLIENTS = 200
 MOST_SLOWDOWN = 1.5
+# The least that any webhook costs.
+UNREAD = "one request that is admitted unread"
 STRANDED = deployment("stranded", pod_spec("batch"))
 SPREAD = {
     "maxSkew": 1, "topologyKey": generate.ZONE, "whenUnsatisfiable": "DoNotSchedule",
@@ -111,9 +114,15 @@ def load(binary: Path, seconds: float) -> bool:
     return failed == 0
 
 
-def dry_run(plane: ControlPlane, manifest: Json) -> float:
+def dry_run(plane: ControlPlane, manifest: Json, user: str = "") -> float:
     start = time.perf_counter()
-    plane.api("POST", "/apis/apps/v1/namespaces/default/deployments?dryRun=All", manifest)
+    plane.api("POST", "/apis/apps/v1/namespaces/default/deployments?dryRun=All", manifest, user)
+    return time.perf_counter() - start
+
+
+def kubectl_dry_run(plane: ControlPlane, manifest: Json) -> float:
+    start = time.perf_counter()
+    plane.run("create", "--dry-run=server", "-f-", stdin=json.dumps(manifest))
     return time.perf_counter() - start
 
 
@@ -135,10 +144,14 @@ def populate(plane: ControlPlane, nodes: int, pods: int) -> None:
 
 
 def through_api_server(binary: Path, nodes: int, pods: int) -> bool:
-    def sample() -> list[float]:
-        return [dry_run(plane, manifest) for _ in range(50) for manifest in FITTING]
+    def sample(times: dict[str, list[float]]) -> None:
+        for manifest in FITTING * 50:
+            times["one request"].append(dry_run(plane, manifest))
+            times[UNREAD].append(dry_run(plane, manifest, user="system:kube-controller-manager"))
+        times["kubectl"] += [kubectl_dry_run(plane, manifest) for manifest in FITTING * 4]
 
-    guarded, bare = [], []
+    guarded: dict[str, list[float]] = defaultdict(list)
+    bare: dict[str, list[float]] = defaultdict(list)
     with ControlPlane(controllers=False) as plane:
         plane.stop("kube-scheduler")
         populate(plane, nodes, pods)
@@ -147,17 +160,18 @@ def through_api_server(binary: Path, nodes: int, pods: int) -> bool:
             for _ in range(5):
                 webhook.register()
                 wait_for(lambda: is_guarded(plane), "the webhook was not called")
-                guarded += sample()
+                sample(guarded)
                 webhook.unregister()
                 wait_for(lambda: not is_guarded(plane), "the webhook was still called")
-                bare += sample()
+                sample(bare)
             memory = resident_mebibytes(webhook.process)
-    with_it, without = statistics.median(guarded), statistics.median(bare)
-    print(
-        f"dry-run create, watching {nodes} nodes and {pods} pods in {memory} MiB: {with_it * 1000:.2f} ms with the "
-        f"webhook, {without * 1000:.2f} ms without: {with_it / without:.2f} times (target: at most {MOST_SLOWDOWN})"
-    )
-    return with_it <= MOST_SLOWDOWN * without
+    print(f"dry-run create, watching {nodes} nodes and {pods} pods in {memory} MiB (target: {MOST_SLOWDOWN} times)")
+    met = True
+    for way in guarded:
+        with_it, without = (statistics.median(times[way]) * 1000 for times in (guarded, bare))
+        print(f"  {way}: {with_it:.2f} ms with the webhook, {without:.2f} ms without: {with_it / without:.2f} times")
+        met &= way == UNREAD or with_it <= MOST_SLOWDOWN * without
+    return met
 
 
 def main() -> int:

@@ -80,9 +80,9 @@ class Webhook:
     def register(self) -> None:
         """Create or update the chart's registration. The API server takes it up a moment later."""
         registration = self._chart["ValidatingWebhookConfiguration"]
-        client = registration["webhooks"][0]["clientConfig"]
-        client["service"]["port"] = self.port
-        client["caBundle"] = base64.b64encode(self.authority.encode()).decode()
+        for client in (webhook["clientConfig"] for webhook in registration["webhooks"]):
+            client["service"]["port"] = self.port
+            client["caBundle"] = base64.b64encode(self.authority.encode()).decode()
         apply(self._plane, registration)
 
     def unregister(self) -> None:

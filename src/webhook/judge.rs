@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::exempt;
 use super::reply::Reply;
-use super::review::{Operation, Request};
+use super::review::{Operation, Request, without_managed_fields};
 use crate::adoption::Adoption;
 use crate::analysis::{Settings, analyse};
 use crate::lint::{Finding, Severity};
@@ -65,7 +65,7 @@ impl Judge {
     }
 
     fn model(&self, request: &Request, object: Option<&RawValue>) -> Option<Project> {
-        let documents = source::documents_of("request", object.filter(|raw| raw.get().starts_with('{'))?.get().into());
+        let documents = source::documents_of("request", without_managed_fields(object?)?);
         let documents: Vec<_> = documents.into_iter().collect::<Result<_, _>>().ok()?;
         let namespace = Some(request.namespace.clone()).filter(|namespace| !namespace.is_empty());
         let options = project::Options { namespace, custom_resources: self.custom_resources.clone() };

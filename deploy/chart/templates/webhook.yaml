@@ -31,15 +31,16 @@ metadata:
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}
   {{- end }}
 webhooks:
-- name: {{ include "afflint.host" . }}
+{{- range $part := list "workloads" "pods" }}
+- name: {{ $part }}.{{ include "afflint.host" $ }}
   admissionReviewVersions: [v1]
   sideEffects: None
-  failurePolicy: {{ .Values.webhook.failurePolicy }}
-  timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+  failurePolicy: {{ $.Values.webhook.failurePolicy }}
+  timeoutSeconds: {{ $.Values.webhook.timeoutSeconds }}
   clientConfig:
     service:
       name: {{ $name }}
-      namespace: {{ .Release.Namespace | quote }}
+      namespace: {{ $.Release.Namespace | quote }}
       path: /validate
     {{- if $tls }}
     caBundle: {{ get $tls "ca.crt" }}
@@ -48,28 +49,37 @@ webhooks:
     matchExpressions:
     - key: kubernetes.io/metadata.name
       operator: NotIn
-      values: {{ concat (list "kube-system" .Release.Namespace) .Values.webhook.excludedNamespaces | uniq | toJson }}
+      values: {{ concat (list "kube-system" $.Release.Namespace) $.Values.webhook.excludedNamespaces | uniq | toJson }}
+  {{- if eq $part "pods" }}
   # The webhook would admit these unread. Not sending them keeps it out of the path of every controller.
   matchConditions:
   - name: not-made-by-a-controller
-    expression: "!(request.kind.kind in ['Pod', 'ReplicaSet'] && has(object.metadata.ownerReferences))"
+    expression: "!has(object.metadata.ownerReferences)"
   rules:
   - apiGroups: [""]
     apiVersions: [v1]
     resources: [pods]
     operations: [CREATE]
+  - apiGroups: [apps]
+    apiVersions: [v1]
+    resources: [replicasets]
+    operations: [CREATE, UPDATE]
+  {{- else }}
+  rules:
   - apiGroups: [""]
     apiVersions: [v1]
     resources: [replicationcontrollers]
     operations: [CREATE, UPDATE]
   - apiGroups: [apps]
     apiVersions: [v1]
-    resources: [deployments, statefulsets, daemonsets, replicasets]
+    resources: [deployments, statefulsets, daemonsets]
     operations: [CREATE, UPDATE]
   - apiGroups: [batch]
     apiVersions: [v1]
     resources: [jobs, cronjobs]
     operations: [CREATE, UPDATE]
-  {{- with .Values.webhook.extraRules }}
+  {{- with $.Values.webhook.extraRules }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
+  {{- end }}
+{{- end }}
