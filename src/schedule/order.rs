@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use rayon::slice::ParallelSliceMut;
+
 use super::directory::{Directory, SubjectId};
 use super::{Context, Subject};
 use crate::cluster::Stance;
@@ -26,7 +28,7 @@ enum Phase {
 pub fn turns(context: Context, directory: &Directory, unit: Range<SubjectId>, doomed: &[SubjectId]) -> Vec<SubjectId> {
     let subjects = directory.subjects;
     let mut by_urgency: Vec<_> = unit.clone().filter(|id| subjects[*id].takes_part()).collect();
-    by_urgency.sort_by_cached_key(|id| urgency(&subjects[*id], doomed.binary_search(id).is_ok()));
+    by_urgency.par_sort_by_cached_key(|id| urgency(&subjects[*id], doomed.binary_search(id).is_ok()));
     let mut rank = vec![usize::MAX; unit.len()];
     by_urgency.iter().enumerate().for_each(|(position, id)| rank[id - unit.start] = position);
     let awaited = |id: SubjectId| {
@@ -56,7 +58,7 @@ pub fn turns(context: Context, directory: &Directory, unit: Range<SubjectId>, do
     order
 }
 
-fn urgency(subject: &Subject, is_doomed: bool) -> impl Ord + use<'_> {
+fn urgency(subject: &Subject, is_doomed: bool) -> impl Ord + Send + use<'_> {
     let (workload, pod) = (&subject.workload, subject.pod());
     let phase = match workload.controller {
         Controller::CronJob => Phase::Periodic,

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::Subject;
+use super::census::Census;
 use super::controller::{self, REVISION_LABELS, Revision};
 use super::directory::SubjectId;
-use super::filter::Filters;
 use super::filter::resources::fits;
+use super::filter::{Filters, Scene};
 use super::simulate::Simulation;
 use super::storage::Mount;
 use super::subject::Replica;
@@ -15,6 +18,8 @@ use crate::model::{Controller, Portion};
 
 /// The first steps of an update show what the rest will do.
 const STEPS_SIMULATED: usize = 64;
+/// Each batch counts the pods under a shared selector anew.
+const ROLLED_TOGETHER: usize = 512;
 
 /// Whether an update must start a new pod before it may stop an old one.
 pub fn surges_first(subject: &Subject) -> bool {
@@ -68,56 +73,69 @@ pub struct Stall {
     pub replaced: usize,
 }
 
-impl Simulation<'_> {
-    fn places_for(&mut self, subject: &Subject, replica: &Replica) -> NodeSet {
-        let visitors = self.visitors(subject);
-        let mut passing = Filters::new(&mut self.scene(), subject, replica, &visitors).passing();
+/// Whether its own required rules treat old and new pods differently.
+fn revisions_differ(subject: &Subject) -> bool {
+    let required = subject.pod().terms.iter().filter(|(stance, _)| !matches!(stance, Stance::Prefers(_)));
+    let spreads = subject.replica.hard_spreads().map(|rule| &rule.term);
+    required.map(|(_, term)| term).chain(spreads).any(|term| tells_revisions_apart(term))
+}
+
+impl<'a> Simulation<'a> {
+    /// For each workload of the unit, where its next update stops. Leaves the cluster as it found it.
+    pub fn roll_all(&mut self) -> Vec<Option<Stall>> {
+        let subjects = self.directory.subjects;
+        let rolls = |own: &Self, id: SubjectId| own.is_complete(id) && surges_first(&subjects[id]);
+        let is_stepwise = |id: SubjectId| subjects[id].daemon_nodes.is_none() && revisions_differ(&subjects[id]);
+        // Where revisions are alike, each step frees a place that the next can use: only the first can fail.
+        let first_step =
+            |census: &mut Census<'a>, id| (rolls(self, id) && !is_stepwise(id)).then(|| self.first_step(id, census))?;
+        let ids = self.unit.clone().into_par_iter().with_min_len(ROLLED_TOGETHER);
+        let mut stalls: Vec<_> = ids.map_init(Census::default, first_step).collect();
+        let mut census = Census::default();
+        for (id, stall) in self.unit.clone().zip(&mut stalls) {
+            if rolls(self, id) && is_stepwise(id) {
+                *stall = self.step_by_step(id, &mut census);
+            }
+        }
+        stalls
+    }
+
+    fn places_for(&self, subject: &Subject, replica: &Replica, census: &mut Census<'a>) -> NodeSet {
+        let scene = &mut Scene { context: self.context, overlay: &self.overlay, census };
+        let mut passing = Filters::new(scene, subject, replica, &self.visitors(subject)).passing();
         self.binder.restrict(self.context, subject, 0, &mut passing);
         passing
     }
 
-    /// Leaves the cluster as it found it.
-    pub fn roll(&mut self, id: SubjectId) -> Option<Stall> {
+    fn first_step(&self, id: SubjectId, census: &mut Census<'a>) -> Option<Stall> {
         let subject = &self.directory.subjects[id];
-        let terms = subject
-            .pod()
-            .terms
-            .iter()
-            .filter(|(stance, _)| !matches!(stance, Stance::Prefers(_)))
-            .map(|(_, term)| term);
-        let differs =
-            terms.chain(subject.replica.hard_spreads().map(|rule| &rule.term)).any(|term| tells_revisions_apart(term));
-        let changed = differs.then(|| next_revision(subject));
-        let next = changed.as_ref().unwrap_or(&subject.replica);
-        let demand = &subject.pod().demand;
-        if let Some(nodes) = &subject.daemon_nodes {
-            let places = self.places_for(subject, next);
-            let blocked = nodes.filter(|slot| !places.contains(slot) || !fits(&self.overlay, slot, demand));
-            return (!blocked.is_empty()).then_some(Stall { nodes: Some(blocked), replaced: 0 });
-        }
-        // Where revisions are alike, each step frees a place that the next can use: only the first can fail.
-        let old: Vec<_> =
-            self.run(id).placed.iter().rev().take(if differs { STEPS_SIMULATED } else { 1 }).copied().collect();
+        let changed = revisions_differ(subject).then(|| next_revision(subject));
+        let places = self.places_for(subject, changed.as_ref().unwrap_or(&subject.replica), census);
+        let has_room = |slot| fits(&self.overlay, slot, &subject.pod().demand);
+        let Some(nodes) = &subject.daemon_nodes else {
+            return (!places.iter().any(has_room)).then_some(Stall { nodes: None, replaced: 0 });
+        };
+        let blocked = nodes.filter(|slot| !places.contains(slot) || !has_room(slot));
+        (!blocked.is_empty()).then_some(Stall { nodes: Some(blocked), replaced: 0 })
+    }
+
+    fn step_by_step(&mut self, id: SubjectId, census: &mut Census<'a>) -> Option<Stall> {
+        let subject = &self.directory.subjects[id];
+        let next = next_revision(subject);
+        let group = self.overlay.new_group(next.pod.clone());
+        let old: Vec<_> = self.run(id).placed.iter().rev().take(STEPS_SIMULATED).copied().collect();
         let mut new: Vec<Slot> = Vec::new();
-        let mut group = None;
-        let mut stall = None;
         for leaving in &old {
-            let Some(slot) = self.places_for(subject, next).iter().find(|slot| fits(&self.overlay, *slot, demand))
-            else {
-                stall = Some(Stall { nodes: None, replaced: new.len() });
-                break;
-            };
-            if differs {
-                let group = *group.get_or_insert_with(|| self.overlay.new_group(next.pod.clone()));
-                self.overlay.add(group, slot);
-                self.overlay.remove(leaving.group, leaving.slot);
-                new.push(slot);
-            }
+            let places = self.places_for(subject, &next, census);
+            let Some(slot) = places.iter().find(|slot| fits(&self.overlay, *slot, &next.pod.demand)) else { break };
+            self.overlay.add(group, slot);
+            self.overlay.remove(leaving.group, leaving.slot);
+            new.push(slot);
         }
         for (slot, left) in new.iter().zip(&old) {
-            group.iter().for_each(|group| self.overlay.remove(*group, *slot));
+            self.overlay.remove(group, *slot);
             self.overlay.add(left.group, left.slot);
         }
-        stall
+        (new.len() < old.len()).then_some(Stall { nodes: None, replaced: new.len() })
     }
 }

@@ -51,9 +51,9 @@ pub struct Simulation<'a> {
     pub unit: Range<SubjectId>,
     pub order: Vec<SubjectId>,
     pub overlay: Overlay<'a>,
-    pub census: Census<'a>,
+    census: Census<'a>,
     pub binder: Binder,
-    pub gauges: Gauges,
+    gauges: Gauges,
     runs: Vec<Run>,
     turns: u32,
 }
@@ -110,6 +110,10 @@ impl<'a> Simulation<'a> {
         &self.runs[id - self.unit.start]
     }
 
+    pub fn is_complete(&self, id: SubjectId) -> bool {
+        self.run(id).placed.len() as u64 == self.directory.subjects[id].replicas
+    }
+
     fn run_mut(&mut self, id: SubjectId) -> &mut Run {
         &mut self.runs[id - self.unit.start]
     }
@@ -118,7 +122,7 @@ impl<'a> Simulation<'a> {
         self.runs
     }
 
-    pub fn scene(&mut self) -> Scene<'_, 'a> {
+    fn scene(&mut self) -> Scene<'_, 'a> {
         Scene { context: self.context, overlay: &self.overlay, census: &mut self.census }
     }
 

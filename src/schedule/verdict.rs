@@ -36,7 +36,7 @@ pub fn of_unit(context: Context, directory: &Directory, unit: Range<SubjectId>, 
     loop {
         let order = order::turns(context, directory, unit.clone(), &set_aside);
         let mut simulation = Simulation::of(context, directory, unit.clone(), order, &replaced);
-        let stalls: Vec<_> = unit.clone().map(|id| roll_if_complete(&mut simulation, id)).collect();
+        let stalls = simulation.roll_all();
         let mut prover = Prover::new(&simulation, own_pods);
         let mut verdicts: Vec<_> = unit
             .clone()
@@ -49,7 +49,7 @@ pub fn of_unit(context: Context, directory: &Directory, unit: Range<SubjectId>, 
             |id: &SubjectId| directory.subjects[*id].daemon_nodes.is_none() && !simulation.run(*id).placed.is_empty();
         let crowding: Vec<_> = unit.clone().filter(|id| prover.doomed.contains(id)).filter(crowds_others).collect();
         let is_crowded = |id: SubjectId| {
-            !prover.doomed.contains(&id) && directory.subjects[id].takes_part() && !is_complete(&simulation, id)
+            !prover.doomed.contains(&id) && directory.subjects[id].takes_part() && !simulation.is_complete(id)
         };
         // One cause gives one finding: what cannot run anyway must not crowd out the rest.
         if set_aside.is_empty() && !crowding.is_empty() && unit.clone().any(is_crowded) {
@@ -66,15 +66,6 @@ pub fn of_unit(context: Context, directory: &Directory, unit: Range<SubjectId>, 
         }
         return verdicts;
     }
-}
-
-fn is_complete(simulation: &Simulation, id: SubjectId) -> bool {
-    simulation.run(id).placed.len() as u64 == simulation.directory.subjects[id].replicas
-}
-
-fn roll_if_complete(simulation: &mut Simulation, id: SubjectId) -> Option<Stall> {
-    (is_complete(simulation, id) && rollout::surges_first(&simulation.directory.subjects[id]))
-        .then(|| simulation.roll(id))?
 }
 
 struct Judge<'j, 'a> {
@@ -113,7 +104,7 @@ impl Judge<'_, '_> {
         }
         if subject.is_idle() || subject.replicas == 0 {
             verdict.shortfall = self.prover.prove_unreachable(&self.question());
-        } else if is_complete(self.simulation, self.id) {
+        } else if self.simulation.is_complete(self.id) {
         } else if let Some(uncovered) = self.uncovered() {
             let mut proofs = uncovered
                 .iter()
@@ -134,7 +125,7 @@ impl Judge<'_, '_> {
         if subject.workload.refused || subject.is_idle() || verdict.shortfall.is_some() {
             return;
         }
-        if !is_complete(self.simulation, self.id) {
+        if !self.simulation.is_complete(self.id) {
             verdict.node = self.uncovered().and_then(|nodes| nodes.first());
             let mut question = verdict.node.map_or_else(|| self.question(), |slot| self.on_node(slot));
             question.with_others = !subject.workload.is_batch();
