@@ -122,7 +122,8 @@ def test_the_keyboard_alone(report, demo):
     page.locator("#theme").focus()
     page.keyboard.press("Tab")
     rows = page.locator("[role=grid] tbody tr")
-    steps = [("Home", 0, 0), ("ArrowLeft", 0, 0), ("ArrowUp", 0, 0), ("ArrowRight", 0, 1), ("ArrowDown", 1, 1), ("End", 1, -1)]
+    steps = [("Home", 0, 0), ("ArrowLeft", 0, 0), ("ArrowUp", 0, 0), ("ArrowRight", 0, 1)]
+    steps += [("ArrowDown", 1, 1), ("End", 1, -1)]
     for key, row, column in [*steps, ("PageDown", -1, -1), ("Home", -1, 0), ("PageUp", 0, 0)]:
         page.keyboard.press(key)
         expect(rows.nth(row).locator("[tabindex]").nth(column)).to_be_focused()
@@ -148,7 +149,8 @@ def test_a_phone_needs_no_sideways_scrolling(report, demo):
 
 def test_markup_in_names_stays_text(report, tmp_path):
     labels = {"pool": MARKUP, "topology.kubernetes.io/zone": MARKUP}
-    node = {"metadata": {"name": MARKUP, "labels": labels}, "spec": {"taints": [{"key": MARKUP, "effect": "NoSchedule"}]}}
+    taints = [{"key": MARKUP, "effect": "NoSchedule"}]
+    node = {"metadata": {"name": MARKUP, "labels": labels}, "spec": {"taints": taints}}
     spec = {"containers": [{"name": "main", "image": "example/main"}]}
     (tmp_path / "k8s").mkdir()
     (tmp_path / "nodes.json").write_text(json.dumps({"apiVersion": "v1", "kind": "Node"} | node))

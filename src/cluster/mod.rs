@@ -138,6 +138,7 @@ impl Cluster {
     }
 
     /// The namespace is empty for the kinds that have none.
+    #[cfg(feature = "live")]
     pub fn names(&self, kind: Kind) -> Vec<Name> {
         match kind {
             Kind::Node => {

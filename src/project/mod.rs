@@ -16,7 +16,7 @@ pub use workload::controller_of;
 
 use crate::lint::{Finding, Severity};
 use crate::model::{Object, Workload};
-use crate::source::{self, Document, Origin, Problem, ProblemKind, Skipped, UnitSource};
+use crate::source::{self, Origin, Problem, ProblemKind, Skipped, UnitSource};
 use crate::text::Str;
 
 #[derive(Clone, Debug, Default)]
@@ -62,7 +62,8 @@ pub fn load(inputs: &source::Options, options: &Options) -> anyhow::Result<Proje
     Ok(project)
 }
 
-pub fn of_documents(documents: Vec<Document>, options: &Options) -> Project {
+#[cfg(feature = "live")]
+pub fn of_documents(documents: Vec<source::Document>, options: &Options) -> Project {
     let (mut project, source) = (Project::default(), UnitSource::default());
     let documents = documents.into_iter().map(|document| document::model(document, &source, options));
     unit::add(&mut project, &source, documents.collect());

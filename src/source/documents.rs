@@ -21,6 +21,7 @@ pub enum Outcome<T> {
 }
 
 /// Every document of a text that is meant for Kubernetes.
+#[cfg(any(feature = "live", test, fuzzing))]
 pub fn documents_of(name: &str, text: String) -> Vec<Result<Document, Problem>> {
     let outcomes = outcomes(&Arc::new(File::new(name, text)), Trust::Manifests, &|document| document);
     let results = outcomes.into_iter().filter_map(|outcome| match outcome {

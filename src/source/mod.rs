@@ -30,7 +30,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use documents::{documents_of, parse_values};
+#[cfg(any(feature = "live", test, fuzzing))]
+pub use documents::documents_of;
+pub use documents::parse_values;
 pub use encoding::{decode, encode_like};
 pub use field::{Field, Step};
 pub use names::find_names;
