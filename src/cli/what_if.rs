@@ -50,10 +50,10 @@ impl WhatIf {
         );
         let progress = Progress::start();
         let plan = Plan::new(&self.input, &self.cluster, &self.config)?;
-        let has_manifests = !self.input.paths.is_empty() || !self.config.target.is_empty();
+        let names_manifests = !self.input.paths.is_empty() || !self.config.target.is_empty();
         let target = match &plan.targets[..] {
             [target] => target,
-            [target, ..] if !has_manifests && self.cluster.name_one() => target,
+            [target, ..] if !names_manifests && self.cluster.name_one() => target,
             several => {
                 let names = several.iter().filter_map(|target| target.name.as_deref());
                 bail!("what-if judges one cluster: choose among {} with --target", some_of(names, 10))
@@ -65,9 +65,11 @@ impl WhatIf {
             let cluster = plan.read_cluster(target, Cluster::keeping_specs())?;
             cluster.context("what-if needs the cluster as it is now: add --nodes FILE")
         };
-        let (project, before) = match has_manifests {
-            true => pipeline::read(&plan, target, &progress, read_cluster)?,
-            false => (Default::default(), progress.phase("snapshot", read_cluster)?),
+        let before = progress.phase("snapshot", read_cluster)?;
+        let has_manifests = names_manifests || before.pod_count() == 0 && !target.paths.is_empty();
+        let project = match has_manifests {
+            true => pipeline::read(&plan, target, &progress, || Ok(()))?.0,
+            false => Default::default(),
         };
         let load = |path: &PathBuf| {
             let cluster = snapshot::load(std::slice::from_ref(path), Cluster::keeping_specs());

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::Account;
-use super::fate::{Fate, Fates, Prospect};
+use super::fate::{Fate, Fates};
+use super::judged::Prospect;
 use super::outage::{Cell, Losses, noun};
 use crate::lint::Finding;
 use crate::report::{Extra, Section, Table};
@@ -83,7 +84,7 @@ fn fates_section(fates: &Fates) -> Section {
         };
         vec![holder.clone(), pods.to_string(), fate, replacement.into(), some_of(nodes, 2)]
     };
-    let staying = fates.harmed.iter().filter(|harm| harm.fate == Fate::CannotReturn).count();
+    let staying = fates.harmed.iter().filter(|harm| !harm.leaves()).count();
     let totals = format!(
         "{} evicted or drained, {staying} still running but unable to come back, {} unharmed.",
         fates.harmed.len() - staying,
@@ -99,7 +100,8 @@ fn word(prospect: Prospect) -> &'static str {
         Prospect::Stuck => "stuck",
         Prospect::Unsure => "unsure",
         Prospect::NewNodes => "new nodes",
-        Prospect::Fits | Prospect::NoController => "ok",
+        Prospect::NoController => "gone",
+        Prospect::Fits => "ok",
     }
 }
 

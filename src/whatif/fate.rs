@@ -2,10 +2,9 @@
 
 use serde::Serialize;
 
-use super::judged::Judged;
+use super::judged::{Judged, Prospect};
 use super::running::{Rebuilt, is_of_its_node};
 use crate::cluster::{Cluster, Nodes, Running};
-use crate::lint::Severity;
 use crate::model::{Node, PodSpec, Selector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -22,28 +21,6 @@ pub enum Fate {
     CannotReturn,
 }
 
-/// Whether a replacement would run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Prospect {
-    Stuck,
-    Unsure,
-    NewNodes,
-    NoController,
-    Fits,
-}
-
-impl Prospect {
-    pub fn of(stranded: Option<Severity>) -> Self {
-        match stranded {
-            Some(Severity::Error) => Self::Stuck,
-            Some(Severity::Warning) => Self::Unsure,
-            Some(Severity::Note) => Self::NewNodes,
-            None => Self::Fits,
-        }
-    }
-}
-
 #[derive(Serialize)]
 pub struct Harm {
     /// `namespace/name`.
@@ -56,6 +33,12 @@ pub struct Harm {
     #[serde(flatten)]
     pub fate: Fate,
     pub replacement: Prospect,
+}
+
+impl Harm {
+    pub fn leaves(&self) -> bool {
+        self.fate != Fate::CannotReturn
+    }
 }
 
 #[derive(Default)]
@@ -94,11 +77,10 @@ fn selects(spec: &PodSpec, node: &Node) -> bool {
 /// `earlier` and `later` are the verdicts on the rebuilt workloads, in their order.
 pub fn of_pods(rebuilt: &[Rebuilt], [before, after]: [&Cluster; 2], [earlier, later]: [&Judged; 2]) -> Fates {
     let mut fates = Fates::default();
-    let mut record = |running: &Running, fate: Option<Fate>, replacement| {
+    let mut record = |running: &Running, workload: String, fate: Option<Fate>, replacement| {
         let (pod, node) = (&running.pod, before.nodes.get(running.slot).name.to_string());
         let Some(fate) = fate else { return fates.unharmed += 1 };
-        let (kind, name) = pod.holder_parts();
-        let (workload, holder) = (format!("{kind}/{}/{name}", pod.namespace), pod.holder());
+        let holder = pod.holder();
         fates.harmed.push(Harm {
             pod: format!("{}/{}", pod.namespace, pod.name),
             node,
@@ -109,8 +91,8 @@ pub fn of_pods(rebuilt: &[Rebuilt], [before, after]: [&Cluster; 2], [earlier, la
         });
     };
     let slot_after = |running: &Running| after.nodes.named(&before.nodes.get(running.slot).name);
-    for (position, Rebuilt { pods, .. }) in rebuilt.iter().enumerate() {
-        let (placement, prospect) = (&later.placements[position], Prospect::of(later.stranded[position]));
+    for (position, Rebuilt { workload, pods }) in rebuilt.iter().enumerate() {
+        let (placement, prospect) = (&later.placements[position], later.prospect(earlier, position));
         let is_stranded = prospect <= Prospect::Unsure && later.newly_strands(earlier, position);
         let keeps_its_place = |running| {
             !placement.placed.is_empty() && slot_after(running).is_some_and(|slot| placement.reachable.contains(slot))
@@ -119,7 +101,7 @@ pub fn of_pods(rebuilt: &[Rebuilt], [before, after]: [&Cluster; 2], [earlier, la
             let departure = departure(running, &before.nodes, &after.nodes);
             let is_orphan = running.pod.owner.is_none() && departure.is_some();
             let fate = departure.or((is_stranded && !keeps_its_place(running)).then_some(Fate::CannotReturn));
-            record(running, fate, if is_orphan { Prospect::NoController } else { prospect });
+            record(running, workload.id(), fate, if is_orphan { Prospect::NoController } else { prospect });
         }
     }
     for (_, running) in before.pods.iter().filter(|(_, one)| is_of_its_node(&one.pod) && !one.pod.terminating) {
@@ -132,7 +114,8 @@ pub fn of_pods(rebuilt: &[Rebuilt], [before, after]: [&Cluster; 2], [earlier, la
             };
             (refuses(after.nodes.get(slot)) && !refuses(before.nodes.get(running.slot))).then_some(Fate::CannotReturn)
         });
-        record(running, fate, Prospect::Stuck);
+        let (kind, name) = running.pod.holder_parts();
+        record(running, format!("{kind}/{}/{name}", running.pod.namespace), fate, Prospect::Stuck);
     }
     fates
 }

@@ -1,6 +1,7 @@
 //! The verdicts on one state of the cluster, and how they differ from those on an earlier state.
 
 use rustc_hash::FxHashMap;
+use serde::Serialize;
 
 use crate::analysis::{Analysis, Placement};
 use crate::lint::{Finding, Severity};
@@ -13,6 +14,17 @@ pub type FindingKey = (Str, At, Option<String>);
 
 pub fn key(finding: &Finding) -> FindingKey {
     (finding.rule.clone(), finding.at.clone(), finding.workload.clone())
+}
+
+/// Whether a replacement would run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Prospect {
+    Stuck,
+    Unsure,
+    NewNodes,
+    NoController,
+    Fits,
 }
 
 pub struct Judged {
@@ -59,10 +71,29 @@ impl Judged {
         now > then || now == Some(Severity::Warning) && now == then && self.places_fewer(earlier, position)
     }
 
-    /// A workload that could not run before is not broken anew by a different cause.
-    pub fn new_findings<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a Finding> {
+    /// Where it was stranded before and some replicas fit, the pods that survive may well let a replacement in.
+    pub fn prospect(&self, earlier: &Self, position: usize) -> Prospect {
+        let is_sure = self.newly_strands(earlier, position) || self.placements[position].placed.is_empty();
+        match self.stranded[position] {
+            Some(Severity::Error) if is_sure => Prospect::Stuck,
+            Some(Severity::Error | Severity::Warning) => Prospect::Unsure,
+            // A Job's note says only that its pods take turns.
+            Some(Severity::Note) if !self.placements[position].workload.is_batch() => Prospect::NewNodes,
+            _ => Prospect::Fits,
+        }
+    }
+
+    /// A workload that could not be placed before is not broken anew, unless it `loses_pods` and none can come back.
+    pub fn new_findings<'a>(
+        &'a self,
+        earlier: &'a Self,
+        loses_pods: impl Fn(usize) -> bool,
+    ) -> impl Iterator<Item = &'a Finding> {
         self.findings.iter().filter(move |finding| match self.position(finding) {
-            Some(position) if finding.strands => self.newly_strands(earlier, position),
+            Some(position) if finding.strands => {
+                self.newly_strands(earlier, position)
+                    || self.placements[position].placed.is_empty() && loses_pods(position)
+            }
             _ => finding.severity > earlier.severities.get(&key(finding)).copied().unwrap_or(Severity::Note),
         })
     }

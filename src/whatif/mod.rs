@@ -92,7 +92,10 @@ pub fn judge(manifests: Option<&Project>, before: &Cluster, scenario: Scenario) 
         account.fates = (!rebuilt.is_empty()).then(|| fate::of_pods(&rebuilt, [before, &after], verdicts));
         let is_shown = |finding: &&Finding| later.position(finding).is_none_or(|position| position < shown);
         let restate = |one: &Finding| Finding { headline: format!("{} after the change", one.headline), ..one.clone() };
-        findings.extend(later.new_findings(earlier).filter(is_shown).map(restate));
+        let leaving = account.fates.iter().flat_map(|fates| &fates.harmed).filter(|harm| harm.leaves());
+        let losers: FxHashSet<_> = leaving.map(|harm| &harm.workload).collect();
+        let loses_pods = |position: usize| losers.contains(&later.placements[position].workload.id());
+        findings.extend(later.new_findings(earlier, loses_pods).filter(is_shown).map(restate));
         account.cured = later.cured(earlier).filter(is_shown).cloned().collect();
         let worsened = later.worsened(earlier).filter(|position| *position < shown);
         account.worsened = worsened.map(|position| later.placements[position].workload.title()).collect();

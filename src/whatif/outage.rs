@@ -8,10 +8,9 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::change::{self, Edit};
-use super::fate::Prospect;
-use super::judged::{self, Judged};
+use super::judged::{self, Judged, Prospect};
 use crate::analysis::Placement;
-use crate::cluster::{Cluster, NodeSet, Outage, Slot};
+use crate::cluster::{Cluster, NodeSet, Outage, Running, Slot};
 use crate::lint::{Finding, Severity, domain_noun};
 use crate::model::{Controller, NO_EXECUTE, NO_SCHEDULE, Taint};
 use crate::text::{Str, some_of};
@@ -30,8 +29,11 @@ pub struct Row {
     pub id: String,
     /// The node of each replica: as it runs, or else as simulated.
     pub nodes: Vec<Slot>,
-    /// It cannot run in full even with every domain.
+    /// It does not run, and could not in full even with every domain.
     pub is_broken: bool,
+    is_running: bool,
+    /// A pod that nothing recreates.
+    is_bare: bool,
     position: usize,
 }
 
@@ -75,8 +77,10 @@ pub fn each(
         let later = judge(&without(cluster, outage.clone()));
         let cell = |(index, row): (usize, &Row)| Some((index, cell(row, &outage.nodes, standing, &later)?));
         let cells = rows.iter().enumerate().filter_map(cell).collect();
-        let has_row = |position| rows.binary_search_by_key(&position, |row| row.position).is_ok();
-        let findings = later.new_findings(standing).filter(|finding| later.position(finding).is_some_and(has_row));
+        let row_at = |position| rows.binary_search_by_key(&position, |row| row.position).ok().map(|index| &rows[index]);
+        let loses_pods = |row: &Row| row.is_running && row.nodes.iter().any(|slot| outage.nodes.contains(*slot));
+        let findings = later.new_findings(standing, |position| row_at(position).is_some_and(loses_pods));
+        let findings = findings.filter(|finding| later.position(finding).and_then(row_at).is_some());
         let findings: Vec<_> = findings.filter_map(as_outage_finding).collect();
         (Loss { value: outage.value.clone(), nodes: domain.len(), cells }, findings)
     });
@@ -98,33 +102,40 @@ fn without(cluster: &Cluster, outage: Outage) -> Cluster {
 }
 
 fn rows(cluster: &Cluster, standing: &Judged, shown: usize) -> Vec<Row> {
-    let mut running: FxHashMap<String, Vec<Option<Slot>>> = FxHashMap::default();
+    let mut running: FxHashMap<String, Vec<_>> = FxHashMap::default();
     for (id, one) in cluster.pods.iter().filter(|(_, one)| !one.pod.terminating) {
-        running.entry(one.pod.holder()).or_default().push((!cluster.evicted.contains(&id)).then_some(one.slot));
-        if one.pod.owner.is_some() {
-            let by_name = format!("Pod {}/{}", one.pod.namespace, one.pod.name);
-            running.insert(by_name, vec![(!cluster.evicted.contains(&id)).then_some(one.slot)]);
+        // A pod may be judged by itself, though it has an owner.
+        let by_name = one.pod.owner.as_ref().map(|_| format!("Pod {}/{}", one.pod.namespace, one.pod.name));
+        for title in [one.pod.holder()].into_iter().chain(by_name) {
+            running.entry(title).or_default().push((!cluster.evicted.contains(&id)).then_some(one));
         }
     }
     let moves = |one: &Placement| one.workload.controller != Controller::DaemonSet && !one.workload.suspended;
     let placements = standing.placements[..shown].iter().enumerate();
     let row = |(position, one): (usize, &Placement)| {
         let title = one.workload.title();
-        let real = running.get(&title).and_then(|slots| slots.iter().copied().collect());
-        let nodes = real.unwrap_or_else(|| one.placed.iter().map(|(slot, _)| *slot).collect());
-        let is_broken = standing.stranded[position] == Some(Severity::Error);
-        Row { title, id: one.workload.id(), nodes, is_broken, position }
+        let real: Option<Vec<&Running>> = running.get(&title).and_then(|pods| pods.iter().copied().collect());
+        let simulated = || one.placed.iter().map(|(slot, _)| *slot).collect();
+        Row {
+            id: one.workload.id(),
+            nodes: real.as_ref().map_or_else(simulated, |pods| pods.iter().map(|one| one.slot).collect()),
+            is_broken: real.is_none() && standing.stranded[position] == Some(Severity::Error),
+            is_running: real.is_some(),
+            is_bare: real.is_some_and(|pods| pods.iter().all(|one| one.pod.owner.is_none())),
+            title,
+            position,
+        }
     };
     placements.filter(|(_, one)| one.replicas > 0 && moves(one) && !one.workload.refused).map(row).collect()
 }
 
 fn cell(row: &Row, lost: &NodeSet, standing: &Judged, later: &Judged) -> Option<Cell> {
     let left = row.nodes.iter().filter(|slot| !lost.contains(**slot)).count();
-    let is_batch = standing.placements[row.position].workload.is_batch();
-    // A Job's note says only that its pods take turns.
-    let stranded = later.stranded[row.position].filter(|severity| *severity > Severity::Note || !is_batch);
-    let is_touched = left < row.nodes.len() || stranded.is_some() && later.newly_strands(standing, row.position);
-    is_touched.then(|| Cell { left, replacement: Prospect::of(stranded) })
+    let prospect = later.prospect(standing, row.position);
+    let is_touched =
+        left < row.nodes.len() || prospect != Prospect::Fits && later.newly_strands(standing, row.position);
+    let replacement = if row.is_bare && left == 0 { Prospect::NoController } else { prospect };
+    is_touched.then_some(Cell { left, replacement })
 }
 
 /// An outage is judged by what cannot run. An update can wait until it is over.

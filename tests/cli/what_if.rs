@@ -203,3 +203,22 @@ fn a_change_that_makes_no_sense_exits_2() {
     sandbox.run("what-if app.yaml --drain disk").exits(2).says("add --nodes FILE");
     sandbox.run("what-if --nodes nodes.json --drain disk").exits(2).says("the snapshot holds none");
 }
+
+#[test]
+fn a_pod_that_runs_only_by_luck_is_broken_by_losing_its_node() {
+    let lucky = pod("ReplicaSet", "lucky", "lucky-1", "a1", json!({"nodeSelector": {"removed": "label"}}));
+    let sandbox = with("", [lucky, pod("Pod", "bare", "bare", "b1", json!({}))]);
+    let ask = |change: &str| sandbox.json(&format!("what-if --nodes nodes.json {change}"));
+    ask("--drain !disk").exits(0);
+    ask("--drain disk").exits(1).finding("unsatisfiable-node-selector");
+    let run = ask(&format!("--lose-each {ZONE}")).exits(1);
+    assert!(run.finding("unsatisfiable-node-selector").message.contains("if zone a is lost"));
+    assert_eq!(run.report()["whatIf"]["domains"][1]["workloads"][0]["replacement"], "no-controller");
+}
+
+#[test]
+fn with_no_pods_to_judge_it_takes_the_configs_paths() {
+    let sandbox = with(deployment("db").spec("nodeSelector: {disk: ssd}"), []);
+    sandbox.write(".afflint.yaml", "paths: app.yaml\nnodes: nodes.json");
+    assert_eq!(sandbox.json("what-if --drain disk").exits(1).verdicts(), ["error[unsatisfiable-node-selector]"]);
+}
