@@ -107,7 +107,7 @@ impl Port {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct HostPort {
     pub port: i64,
     pub protocol: Str,

@@ -241,7 +241,7 @@ pub struct GroupBound {
 }
 
 impl GroupBound {
-    const RIVALS_NAMED: usize = 3;
+    pub(super) const RIVALS_NAMED: usize = 3;
 
     /// `None` where there is enough for all.
     pub(super) fn of<'a>(

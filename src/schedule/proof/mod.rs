@@ -10,6 +10,7 @@ mod follower;
 mod group;
 pub mod mismatch;
 pub mod nowhere;
+mod peers;
 mod sites;
 mod spread;
 mod stranded;
@@ -81,7 +82,7 @@ pub struct Prover<'a> {
     /// The pods that stay, for each priority floor.
     held: Vec<(i64, OnceLock<Overlay<'a>>)>,
     empty: Overlay<'a>,
-    groups: group::Groups,
+    peers: peers::PeersByPremises,
 }
 
 impl<'a> Prover<'a> {
@@ -96,7 +97,7 @@ impl<'a> Prover<'a> {
             stranded: Ids::default(),
             held: Vec::new(),
             empty: Overlay::new(&NO_CLUSTER, []),
-            groups: group::Groups::default(),
+            peers: Default::default(),
             context,
             directory,
             simulation,
