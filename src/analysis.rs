@@ -39,7 +39,7 @@ pub fn analyse(project: &Project, cluster: Option<&Cluster>, settings: &Settings
     let world = World::new(project, cluster.unwrap_or(&no_cluster), settings);
     let subjects = schedule::subjects(&world);
     let directory = Directory::new(&subjects);
-    let verdicts = cluster.map(|_| schedule::verdicts(&world, &directory)).unwrap_or_default();
+    let mut verdicts = cluster.map(|_| schedule::verdicts(&world, &directory)).unwrap_or_default();
     let found = subjects.par_iter().with_min_len(64).enumerate().flat_map_iter(|(id, subject)| {
         lint::check(&Case {
             context: world.unit(subject.unit),
@@ -51,17 +51,18 @@ pub fn analyse(project: &Project, cluster: Option<&Cluster>, settings: &Settings
     let findings = project.findings.iter().cloned().chain(once_each(found.collect())).collect();
     drop(directory);
     let mut listed = FxHashSet::default();
-    let verdicts = verdicts.into_iter().chain(std::iter::repeat_with(Default::default));
-    let judged =
-        subjects.into_iter().zip(verdicts).filter(|(subject, _)| listed.insert(Arc::as_ptr(&subject.workload)));
-    let placements = judged.map(|(subject, verdict)| Placement {
-        pools: schedule::pools_of(subject.offers(world.unit(subject.unit), Outlook::Known)),
-        workload: subject.workload,
-        replicas: subject.replicas,
-        placed: verdict.placed,
-        reachable: subject.reachable,
-        first_turn: verdict.first_turn,
-    });
+    let is_first: Vec<_> = subjects.iter().map(|subject| listed.insert(Arc::as_ptr(&subject.workload))).collect();
+    verdicts.resize_with(subjects.len(), Default::default);
+    let judged = subjects.into_par_iter().zip(verdicts).zip(is_first).with_min_len(64);
+    let placements =
+        judged.filter_map(|(judged, is_first)| is_first.then_some(judged)).map(|(subject, verdict)| Placement {
+            pools: schedule::pools_of(subject.offers(world.unit(subject.unit), Outlook::Known)),
+            workload: subject.workload,
+            replicas: subject.replicas,
+            placed: verdict.placed,
+            reachable: subject.reachable,
+            first_turn: verdict.first_turn,
+        });
     Analysis { findings, placements: placements.collect() }
 }
 

@@ -49,7 +49,8 @@ use crate::model::{Autoscaler, Object, Workload};
 
 /// The workloads of all units, in order, as admission leaves them.
 pub fn subjects(world: &World) -> Vec<Subject> {
-    let of_unit = |(index, unit): (usize, &crate::project::Unit)| {
+    let mut subjects = Vec::new();
+    for (index, unit) in world.project.units.iter().enumerate() {
         let autoscalers = unit
             .objects
             .iter()
@@ -68,9 +69,9 @@ pub fn subjects(world: &World) -> Vec<Subject> {
             let most_replicas = autoscaler.and_then(|one| u64::try_from(one.max_replicas.known()?).ok());
             Subject { most_replicas, ..Subject::new(world.unit(index), workload, replicas) }
         };
-        unit.workloads.par_iter().with_min_len(64).map(subject).collect::<Vec<_>>()
-    };
-    world.project.units.iter().enumerate().flat_map(of_unit).collect()
+        subjects.par_extend(unit.workloads.par_iter().with_min_len(64).map(subject));
+    }
+    subjects
 }
 
 /// One verdict for each subject. Units do not compete, so they run side by side.

@@ -17,7 +17,8 @@ use crate::cluster::Cluster;
 const PIECE: usize = 256 << 10;
 const WINDOW: usize = 16 << 10;
 
-/// The cluster with the list added. `None` where the input is small, is not one list, or has a fault that reading it whole will name.
+/// The cluster with the list added. `None` where the input is small, is not one list, or has a fault that reading it
+/// whole will name.
 pub fn read(input: &Input, cluster: &Cluster) -> Option<Cluster> {
     if input.length() < 2 * PIECE {
         return None;
@@ -26,27 +27,32 @@ pub fn read(input: &Input, cluster: &Cluster) -> Option<Cluster> {
     input.append(0..WINDOW, &mut head).ok()?;
     let layout = Layout::of(&head)?;
     let keep_specs = cluster.keeps_specs();
-    let queue = Mutex::new(Queue { cluster: cluster.clone(), next: 0, waiting: BTreeMap::new() });
+    let queue = Queue { filled: Mutex::new((cluster.clone(), 0)), waiting: Mutex::default() };
     layout.pieces(input).enumerate().par_bridge().try_for_each_init(Vec::new, |buffer, (turn, piece)| {
         let batch = layout.parse(input, piece, buffer, keep_specs)?;
-        queue.lock().ok()?.add(turn, batch)
+        queue.waiting.lock().ok()?.insert(turn, batch);
+        queue.drain()
     })?;
-    Some(queue.into_inner().ok()?.cluster)
+    queue.drain()?;
+    Some(queue.filled.into_inner().ok()?.0)
 }
 
 /// Adds batches in the order of the file, whichever is parsed first.
 struct Queue {
-    cluster: Cluster,
-    next: usize,
-    waiting: BTreeMap<usize, Batch>,
+    /// The cluster, and how many batches it holds.
+    filled: Mutex<(Cluster, usize)>,
+    waiting: Mutex<BTreeMap<usize, Batch>>,
 }
 
 impl Queue {
-    fn add(&mut self, turn: usize, batch: Batch) -> Option<()> {
-        self.waiting.insert(turn, batch);
-        while let Some(batch) = self.waiting.remove(&self.next) {
-            batch.add_to(&mut self.cluster).ok()?;
-            self.next += 1;
+    /// While one thread does this, the others go on parsing.
+    fn drain(&self) -> Option<()> {
+        let Ok(mut filled) = self.filled.try_lock() else { return Some(()) };
+        let (cluster, next) = &mut *filled;
+        let take = |turn: usize| self.waiting.lock().ok()?.remove(&turn);
+        while let Some(batch) = take(*next) {
+            batch.add_to(cluster).ok()?;
+            *next += 1;
         }
         Some(())
     }

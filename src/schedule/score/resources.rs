@@ -13,7 +13,7 @@ use crate::schedule::filter::resources::fits;
 const BLOCK: usize = NodeSet::BLOCK;
 /// The estimate of a node that the pod all but fills, where only exact arithmetic can tell whether it fits.
 const TIGHT: u8 = u8::MAX;
-const SIZES_REMEMBERED: usize = 512;
+const SIZES_REMEMBERED: usize = 64;
 /// One node estimated alone costs as much as this many in a whole pass.
 const COST_OF_ONE: usize = 8;
 
@@ -43,7 +43,7 @@ pub struct Gauges {
     blocks: Vec<[Column; 2]>,
     /// How many of the overlay's changes are included.
     seen: usize,
-    /// Pods come in few sizes. For each, the estimates, and how many changes they include.
+    /// For each size of pod, the estimates, and how many changes they include.
     by_size: FxHashMap<[i64; 4], (Vec<[u8; BLOCK]>, usize)>,
 }
 
