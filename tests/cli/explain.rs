@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::common::{Node, Run, Sandbox, deployment, node, snapshot};
+use crate::common::{Node, Run, Sandbox, ZONE, deployment, node, snapshot};
 
 /// Two general nodes and a tainted gpu node in each of three zones.
 fn three_zones() -> Vec<Node> {
@@ -115,4 +115,31 @@ fn a_file_that_does_not_parse_is_not_passed_over() {
 fn names_from_a_snapshot_cannot_steer_the_terminal() {
     let run = explain(deployment("web"), vec![node("a\x1b[2J").zone("z\x07")], "").prints(r"a\u{1b}[2J");
     assert!(!run.stdout.contains(['\x1b', '\x07']));
+}
+
+/// Past a few hundred pods, the counts under a shared selector are kept up to date instead of being taken anew.
+#[test]
+fn hundreds_of_workloads_under_one_selector_keep_its_rules() {
+    let selector = "labelSelector: {matchExpressions: [{key: app, operator: Exists}]}";
+    let apart = format!("[{{topologyKey: kubernetes.io/hostname, {selector}}}]");
+    let apart = format!("affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {apart}}}}}");
+    let spread = format!(
+        "topologySpreadConstraints: [{{maxSkew: 1, topologyKey: {ZONE}, whenUnsatisfiable: DoNotSchedule, {selector}}}]"
+    );
+    let guards = (0..200).map(|index| deployment(&format!("guard-{index}")).replicas(3).spec(&apart).spec(&spread));
+    let plain = (0..20).map(|index| deployment(&format!("plain-{index}")));
+    let nodes = (0..700).map(|index| node(&format!("{}{index}", index % 3)).zone(&(index % 3).to_string()));
+    let sandbox = Sandbox::new();
+    sandbox.write("app.yaml", guards.chain(plain).map(|one| one.to_string()).collect::<String>());
+    let report = sandbox.write("nodes.json", snapshot(nodes)).json("explain app.yaml --nodes nodes.json").report();
+
+    let (guards, plain) = report["workloads"].as_array().unwrap().split_at(200);
+    let hosts = |workloads: &[serde_json::Value]| -> std::collections::BTreeSet<String> {
+        let placements = workloads.iter().flat_map(|one| one["placements"].as_array().unwrap());
+        placements.map(|one| one["node"].as_str().unwrap().into()).collect()
+    };
+    let guarded = hosts(guards);
+    assert_eq!(["0", "1", "2"].map(|zone| guarded.iter().filter(|host| host.starts_with(zone)).count()), [200; 3]);
+    assert!(plain.iter().all(|one| one["feasibleNodes"].as_array().unwrap().len() == 100));
+    assert!(hosts(plain).is_disjoint(&guarded));
 }
