@@ -1,4 +1,4 @@
-# Custom resources that make pods. docs/custom-resources.md describes the keys.
+# Custom resources that make pods. docs/extending.md describes the keys.
 
 - group: argoproj.io
   kind: Rollout

@@ -1,4 +1,4 @@
-# What managed clusters do to pods and about nodes. docs/providers.md is the same for users.
+# What managed clusters do to pods and about nodes. docs/snapshots.md is the same for users.
 # A row applies where some node bears its mark. A `*` at either end of a name stands for any text.
 
 - name: GKE

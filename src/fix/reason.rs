@@ -1,4 +1,4 @@
-//! Why a fix is not made. `docs/fix.md` explains each.
+//! Why a fix is not made. `docs/cli.md` explains each.
 
 use crate::diagnostic::Finding;
 

@@ -16,7 +16,7 @@ use cel::{DeclarationError, Env, ExecutionError};
 use super::tree::{self, call, children, node, take, variable};
 use super::values::NodeValue;
 
-/// About a second, and 100 MB. `docs/policies.md` states it.
+/// About a second, and 100 MB. `docs/extending.md` states it.
 pub const MOST_STEPS: u64 = 10_000_000;
 const STEPS_A_VALUE: u64 = 4;
 const BYTES_A_STEP: u64 = 8;

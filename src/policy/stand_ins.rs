@@ -7,7 +7,7 @@ use crate::model::{HOSTNAME, Labels, Node};
 use crate::simulation::{Offer, Placement};
 use crate::text::Str;
 
-/// For one workload. `docs/policies.md` states it.
+/// For one workload. `docs/extending.md` states it.
 pub const MOST: usize = 20_000;
 
 /// The values that existing nodes have for each label that a policy mentions.

@@ -17,7 +17,7 @@ use crate::source::documents::Trust;
 use crate::source::walk::Found;
 use crate::text::Str;
 
-/// A chart can make ever new Applications of itself. `docs/gitops.md` states these bounds.
+/// A chart can make ever new Applications of itself. `docs/inputs.md` states these bounds.
 const DEEPEST: usize = 12;
 const MOST_DEPLOYERS: usize = 20_000;
 

@@ -13,14 +13,14 @@ fn pages() -> Vec<(PathBuf, String)> {
 
 #[test]
 fn each_console_example_prints_what_it_shows() {
-    let examples = run_examples(pages().into_iter().filter(|(page, _)| !page.ends_with("gitops.md")));
+    let examples = run_examples(pages().into_iter().filter(|(page, _)| !page.ends_with("inputs.md")));
     assert!(examples >= 6, "{examples}");
 }
 
 #[test]
 #[ignore = "needs helm and kustomize"]
 fn each_gitops_example_prints_what_it_shows() {
-    assert_eq!(run_examples(pages().into_iter().filter(|(page, _)| page.ends_with("gitops.md"))), 2);
+    assert_eq!(run_examples(pages().into_iter().filter(|(page, _)| page.ends_with("inputs.md"))), 2);
 }
 
 /// Returns how many there were. In a `console` block, `...` on a line of its own stands for any lines.

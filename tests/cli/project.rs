@@ -157,7 +157,7 @@ fn a_rollout_runs_the_template_that_it_takes_over() {
 
 #[test]
 fn the_documented_config_adds_a_kind() {
-    let page = include_str!("../../docs/custom-resources.md");
+    let page = include_str!("../../docs/extending.md");
     let config = page.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
     let cache = object("example.com/v1", "Cache", "shards:\n- {name: hot, size: 2, placement: {nodeSelector: {a: b}}}");
     let run = sandbox().write(".afflint.yaml", config).write("k8s/cache.yaml", cache).json("k8s --nodes nodes.json");
