@@ -18,6 +18,8 @@ mod lint;
 #[cfg(feature = "live")]
 mod live;
 mod model;
+mod order;
+mod parallel;
 mod paths;
 mod policy;
 mod project;

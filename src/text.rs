@@ -140,11 +140,16 @@ pub fn count<N: Display + PartialEq + From<u8>>(number: N, noun: &str) -> String
 
 /// "a, b, c and 4 more".
 pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
-    let mut items = items.into_iter();
-    let mut parts: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
-    match items.count() {
-        0 => {}
-        rest => parts.push(format!("{rest} more")),
+    let (mut parts, mut rest) = (Vec::new(), 0);
+    for item in items {
+        if parts.len() < most { parts.push(item.to_string()) } else { rest += 1 }
+    }
+    in_a_sentence(parts, rest)
+}
+
+fn in_a_sentence(mut parts: Vec<String>, rest: usize) -> String {
+    if rest > 0 {
+        parts.push(format!("{rest} more"));
     }
     match parts.split_last() {
         Some((last, first)) if !first.is_empty() => format!("{} and {last}", first.join(", ")),

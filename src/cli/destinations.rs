@@ -42,15 +42,17 @@ impl FromArgMatches for Destinations {
         }
         pair(&mut formats, positioned(matches, "output"))?;
         let mut destinations: Vec<_> = formats.into_iter().map(|(_, destination)| destination).collect();
-        let mut places = std::collections::BTreeSet::new();
+        let mut places = Vec::new();
         for Destination { file, .. } in &mut destinations {
             file.take_if(|file| is_standard_stream(file));
-            if !places.insert(file.as_deref().map(absolute)) {
+            let path = file.as_deref().map(absolute);
+            if places.contains(&path) {
                 let place = file.as_ref().map_or("standard output".into(), |file| file.to_string_lossy());
                 return Err(conflict(format!(
                     "two formats would go to {place}; give each its own, as in --format json=FILE"
                 )));
             }
+            places.push(path);
         }
         Ok(Self(destinations))
     }

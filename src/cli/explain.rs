@@ -1,11 +1,11 @@
 //! `afflint explain`.
 
-use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use rustc_hash::FxHashSet;
 
 use super::arguments::{ClusterArgs, ConfigArgs, InputArgs};
 use super::output::OutputArgs;
@@ -18,6 +18,7 @@ use crate::diagnostic::Finding;
 use crate::engine::Judgement;
 use crate::engine::pending::Pending;
 use crate::model::{Kind, Workload};
+use crate::order::distinct;
 use crate::report::Report;
 use crate::text::some_of;
 
@@ -69,7 +70,7 @@ impl Explain {
         pipeline::warn_of_idle_targets(&checked);
         for one in checked.iter_mut() {
             let chosen = one.placements.iter().map(|placement| &*placement.workload).filter(|it| self.chooses(it));
-            let ids: BTreeSet<_> = chosen.map(Workload::id).collect();
+            let ids: FxHashSet<_> = chosen.map(Workload::id).collect();
             let is_shown = |finding: &Finding| {
                 self.output.shows_help(finding.severity) && finding.workload.as_ref().is_some_and(|id| ids.contains(id))
             };
@@ -127,7 +128,7 @@ fn choose(wanted: &[String], checked: &mut [Checked]) -> Result<()> {
     }
     for one in checked {
         one.placements.retain(|placement| wanted.iter().any(|name| is_named(&placement.workload, name)));
-        let ids: BTreeSet<_> = one.placements.iter().map(|placement| placement.workload.id()).collect();
+        let ids: FxHashSet<_> = one.placements.iter().map(|placement| placement.workload.id()).collect();
         one.reported.diagnostics.append(&mut one.reported.repeats);
         one.reported.diagnostics.retain(|diagnostic| diagnostic.workload.as_ref().is_none_or(|id| ids.contains(id)));
     }
@@ -149,8 +150,7 @@ fn is_named(workload: &Workload, wanted: &str) -> bool {
 
 fn suggestions<'a>(wanted: &str, workloads: impl Iterator<Item = &'a Workload>) -> String {
     let name = wanted.rsplit('/').next().unwrap_or(wanted);
-    let ranked: BTreeSet<_> =
-        workloads.map(|workload| (strsim::osa_distance(name, &workload.name), workload.id())).collect();
+    let ranked = distinct(workloads.map(|workload| (strsim::osa_distance(name, &workload.name), workload.id())));
     if ranked.is_empty() {
         return String::new();
     }

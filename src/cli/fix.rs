@@ -11,6 +11,7 @@ use super::{print, say};
 use crate::diagnostic::Safety;
 use crate::engine::Suppression;
 use crate::fix::{self, Outcome};
+use crate::order::distinct;
 use crate::paths::is_standard_stream;
 use crate::source::Drafts;
 use crate::text::count;
@@ -73,7 +74,7 @@ impl FixArgs {
             let place = finding.at.locate();
             (place.file, place.line, format!("not fixed: {}: {reason}", finding.rule))
         };
-        for (file, line, text) in refused.iter().map(line).collect::<std::collections::BTreeSet<_>>() {
+        for (file, line, text) in distinct(refused.iter().map(line)) {
             say(&format!("{file}:{line}: {text}"));
         }
         let verb = if self.diff { "Would fix" } else { "Fixed" };

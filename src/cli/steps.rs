@@ -6,6 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches, val
 use super::destinations::positioned;
 use crate::engine::what_if::{Edit, Step};
 use crate::model::{NO_EXECUTE, NO_SCHEDULE, PREFER_NO_SCHEDULE, Selector, Taint, label_key, label_value};
+use crate::order::OrderBy;
 
 /// No cluster may have more nodes than this.
 const MOST_NODES: i64 = 5000;
@@ -46,7 +47,7 @@ impl FromArgMatches for Steps {
         let selectors = positioned::<Selector>(matches, "on");
         let mut edits: Vec<_> =
             ["taint", "label", "unlabel"].iter().flat_map(|name| positioned(matches, name)).collect();
-        edits.sort_by_key(|(position, _): &(usize, Edit)| *position);
+        edits.order_by_key(|(position, _): &(usize, Edit)| *position);
         // A sole --on may also come first.
         let leading =
             selectors.first().filter(|(own, _)| selectors.len() == 1 && edits.iter().all(|edit| edit.0 > *own));

@@ -14,6 +14,7 @@ use crate::cluster::{Cluster, snapshot};
 use crate::config::Target;
 use crate::engine::Suppression;
 use crate::fix::Verdicts;
+use crate::order::distinct;
 use crate::source::Drafts;
 use crate::{paths, project, render};
 
@@ -121,12 +122,12 @@ pub fn verdicts_of(checked: &[Checked]) -> Verdicts {
 
 /// The repository of each file, and each folder on the way down to it, which a walk might pass over as hidden or ignored.
 fn folders_to_search(files: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
-    let mut folders = BTreeSet::new();
-    for folder in files.iter().filter_map(|file| file.parent()).collect::<BTreeSet<_>>() {
+    let mut folders = Vec::new();
+    for folder in distinct(files.iter().filter_map(|file| file.parent())) {
         let top = top_around(folder);
         folders.extend(folder.ancestors().take_while(|above| above.starts_with(top)));
     }
-    folders.into_iter().map(|folder| paths::relative(folder, Path::new("."))).collect()
+    distinct(folders).into_iter().map(|folder| paths::relative(folder, Path::new("."))).collect()
 }
 
 /// Without git, the outermost of the working directory and the folders that hold a kustomization's or a chart's folder.

@@ -11,6 +11,7 @@ use crate::model::{
     Autoscaler, Claim, CsiNode, DeviceClass, Kind, LimitRange, Metadata, Object, PodDisruptionBudget, Pool,
     PriorityClass, ResourceClaimTemplate, ResourceQuota, RuntimeClass, Service, StorageClass, Volume, Workload,
 };
+use crate::order::OrderBy;
 use crate::text::Str;
 
 /// A namespace and a name.
@@ -194,7 +195,7 @@ impl Catalog {
         let named = |name: &Str| self.disruption_budgets.get(&(pod.namespace.clone(), name.clone()));
         let near = self.budget_index.near(pod).filter_map(named);
         let mut budgets: Vec<_> = near.filter(|budget| budget.selects(&pod.labels).certain()).collect();
-        budgets.sort_by_key(|budget| &budget.name);
+        budgets.order_by_key(|budget| &budget.name);
         budgets
     }
 

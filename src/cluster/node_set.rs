@@ -45,8 +45,20 @@ impl NodeSet {
         self.0.count_ones(..)
     }
 
+    /// The number of members, or `most` if there are more.
+    pub fn len_up_to(&self, most: usize) -> usize {
+        let mut len = 0;
+        for block in self.blocks().iter().filter(|block| **block != 0) {
+            len += block.count_ones() as usize;
+            if len >= most {
+                return most;
+            }
+        }
+        len
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.blocks().iter().fold(0, |any, block| any | block) == 0
+        self.blocks().iter().all(|block| *block == 0)
     }
 
     pub fn iter(&self) -> fixedbitset::Ones<'_> {
@@ -57,9 +69,8 @@ impl NodeSet {
         self.0.minimum()
     }
 
-    /// Without an early exit the loop vectorises, which is quicker at these lengths.
     pub fn intersects(&self, other: &Self) -> bool {
-        self.blocks().iter().zip(other.blocks()).fold(0, |any, (own, theirs)| any | own & theirs) != 0
+        !self.0.is_disjoint(&other.0)
     }
 
     pub fn is_subset(&self, other: &Self) -> bool {

@@ -1,12 +1,13 @@
 //! The nodes, with a set per label value and per combination of taints.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::{NodeId, NodeSet, Topology};
 use crate::model::{CPU, MEMORY, Node, PODS, Quantities, Requests, Taint, Toleration};
+use crate::order::distinct;
 use crate::text::Str;
 
 /// Up to this many, it is quicker to look at every taint than to find the ones that matter.
@@ -113,7 +114,7 @@ impl Nodes {
         if self.taints.len() <= FEW_TAINTS || self.taints.len() <= nodes.len() {
             return self.taints().collect();
         }
-        let carried: BTreeSet<_> = nodes.iter().flat_map(|node_id| &self.get(node_id).taints).collect();
+        let carried = distinct(nodes.iter().flat_map(|node_id| &self.get(node_id).taints));
         carried.into_iter().filter_map(|taint| self.taints.get_key_value(taint)).collect()
     }
 

@@ -60,7 +60,7 @@ fn each<T, U>(items: Vec<T>, list: Field, resolve: impl Fn(T, Field) -> Result<U
 }
 
 fn unique_names<'a>(list: &str, names: impl Iterator<Item = &'a str>) -> Result<(), Problem> {
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = rustc_hash::FxHashSet::default();
     for (index, name) in names.enumerate() {
         let field = Field::of(list).index(index).key("name");
         if name.is_empty() {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{Finding, Gravity, Identity, Remedy, ReplicaCount, Rule, Safety, Severity, escape, paths, remedy};
+use crate::order::OrderBy;
 use crate::source::{At, Place};
 
 const TEMPLATE: &str = "the template that uses it";
@@ -124,7 +125,7 @@ pub fn sort(diagnostics: &mut [Diagnostic]) {
         let Diagnostic { place, severity, rule, workload, target, headline, label, .. } = diagnostic;
         (&place.file, place.line, place.column, Reverse(severity), rule, workload, target, headline, label)
     }
-    diagnostics.sort_by(|left, right| key(left).cmp(&key(right)));
+    diagnostics.order_by(|left, right| key(left).cmp(&key(right)));
 }
 
 fn locate(at: &At) -> Place {

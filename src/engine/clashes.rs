@@ -1,6 +1,6 @@
 //! Roots or targets that each fit the cluster, and do not fit it together.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
@@ -8,6 +8,7 @@ use super::{Engine, Reported};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Rule, Severity};
 use crate::lint::rules::{missing_reference, unsatisfiable_pod_affinity};
+use crate::order::{distinct, grouped};
 use crate::project::{NamedUnit, Project, Unit};
 use crate::text::some_of;
 
@@ -64,11 +65,8 @@ impl Engine<'_> {
             if errors.iter().any(|error| error.strands) {
                 errors.retain(|error| error.strands);
             }
-            let mut by_rule = BTreeMap::<_, Vec<Finding>>::new();
-            for error in errors {
-                by_rule.entry(error.rule.clone()).or_default().push(error);
-            }
-            for warning in by_rule.into_values().filter_map(|errors| one_warning(errors, &names)) {
+            let by_rule = grouped(errors.into_iter().map(|error| (error.rule.clone(), error)));
+            for warning in by_rule.into_iter().filter_map(|(_, errors)| one_warning(errors, &names)) {
                 if said.insert((warning.rule.clone(), warning.workload.clone())) {
                     warnings.push(warning);
                 }
@@ -96,8 +94,7 @@ fn one_warning(errors: Vec<Finding>, names: &BTreeSet<&str>) -> Option<Finding> 
         fix: None,
         ..first
     };
-    let others: BTreeSet<_> =
-        errors.filter_map(|error| error.workload).filter(|id| Some(id) != warning.workload.as_ref()).collect();
+    let others = distinct(errors.filter_map(|error| error.workload).filter(|id| Some(id) != warning.workload.as_ref()));
     if !others.is_empty() {
         warning = warning.help(format!("the same goes for {}", some_of(others, 3)));
     }

@@ -11,7 +11,6 @@ pub mod what_if;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::clashes::Failing;
@@ -23,6 +22,7 @@ pub use self::suppression::{Baseline, Ignore, Reported, Suppression, merge_targe
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Identity};
 use crate::lint::{self, Case};
+use crate::parallel;
 use crate::policy::{self, Policy};
 use crate::project::Project;
 use crate::proof::{self, Cause, Verdict};
@@ -68,13 +68,13 @@ impl Engine<'_> {
         let (workloads, applies) = simulation::apply(&world);
         let directory = Directory::new(world.cluster, &workloads, &applies);
         let verdicts = if cluster.is_some() { proof::verdicts(&world, &directory) } else { Vec::new() };
-        let found = workloads.par_iter().with_min_len(64).enumerate().flat_map_iter(|(id, admitted)| {
+        let found = parallel::flat_map(workloads.iter().enumerate(), |(id, admitted)| {
             let context = world.unit(admitted.unit);
             let case = Case { context, directory: &directory, id, admitted, verdict: verdicts.get(id) };
             lint::check(&case, |rule| self.suppression.is_off(rule))
         });
         let mut findings = project.findings.clone();
-        findings.extend(worst_of_alternatives(found.collect()));
+        findings.extend(worst_of_alternatives(found));
         findings.extend(lint::rules::nodes_unavailable::of_pool_edits(&world));
         drop(directory);
         let placements = placements(&world, workloads, verdicts);
@@ -88,7 +88,7 @@ fn placements(world: &World, workloads: Vec<AdmittedWorkload>, mut verdicts: Vec
     let mut listed = FxHashSet::default();
     verdicts.resize_with(workloads.len(), Default::default);
     let judged = workloads.into_iter().zip(verdicts);
-    let judged: Vec<_> = judged.filter(|(admitted, _)| listed.insert(Arc::as_ptr(&admitted.workload))).collect();
+    let judged = judged.filter(|(admitted, _)| listed.insert(Arc::as_ptr(&admitted.workload)));
     let placement = |(admitted, verdict): (AdmittedWorkload, Verdict)| Placement {
         offers: admitted.offers(world.unit(admitted.unit), AssumedGrowth::Known),
         awaiting_nodes: match &verdict.shortfall {
@@ -107,7 +107,7 @@ fn placements(world: &World, workloads: Vec<AdmittedWorkload>, mut verdicts: Vec
         trace: verdict.trace,
         left_out: verdict.left_out,
     };
-    judged.into_par_iter().with_min_len(64).map(placement).collect()
+    parallel::map(judged, placement)
 }
 
 /// Alternatives that share a workload each judge it. The worst verdict stands.

@@ -1,7 +1,5 @@
 //! The fixes to try, each with the findings that it has to cure.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
 
 use super::reason::{self, Refusal};
@@ -9,6 +7,7 @@ use super::sites::{Site, Sites};
 use super::verdicts::{Symptom, Verdicts};
 use super::write::obstacle;
 use crate::diagnostic::{Edit, Finding, Safety};
+use crate::order::OrderBy;
 
 pub struct Candidate {
     pub finding: Finding,
@@ -20,7 +19,7 @@ pub struct Candidate {
 
 /// One fix a field; any other that is still needed comes up in the next round.
 pub fn candidates(verdicts: &Verdicts, most: Safety, sites: &mut Sites, refused: &mut Vec<Refusal>) -> Vec<Candidate> {
-    let (mut candidates, mut symptoms) = (BTreeMap::new(), FxHashMap::<_, Vec<_>>::default());
+    let (mut candidates, mut symptoms) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
     let mut obstacles = FxHashMap::default();
     for (lint, finding) in &verdicts.findings {
         let Some(fix) = finding.fix.as_ref().filter(|fix| fix.safety <= most) else { continue };
@@ -39,9 +38,11 @@ pub fn candidates(verdicts: &Verdicts, most: Safety, sites: &mut Sites, refused:
         match blocked.next() {
             Some(reason) => refused.push((finding.clone(), reason.into())),
             None if own.is_empty() => refused.push((finding.clone(), reason::NO_SOURCE.into())),
-            None => _ = candidates.entry(own).or_insert((finding, &fix.edit)),
+            None => candidates.push((own, (finding, &fix.edit))),
         }
     }
+    candidates.order_by(|left, right| left.0.cmp(&right.0));
+    candidates.dedup_by(|left, right| left.0 == right.0);
     let candidate = |(sites, (finding, edit)): (Vec<Site>, (&Finding, &Edit))| {
         let shared = sites.iter().flat_map(|site| &symptoms[&(site.clone(), finding.rule.name.clone())]);
         Candidate { symptoms: shared.cloned().collect(), finding: finding.clone(), sites, edit: edit.clone() }

@@ -14,6 +14,7 @@ use super::sites::{Site, Sites};
 use super::verdicts::{Symptom, Verdicts, subject};
 use super::write::Change;
 use crate::diagnostic::{Edit, Safety, Severity};
+use crate::order::OrderBy;
 use crate::source::file::File;
 use crate::source::{Drafts, document_ranges};
 
@@ -158,10 +159,12 @@ impl Search<'_> {
     }
 
     /// The texts with the edits made, and the sites where that could not be done.
-    fn with_edits(&self, edits: BTreeMap<&Site, &Edit>) -> (Texts, FxHashSet<Site>) {
+    fn with_edits(&self, mut edits: Vec<(&Site, &Edit)>) -> (Texts, FxHashSet<Site>) {
         let (mut texts, mut failed) = (self.texts.clone(), FxHashSet::default());
         // From the end, so that the ranges still to come stay valid, and a key is renamed after all that is under it.
-        let edits: Vec<_> = edits.into_iter().rev().collect();
+        edits.order_by_key(|(site, _)| *site);
+        edits.reverse();
+        edits.dedup_by_key(|(site, _)| *site);
         for in_file in edits.chunk_by(|a, b| a.0.file == b.0.file) {
             let file = &in_file[0].0.file;
             let text = texts.entry(file.clone()).or_insert_with(|| self.originals[file].text.clone());

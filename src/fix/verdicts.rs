@@ -1,9 +1,9 @@
 //! What a lint concluded, and whether a later one concluded worse.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
@@ -23,11 +23,11 @@ pub struct Verdicts {
     /// The findings of the other lints are not fixed. They can only object.
     pub own_lints: usize,
     /// The files that something uses which could not be rendered, each with such a user.
-    pub unrendered: BTreeMap<PathBuf, Str>,
+    pub unrendered: FxHashMap<PathBuf, Str>,
     /// The replicas that could not be placed, by lint and workload.
-    unplaced: BTreeMap<(usize, String), u64>,
+    unplaced: FxHashMap<(usize, String), u64>,
     /// The rendered workloads of the other lints, by lint, root and id.
-    rendered: BTreeMap<(usize, String, String), Vec<Arc<Workload>>>,
+    rendered: FxHashMap<(usize, String, String), Vec<Arc<Workload>>>,
 }
 
 /// A finding, as it is known again after an edit.
@@ -90,9 +90,9 @@ impl Verdicts {
     }
 
     /// The subjects that a batch of fixes has harmed, each with the reason to refuse a fix for that.
-    pub fn harm_since(&self, before: &Self, to_cure: &[&Symptom]) -> BTreeMap<String, &'static str> {
-        let mut harm = BTreeMap::new();
-        let meant: BTreeSet<_> = to_cure.iter().map(|it| (it.lint, &it.file, &it.subject)).collect();
+    pub fn harm_since(&self, before: &Self, to_cure: &[&Symptom]) -> FxHashMap<String, &'static str> {
+        let mut harm = FxHashMap::default();
+        let meant: FxHashSet<_> = to_cure.iter().map(|it| (it.lint, &it.file, &it.subject)).collect();
         for (key @ (lint, root, workload), old) in &before.rendered {
             let is_same = || self.rendered.get(key).is_some_and(|new| pod_specs(new).eq(pod_specs(old)));
             if !meant.contains(&(*lint, root, workload)) && !is_same() {
@@ -100,7 +100,7 @@ impl Verdicts {
             }
         }
         // Curing an error may uncover another fault that it hid.
-        let cured: BTreeSet<_> =
+        let cured: FxHashSet<_> =
             to_cure.iter().filter(|it| it.severity == Severity::Error).map(|it| &*it.subject).collect();
         let earlier = before.tally();
         for (key @ (_, subject, ..), count) in self.tally() {
@@ -120,8 +120,8 @@ impl Verdicts {
     }
 
     /// How many findings of at least each severity there are, so that an error that becomes a warning is no gain.
-    fn tally(&self) -> BTreeMap<(usize, &str, &str, Severity), usize> {
-        let mut tally = BTreeMap::new();
+    fn tally(&self) -> FxHashMap<(usize, &str, &str, Severity), usize> {
+        let mut tally = FxHashMap::default();
         for (lint, finding) in &self.findings {
             for least in [Severity::Warning, Severity::Error].into_iter().filter(|least| finding.severity >= *least) {
                 *tally.entry((*lint, subject(finding), finding.rule.name.as_str(), least)).or_default() += 1;

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::case::have;
 use crate::cluster::{Domain, NodeSet, Nodes};
 use crate::model::{HOSTNAME, Operator, Requirement};
+use crate::order::OrderBy;
 use crate::scheduler::selector;
 use crate::text::{Str, nearest, some_of};
 
@@ -22,7 +23,7 @@ pub struct NearMiss {
 /// The label key that `key` most likely stands for.
 pub fn key<'a>(nodes: &'a Nodes, key: &str) -> Option<&'a str> {
     let mut keys: Vec<_> = nodes.label_keys().map(Str::as_str).collect();
-    keys.sort_by_cached_key(|key| (Reverse(nodes.topology(key).holders().len()), *key));
+    keys.order_by_cached_key(|key| (Reverse(nodes.topology(key).holders().len()), *key));
     let keys = || keys.iter().copied();
     let name = |key: &str| key.rsplit('/').next().unwrap_or_default().to_lowercase().replace(['-', '_'], "");
     let is_current = |own: &&str| crate::model::tables::deprecated_label(own).is_none();
@@ -67,7 +68,7 @@ pub fn of(nodes: &Nodes, requirement: &Requirement, among: &NodeSet) -> Option<N
     let size = |domain: &Domain| domain.members().filter(|node_id| among.contains(*node_id)).count();
     let present = looked_at.into_iter().filter(|domain| domain.intersects(among));
     let mut values: Vec<_> = present.map(|domain| (Reverse(size(domain)), &domain.value)).collect();
-    values.sort();
+    values.order();
     let typo = requirement.values.iter().find_map(|value| nearest(value, values.iter().map(|(_, own)| own.as_str())));
     let only = values.first().filter(|_| all == 1).map(|(_, value)| value.as_str());
     if let Some(value) = typo.or(only).filter(|_| requirement.operator == Operator::In) {

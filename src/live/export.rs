@@ -9,6 +9,7 @@ use super::trim::trim;
 use super::{Listings, model};
 use crate::cluster::snapshot::VERSION;
 use crate::model::{LISTED_KINDS, Object, SERVER_VERSION, SNAPSHOT_VERSION, TEMPLATE_DIGEST};
+use crate::order::OrderBy;
 
 /// An object, cut and already written out, since 100,000 trees would fill a gigabyte.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -56,7 +57,7 @@ pub fn write(listings: Listings<Option<Item>>) -> Result<String> {
         format!("{{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"metadata\": {metadata},\n  \"items\": [");
     let mut separator = "\n    ";
     for (_, mut items) in listings.kinds {
-        items.sort_unstable();
+        items.order();
         for item in items.into_iter().flatten() {
             text.push_str(std::mem::replace(&mut separator, ",\n    "));
             text.push_str(&item.text);

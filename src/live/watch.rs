@@ -1,13 +1,12 @@
 //! Keeps a cluster current: one list and then a watch for each kind, applied an object at a time.
 
-use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -44,7 +43,7 @@ pub type Observer = Arc<dyn Fn(&str, Option<&str>) + Send + Sync>;
 
 pub struct Mirror {
     pub cluster: SharedCluster,
-    kinds: Mutex<BTreeMap<Kind, Freshness>>,
+    kinds: Mutex<FxHashMap<Kind, Freshness>>,
 }
 
 impl Mirror {
@@ -68,7 +67,7 @@ impl Mirror {
         self.kinds().values().copied().max().unwrap_or(Freshness::Current)
     }
 
-    fn kinds(&self) -> MutexGuard<'_, BTreeMap<Kind, Freshness>> {
+    fn kinds(&self) -> MutexGuard<'_, FxHashMap<Kind, Freshness>> {
         self.kinds.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

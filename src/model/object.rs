@@ -136,11 +136,15 @@ enum Key {
 
 /// The top-level fields of the kinds that have no `spec`.
 #[derive(Default)]
-struct Loose(serde_json::Map<String, serde_json::Value>);
+struct Loose(Vec<(&'static str, Value)>);
 
 impl Loose {
-    fn take<T: de::DeserializeOwned + Default>(&mut self, key: &str) -> Result<T, serde_json::Error> {
-        self.0.remove(key).map_or(Ok(T::default()), nullable)
+    fn get(&self, key: &str) -> Option<&Value> {
+        self.0.iter().rfind(|(own, _)| *own == key).map(|(_, value)| value)
+    }
+
+    fn read<T: de::DeserializeOwned + Default>(&self, key: &str) -> Result<T, de::value::Error> {
+        self.get(key).map_or(Ok(T::default()), nullable)
     }
 }
 
@@ -224,8 +228,7 @@ impl<'de> de::Visitor<'de> for ObjectReader<'_> {
         let mut kind = self.kind;
         while let Some(key) = map.next_key()? {
             let is_foreign = kind.is_none() && !kind_name.is_empty();
-            let mut keep =
-                |name: &str, map: &mut A| map.next_value().map(|value| drop(loose.0.insert(name.into(), value)));
+            let mut keep = |name, map: &mut A| map.next_value().map(|value| loose.0.push((name, value)));
             let names_the_kind = matches!(key, Key::ApiVersion | Key::Kind);
             match (key, kind) {
                 (Key::ApiVersion, _) => api_version = map.next_value()?,
@@ -276,7 +279,7 @@ impl<'de> de::Visitor<'de> for ObjectReader<'_> {
 
 /// For an item that names no kind and comes before its list's.
 fn kind_by_shape(metadata: &Metadata, loose: &Loose, status: &Status) -> Option<Kind> {
-    if loose.0.get("spec").is_some_and(|spec| spec.get("containers").is_some()) {
+    if loose.get("spec").is_some_and(|spec| spec.get("containers").is_some()) {
         return Some(Kind::Pod);
     }
     (status.is_of_a_node() || metadata.labels.has(HOSTNAME) && metadata.namespace.is_empty()).then_some(Kind::Node)
@@ -287,11 +290,11 @@ fn assemble(
     metadata: Metadata,
     spec: Option<Spec>,
     status: Status,
-    mut loose: Loose,
-) -> Result<Object, serde_json::Error> {
+    loose: Loose,
+) -> Result<Object, de::value::Error> {
     let spec = match spec {
         Some(spec) => spec,
-        None => kind.deserialize(loose.0.remove("spec").unwrap_or_default())?.0,
+        None => kind.deserialize(loose.get("spec").unwrap_or(&Value::default()))?.0,
     };
     let (name, namespace) = (metadata.name.clone(), metadata.namespace.clone());
     Ok(match (spec, kind) {
@@ -338,23 +341,23 @@ fn assemble(
         (Spec::None, Kind::CSIDriver) => Object::CsiDriver(name),
         (Spec::None, Kind::StorageClass) => Object::StorageClass(Arc::new(StorageClass {
             name,
-            provisioner: loose.take("provisioner")?,
-            wait_for_first_consumer: loose.take::<Str>("volumeBindingMode")? == "WaitForFirstConsumer",
+            provisioner: loose.read("provisioner")?,
+            wait_for_first_consumer: loose.read::<Str>("volumeBindingMode")? == "WaitForFirstConsumer",
             is_default: [DEFAULT_CLASS, BETA_DEFAULT_CLASS]
                 .iter()
                 .any(|key| metadata.annotations.get(key).is_some_and(|value| value == "true")),
-            allowed_topologies: loose.take::<Vec<Topology>>("allowedTopologies")?.into_iter().map(Into::into).collect(),
+            allowed_topologies: loose.read::<Vec<Topology>>("allowedTopologies")?.into_iter().map(Into::into).collect(),
         })),
         (Spec::None, Kind::RuntimeClass) => Object::RuntimeClass(Arc::new(RuntimeClass {
             name,
-            scheduling: loose.take("scheduling")?,
-            overhead: loose.take::<Overhead>("overhead")?.pod_fixed,
+            scheduling: loose.read("scheduling")?,
+            overhead: loose.read::<Overhead>("overhead")?.pod_fixed,
         })),
         (Spec::None, Kind::PriorityClass) => Object::PriorityClass(Arc::new(PriorityClass {
             name,
-            value: loose.take("value")?,
-            global_default: loose.take::<Str>("globalDefault")? == "true",
-            preempts: loose.take::<Str>("preemptionPolicy")? != "Never",
+            value: loose.read("value")?,
+            global_default: loose.read::<Str>("globalDefault")? == "true",
+            preempts: loose.read::<Str>("preemptionPolicy")? != "Never",
         })),
         (Spec::None, _) => Object::Namespace(Arc::new(metadata)),
     })

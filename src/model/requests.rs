@@ -1,6 +1,7 @@
 //! What a pod asks of its node, with init containers, sidecars, pod-level requests and overhead folded in.
 
 use super::{CPU, Container, MEMORY, PodSpec, Quantities, Quantity, Resources};
+use crate::order::OrderBy;
 use crate::text::Str;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -33,7 +34,7 @@ impl Requests {
             .map(|(name, _)| name)
             .filter(|name| *name != CPU && *name != MEMORY)
             .collect();
-        names.sort();
+        names.order();
         names.dedup();
         let others = names.into_iter().map(|name| (name.clone(), total(name, Quantity::default())));
         let with_scored = |name: &str, unstated: Quantity| {

@@ -112,7 +112,7 @@ impl ValueSet {
 impl Selector {
     /// No labels could match it.
     pub fn is_contradictory(&self) -> bool {
-        let mut labels = std::collections::BTreeMap::new();
+        let mut labels = rustc_hash::FxHashMap::default();
         self.0.iter().any(|requirement| {
             let values = labels.entry(&requirement.key).or_insert_with(ValueSet::anything);
             values.narrow(requirement);

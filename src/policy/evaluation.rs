@@ -1,6 +1,5 @@
 //! One expression, evaluated for the workloads of one group.
 
-use std::collections::BTreeSet;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -10,6 +9,7 @@ use super::scope::{Facts, KnownTerms, Scope};
 use super::sites::{Kind, Sites};
 use super::{Expression, cost};
 use crate::cluster::NodeId;
+use crate::order::distinct;
 use crate::simulation::Placement;
 use crate::text::{count, some_of};
 
@@ -125,7 +125,7 @@ fn culprits(expression: &Expression, scope: &mut Scope, kinds: &[Kind]) -> Optio
             format!("{} such as {name}", count(nodes, "node"))
         });
     }
-    let pools: BTreeSet<_> = stand_ins.iter().map(|kind| &kind.example.node.name).collect();
+    let pools = distinct(stand_ins.iter().map(|kind| &kind.example.node.name));
     if !pools.is_empty() {
         places.push(format!("new nodes of {}", some_of(pools, 3)));
     }

@@ -3,10 +3,9 @@
 //! Such a term has one value for all the workloads that can land on the same nodes, so it is worked out once for them
 //! all, even where the rest of the expression reads `object`.
 
-use std::collections::BTreeSet;
-
 use cel::common::ast::operators::CONDITIONAL;
 use cel::common::ast::{Expr, IdedExpr};
+use rustc_hash::FxHashSet;
 
 use super::reads::{KINDS, SUSPECTS, VARIABLES};
 use super::tree::{call, children, take, variable};
@@ -47,14 +46,16 @@ fn extract_within(tree: &mut IdedExpr, locals: &[String], terms: &mut Vec<NodeTe
 }
 
 /// The variables and libraries that a subtree names and does not bind.
-fn free_names(tree: &mut IdedExpr) -> BTreeSet<String> {
+fn free_names(tree: &mut IdedExpr) -> FxHashSet<String> {
     let is_placement = |tree: &IdedExpr| matches!(&tree.expr, Expr::Ident(name) if name == "placement");
     match &tree.expr {
-        Expr::Ident(name) => return [name.clone()].into(),
-        Expr::Select(it) if it.field == "nodes" && is_placement(&it.operand) => return [NODES.to_owned()].into(),
+        Expr::Ident(name) => return FxHashSet::from_iter([name.clone()]),
+        Expr::Select(it) if it.field == "nodes" && is_placement(&it.operand) => {
+            return FxHashSet::from_iter([NODES.to_owned()]);
+        }
         _ => {}
     }
-    let mut names = BTreeSet::new();
+    let mut names = FxHashSet::default();
     for (child, bound) in scoped_children(tree) {
         names.extend(free_names(child).into_iter().filter(|name| !is_among(name, &bound)));
     }

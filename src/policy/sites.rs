@@ -9,6 +9,7 @@ use super::reads::Looks;
 use super::values::{Boxed, NodeValue, list};
 use crate::cluster::{NodeId, NodeSet, Nodes};
 use crate::model::Node;
+use crate::order::OrderBy;
 use crate::simulation::Placement;
 
 /// Workloads that can land on the same nodes, each with its position among all.
@@ -24,7 +25,7 @@ pub fn alike(placements: &[Placement]) -> Vec<Group<'_>> {
     // Pieces of a large group keep every thread busy.
     let mut pieces: Vec<Group> = groups.values().flat_map(|group| group.chunks(512)).map(<[_]>::to_vec).collect();
     // In order, so that few are started after a workload that is past the cost limit.
-    pieces.sort_by_key(|piece| piece[0].0);
+    pieces.order_by_key(|piece| piece[0].0);
     pieces
 }
 

@@ -1,9 +1,8 @@
 //! The nodes that a pool could make for a workload, as far as a policy could tell them apart.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::sites::NodeValues;
 use crate::model::{HOSTNAME, Labels, Node};
+use crate::order::distinct;
 use crate::simulation::{Offer, Placement};
 use crate::text::Str;
 
@@ -11,11 +10,11 @@ use crate::text::Str;
 pub const MOST: usize = 20_000;
 
 /// The values that existing nodes have for each label that a policy mentions.
-pub type Seen = BTreeMap<Str, BTreeSet<Str>>;
+pub type Seen = Vec<(Str, Vec<Str>)>;
 
 pub fn seen<'w>(words: impl Iterator<Item = &'w Str>, cluster: &NodeValues) -> Seen {
-    let values = |key: &Str| cluster.nodes().filter_map(|node| node.labels.get(key)).cloned().collect();
-    words.filter(|word| **word != HOSTNAME).map(|key| (key.clone(), values(key))).collect()
+    let values = |key: &Str| distinct(cluster.nodes().filter_map(|node| node.labels.get(key)).cloned());
+    distinct(words.filter(|word| **word != HOSTNAME)).into_iter().map(|key| (key.clone(), values(key))).collect()
 }
 
 /// One node for each combination of mentioned labels that the pool and the workload's node constraints allow.
@@ -23,11 +22,12 @@ pub fn seen<'w>(words: impl Iterator<Item = &'w Str>, cluster: &NodeValues) -> S
 pub fn of(placement: &Placement, seen: &Seen) -> Option<Vec<Node>> {
     let mut nodes = Vec::new();
     for offers in placement.offers.chunk_by(|left, right| left.status.id == right.status.id) {
-        let (pool, mut distinct) = (&offers[0].pool, BTreeSet::new());
+        let (pool, mut all) = (&offers[0].pool, Vec::new());
         for offer in offers {
-            distinct.extend(shapes(offer, seen, MOST.checked_sub(nodes.len() + distinct.len())?)?);
+            all.extend(shapes(offer, seen, MOST.checked_sub(nodes.len() + all.len())?)?);
+            all = distinct(all);
         }
-        nodes.extend(distinct.into_iter().map(|mut labels| {
+        nodes.extend(all.into_iter().map(|mut labels| {
             let name = Str::from(format!("pool/{}", pool.name));
             labels.insert(HOSTNAME.into(), name.clone());
             Node { name, labels, taints: pool.taints.clone(), ..Node::default() }
@@ -56,7 +56,7 @@ fn shapes(offer: &Offer, seen: &Seen, most: usize) -> Option<Vec<Labels>> {
 }
 
 /// A label that the pool leaves open takes the values that existing nodes have.
-fn choices(offer: &Offer, key: &str, existing: &BTreeSet<Str>) -> Vec<Str> {
+fn choices(offer: &Offer, key: &str, existing: &[Str]) -> Vec<Str> {
     let values = offer.values(key);
     let is_open = offer.pool.closed_values(key).is_some_and(|all| all == values);
     match values.listed() {

@@ -3,6 +3,7 @@
 //! A file that holds such a definition belongs to the variant that tells its path from those of the other
 //! definitions, such as `dev` or `prod`. Any other file joins the variants that it lies among.
 
+use crate::order::{OrderBy, grouped};
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -72,7 +73,7 @@ pub fn split(definitions: &[Definition]) -> Vec<Vec<usize>> {
         }
     }
     sets.extend(Some(shared).filter(|shared| !shared.is_empty()));
-    sets.iter_mut().for_each(|set| set.sort_unstable());
+    sets.iter_mut().for_each(|set| set.order());
     sets
 }
 
@@ -101,15 +102,15 @@ fn words(name: &str) -> impl Iterator<Item = &str> {
 
 /// For each atom, the folders or else the words of its file name that tell it from its rivals.
 fn variant_names(atoms: &[Atom]) -> Vec<String> {
-    let mut rivals = BTreeMap::<_, Vec<_>>::new();
+    let mut definers = Vec::new();
     for (position, atom) in atoms.iter().enumerate() {
-        atom.contested.iter().for_each(|object| rivals.entry(object).or_default().push(position));
+        definers.extend(atom.contested.iter().map(|object| (*object, position)));
     }
     // The object with the most definitions shows the most of what differs.
-    let mut rivals: Vec<_> = rivals.into_values().collect();
-    rivals.sort_by_key(|positions| std::cmp::Reverse(positions.len()));
+    let mut rivals = grouped(definers);
+    rivals.order_by_key(|(_, positions)| std::cmp::Reverse(positions.len()));
     let mut names = vec![None; atoms.len()];
-    for positions in rivals {
+    for (_, positions) in rivals {
         let mut paths: Vec<_> = positions.iter().map(|position| atoms[*position].folders.clone()).collect();
         if paths.iter().all(|folders| *folders == paths[0]) {
             paths = positions.iter().map(|position| words(atoms[*position].file_name).collect()).collect();

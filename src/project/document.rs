@@ -11,6 +11,7 @@ use super::header::{Header, Reference, reference};
 use super::{Options, custom, unchecked, validate, workload};
 use crate::diagnostic::Finding;
 use crate::model::{Controller, Kind, Object, ObjectReader, Workload};
+use crate::order::OrderBy;
 use crate::render::UnitSource;
 use crate::source::{Data, Document, Entry, Value};
 
@@ -89,7 +90,7 @@ fn hash_value(value: &Value, hasher: &mut FxHasher) {
 
 fn sorted_entries(map: &Value) -> SmallVec<[&Entry; 8]> {
     let mut entries: SmallVec<[_; 8]> = map.entries().iter().collect();
-    entries.sort_unstable_by_key(|entry| &entry.key);
+    entries.order_by_key(|entry| &entry.key);
     entries
 }
 

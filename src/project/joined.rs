@@ -1,11 +1,12 @@
 //! What units that are judged apart would be together.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
 use super::Unit;
 use super::alternatives::{self, Definition};
+use crate::order::{distinct, grouped};
 
 /// One of the units, with the name by which the user knows it: its folder or its config target.
 pub type NamedUnit<'a> = (&'a str, &'a Unit);
@@ -13,11 +14,9 @@ pub type NamedUnit<'a> = (&'a str, &'a Unit);
 impl Unit {
     /// Each set of several units that could be deployed together, as one unit with the names of its parts.
     pub fn joined<'a>(units: &[NamedUnit<'a>]) -> Vec<(Self, BTreeSet<&'a str>)> {
-        let mut by_cluster = BTreeMap::<_, Vec<_>>::new();
-        for named in units {
-            by_cluster.entry(&named.1.source.cluster).or_default().push(*named);
-        }
-        let sets = by_cluster.values().filter(|units| has_several_names(units)).flat_map(|units| compatible(units));
+        let mut by_cluster = grouped(units.iter().map(|named| (&named.1.source.cluster, *named)));
+        by_cluster.retain(|(_, units)| has_several_names(units));
+        let sets = by_cluster.iter().flat_map(|(_, units)| compatible(units));
         sets.filter(|set| has_several_names(set)).map(|set| join(&set)).collect()
     }
 }
@@ -39,7 +38,7 @@ fn compatible<'a>(units: &[NamedUnit<'a>]) -> Vec<Vec<NamedUnit<'a>>> {
     let definitions: Vec<_> =
         contested.map(|(contested, owner)| Definition { file: &files[*owner], contested }).collect();
     let units_of = |set: Vec<usize>| {
-        let members: BTreeSet<_> = set.into_iter().map(|position| owners[position]).collect();
+        let members = distinct(set.into_iter().map(|position| owners[position]));
         members.into_iter().map(|index| units[index]).collect()
     };
     alternatives::split(&definitions).into_iter().map(units_of).collect()

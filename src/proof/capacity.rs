@@ -1,13 +1,12 @@
 //! Narrows what the nodes can hold of one workload, limit by limit, until too little is left.
 
-use std::collections::BTreeMap;
-
 use super::follower::Targets;
 use super::goal::RunningPods;
 use super::sites::{Host, SiteDomain, Sites, UNLIMITED};
 use super::{Bound, Cause, FunnelStep, Goal, Limit, Prover, ResourceLimit};
 use crate::cluster::{NodeId, NodeSet, Overlay, Pod, TermKind};
 use crate::model::HOSTNAME;
+use crate::order::{OrderBy, grouped};
 use crate::scheduler::AdmittedWorkload;
 use crate::scheduler::TopologyCounts;
 use crate::scheduler::Transient;
@@ -101,7 +100,7 @@ impl<'q, 'a> Capacity<'q, 'a> {
             .map(|term| &term.key)
             .chain(goal.replica.required_keys());
         let mut keys: Vec<&Str> = own_keys.chain(repelling.iter().map(|(key, _)| key)).collect();
-        keys.sort();
+        keys.order();
         keys.dedup();
         let is_closed = offers.is_empty() && present.len() > MANY_NODES;
         if let Some(bound) = is_closed.then(|| too_few_domains(context, goal, &present, &growing)).flatten() {
@@ -195,17 +194,15 @@ impl<'q, 'a> Capacity<'q, 'a> {
                 .iter()
                 .filter(|node_id| node_resources_fit::copies(&asked, |name| free(*node_id, name)).1 == request);
             let roomiest = short.map(|node_id| (node_id, free(node_id, resource).max(0))).min_by_key(|(_, free)| -free);
-            let mut holders: BTreeMap<String, i64> = BTreeMap::new();
-            for pod in
-                roomiest.iter().flat_map(|(node_id, _)| held.on(*node_id)).filter(|pod| pod.requests.get(resource) > 0)
-            {
-                let total = holders.entry(pod.holder()).or_default();
-                *total = total.saturating_add(pod.requests.get(resource));
+            let pods = roomiest.iter().flat_map(|(node_id, _)| held.on(*node_id));
+            let mut holders = Vec::new();
+            for (holder, amounts) in grouped(pods.map(|pod| (pod.holder(), pod.requests.get(resource)))) {
+                holders.push((holder, amounts.into_iter().fold(0, i64::saturating_add)));
             }
-            let mut holders = Vec::from_iter(holders);
+            holders.retain(|(_, units)| *units > 0);
             let followed = roomiest.map(|(node_id, _)| beside(node_id, resource)).filter(|units| *units > 0);
             holders.extend(followed.map(|units| ("the pod that it follows".into(), units)));
-            holders.sort_by_key(|(_, units)| -units);
+            holders.order_by_key(|(_, units)| -units);
             Limit::Resources(ResourceLimit { resource: resource.into(), nodes: before.len(), roomiest, holders })
         })?;
         self.note(FunnelStep::Resources);

@@ -6,6 +6,7 @@ use super::peers::{ContendedResource, Contenders, Hosts, Peer, Peers};
 use super::{Contention, Goal, GroupBound, Prover, volumes};
 use crate::cluster::{Pod, Term, TermKind};
 use crate::model::{HOSTNAME, PODS};
+use crate::order::OrderBy;
 use crate::scheduler::AdmittedWorkload;
 use crate::simulation::WorkloadId;
 
@@ -105,7 +106,7 @@ impl Contest<'_, '_> {
         let rivals = candidates.filter(|peer| peer.id != self.own.id && excludes(self.own.id, peer.id));
         let mut rivals: Vec<_> = rivals.take(RIVALS_TRIED).collect();
         // Ties go by name, so that the order of the files has no say.
-        rivals.sort_by_cached_key(|peer| {
+        rivals.order_by_cached_key(|peer| {
             let workload = &self.admitted(peer.id).workload;
             let name = (&workload.name, &workload.namespace, &workload.kind);
             (peer.hosts.nodes.without(&self.own.hosts.nodes).len(), -self.replicas(peer.id), name)
@@ -134,7 +135,7 @@ impl Contest<'_, '_> {
             let targets = directory.targets(self.prover.context, std::slice::from_ref(term));
             ids.extend(targets.iter().filter_map(|target| Some(self.peers.get(target.id)?.id)).take(RIVALS_TRIED));
         }
-        ids.sort_unstable();
+        ids.order();
         ids.dedup();
         ids.into_iter().filter(|id| *id != self.own.id).filter_map(|id| self.peers.get(id)).collect()
     }
@@ -146,7 +147,7 @@ impl Contest<'_, '_> {
         let against_it = against_it.filter(|term| matches(term, self.own.id)).take(CLIQUE_SIZE);
         let mut keys: Vec<_> =
             pod.terms(TermKind::RequiredAntiAffinity).chain(against_it).map(|term| &term.key).collect();
-        keys.sort();
+        keys.order();
         keys.dedup();
         keys.into_iter().find_map(|key| {
             let (topology, contention) = (context.nodes().topology(key), Contention::AntiAffinity(key.clone()));

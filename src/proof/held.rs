@@ -8,6 +8,7 @@ use super::goal::RunningPods;
 use super::{Goal, Prover};
 use crate::cluster::{Key, Overlay, Pod, PodId, PodRef};
 use crate::model::Controller;
+use crate::order::OrderBy;
 use crate::simulation::{Directory, Simulation, WorkloadId, controller::REVISION_LABELS};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -134,6 +135,6 @@ fn old_selves(simulation: &Simulation, directory: &Directory) -> Vec<PodId> {
         |pod: &'_ Pod| traits(pod).any(|shared| wanted.contains(&(&*pod.namespace, pod.holder_parts().0, shared)));
     let mut found: Vec<_> =
         near.filter(|(id, one)| !own.contains(id) && resembles(&one.pod)).map(|(id, _)| id).collect();
-    found.sort_unstable();
+    found.order();
     found
 }

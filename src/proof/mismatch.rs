@@ -82,7 +82,7 @@ pub fn on_this_cluster(context: Context, goal: &Goal) -> Vec<Conflict> {
 /// The clauses among these that no node of any cluster could meet together.
 pub fn contradiction(clauses: Vec<Clause>) -> Option<Vec<Clause>> {
     minimal(clauses, |clauses| {
-        let mut labels = std::collections::BTreeMap::new();
+        let mut labels = rustc_hash::FxHashMap::default();
         clauses.iter().all(|clause| {
             let is_name = matches!(clause.source, ClauseSource::Field { .. });
             let values = labels.entry((is_name, &clause.requirement.key)).or_insert_with(ValueSet::anything);

@@ -35,6 +35,7 @@ use self::held::Held;
 pub use self::mismatch::{clauses_of, contradiction};
 pub use self::verdict::{Verdict, verdicts};
 use crate::cluster::{Cluster, Overlay, PodId};
+use crate::order::distinct;
 use crate::scheduler::AdmittedWorkload;
 use crate::scheduler::Transient;
 use crate::simulation::Simulation;
@@ -92,8 +93,7 @@ impl<'a> Prover<'a> {
             directory,
             simulation,
         };
-        let floors: std::collections::BTreeSet<_> =
-            workloads.iter().map(|admitted| prover.floor(admitted)).chain([i64::MIN]).collect();
+        let floors = distinct(workloads.iter().map(|admitted| prover.floor(admitted)).chain([i64::MIN]));
         prover.held =
             floors.into_iter().flat_map(|floor| Held::ALL.map(|held| ((held, floor), OnceLock::new()))).collect();
         prover.stranded = prover.find_stranded();

@@ -12,6 +12,7 @@ use super::sites::Host;
 use super::{Goal, GroupBound, Prover};
 use crate::cluster::{Key, NodeSet, Pod, Postings, Term, TermKind};
 use crate::model::{HostPort, Operator};
+use crate::order::OrderBy;
 use crate::scheduler::Transient;
 use crate::simulation::AssumedGrowth;
 use crate::simulation::WorkloadId;
@@ -91,7 +92,7 @@ impl Contenders {
             contenders.needed += i128::from(replicas) * i128::from(size);
             contenders.sizes.push(size);
         }
-        contenders.sizes.sort_unstable_by_key(|size| -size);
+        contenders.sizes.order_by_key(|size| -size);
         contenders.sizes.dedup();
         contenders
     }

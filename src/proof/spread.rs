@@ -1,12 +1,13 @@
 //! The bound that topology spread sets: no domain gets more than `maxSkew` ahead of the one that can hold least.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::capacity::{Capacity, Refuted};
 use super::sites::{SiteDomain, UNLIMITED};
 use super::{Cause, Contention, Floor, GroupBound, Limit, SpreadLimit};
 use crate::cluster::{DomainId, NodeSet};
 use crate::model::HOSTNAME;
+use crate::order::distinct;
 use crate::scheduler::AdmittedWorkload;
 use crate::scheduler::Query;
 use crate::scheduler::SpreadRule;
@@ -60,7 +61,7 @@ impl Capacity<'_, '_> {
         };
         self.hold(self.sites.most(), || Limit::Spread(limit()))?;
         let Some((sharers, nodes)) = self.sharers(rule, &eligible) else { return Ok(()) };
-        let domains: BTreeSet<_> = nodes.iter().filter_map(|node_id| certain.topology.domain_of(node_id)).collect();
+        let domains = distinct(nodes.iter().filter_map(|node_id| certain.topology.domain_of(node_id)));
         let available = domains.iter().map(|domain| i128::from(most(certain.count(*domain) as u64))).sum();
         let needed = sharers.iter().map(|(_, missing)| i128::from(*missing)).sum::<i128>() + i128::from(self.goal.want);
         let contention = Contention::Spread(SpreadLimit { domains: domains.len(), ..limit() });
@@ -152,10 +153,8 @@ impl Capacity<'_, '_> {
             if other.can_grow(context, self.goal.assumed.growth) && rule.term.key != HOSTNAME {
                 return None;
             }
-            let mut domains: Vec<_> =
-                other.reachable.and(eligible).iter().filter_map(|node_id| topology.domain_of(node_id)).collect();
-            domains.sort_unstable();
-            domains.dedup();
+            let domains =
+                distinct(other.reachable.and(eligible).iter().filter_map(|node_id| topology.domain_of(node_id)));
             let pods = if other.workload.replicas_unknown { UNLIMITED } else { other.replicas };
             for domain in domains {
                 let total = others.entry(domain).or_default();

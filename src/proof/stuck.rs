@@ -5,6 +5,7 @@ use super::held::Held;
 use super::search::{Choices, Search, SearchScope};
 use super::{Assumption, Cause, Certainty, Goal, OverQuota, Prover, Shortfall, Stuck};
 use crate::cluster::{NodeId, Overlay};
+use crate::order::OrderBy;
 use crate::scheduler::{CycleTrace, Transient};
 use crate::simulation::{Age, NextUpdateStall, Setback, Simulation, State, Template, Wanted, WorkloadId, controllers};
 
@@ -172,7 +173,7 @@ fn stuck_in(state: &State, id: WorkloadId, blocker: Cause, certainty: Certainty)
         .iter()
         .map(|member| (member.pod.running().map(|pod| pods[pod].pod.name.clone()).unwrap_or_default(), member.node_id));
     let mut old_pods: Vec<_> = named.collect();
-    old_pods.sort();
+    old_pods.order();
     let is_update = state.directory.applies[id].roster.has_old();
     Stuck { blocker, certainty, updated: roster.new.len(), old_pods, is_update, rivals: Vec::new() }
 }

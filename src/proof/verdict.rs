@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::cause::{Assumption, Cause, Shortfall};
 use super::goal::{Goal, RunningPods};
 use super::held::Held;
 use super::{Prover, nowhere, stuck};
 use crate::cluster::{NodeId, PodId};
+use crate::parallel;
 use crate::scheduler::{AdmittedWorkload, CycleTrace, Refusal};
 use crate::simulation::controllers::job::Timing;
 use crate::simulation::{
@@ -50,11 +49,8 @@ pub fn verdicts(world: &World, directory: &Directory) -> Vec<Verdict> {
         end += unit.workloads.len();
         end - unit.workloads.len()..end
     });
-    let units: Vec<_> = units.enumerate().filter(|(_, workloads)| !workloads.is_empty()).collect();
-    units
-        .into_par_iter()
-        .flat_map_iter(|(unit, workloads)| of_unit(world.unit(unit), directory, workloads, &[]))
-        .collect()
+    let units = units.enumerate().filter(|(_, workloads)| !workloads.is_empty());
+    parallel::flat_map(units, |(unit, workloads)| of_unit(world.unit(unit), directory, workloads, &[]))
 }
 
 /// The workloads that are `set_aside` get their turns last.
@@ -64,7 +60,7 @@ fn of_unit(context: Context, directory: &Directory, unit: Range<WorkloadId>, set
     let stalls = simulation.roll_all();
     let state = &simulation.state;
     let mut prover = Prover::new(&simulation);
-    let mut verdicts: Vec<_> = unit.clone().into_par_iter().map(|id| Judge { prover: &prover, id }.alone()).collect();
+    let mut verdicts = parallel::map(unit.clone(), |id| Judge { prover: &prover, id }.alone());
     let is_doomed = |id: &WorkloadId| verdicts[id - unit.start].shortfall.is_some();
     let is_left_out = |id: &WorkloadId| !is_doomed(id) && state.admitted(*id).takes_part() && !state.is_complete(*id);
     let took_room = |id: &WorkloadId| {
@@ -80,7 +76,7 @@ fn of_unit(context: Context, directory: &Directory, unit: Range<WorkloadId>, set
     let searched: Vec<_> = in_doubt.take(SEARCHES).copied().collect();
     prover.doomed = unit.clone().filter(is_doomed).collect();
     prover.searched = searched;
-    verdicts.par_iter_mut().zip(stalls).enumerate().for_each(|(index, (verdict, stall))| {
+    parallel::map(verdicts.iter_mut().zip(stalls).enumerate(), |(index, (verdict, stall))| {
         Judge { prover: &prover, id: unit.start + index }.finish(verdict, stall);
     });
     drop(prover);

@@ -1,14 +1,14 @@
 //! Chooses where trees start. What one tree deploys starts no tree of its own.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::gitops::{self, Deployer, Inventory, Lineage, Object};
 use super::root::{Root, Source};
 use super::tree::{Tree, Worklist};
+use crate::order::{OrderBy, grouped};
+use crate::parallel;
 use crate::source::walk::Found;
 
 /// A possible starting point: a plain file that deploys, or a kustomization or chart that nothing builds on.
@@ -49,7 +49,7 @@ pub fn grow<T: Send>(seeds: Vec<Seed>, survey: &Survey, worklist: &Worklist<T>) 
     let mut seeds: Vec<_> = seeds.into_iter().zip(waves).enumerate().collect();
     let (mut trees, mut covered) = (Vec::new(), FxHashSet::default());
     for wave in [Wave::Top, Wave::Deploying, Wave::Rest] {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        let mut wanted = Vec::new();
         for (position, (seed, _)) in seeds.extract_if(.., |(_, (_, own))| *own == wave) {
             let group = match (&seed.start, seed.home.real.parent()) {
                 (Start::Manifests(_), Some(folder)) => Group::Folder(folder.to_owned()),
@@ -60,16 +60,16 @@ pub fn grow<T: Send>(seeds: Vec<Seed>, survey: &Survey, worklist: &Worklist<T>) 
                 _ => true,
             };
             if is_wanted && !covered.contains(&seed.home.real) {
-                groups.entry(group).or_default().push((position, seed));
+                wanted.push((group, (position, seed)));
             }
         }
-        let groups: Vec<_> = groups.into_values().collect();
-        let grown: Vec<_> =
-            groups.into_par_iter().with_max_len(1).filter_map(|group| tree_of(group, survey, worklist)).collect();
-        covered.extend(grown.iter().flat_map(|grown| grown.tree.covers.iter().cloned()));
-        trees.extend(grown);
+        for grown in parallel::map(grouped(wanted), |(_, group)| tree_of(group, survey, worklist)).into_iter().flatten()
+        {
+            covered.extend(grown.tree.covers.iter().cloned());
+            trees.push(grown);
+        }
     }
-    trees.sort_by_key(|grown| grown.position);
+    trees.order_by_key(|grown| grown.position);
     // What only rendering revealed. Of two trees that deploy each other, the first stays.
     for index in (0..trees.len()).rev() {
         let is_deployed = |home: &PathBuf| {

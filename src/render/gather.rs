@@ -1,6 +1,5 @@
 //! Puts the plain files and the trees together, and accounts for every file of the walk.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -12,6 +11,7 @@ use super::root::{Root, Source};
 use super::tool::Failure;
 use super::tree::{Output, Tree};
 use super::{Inputs, Sources, Unchecked, UnitSource};
+use crate::order::distinct;
 use crate::source::documents::{self, Outcome};
 use crate::source::file::File;
 use crate::source::walk::Found;
@@ -113,11 +113,11 @@ fn is_yaml_or_json(file: &std::path::Path) -> bool {
 
 /// A failure in the cluster that a tree's controller runs in stays too, since it may hide more for the wanted one.
 fn keep_only<T>(wanted: &Str, trees: &mut Vec<Tree<T>>) -> Result<()> {
-    let clusters = |tree: &Tree<T>| -> BTreeSet<Str> {
+    let clusters = |tree: &Tree<T>| -> Vec<Str> {
         let rendered = tree.outputs.iter().map(|output| &output.root.unit.cluster);
         rendered.chain(tree.unchecked.iter().map(|(_, cluster)| cluster)).flatten().cloned().collect()
     };
-    let known: BTreeSet<_> = trees.iter().flat_map(clusters).collect();
+    let known = distinct(trees.iter().flat_map(clusters));
     if !known.contains(wanted) {
         let listed = if known.is_empty() { "none".into() } else { some_of(known, 20) };
         bail!("nothing here is deployed to a cluster `{wanted}`; the clusters are {listed}");

@@ -1,6 +1,6 @@
 //! Sorts the files of a walk into those that are judged as they are and those judged only as rendered.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use super::helm::{self, Chart};
 use super::kustomize::{Edits, FILE_NAMES, Layer, Loader};
 use super::memo::Memo;
+use crate::order::{OrderBy, distinct};
 use crate::source::At;
 use crate::source::walk::Found;
 
@@ -33,7 +34,7 @@ impl Plan {
         plan.layers = folders_of(&FILE_NAMES).filter_map(|folder| plan.layer(&folder)).collect();
         let charts = folders_of(&[helm::MANIFEST]).chain(starts.iter().filter_map(chart_around));
         let charts: BTreeMap<_, _> = charts.map(|folder| (folder.real.clone(), folder)).collect();
-        let above: BTreeSet<_> = starts.iter().flat_map(Found::folders_above).collect();
+        let above = distinct(starts.iter().flat_map(Found::folders_above));
         let owners = above.iter().filter_map(|folder| plan.layer(folder));
         let owners: Vec<_> = owners.filter(|layer| !layer.changes_nothing() && uses_any(layer, files)).collect();
         plan.layers.extend(owners);
@@ -41,7 +42,7 @@ impl Plan {
         let roots = charts.values().filter(|folder| !is_subchart(&folder.real));
         plan.charts = roots.map(|folder| plan.chart(folder)).collect();
         plan.layers.retain(|layer| !plan.charts.iter().any(|it| is_chart_source(&it.folder.real, &layer.folder.real)));
-        plan.layers.sort_by(|a, b| a.folder.real.cmp(&b.folder.real));
+        plan.layers.order_by(|a, b| a.folder.real.cmp(&b.folder.real));
         plan.layers.dedup_by(|a, b| Arc::ptr_eq(a, b));
         plan.inputs = plan.layers.iter().flat_map(|layer| layer.inputs()).map(|file| file.real).collect();
         plan

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow};
-use rayon::prelude::*;
 
 use super::context::Context;
 use super::files::parsed_documents;
@@ -16,6 +15,7 @@ use super::reader::{Read, Reader};
 use super::root::Root;
 use super::tree::Worklist;
 use super::{Capabilities, Options, Sources, UnitSource, gather};
+use crate::parallel;
 use crate::paths::is_standard_stream;
 use crate::source::Document;
 use crate::source::file::File;
@@ -36,8 +36,7 @@ pub fn read<T: Send>(
     let (claimed, plain): (Vec<_>, Vec<_>) = walk.files.into_iter().partition(|file| plan.claims(&file.real));
 
     let reader = Reader { options, plan: &plan, model: &model };
-    let mut plain: Vec<_> =
-        plain.into_par_iter().map(|file| (reader.file(&file, &UnitSource::default()), file)).collect();
+    let mut plain = parallel::map(plain, |file| (reader.file(&file, &UnitSource::default()), file));
     if options.files.paths.iter().any(|path| is_standard_stream(path)) {
         let here = Found::new(Path::new("."), &options.files.drafts);
         plain.push((reader.standard_input()?, here.join("-")));
@@ -84,8 +83,8 @@ fn survey<T>(plain: &[(Read<T>, Found)], claimed: &[Found], plan: &Plan) -> Surv
         let objects = parsed_documents(&file).into_iter().filter_map(|it| Object::of(&it, &UnitSource::default()));
         Some((found.real.clone(), objects.collect()))
     };
-    let mut survey: Survey =
-        claimed.par_iter().filter(|file| !plan.is_in_chart(&file.real)).filter_map(objects_in).collect();
+    let outside_charts = claimed.iter().filter(|file| !plan.is_in_chart(&file.real));
+    let mut survey: Survey = parallel::map(outside_charts, objects_in).into_iter().flatten().collect();
     let read = plain.iter().filter(|(read, _)| !read.objects.is_empty());
     survey.extend(read.map(|(read, file)| (file.real.clone(), read.objects.clone())));
     survey

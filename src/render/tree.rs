@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::Unchecked;
@@ -13,6 +12,7 @@ use super::helm::MANIFEST;
 use super::reader::{Read, Reader};
 use super::root::{Rendered, Root, Source};
 use super::tool::Failure;
+use crate::parallel;
 use crate::source::documents::Trust;
 use crate::source::walk::Found;
 use crate::text::Str;
@@ -124,7 +124,7 @@ impl<T: Send> Worklist<'_, T> {
                 }
                 gitops::steps(deployer, &scope)
             };
-            let all_steps: Vec<_> = ready.par_iter().with_max_len(1).map(steps_of).collect();
+            let all_steps = parallel::map(&ready, steps_of);
             let mut roots = Vec::new();
             for (deployer, steps) in ready.iter().zip(all_steps) {
                 for step in steps {
@@ -142,9 +142,7 @@ impl<T: Send> Worklist<'_, T> {
                     }
                 }
             }
-            let outputs: Vec<_> =
-                roots.into_par_iter().with_max_len(1).map(|(root, by)| (self.render(root), by)).collect();
-            for (output, deployer) in outputs {
+            for (output, deployer) in parallel::map(roots, |(root, by)| (self.render(root), by)) {
                 if self.context.options.render
                     || output.root.folder().is_none_or(|it| self.reader.plan.layer(it).is_some())
                 {
@@ -167,7 +165,7 @@ impl<T: Send> Worklist<'_, T> {
 
     fn render(&self, root: Root) -> Output<T> {
         if let Source::Files(files) = &root.source {
-            let reads = files.par_iter().map(|file| self.reader.file(file, &root.unit)).collect();
+            let reads = parallel::map(files, |file| self.reader.file(file, &root.unit));
             return Output { root, reads: Some(reads), failure: None };
         }
         let Rendered { outputs, failure } =

@@ -1,14 +1,13 @@
 //! The default format: each finding with its source, then the summary.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
-
-use rayon::prelude::*;
 
 use super::style::{BOLD, DIM, GOOD, ink};
 use super::summary::Summary;
 use super::{Diagnostic, Report, Section, Style, escape, frame, short};
 use crate::diagnostic::Severity;
+use crate::order::grouped;
+use crate::parallel;
 use crate::text::count;
 
 /// Up to this many findings are all shown in full.
@@ -31,11 +30,8 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
 
 /// Errors come last, where the terminal leaves them in view.
 fn by_rule(diagnostics: Vec<&Diagnostic>) -> impl Iterator<Item = Vec<&Diagnostic>> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for diagnostic in diagnostics {
-        groups.entry((diagnostic.severity, &diagnostic.rule.name)).or_default().push(diagnostic);
-    }
-    groups.into_values()
+    let groups = grouped(diagnostics.into_iter().map(|one| ((one.severity, &one.rule.name), one)));
+    groups.into_iter().map(|(_, alike)| alike)
 }
 
 fn write_abridged(alike: &[&Diagnostic], out: &mut impl Write, style: Style) -> io::Result<()> {
@@ -50,8 +46,7 @@ fn write_abridged(alike: &[&Diagnostic], out: &mut impl Write, style: Style) -> 
 }
 
 fn write_in_full(diagnostics: &[&Diagnostic], out: &mut impl Write, style: Style) -> io::Result<()> {
-    let drawn: Vec<_> = diagnostics.par_iter().map(|diagnostic| frame::draw(diagnostic, style)).collect();
-    for finding in drawn {
+    for finding in parallel::map(diagnostics, |diagnostic| frame::draw(diagnostic, style)) {
         writeln!(out, "{}", finding.map_err(io::Error::other)?)?;
     }
     Ok(())

@@ -9,6 +9,7 @@ use super::{Diagnostic, Report, Target, json_writer};
 use crate::cluster::{NodeSet, Nodes};
 use crate::diagnostic::{Remedy, Safety, Severity};
 use crate::engine::pending::{Shortage, Waiting};
+use crate::order::OrderBy;
 use crate::simulation::Placement;
 use crate::source::Place;
 use crate::text::Str;
@@ -186,7 +187,7 @@ impl<'a> Explanation<'a> {
     fn of(placement: &'a Placement, nodes: &'a Nodes) -> Self {
         let names = |set: &NodeSet| {
             let mut names: Vec<_> = set.iter().map(|node_id| nodes.get(node_id).name.as_str()).collect();
-            names.sort_unstable();
+            names.order();
             names
         };
         let turn = placement.trace.as_ref();

@@ -1,6 +1,5 @@
 //! JUnit XML: a suite for each file, a case for each finding and for each workload that has none.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use rustc_hash::FxHashSet;
@@ -8,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::escape::markup;
 use super::style::position;
 use super::{Diagnostic, Report, Style, paths};
+use crate::order::grouped;
 
 enum Case<'a> {
     Clean(String),
@@ -19,7 +19,7 @@ enum Case<'a> {
 pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<()> {
     let suites = suites(report, style);
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
-    writeln!(out, r#"<testsuites name="afflint" {}>"#, counts(suites.values().flatten()))?;
+    writeln!(out, r#"<testsuites name="afflint" {}>"#, counts(suites.iter().flat_map(|(_, cases)| cases)))?;
     for (file, cases) in &suites {
         let file = markup(&paths::from_checkout(file));
         writeln!(out, r#"  <testsuite name="{file}" {}>"#, counts(cases.iter()))?;
@@ -29,20 +29,20 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
     writeln!(out, "</testsuites>")
 }
 
-fn suites<'a>(report: &'a Report, style: Style) -> BTreeMap<&'a str, Vec<Case<'a>>> {
-    let mut suites = BTreeMap::<_, Vec<_>>::new();
+fn suites<'a>(report: &'a Report, style: Style) -> Vec<(&'a str, Vec<Case<'a>>)> {
+    let mut cases = Vec::new();
     for diagnostic in report.listed(style) {
         let fails = report.fail_on.is_some_and(|least| diagnostic.severity >= least);
         let case = if fails { Case::Failed(diagnostic) } else { Case::Tolerated(diagnostic) };
-        suites.entry(diagnostic.place.file.as_str()).or_default().push(case);
+        cases.push((diagnostic.place.file.as_str(), case));
     }
     let mut seen: FxHashSet<_> = report.listed(style).filter_map(|diagnostic| diagnostic.workload.clone()).collect();
     for placement in report.targets.iter().flat_map(|target| target.placements) {
         if seen.insert(placement.workload.id()) {
-            suites.entry(placement.workload.origin.file()).or_default().push(Case::Clean(placement.workload.id()));
+            cases.push((placement.workload.origin.file(), Case::Clean(placement.workload.id())));
         }
     }
-    suites
+    grouped(cases)
 }
 
 fn counts<'a>(cases: impl Iterator<Item = &'a Case<'a>> + Clone) -> String {

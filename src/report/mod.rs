@@ -30,6 +30,7 @@ use crate::cluster::Cluster;
 use crate::diagnostic::{Diagnostic, Severity, escape, fingerprint, paths};
 use crate::engine::pending::Waiting;
 use crate::model::KubeVersion;
+use crate::order::OrderBy;
 use crate::simulation::Placement;
 use crate::source::Skipped;
 
@@ -133,7 +134,7 @@ impl Report<'_> {
     /// The same, for a format whose reader may never see the end.
     fn gravest_first(&self, style: Style) -> Vec<&Diagnostic> {
         let mut listed: Vec<_> = self.listed(style).collect();
-        listed.sort_by_key(|diagnostic| Reverse(diagnostic.severity));
+        listed.order_by_key(|diagnostic| Reverse(diagnostic.severity));
         listed
     }
 }

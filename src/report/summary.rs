@@ -3,10 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::{Compared, Diagnostic, Report, Target};
 use crate::diagnostic::{Safety, Severity};
+use crate::order::{OrderBy, distinct};
 use crate::simulation::Placement;
 use crate::source::reason;
 use crate::text::{count, some_of};
@@ -28,9 +30,9 @@ pub struct Summary<'a> {
     /// Releases and the like that could not be followed to their workloads.
     not_checked: usize,
     /// The versions of the targets, where they are known.
-    kube_versions: BTreeSet<String>,
+    kube_versions: Vec<String>,
     /// The objects that are defined in several ways, so that not all files were judged together.
-    contested: BTreeSet<&'a str>,
+    contested: Vec<&'a str>,
     /// By reason.
     skipped: BTreeMap<&'static str, usize>,
     ignored: usize,
@@ -58,7 +60,7 @@ impl<'a> Waiting<'a> {
     fn of(placements: impl Iterator<Item = &'a Placement>) -> Self {
         let mut waiting = Self::default();
         // Many workloads share one list of offers.
-        let mut listed = BTreeSet::new();
+        let mut listed = FxHashSet::default();
         for placement in placements.filter(|placement| !placement.makes_no_pods) {
             let missing = placement.replicas.saturating_sub(placement.placed.len() as u64);
             waiting.for_new_nodes = waiting.for_new_nodes.saturating_add(placement.awaiting_nodes);
@@ -93,8 +95,8 @@ impl<'a> Summary<'a> {
             placed: placements().map(|placement| placement.placed.len()).sum(),
             not_checked: skipped.get(reason::HELM_RELEASES).copied().unwrap_or(0),
             waiting: Waiting::of(simulated.iter().flat_map(|target| target.placements)),
-            kube_versions: report.targets.iter().filter_map(|target| Some(target.kube_version?.to_string())).collect(),
-            contested: simulated.iter().flat_map(|target| target.contested).map(String::as_str).collect(),
+            kube_versions: distinct(report.targets.iter().filter_map(|target| Some(target.kube_version?.to_string()))),
+            contested: distinct(simulated.iter().flat_map(|target| target.contested).map(String::as_str)),
             skipped,
             ignored: report.ignored,
             baselined: report.baselined,
@@ -182,7 +184,7 @@ impl<'a> Summary<'a> {
         for (&reason, &number) in self.skipped.iter().filter(|(reason, _)| **reason != reason::HELM_RELEASES) {
             skipped.push((number, if number == 1 { reason::singular(reason) } else { reason }));
         }
-        skipped.sort_by_key(|(number, _)| Reverse(*number));
+        skipped.order_by_key(|(number, _)| Reverse(*number));
         let tallies = [tally("Skipped", &skipped), tally("Findings hidden", &hidden), tally("Fixable", &fixable)];
         self.base
             .iter()

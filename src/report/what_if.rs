@@ -1,12 +1,11 @@
 //! The change, its cures, the pods' fates and the table of losses, as sections of a report and as JSON.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use super::{Extra, Outcome, Row, Scenario, Section};
 use crate::diagnostic::{Finding, Severity};
 use crate::engine::what_if::{self, Account, Cell, Fate, Fates, Losses, Prospect, Upgrade, noun};
+use crate::order::{OrderBy, grouped};
 use crate::text::{count, some_of};
 
 /// Past this many domains, each workload's row lists those that matter.
@@ -67,15 +66,16 @@ fn lines(title: &str, lines: Vec<String>) -> Option<Section> {
 }
 
 fn fates_section(fates: &Fates) -> Section {
-    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let mut pods = Vec::new();
     for harm in &fates.harmed {
         let replacement = if harm.fate == Fate::EvictionBlocked { Prospect::Stuck } else { harm.replacement };
-        groups.entry((replacement, harm.fate, &harm.holder, &harm.workload)).or_default().push(&harm.node);
+        pods.push(((replacement, harm.fate, &harm.holder, &harm.workload), &harm.node));
     }
+    let groups = grouped(pods);
     let row =
         |((replacement, fate, holder, workload), mut nodes): ((Prospect, Fate, &String, &String), Vec<&String>)| {
             let pods = nodes.len();
-            nodes.sort();
+            nodes.order();
             nodes.dedup();
             let is_blocked = fate == Fate::EvictionBlocked;
             let fate = match fate {
@@ -160,7 +160,7 @@ fn losses_section(losses: &Losses) -> Section {
         let rank = if row.is_broken { None } else { Some(worst) };
         rows.push((row.is_broken, rank, Row { title: row.title.clone(), workload: row.id.clone(), cells }));
     }
-    rows.sort();
+    rows.order();
     let columns: Vec<String> = match is_wide {
         true => vec!["at worst".into(), "without".into()],
         false => losses.domains.iter().map(|loss| loss.value.to_string()).collect(),

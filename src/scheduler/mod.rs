@@ -6,6 +6,7 @@ mod admitted;
 mod binder;
 mod cells;
 mod cycle;
+mod estimates;
 mod framework;
 mod gauges;
 pub mod plugins;

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::topology_counts::TopologyCounts;
 use crate::cluster::{Namespaces, NodeId, NodeSet, Overlay, Pod, Term, TermKind};
+use crate::order::OrderBy;
 use crate::text::Str;
 
 /// Looking at more pods than this is worth remembering.
@@ -144,7 +145,7 @@ impl<'a> TopologyCache<'a> {
     ) -> Vec<(Str, TopologyCounts<'a>)> {
         let counts = |kind, term: &Term| weight(kind) != 0 && term.matches(pod, namespaces).certain();
         let mut held: Vec<_> = overlay.terms_near(pod).filter(|(kind, term, _)| counts(*kind, term)).collect();
-        held.sort_by_key(|(_, term, _)| &term.key);
+        held.order_by_key(|(_, term, _)| &term.key);
         let by_key = held.chunk_by(|left, right| left.1.key == right.1.key).map(|terms| {
             let key = &terms[0].1.key;
             let count = || {

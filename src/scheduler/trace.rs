@@ -1,11 +1,13 @@
 //! The nodes that are left as the filters run, and on request why the others failed.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::Clause;
 use crate::cluster::{NodeSet, Term};
 use crate::model::{HostPort, NodeTerm, Taint};
+use crate::order::OrderBy;
 use crate::text::Str;
 
 /// One replica's scheduling cycle, constraint by constraint.
@@ -76,7 +78,7 @@ struct Trace {
     all: NodeSet,
     checks: Vec<Check>,
     /// How many nodes gave each reason.
-    reasons: BTreeMap<String, usize>,
+    reasons: FxHashMap<String, usize>,
     /// PreFilter's refusal of the pod, which stands in for all the nodes' reasons.
     rejection: Option<String>,
 }
@@ -144,7 +146,7 @@ impl Trace {
         }
         let counted = self.reasons.iter().filter(|(_, count)| **count > 0);
         let mut items: Vec<_> = counted.map(|(reason, count)| format!("{count} {reason}")).collect();
-        items.sort();
+        items.order();
         let body = self.rejection.clone().unwrap_or_else(|| items.join(", "));
         format!("0/{} nodes are available: {body}.", self.all.len())
     }

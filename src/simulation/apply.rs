@@ -1,10 +1,8 @@
 //! What applying a workload means for the pods that it already has.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::admission::admit_workload;
@@ -14,6 +12,8 @@ use super::roster::Member;
 use super::{Context, MOST_PODS, OwnPods, Roster, World, controller};
 use crate::cluster::{Cluster, Pod, PodId, PodRef, Running};
 use crate::model::{Controller, Match, PodSpec, REVISION_HASH, Strategy, TEMPLATE_HASH, Workload};
+use crate::order::{OrderBy, distinct};
+use crate::parallel;
 use crate::scheduler::AdmittedWorkload;
 use crate::text::Str;
 
@@ -47,7 +47,7 @@ pub struct Apply {
 /// The workloads of all units, in order, as admission leaves them, and what applying each means.
 pub fn apply(world: &World) -> (Vec<AdmittedWorkload>, Vec<Apply>) {
     let units = world.project.units.iter().enumerate();
-    let workloads: Vec<_> = units.flat_map(|(unit, own)| own.workloads.iter().map(move |one| (unit, one))).collect();
+    let workloads = units.flat_map(|(unit, own)| own.workloads.iter().map(move |one| (unit, one)));
     let apply_one = |(unit, workload): (usize, &Arc<Workload>)| {
         let context = world.unit(unit);
         let scale = scale(context, workload);
@@ -62,7 +62,7 @@ pub fn apply(world: &World) -> (Vec<AdmittedWorkload>, Vec<Apply>) {
         }
         (admitted, apply)
     };
-    workloads.into_par_iter().with_min_len(64).map(apply_one).unzip()
+    parallel::map(workloads, apply_one).into_iter().unzip()
 }
 
 /// A pod of the snapshot as a workload of its own, for a controller that makes another like it.
@@ -149,7 +149,7 @@ fn is_surely_of(pod: &Pod, workload: &Workload) -> bool {
 }
 
 fn changed_namesake(cluster: &Cluster, workload: &Workload, running: &[(PodId, &Running)]) -> Option<Str> {
-    let namespaces: BTreeSet<_> = running.iter().map(|(_, one)| &one.pod.namespace).collect();
+    let namespaces = distinct(running.iter().map(|(_, one)| &one.pod.namespace));
     let mut changed = None;
     for namespace in namespaces {
         let there = Workload { namespace: namespace.clone(), ..workload.clone() };
@@ -272,7 +272,7 @@ fn by_rank(
         *on_node.entry(one.node_id).or_default() += 1;
     }
     running
-        .sort_by_key(|(_, one)| (one.ready, Reverse(on_node[&one.node_id]), Reverse(&one.start_time), &one.pod.name));
+        .order_by_key(|(_, one)| (one.ready, Reverse(on_node[&one.node_id]), Reverse(&one.start_time), &one.pod.name));
     let (old, current): (Vec<_>, Vec<_>) = running.into_iter().partition(|(_, one)| is_old(&one.pod));
     let mut roster = Roster { has_surplus: current.len() as u64 > admitted.replicas, ..Roster::default() };
     for (ordinal, (id, one)) in (0..admitted.replicas).zip(current.into_iter().rev()) {

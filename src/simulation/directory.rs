@@ -8,6 +8,7 @@ use super::world::Context;
 use super::{Apply, QuotaLimit};
 use crate::cluster::{Cluster, Key, PendingPod, Pod, Postings, Term};
 use crate::model::{Controller, Match, Selector};
+use crate::order::OrderBy;
 use crate::scheduler::AdmittedWorkload;
 use crate::text::{Str, is_placeholder};
 
@@ -88,7 +89,7 @@ impl<'a> Directory<'a> {
         let mut ids =
             self.postings.narrowest(selector, None).unwrap_or_else(|| (0..self.workloads.len() as u32).collect());
         ids.extend(&self.operated);
-        ids.sort_unstable();
+        ids.order();
         ids.dedup();
         let target = |id: u32| {
             let matches = Match::all(terms.iter().map(|term| matches(context, term, &self.workloads[id as usize])));

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use rayon::slice::ParallelSliceMut;
 use rustc_hash::FxHashSet;
 
 use super::controllers::job::{self, Release, Timing};
@@ -11,6 +10,7 @@ use super::directory::{Directory, WorkloadId};
 use super::world::Context;
 use crate::cluster::TermKind;
 use crate::model::{Controller, Lifecycle};
+use crate::order::OrderBy;
 use crate::scheduler::AdmittedWorkload;
 use crate::text::Str;
 
@@ -64,7 +64,7 @@ fn turns(
 ) -> Vec<WorkloadId> {
     let workloads = directory.workloads;
     let mut by_urgency: Vec<_> = unit.clone().filter(|id| workloads[*id].takes_part()).collect();
-    by_urgency.par_sort_by_cached_key(|id| {
+    by_urgency.order_by_cached_key(|id| {
         urgency(&workloads[*id], order.timing(&workloads[*id]), doomed.binary_search(id).is_ok())
     });
     let mut rank = vec![usize::MAX; unit.len()];
@@ -79,7 +79,7 @@ fn turns(
             .iter()
             .filter(|target| target.certain && unit.contains(&target.id) && workloads[target.id].takes_part());
         let mut own: Vec<_> = own.map(|target| target.id).take(TARGETS_AWAITED).collect();
-        own.sort_by_key(|id| Reverse(rank[id - unit.start]));
+        own.order_by_key(|id| Reverse(rank[id - unit.start]));
         own
     };
     // Depth first, with a stack of its own: a chain of affinities can be thousands long.

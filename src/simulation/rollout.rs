@@ -3,14 +3,13 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::controller::{self, REVISION_LABELS, Revision};
 use super::state::Wanted;
 use super::turn::Setback;
 use super::{Simulation, Template, WorkloadId, controllers};
 use crate::cluster::{NodeId, Pod, TermKind};
 use crate::model::Strategy;
+use crate::parallel;
 use crate::scheduler::{AdmittedWorkload, Cache, CycleTrace, Mount, PodInfo, Replica, SchedulingCycle};
 
 /// The first steps of an update show what the rest will do.
@@ -19,6 +18,7 @@ const PODS_ROLLED: usize = 64;
 const SAMPLED: usize = 32;
 /// Each batch counts the pods under a shared selector anew.
 const LOOKED_AT_TOGETHER: usize = 512;
+const BATCHES: usize = 8;
 
 /// Whether an update must start a new pod before it may stop an old one.
 pub fn surges_first(admitted: &AdmittedWorkload) -> bool {
@@ -78,9 +78,12 @@ fn revisions_differ(admitted: &AdmittedWorkload) -> bool {
 impl<'a> Simulation<'a> {
     /// For each workload of the unit, where its next update stops. Leaves the cluster as it found it.
     pub fn roll_all(&mut self) -> Vec<Option<NextUpdateStall>> {
-        let ids = self.state.unit.clone().into_par_iter().with_min_len(LOOKED_AT_TOGETHER);
-        let in_doubt: Vec<_> = ids.map_init(Cache::default, |cache, id| self.ordinals_in_doubt(id, cache)).collect();
-        self.state.unit.clone().zip(in_doubt).map(|(id, ordinals)| self.roll(id, ordinals)).collect()
+        let ids: Vec<_> = self.state.unit.clone().collect();
+        let in_doubt = parallel::flat_map(ids.chunks(LOOKED_AT_TOGETHER.max(ids.len() / BATCHES)), |batch| {
+            let mut cache = Cache::default();
+            batch.iter().map(|id| self.ordinals_in_doubt(*id, &mut cache)).collect()
+        });
+        ids.into_iter().zip(in_doubt).map(|(id, ordinals)| self.roll(id, ordinals)).collect()
     }
 
     /// The pods that a quick look cannot show to be replaceable.

@@ -4,11 +4,15 @@ use super::WorkloadId;
 use super::admission::resource_quota::QuotaRefusal;
 use super::controllers::{self, Reconciler};
 use super::state::{Age, State, Wanted, ordinals};
+use crate::order::OrderBy;
 use crate::scheduler::plugins::default_preemption::{Candidate, dry_run};
 
 /// kube-scheduler stops looking at 100 nodes where preemption would do. Fewer keep a full cluster quick.
 const PREEMPTION_CANDIDATES: usize = 16;
 const PREEMPTION_NODES_TRIED: usize = 256;
+
+/// Feasible nodes are counted only up to this many, which is more than any close call has pods.
+const AMPLE_CHOICE: usize = 64;
 
 /// Why a pod did not get a node.
 #[derive(Clone)]
@@ -51,7 +55,7 @@ impl State<'_> {
             let roster = self.roster(id);
             let mut old: Vec<_> =
                 roster.old.iter().map(|member| member.ordinal).chain(roster.old_pending.iter().copied()).collect();
-            old.sort_unstable();
+            old.order();
             for ordinal in old.into_iter().rev() {
                 self.advance(&*reconciler, Wanted::new(id, ordinal), &mut turn);
             }
@@ -116,7 +120,7 @@ impl State<'_> {
             return Err(Setback::Quota(Box::new(refusal)));
         }
         let feasible = self.feasible(pod);
-        let choice = feasible.len();
+        let choice = feasible.len_up_to(AMPLE_CHOICE);
         turn.least_choice = Some(turn.least_choice.map_or(choice, |least| least.min(choice)));
         let (cycle, scheduler) = self.cycle(pod);
         // With one feasible node the scheduler does not score, and so never reads the preferences.

@@ -12,6 +12,7 @@ use crate::cluster::{Catalog, Cluster, Namespaces, NodeSet, Nodes};
 use crate::model::Claim;
 use crate::model::ClaimSpec;
 use crate::model::{Kind, Requests, Workload};
+use crate::order::OrderBy;
 use crate::project::Project;
 use crate::scheduler::FreeVolume;
 use crate::scheduler::Suitable;
@@ -148,7 +149,7 @@ impl<'a> World<'a> {
                 [&*self.cluster.catalog].into_iter().chain(&self.catalogs).flat_map(|catalog| catalog.volumes.values());
             let free = all.filter(|volume| seen.insert(&volume.name) && volume.is_free());
             let mut free: Vec<_> = free.map(|volume| FreeVolume::new(volume, self.nodes())).collect();
-            free.sort_by_key(|one| one.volume.spec.capacity.get(crate::model::STORAGE));
+            free.order_by_key(|one| one.volume.spec.capacity.get(crate::model::STORAGE));
             free
         })
     }

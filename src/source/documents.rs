@@ -3,13 +3,13 @@
 use std::sync::{Arc, OnceLock};
 
 use anyhow::anyhow;
-use rayon::prelude::*;
 
 use super::file::File;
 use super::mistakes::{likely_mistake, syntax_problem};
 use super::split::{Piece, split};
 use super::yaml::{self, SyntaxError};
 use super::{Document, Field, Origin, Problem, ProblemKind, Value, kinds, lists, lookalike, reason};
+use crate::parallel;
 
 /// The documents of a longer file are parsed in parallel.
 const PARALLEL_FROM_BYTES: usize = 64 << 10;
@@ -35,7 +35,7 @@ pub fn documents_of(name: &str, text: String) -> Vec<Result<Document, Problem>> 
 /// The documents of a YAML or JSON stream, whatever they hold. Lists are not expanded.
 pub fn parse_values(text: &str) -> anyhow::Result<Vec<Value>> {
     let parse = |piece: Piece| piece.and_then(|range| yaml::parse(&text[range.clone()], range.start));
-    let parsed: Vec<_> = split(text).into_par_iter().map(parse).collect();
+    let parsed = parallel::map(split(text), parse);
     let values = parsed.into_iter().filter(|value| !value.as_ref().is_ok_and(Value::is_null));
     values.collect::<Result<_, _>>().map_err(|error| {
         let line = text.bytes().take(error.offset).filter(|byte| *byte == b'\n').count() + 1;
@@ -77,7 +77,7 @@ pub fn outcomes<T: Send>(file: &Arc<File>, trust: Trust, model: &(impl Fn(Docume
     if file.text.len() < PARALLEL_FROM_BYTES {
         return pieces.into_iter().flat_map(read).collect();
     }
-    pieces.into_par_iter().flat_map_iter(read).collect()
+    parallel::flat_map(pieces, read)
 }
 
 struct Reader<'a> {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::file::File;
 use super::{At, Entry, Excerpt, Place, Step, Value, comments, yaml};
+use crate::order::OrderBy;
 use crate::text::Str;
 
 impl At {
@@ -36,7 +37,7 @@ impl At {
             let lines = self.trail().into_iter().map(|span| file.line_of(span.start));
             rules.extend(comments::ignored(file, self.origin.range().start, lines));
         }
-        rules.sort();
+        rules.order();
         rules.dedup();
         rules
     }

@@ -3,6 +3,8 @@
 //! It takes block collections, scalars and flow collections on one line, and literal blocks. At anything else,
 //! valid or not, it gives up, and `yaml` reads the document. A test and a fuzz target hold both to the same tree.
 
+use wide::u8x16;
+
 use super::mapping::Mapping;
 use super::{Data, Entry, Span, Value, limits, scalar};
 use crate::text::Str;
@@ -12,15 +14,25 @@ const DEEPEST: usize = 50;
 const LONGEST_KEY: usize = 1000;
 
 pub fn parse(text: &str, base: usize) -> Option<Value> {
-    let unusual = text.bytes().fold(false, |found, byte| found | !matches!(byte, b' '..=b'~' | b'\n'));
     // Every key or value takes a byte, so a shorter text is within the limit on their number.
-    if unusual || text.len() >= limits::NODES {
+    if !is_plain_ascii(text) || text.len() >= limits::NODES {
         return None;
     }
     let mut reader = Reader { text, base, at: 0, indent: None, depth: 0 };
     reader.skip_to_content();
     let value = reader.block(reader.indent?)?;
     (reader.indent.is_none() && matches!(value.data, Data::Map(_))).then_some(value)
+}
+
+/// Only printable characters and line feeds.
+fn is_plain_ascii(text: &str) -> bool {
+    let (chunks, rest) = text.as_bytes().as_chunks();
+    let is_plain = |bytes: u8x16| {
+        let [space, tilde, line_feed] = [u8x16::splat(b' '), u8x16::splat(b'~'), u8x16::splat(b'\n')];
+        (bytes.max(space).min(tilde).simd_eq(bytes) | bytes.simd_eq(line_feed)).all()
+    };
+    chunks.iter().all(|chunk| is_plain(u8x16::from_array(*chunk)))
+        && rest.iter().all(|byte| is_plain(u8x16::splat(*byte)))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

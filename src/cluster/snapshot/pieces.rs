@@ -3,12 +3,12 @@
 //! The cuts are guesses. Each piece of a list is given the list's own header and parsed as a list in its own right; as
 //! the first begins at an item, every piece that parses proves that the next does too.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Mutex;
 
 use memchr::memmem;
 use rayon::iter::{ParallelBridge, ParallelIterator};
+use rustc_hash::FxHashMap;
 
 use super::{Batch, Input, parse};
 use crate::cluster::Cluster;
@@ -43,7 +43,7 @@ fn read_as(layout: &Layout, input: &Input, cluster: &Cluster) -> Option<Cluster>
 struct Queue {
     /// The cluster, and how many batches it holds.
     filled: Mutex<(Cluster, usize)>,
-    waiting: Mutex<BTreeMap<usize, Batch>>,
+    waiting: Mutex<FxHashMap<usize, Batch>>,
 }
 
 impl Queue {

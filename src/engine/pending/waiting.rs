@@ -1,12 +1,12 @@
 //! Which workloads wait: those with a Pending pod, and those with fewer pods than their controller wants.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Shortage;
 use crate::cluster::{Cluster, PendingPod, in_namespace};
 use crate::engine::rebuilt;
 use crate::model::{Controller, Kind, RunningController, Workload};
+use crate::order::grouped;
 use crate::text::Str;
 
 pub struct Waiting {
@@ -27,16 +27,17 @@ impl Waiting {
 
 /// In the order of their namespaces. A pod that stands for itself leaves the cluster, or a quota would count it twice.
 pub fn take_from(cluster: &mut Cluster) -> Vec<Waiting> {
-    let mut by_holder = BTreeMap::<_, Vec<_>>::new();
+    let mut holders = Vec::new();
     for pending in cluster.pending.iter().filter(|one| !one.pod.terminating) {
-        by_holder.entry((pending.pod.namespace.as_str(), pending.pod.holder_parts())).or_default().push(pending);
+        holders.push(((pending.pod.namespace.as_str(), pending.pod.holder_parts()), Some(pending)));
     }
     for controller in cluster.controllers.iter().filter(|one| may_lack_pods(cluster, one)) {
         let Workload { namespace, kind, name, .. } = &controller.workload;
-        by_holder.entry((namespace, (kind, name))).or_default();
+        holders.push(((namespace, (kind, name)), None));
     }
     let mut all = Vec::new();
-    for ((namespace, (kind, name)), pods) in by_holder {
+    for ((namespace, (kind, name)), pods) in grouped(holders) {
+        let pods: Vec<_> = pods.into_iter().flatten().collect();
         let known = cluster.controllers.get(kind, namespace, name).map(|one| as_it_runs(one, &pods));
         match known.or_else(|| from_pods(cluster, &pods)) {
             Some(workload) => all.push(Waiting::new(workload, &pods)),

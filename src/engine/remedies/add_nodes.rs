@@ -1,7 +1,6 @@
 //! Add nodes like ones that the workload may use.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::search::{Tried, least};
@@ -9,6 +8,7 @@ use super::stage::{Stage, Trial};
 use crate::cluster::{Cluster, Namespaces, NodeId, Pod, TermKind};
 use crate::diagnostic::{NodesLike, Remedy, RemedyKind};
 use crate::model::{Controller, HOSTNAME, NO_ZONE, Node, pool_of, zone_of};
+use crate::order::{OrderBy, grouped};
 use crate::text::{count, some_of};
 
 const POOLS_TRIED: usize = 3;
@@ -46,28 +46,21 @@ fn plenty(stage: &Stage) -> u64 {
 /// For each pool that it may use, the largest first: one zone, and where zones matter each other and all in turn.
 fn choices(stage: &Stage) -> Vec<Models> {
     let nodes = &stage.cast.cluster.nodes;
-    let mut pools = BTreeMap::<_, (usize, BTreeMap<_, NodeId>)>::new();
-    for node_id in stage.placement.reachable.iter() {
-        let (size, zones) = pools.entry(pool_of(nodes.get(node_id))).or_default();
-        let model = zones.entry(zone_of(nodes.get(node_id))).or_insert(node_id);
-        if size_of(nodes.get(node_id)) > size_of(nodes.get(*model)) {
-            *model = node_id;
-        }
-        *size += 1;
-    }
-    let mut pools: Vec<_> = pools.into_iter().collect();
-    pools.sort_by_key(|(name, (size, _))| (matches!(*name, "control-plane" | "master"), Reverse(*size)));
+    let mut pools = grouped(stage.placement.reachable.iter().map(|node_id| (pool_of(nodes.get(node_id)), node_id)));
+    pools.order_by_key(|(name, members)| (matches!(*name, "control-plane" | "master"), Reverse(members.len())));
     let mut choices = Vec::new();
-    for (_, (_, zones)) in pools.into_iter().take(POOLS_TRIED) {
-        let mut models: Models = zones.into_values().collect();
+    for (_, members) in pools.into_iter().take(POOLS_TRIED) {
+        let zones = grouped(members.into_iter().map(|node_id| (zone_of(nodes.get(node_id)), node_id)));
+        let largest = |members: Vec<NodeId>| members.into_iter().min_by_key(|id| Reverse(size_of(nodes.get(*id))));
+        let mut models: Models = zones.into_iter().filter_map(|(_, members)| largest(members)).collect();
         models.retain(|model| !daemons_on(stage, *model).any(|daemon| keeps_off(stage, daemon)));
-        models.sort_by_key(|model| Reverse(size_of(nodes.get(*model))));
+        models.order_by_key(|model| Reverse(size_of(nodes.get(*model))));
         let singly = if minds_zones(stage) { ZONES_TRIED } else { 1 };
         choices.extend(models.iter().take(singly).map(|model| vec![*model]));
         if minds_zones(stage) && models.len() > 1 {
             // The zones that hold fewest of its pods get their nodes first.
             let placed = || stage.placement.placed.iter().map(|(node_id, _)| zone_of(nodes.get(*node_id)));
-            models.sort_by_cached_key(|model| placed().filter(|zone| *zone == zone_of(nodes.get(*model))).count());
+            models.order_by_cached_key(|model| placed().filter(|zone| *zone == zone_of(nodes.get(*model))).count());
             choices.push(models);
         }
     }

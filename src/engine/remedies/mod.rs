@@ -22,6 +22,7 @@ use super::{Engine, Reported};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Remedy, Severity};
 use crate::lint::rules::{insufficient_resources, missing_reference, rollout_deadlock, unusable_node_name};
+use crate::order::OrderBy;
 use crate::project::Project;
 use crate::simulation::Placement;
 
@@ -60,7 +61,7 @@ impl Engine<'_> {
     pub fn add_remedies(&self, diagnosis: Diagnosis, reported: &mut Reported, is_shown: impl Fn(&Finding) -> bool) {
         let all = reported.findings.iter().zip(&mut reported.diagnostics);
         let mut curable: Vec<_> = all.filter(|(finding, _)| is_about_placement(finding) && is_shown(finding)).collect();
-        curable.sort_by_key(|(finding, _)| Reverse(finding.severity));
+        curable.order_by_key(|(finding, _)| Reverse(finding.severity));
         let budget = Budget::for_findings(curable.len());
         for (finding, diagnostic) in curable {
             if self.find_remedies(diagnosis, finding, &budget, &mut diagnostic.remedies).is_err() {

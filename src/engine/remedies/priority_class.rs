@@ -1,11 +1,10 @@
 //! Outrank the pods that are in the way, where those find another node.
 
-use std::collections::BTreeSet;
-
 use super::search::Tried;
 use super::stage::Stage;
 use crate::diagnostic::{Remedy, RemedyKind};
 use crate::model::{Controller, Number, Object};
+use crate::order::distinct;
 use crate::source::Field;
 use crate::text::Str;
 
@@ -30,7 +29,7 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
 }
 
 /// The classes that outrank some pod which it cannot evict now, the lowest first.
-fn candidates(stage: &Stage) -> BTreeSet<(i64, Str)> {
+fn candidates(stage: &Stage) -> Vec<(i64, Str)> {
     let (cluster, workload) = (&stage.cast.cluster, stage.workload());
     let written = stage.cast.project.units[0].objects.iter().filter_map(|(object, _)| match object {
         Object::PriorityClass(class) => Some(class),
@@ -38,15 +37,14 @@ fn candidates(stage: &Stage) -> BTreeSet<(i64, Str)> {
     });
     let classes = written.chain(cluster.catalog.priority_classes.values());
     let usable = classes.filter(|class| class.preempts && !class.name.starts_with("system-"));
-    let mut candidates: BTreeSet<_> =
-        usable.filter_map(|class| Some((class.value.known()?, class.name.clone()))).collect();
+    let mut candidates: Vec<_> = usable.filter_map(|class| Some((class.value.known()?, class.name.clone()))).collect();
     // The system's classes are for what a node cannot do without.
     if workload.controller == Controller::DaemonSet {
-        candidates.insert(NODE_CRITICAL);
+        candidates.push(NODE_CRITICAL);
     }
     let lowest = cluster.pods.lowest_priority().unwrap_or(i64::MAX);
     candidates.retain(|(value, name)| {
         *value > lowest && *value >= stage.placement.pod.priority && *name != workload.spec.priority_class_name
     });
-    candidates
+    distinct(candidates)
 }

@@ -1,6 +1,5 @@
 //! Raise a ResourceQuota.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::amounts::{Scale, exactly};
@@ -8,6 +7,7 @@ use super::search::{Tried, bisect};
 use super::stage::{Stage, Trial};
 use crate::diagnostic::{FieldChange, Remedy, RemedyKind};
 use crate::model::{Object, Quantity, ResourceQuota};
+use crate::order::grouped;
 use crate::simulation::{QuotaLimit, World, admit_running, limits_in};
 use crate::source::Field;
 
@@ -66,12 +66,15 @@ fn limits_with_charges(stage: &Stage) -> Vec<(QuotaLimit, i64)> {
 }
 
 fn raised(raises: &[Raise]) -> Vec<Object> {
-    let mut quotas = BTreeMap::new();
-    for Raise { limit, scale, mark } in raises {
-        let quota = quotas.entry(&limit.quota.name).or_insert_with(|| ResourceQuota::clone(&limit.quota));
-        quota.hard.set(&limit.name, Quantity::of_units(&limit.resource, scale.units(*mark)));
+    let mut quotas = Vec::new();
+    for (_, raises) in grouped(raises.iter().map(|raise| (&raise.limit.quota.name, raise))) {
+        let mut quota = ResourceQuota::clone(&raises[0].limit.quota);
+        for Raise { limit, scale, mark } in raises {
+            quota.hard.set(&limit.name, Quantity::of_units(&limit.resource, scale.units(*mark)));
+        }
+        quotas.push(Object::Quota(Arc::new(quota)));
     }
-    quotas.into_values().map(|quota| Object::Quota(Arc::new(quota))).collect()
+    quotas
 }
 
 fn describe(raises: &[Raise]) -> Remedy {

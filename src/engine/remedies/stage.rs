@@ -14,6 +14,7 @@ use crate::diagnostic::{FieldChange, Finding, Gravity, Remedy, RemedyKind, Rule,
 use crate::engine::Engine;
 use crate::lint::rules::rollout_deadlock;
 use crate::model::{Autoscaler, Controller, Kind, Number, Object, PodSpec, TemplateDigest, Workload};
+use crate::order::OrderBy;
 use crate::project::Project;
 use crate::simulation::{self, AssumedGrowth, Directory, Order, Placement, Simulation, World};
 use crate::source::{Field, Origin};
@@ -192,7 +193,7 @@ impl<'a> Stage<'a> {
         let mut findings = self.engine.analyse(project, Some(cluster)).findings;
         findings
             .retain(|one| one.severity > Severity::Note && (one.strands || !self.engine.suppression.is_off(&one.rule)));
-        findings.sort_by_key(|finding| finding.severity);
+        findings.order_by_key(|finding| finding.severity);
         let fault = |one: &Finding| (one.workload.clone(), if one.strands { None } else { Some(one.rule.clone()) });
         findings.iter().map(|finding| (fault(finding), finding.gravity())).collect()
     }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, Gravity, Severity};
+use crate::order::OrderBy;
 use crate::text::Str;
 use crate::{paths, source};
 
@@ -80,7 +81,7 @@ impl Baseline {
             target: one.target.clone(),
             gravity: one.gravity(),
         }));
-        entries.sort();
+        entries.order();
         let text = serde_json::to_string_pretty(&Written { version: VERSION, findings: entries })? + "\n";
         crate::atomic::write(file, text.as_bytes())
             .with_context(|| format!("cannot write the baseline {}", file.display()))
@@ -108,7 +109,7 @@ impl Baseline {
             entries.entry(Key { file, ..entry.key.clone() }).or_default().push((entry, None));
         }
         for alike in entries.values_mut() {
-            alike.sort_by_key(|(entry, _)| entry.gravity.rank());
+            alike.order_by_key(|(entry, _)| entry.gravity.rank());
         }
         Ledger { baseline: self, entries }
     }

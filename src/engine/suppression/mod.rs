@@ -7,13 +7,12 @@ mod repeats;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use rayon::prelude::*;
-
 pub use baseline::Baseline;
 pub use ignores::Ignore;
 pub use repeats::merge_targets;
 
 use crate::diagnostic::{Diagnostic, Finding, Rule, Severity};
+use crate::parallel;
 use crate::project::Project;
 use crate::text::Str;
 
@@ -93,9 +92,14 @@ impl Suppression {
         let excuses = ignores::Excuses::new(self, project);
         let locate = |finding| {
             let diagnostic = Diagnostic { target: target.map(String::from), ..Diagnostic::of(&finding) };
-            Located { finding, diagnostic }
+            let located = Located { finding, diagnostic };
+            (excuses.cover(&located), located)
         };
-        findings.into_par_iter().map(locate).partition(|one| excuses.cover(one))
+        let (mut covered, mut others) = (Vec::new(), Vec::new());
+        for (is_covered, one) in parallel::map(findings, locate) {
+            if is_covered { covered.push(one) } else { others.push(one) }
+        }
+        (covered, others)
     }
 
     pub(super) fn is_off(&self, rule: &Rule) -> bool {

@@ -1,7 +1,6 @@
 //! One cause is shown once, however many overlays, alternatives or targets repeat it.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
 use std::path::Path;
 
@@ -9,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::Located;
 use crate::diagnostic::{self, Diagnostic};
+use crate::order::{OrderBy, distinct};
 use crate::project::Project;
 use crate::project::rules::NOT_CHECKED;
 use crate::source::Origin;
@@ -39,7 +39,7 @@ pub(super) fn once_a_workload(mut all: Vec<Located>) -> (Vec<Located>, Vec<Locat
         (spot(&one.diagnostic), subject(&one.diagnostic))
     }
     let rank = |one: &Located| Reverse(one.finding.gravity().rank());
-    all.sort_by(|left, right| key(left).cmp(&key(right)).then_with(|| rank(left).cmp(&rank(right))));
+    all.order_by(|left, right| key(left).cmp(&key(right)).then_with(|| rank(left).cmp(&rank(right))));
     let (mut kept, mut others) = (Vec::new(), Vec::new());
     for one in all {
         if kept.last().is_some_and(|last| key(last) == key(&one)) { others.push(one) } else { kept.push(one) }
@@ -101,7 +101,7 @@ impl<'a> Units<'a> {
             while let Some(next) = all.next_if(|next| is_same_line(&next.diagnostic, &here[0].diagnostic)) {
                 here.push(next);
             }
-            here.sort_by_key(|one| Reverse(one.finding.severity));
+            here.order_by_key(|one| Reverse(one.finding.severity));
             let mut worst = here.remove(0);
             let (beside, elsewhere): (Vec<_>, Vec<_>) = here.into_iter().partition(|one| self.are_one(one, &worst));
             mention(&mut worst.diagnostic, &elsewhere);
@@ -113,7 +113,7 @@ impl<'a> Units<'a> {
 }
 
 fn mention(shown: &mut Diagnostic, repeats: &[Located]) {
-    let others: BTreeSet<_> = repeats.iter().filter_map(|one| one.finding.workload.as_deref()).collect();
+    let others = distinct(repeats.iter().filter_map(|one| one.finding.workload.as_deref()));
     if !others.is_empty() {
         let remark = format!("this line has the same finding as part of {}", some_of(others, 3));
         shown.help = Some(shown.help.take().map_or_else(|| remark.clone(), |help| format!("{help}\n{remark}")));
@@ -125,7 +125,7 @@ pub fn merge_targets(all: &mut Vec<Diagnostic>) {
     fn key(one: &Diagnostic) -> impl Ord {
         (spot(one), one.severity, &one.headline, &one.label)
     }
-    all.sort_by(|left, right| key(left).cmp(&key(right)));
+    all.order_by(|left, right| key(left).cmp(&key(right)));
     all.dedup_by(|later, kept| {
         let same = key(later) == key(kept);
         if let (true, Some(targets), Some(another)) = (same, &mut kept.target, &later.target) {

@@ -12,6 +12,7 @@ use crate::cluster::{Cluster, NodeSet, PodId, Running, TermKind};
 use crate::diagnostic::{Finding, Severity};
 use crate::engine::Engine;
 use crate::model::{Controller, Workload};
+use crate::order::OrderBy;
 use crate::project::Project;
 use crate::simulation::Placement;
 use crate::text::{Str, some_of};
@@ -80,7 +81,7 @@ impl Event<'_> {
 
     fn owners(&self, pods: impl Iterator<Item = PodId>) -> Vec<EntryId> {
         let mut owners: Vec<_> = pods.filter_map(|id| self.workloads.owner(id)).collect();
-        owners.sort_unstable();
+        owners.order();
         owners.dedup();
         owners
     }
@@ -172,7 +173,7 @@ impl Event<'_> {
         for blocked in drain.blocked(Difference { later: &cordoned, ..self.difference }, &FxHashSet::default()) {
             let mut nodes: Vec<_> =
                 blocked.pods.iter().map(|id| &self.before.nodes.get(self.before.pods[*id].node_id).name).collect();
-            nodes.sort();
+            nodes.order();
             nodes.dedup();
             let is_certain = blocked.finding.severity == Severity::Error;
             let verb = if is_certain { "blocks" } else { "may block" };
@@ -212,7 +213,7 @@ impl Event<'_> {
                 replacement,
             });
         }
-        fates.harmed.sort_by(|left, right| (&left.holder, &left.pod).cmp(&(&right.holder, &right.pod)));
+        fates.harmed.order_by(|left, right| (&left.holder, &left.pod).cmp(&(&right.holder, &right.pod)));
         fates
     }
 

@@ -1,6 +1,5 @@
 //! What the eviction API makes of a drain. A budget allows the next eviction only once a replacement is healthy.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,6 +11,7 @@ use crate::cluster::{Catalog, Cluster, Name, NodeSet, Pod, PodId};
 use crate::diagnostic::{Finding, Severity};
 use crate::lint::rules::blocked_eviction::RULE;
 use crate::model::{CORDON, NO_SCHEDULE, Object, PodDisruptionBudget, Taint};
+use crate::order::{OrderBy, counted, grouped};
 use crate::project::Project;
 use crate::source::{At, Field, Origin};
 use crate::text::{count, some_of};
@@ -101,18 +101,20 @@ impl Drain<'_> {
 
     /// `cordoned` tells which replacements run while the nodes are cordoned. The pods that are `down` have none.
     pub fn blocked(&self, cordoned: Difference, down: &FxHashSet<PodId>) -> Vec<Blocked> {
-        let mut groups: BTreeMap<Vec<Name>, (Vec<_>, Vec<PodId>)> = BTreeMap::new();
-        for (id, pod) in self.lasting() {
+        let selecting = |(id, pod)| {
             let budgets = self.budgets.selecting(self.cluster, pod);
-            let names = budgets.iter().map(|budget| name_of(budget)).collect();
-            groups.entry(names).or_insert((budgets, Vec::new())).1.push(id);
-        }
-        let blocked = |(budgets, pods): (Vec<&Arc<PodDisruptionBudget>>, Vec<PodId>)| match budgets[..] {
-            [] => None,
-            [budget] => self.under_one(budget, pods, cordoned, down),
-            _ => Some(self.under_several(&budgets, pods)),
+            (budgets.iter().map(|budget| name_of(budget)).collect::<Vec<Name>>(), (budgets, id))
         };
-        groups.into_values().filter_map(blocked).collect()
+        let mut blocked = Vec::new();
+        for (_, alike) in grouped(self.lasting().map(selecting)) {
+            let pods = alike.iter().map(|(_, id)| *id).collect();
+            match &alike[0].0[..] {
+                [] => {}
+                [budget] => blocked.extend(self.under_one(budget, pods, cordoned, down)),
+                budgets => blocked.push(self.under_several(budgets, pods)),
+            }
+        }
+        blocked
     }
 
     fn under_several(&self, budgets: &[&Arc<PodDisruptionBudget>], pods: Vec<PodId>) -> Blocked {
@@ -168,7 +170,7 @@ impl Drain<'_> {
         };
         let label = format!("disruption budget {} allows {cause}", budget.name);
         if allowed > 0 {
-            pods.sort_by_key(|id| std::cmp::Reverse(self.prospect(*id, cordoned)));
+            pods.order_by_key(|id| std::cmp::Reverse(self.prospect(*id, cordoned)));
             pods.drain(..pods.len() - (unreplaced.at_worst - allowed) as usize);
         }
         let finding = self.finding(pods[0], severity, self.at_budget(budget), label).help(help);
@@ -186,11 +188,9 @@ impl Drain<'_> {
         for (_, one) in running.iter().filter(|(id, _)| !down.contains(id)) {
             *if one.ready { &mut health.ready } else { &mut health.unready } += 1;
         }
-        let mut by_holder: BTreeMap<_, u64> = BTreeMap::new();
-        for pod in running.iter().map(|(_, one)| &one.pod).chain(pending) {
-            *by_holder.entry(pod.holder_parts()).or_default() += 1;
-        }
-        for ((kind, name), pods) in by_holder {
+        let all = running.iter().map(|(_, one)| &one.pod).chain(pending);
+        for ((kind, name), pods) in counted(all.map(|pod| pod.holder_parts())) {
+            let pods = pods as u64;
             health.expected += match kind {
                 _ if !budget.needs_scale() => pods,
                 "Pod" => 0,
@@ -221,12 +221,9 @@ impl Drain<'_> {
     }
 
     fn unreplaced(&self, pods: &[PodId], cordoned: Difference) -> Unreplaced {
-        let mut by_owner: BTreeMap<_, u64> = BTreeMap::new();
-        for id in pods {
-            *by_owner.entry(self.owner(*id)).or_default() += 1;
-        }
         let mut unreplaced = Unreplaced::default();
-        for (owner, leaving) in by_owner {
+        for (owner, leaving) in counted(pods.iter().map(|id| self.owner(*id))) {
+            let leaving = leaving as u64;
             let Some(workload) = owner.map(|id| &self.workloads.entries[id].workload) else {
                 unreplaced.surely += leaving;
                 unreplaced.at_worst += leaving;

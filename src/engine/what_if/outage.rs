@@ -3,7 +3,6 @@
 //! One simulation serves all domains. Only a domain whose pods it cannot place with ease gets a judgement of its own,
 //! and that is of the workloads which lose a pod.
 
-use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 
 use anyhow::{Result, ensure};
@@ -21,6 +20,7 @@ use crate::engine::Engine;
 use crate::lint::domain_noun;
 use crate::lint::rules::rollout_deadlock;
 use crate::model::{Controller, NO_EXECUTE, NO_SCHEDULE, Selector, Taint};
+use crate::order::{OrderBy, counted, grouped};
 use crate::project::Project;
 use crate::simulation::{self, Directory, Order, Placement, Settings, Simulation, State, World};
 use crate::text::{Str, some_of};
@@ -107,19 +107,19 @@ pub fn judge(engine: Engine, manifests: Option<&Project>, cluster: &Cluster, los
 }
 
 /// The nodes that fail together, by the value that they share.
-fn outages(cluster: &Cluster, lose: &LoseEach) -> Result<BTreeMap<Str, Vec<NodeId>>> {
+fn outages(cluster: &Cluster, lose: &LoseEach) -> Result<Vec<(Str, Vec<NodeId>)>> {
     let chosen = match lose.on {
         Some(selector) => select(&cluster.nodes, selector)?,
         None => cluster.nodes.all().clone(),
     };
-    let mut outages: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let mut outages = Vec::new();
     for domain in topology(&cluster.nodes, lose.key)?.domains() {
         for node_id in domain.members().filter(|node_id| chosen.contains(*node_id)) {
-            outages.entry(domain.value.clone()).or_default().push(node_id);
+            outages.push((domain.value.clone(), node_id));
         }
     }
     ensure!(!outages.is_empty(), "none of the nodes that --on selects has the label {}", lose.key);
-    Ok(outages)
+    Ok(grouped(outages))
 }
 
 struct Trial<'a, 's> {
@@ -167,11 +167,8 @@ impl<'a, 's> Trial<'a, 's> {
 
     /// Fills in the domain's cells, and returns what its loss breaks.
     fn lose(&mut self, domain: usize, outage: Outage) -> Vec<Finding> {
-        let mut lost: BTreeMap<usize, usize> = BTreeMap::new();
-        for index in outage.nodes.iter().flat_map(|node_id| &self.rows_on[node_id]) {
-            *lost.entry(*index).or_default() += 1;
-        }
-        let touched: Vec<_> = lost.keys().filter_map(|index| self.rows[*index].entry).collect();
+        let lost = counted(outage.nodes.iter().flat_map(|node_id| &self.rows_on[node_id]).copied());
+        let touched: Vec<_> = lost.iter().filter_map(|(index, _)| self.rows[*index].entry).collect();
         let is_easy = self.state.has_room_without(&outage.nodes, &touched);
         let later = if is_easy { None } else { Some(self.judge_without(outage, touched)) };
         let difference = later.as_ref().map(|later| Difference { earlier: self.standing, later });
@@ -220,7 +217,7 @@ impl<'a, 's> Trial<'a, 's> {
             wanted.union_with(&self.state.admitted(*id).reachable);
         }
         chosen.extend(self.simulated.iter().filter(|id| self.state.admitted(**id).reachable.intersects(&wanted)));
-        chosen.sort_unstable();
+        chosen.order();
         chosen.dedup();
 
         let cluster = &mut self.cluster;

@@ -1,9 +1,7 @@
 //! An upgrade. Each node in turn is cordoned, drained and replaced by one like it, and its pods stay where they land.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::{add_like, cordon, edit_all};
 use super::evictions::{Budgets, Drain, unplaced_blockers};
@@ -15,6 +13,7 @@ use crate::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::diagnostic::{Finding, Severity};
 use crate::engine::Engine;
 use crate::model::{Selector, Workload};
+use crate::order::OrderBy;
 use crate::project::Project;
 use crate::simulation::Placement;
 use crate::text::{Str, count};
@@ -56,7 +55,7 @@ struct Roller<'a> {
     /// The evicted pods that have no replacement.
     down: FxHashSet<PodId>,
     /// The gravest for each workload and rule, from the first node that brings it about.
-    findings: BTreeMap<(Option<String>, String), Finding>,
+    findings: FxHashMap<(Option<String>, String), Finding>,
 }
 
 pub fn judge(engine: Engine, manifests: Option<&Project>, cluster: &Cluster, roll: Roll) -> Result<Rolled> {
@@ -78,7 +77,7 @@ pub fn judge(engine: Engine, manifests: Option<&Project>, cluster: &Cluster, rol
         cluster: cluster.clone(),
         moved: FxHashSet::default(),
         down: FxHashSet::default(),
-        findings: BTreeMap::new(),
+        findings: FxHashMap::default(),
     };
     roller.settle(&everyone, &start);
 
@@ -94,7 +93,9 @@ pub fn judge(engine: Engine, manifests: Option<&Project>, cluster: &Cluster, rol
         }
     }
     let mut findings = unplaced_blockers(workloads, &start, &chosen);
-    findings.extend(roller.findings.into_values());
+    let mut found: Vec<_> = roller.findings.into_values().collect();
+    found.order_by_cached_key(key);
+    findings.append(&mut found);
     let upgrade = Upgrade { selector: roll.on.to_string(), surge: roll.surge, nodes: names, stop };
     Ok(Rolled { upgrade, findings, placements: workloads.placements(start) })
 }
@@ -144,7 +145,7 @@ impl Roller<'_> {
 
     fn with_owners<'p>(&self, mut chosen: Vec<EntryId>, pods: impl IntoIterator<Item = &'p PodId>) -> Vec<EntryId> {
         chosen.extend(pods.into_iter().filter_map(|id| self.workloads.owner(*id)));
-        chosen.sort_unstable();
+        chosen.order();
         chosen.dedup();
         chosen
     }
@@ -242,14 +243,14 @@ impl Roller<'_> {
                 continue;
             }
             let mut new = placement.placed.clone();
-            new.sort_by_key(|(_, turn)| *turn);
+            new.order_by_key(|(_, turn)| *turn);
             for id in staying {
                 if let Some(index) = new.iter().position(|(node_id, _)| *node_id == self.cluster.pods[id].node_id) {
                     new.remove(index);
                 }
             }
             // A StatefulSet's pods get their nodes in the order of their ordinals.
-            evicted.sort_by_key(|id| (self.cluster.pods[*id].pod.name.len(), self.cluster.pods[*id].pod.name.clone()));
+            evicted.order_by_key(|id| (self.cluster.pods[*id].pod.name.len(), self.cluster.pods[*id].pod.name.clone()));
             let is_stranded =
                 Difference { earlier: self.start, later: judged }.prospect(&entry.workload) <= Prospect::Unsure;
             for (index, id) in evicted.into_iter().enumerate() {

@@ -11,6 +11,7 @@ use crate::cluster::{Cluster, NodeSet, Pod, PodId};
 use crate::diagnostic::Finding;
 use crate::engine::Engine;
 use crate::model::{Controller, Object, Workload};
+use crate::order::grouped;
 use crate::project::{Project, Unit};
 use crate::simulation::{OwnPods, Placement, Settings};
 use crate::source::{At, Origin};
@@ -106,9 +107,9 @@ impl<'a> Workloads<'a> {
         }
         let takes_bare = besides == Besides::PendingAndBarePods && self.manifests.is_none();
         pods.retain(|pod| is_movable(pod) && (pod.owner.is_some() || takes_bare));
-        let by_holder: BTreeMap<_, _> =
-            pods.into_iter().map(|pod| ((pod.holder_parts().0, &pod.namespace, pod.holder_parts().1), pod)).collect();
-        for ((kind, namespace, name), pod) in by_holder {
+        let by_holder = pods.into_iter().map(|pod| ((pod.holder_parts().0, &pod.namespace, pod.holder_parts().1), pod));
+        for ((kind, namespace, name), pods) in grouped(by_holder) {
+            let pod = pods[pods.len() - 1];
             let own = cluster.pods.of_workload(kind, namespace, name);
             let own = own.filter(|(id, one)| !one.pod.terminating && !self.owners.contains_key(id));
             for (mut workload, pods) in running::rebuild(cluster, pod, own.map(|(id, _)| id).collect()) {
@@ -169,7 +170,8 @@ impl<'a> Workloads<'a> {
     }
 
     fn project(&self, chosen: impl IntoIterator<Item = EntryId>, is_needed: fn(&Object) -> bool) -> Project {
-        let mut by_unit: BTreeMap<_, Vec<_>> = BTreeMap::from([(RUNNING, Vec::new())]);
+        let mut by_unit: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        by_unit.insert(RUNNING, Vec::new());
         for entry in chosen.into_iter().map(|id| &self.entries[id]) {
             for unit in &entry.units {
                 by_unit.entry(*unit).or_default().push(entry.workload.clone());

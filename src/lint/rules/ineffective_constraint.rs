@@ -8,6 +8,7 @@ use crate::cluster::Term;
 use crate::diagnostic::{Finding, Severity};
 use crate::lint::case::{Case, PodRule, RuleKind, node_preference, node_term};
 use crate::model::{Controller, HOSTNAME, Operator, Requirement, Selector, tables};
+use crate::order::OrderBy;
 use crate::project::rules::INEFFECTIVE_CONSTRAINT as RULE;
 use crate::scheduler::selector::matching_term;
 use crate::simulation::AssumedGrowth;
@@ -44,7 +45,7 @@ fn keys_with_one_value(case: &Case) -> Vec<Finding> {
     }
     let keeps_apart = |rule: &PodRule| !matches!(rule.kind, RuleKind::Affinity | RuleKind::PreferNear);
     let mut keys: Vec<_> = case.pod_rules().filter(keeps_apart).map(|rule| rule.key).collect();
-    keys.sort();
+    keys.order();
     keys.dedup();
     let causes: FxHashMap<_, _> = keys.iter().filter_map(|key| Some((*key, why_one_value(case, key)?))).collect();
     // Charts name both hosts and zones, so as to serve every cluster. That is no slip.

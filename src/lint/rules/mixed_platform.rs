@@ -3,6 +3,7 @@
 use crate::diagnostic::{Finding, Rule, Severity, rule};
 use crate::lint::case::Case;
 use crate::model::{ARCH, OS};
+use crate::order::OrderBy;
 use crate::source::Field;
 use crate::text::some_of;
 
@@ -30,7 +31,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         if !is_wrong || is_chosen() || admitted.runtime_class_unknown || admitted.has_placeholder() {
             continue;
         }
-        values.sort();
+        values.order();
         let landing = some_of(values.iter().map(|(_, value)| value), 4);
         let (field, label) = match declared {
             Some(os) => ("os", format!("the scheduler ignores that it needs {os}, and may pick {landing} nodes")),

@@ -1,12 +1,12 @@
 //! It installs, and its updates hang: the new pod has no place until an old one stops, and none may.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::diagnostic::{Edit, Finding, Rule, Safety, Scalar, Severity, rule};
 use crate::lint::case::Case;
 use crate::lint::shortfall::{blocker, diagnose, weigh};
 use crate::model::{Controller, IntOrPercent, KARPENTER_POOL, Pool, PoolKind, Strategy};
+use crate::order::distinct;
 use crate::proof::{Cause, Shortfall};
 use crate::simulation::Template;
 use crate::simulation::contested_volume;
@@ -126,7 +126,7 @@ fn awaits_a_node(case: &Case, pools: &[Arc<Pool>]) -> Finding {
             || case.context.applied().iter().any(|catalog| catalog.pools.contains_key(&pool.name))
             || !case.nodes().topology(KARPENTER_POOL).holders().is_empty()
     };
-    let names = some_of(pools.iter().map(|pool| &pool.name).collect::<BTreeSet<_>>(), 3);
+    let names = some_of(distinct(pools.iter().map(|pool| &pool.name)), 3);
     let need = if surges_first(case.admitted) { why_it_surges(case) } else { "an update makes each pod anew".into() };
     let label = format!("{need}; no node has a place for it, and pool {names} would have to make one");
     if pools.iter().any(is_of_this_cluster) {

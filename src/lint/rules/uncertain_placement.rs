@@ -1,12 +1,12 @@
 //! The simulation leaves pods out, and nothing proves that the scheduler must.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::diagnostic::{Finding, Rule, Severity, rule};
 use crate::lint::case::Case;
 use crate::lint::pools;
 use crate::model::{PodSpec, Pool, Workload};
+use crate::order::distinct;
 use crate::scheduler::ExternalScheduler;
 use crate::source::{At, Field};
 use crate::text::{count, some_of};
@@ -116,7 +116,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         return;
     }
     let give_way = victims.iter().all(|victim| is_placeholder(&victim.spec, victim.pod.priority));
-    let holders: BTreeSet<_> = victims.iter().map(|victim| victim.pod.holder()).collect();
+    let holders = distinct(victims.iter().map(|victim| victim.pod.holder()));
     let label =
         format!("it can run only by evicting pods of lower priority, which do not come back: {}", some_of(holders, 3));
     let severity = if give_way { Severity::Note } else { Severity::Warning };

@@ -1,12 +1,11 @@
 //! Volumes that the pod's nodes cannot reach, that are too few, or that only one pod may use.
 
-use std::collections::BTreeSet;
-
 use crate::cluster::NodeSet;
 use crate::diagnostic::{Finding, Rule, Severity, rule};
 use crate::lint::case::{Case, usable_nodes};
 use crate::lint::shortfall::rivals;
 use crate::model::{HOSTNAME, VolumeSource, tables};
+use crate::order::{OrderBy, distinct};
 use crate::proof::GroupBound;
 use crate::scheduler::{Binding, Mount, MountSource};
 use crate::text::{count, is_placeholder, nearest, some_of};
@@ -51,7 +50,7 @@ fn whereabouts(mount: &Mount) -> String {
 
 fn way_to_a_volume(case: &Case, class: &str) -> String {
     let classes = || case.context.applied().into_iter().flat_map(|catalog| catalog.storage_classes.values());
-    let provisioning: BTreeSet<_> = classes().filter(|one| one.provisions()).map(|one| &one.name).collect();
+    let provisioning = distinct(classes().filter(|one| one.provisions()).map(|one| &one.name));
     if provisioning.is_empty() {
         return "create a volume of its size and access mode, or a StorageClass that provisions".into();
     }
@@ -168,7 +167,7 @@ fn driver_on_no_node(case: &Case, mount: &Mount) -> Option<Finding> {
         return None;
     }
     let mut present: Vec<_> = world.csi_drivers.keys().map(|name| name.as_str()).collect();
-    present.sort_unstable();
+    present.order();
     let hint = match nearest(driver, present.iter().copied()) {
         Some(near) => format!("; the nearest is {near}"),
         None if present.is_empty() => String::new(),

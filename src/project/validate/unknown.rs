@@ -5,6 +5,7 @@ use super::shape::{Shape, Type};
 use super::spot::Spot;
 use crate::diagnostic::{Edit, Safety, Severity};
 use crate::model::{Controller, PREFERRED, REQUIRED};
+use crate::order::OrderBy;
 use crate::project::rules::UNKNOWN_FIELD;
 use crate::source::Field;
 use crate::text::nearest;
@@ -153,7 +154,7 @@ fn candidates(object: &Spot, own: &Type) -> Vec<Candidate> {
     let here = object.field();
     let is_in_line = |there: &Field| here.steps().starts_with(there.steps()) || there.steps().starts_with(here.steps());
     found.retain(|candidate| own.grows || candidate.distance < 3 || is_in_line(&candidate.parent));
-    found.sort_by_key(|candidate| candidate.distance);
+    found.order_by_key(|candidate| candidate.distance);
     found
 }
 

@@ -19,6 +19,7 @@ use super::cache::Digest;
 use super::context::Context;
 use super::scratch::argument;
 use super::tool::{self, Failure};
+use crate::order::OrderBy;
 use crate::source::file::File;
 use crate::source::{At, Value};
 use crate::text::Str;
@@ -54,7 +55,7 @@ pub fn build_local_parts(layer: &Arc<Layer>, root: &At, unseen: Option<Str>, con
     for above in layers.iter().filter(|it| check_permissions(&it.closure(), context.options).is_err()) {
         whole_bases.extend(above.below.iter().filter(|base| !base.is_component));
     }
-    whole_bases.sort_by_key(|base| &base.folder.real);
+    whole_bases.order_by_key(|base| &base.folder.real);
     whole_bases.dedup_by_key(|base| &base.folder.real);
     whole_bases.iter().flat_map(|base| build(base, &base.at, its_patches.clone(), context)).collect()
 }

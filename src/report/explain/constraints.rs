@@ -1,10 +1,8 @@
 //! The table of a workload's constraints against groups of like nodes.
 
-use std::collections::BTreeMap;
-use std::iter;
-
 use crate::cluster::{NodeSet, Nodes};
 use crate::model::Controller;
+use crate::order::{OrderBy, grouped};
 use crate::report::escape::clip;
 use crate::report::groups::{self, Group};
 use crate::report::{Style, Table};
@@ -52,18 +50,19 @@ fn columns(turn: &CycleTrace, pools: &[Group], nodes: &Nodes, style: Style) -> V
 
 /// Joins the pools that every constraint treats alike, as "batch +3".
 fn merge_alike(pools: &[Group], checks: &[Check]) -> Vec<Group> {
-    let mut alike = BTreeMap::<Vec<_>, (&Group, Vec<&Group>)>::new();
-    for pool in pools {
-        let verdicts =
-            checks.iter().map(|check| (pool.nodes.is_subset(&check.passing), pool.nodes.intersects(&check.passing)));
-        alike.entry(verdicts.collect()).and_modify(|(_, others)| others.push(pool)).or_insert((pool, Vec::new()));
-    }
-    let join = |(first, others): (&Group, Vec<&Group>)| Group {
-        name: if others.is_empty() { first.name.clone() } else { format!("{} +{}", first.name, others.len()) },
-        nodes: iter::once(first).chain(others).flat_map(|pool| pool.nodes.iter()).collect(),
+    let verdicts = |pool: &Group| -> Vec<_> {
+        checks
+            .iter()
+            .map(|check| (pool.nodes.is_subset(&check.passing), pool.nodes.intersects(&check.passing)))
+            .collect()
     };
-    let mut merged: Vec<_> = alike.into_values().map(join).collect();
-    merged.sort_by(|left, right| left.name.cmp(&right.name));
+    let join = |alike: &[&Group]| Group {
+        name: if alike.len() == 1 { alike[0].name.clone() } else { format!("{} +{}", alike[0].name, alike.len() - 1) },
+        nodes: alike.iter().flat_map(|pool| pool.nodes.iter()).collect(),
+    };
+    let groups = grouped(pools.iter().map(|pool| (verdicts(pool), pool)));
+    let mut merged: Vec<_> = groups.iter().map(|(_, alike)| join(alike)).collect();
+    merged.order_by(|left, right| left.name.cmp(&right.name));
     merged
 }
 

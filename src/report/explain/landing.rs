@@ -1,10 +1,10 @@
 //! Where a workload's replicas land, by zone and node.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use super::NAMES_SHOWN;
 use crate::cluster::Nodes;
+use crate::order::{OrderBy, counted, grouped};
 use crate::report::{Style, Table, groups};
 use crate::simulation::Placement;
 use crate::text::{count, some_of};
@@ -12,7 +12,7 @@ use crate::text::{count, some_of};
 const MOST_ZONES: usize = 12;
 
 /// The replicas on each node, by its name.
-type Tally<'a> = BTreeMap<&'a str, usize>;
+type Tally<'a> = Vec<(&'a str, usize)>;
 
 pub fn table(placement: &Placement, nodes: &Nodes, style: Style) -> Table {
     let zones = by_zone(placement, nodes);
@@ -32,21 +32,19 @@ pub fn in_brief(placement: &Placement, nodes: &Nodes) -> String {
 }
 
 fn by_zone<'a>(placement: &Placement, nodes: &'a Nodes) -> Vec<(&'a str, Tally<'a>)> {
-    let mut zones = BTreeMap::<_, Tally>::new();
-    for node in placement.placed.iter().map(|(node_id, _)| nodes.get(*node_id)) {
-        *zones.entry(groups::zone_of(node)).or_default().entry(&node.name).or_default() += 1;
-    }
-    zones.into_iter().collect()
+    let hosts = placement.placed.iter().map(|(node_id, _)| nodes.get(*node_id));
+    let zones = grouped(hosts.map(|node| (groups::zone_of(node), node.name.as_str())));
+    zones.into_iter().map(|(zone, names)| (zone, counted(names))).collect()
 }
 
 fn fullest(tally: &Tally, style: Style) -> String {
-    let mut nodes: Vec<_> = tally.iter().collect();
-    nodes.sort_by_key(|(_, replicas)| Reverse(**replicas));
-    some_of(nodes.into_iter().map(|(name, replicas)| times(name, *replicas)), style.limit(NAMES_SHOWN))
+    let mut nodes = tally.clone();
+    nodes.order_by_key(|(_, replicas)| Reverse(*replicas));
+    some_of(nodes.into_iter().map(|(name, replicas)| times(name, replicas)), style.limit(NAMES_SHOWN))
 }
 
 fn total(tally: &Tally) -> usize {
-    tally.values().sum()
+    tally.iter().map(|(_, replicas)| replicas).sum()
 }
 
 fn times(name: &str, replicas: usize) -> String {

@@ -1,11 +1,10 @@
 //! The data of the map of workloads against node groups. `map.js` declares the same types.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::cluster::{NodeSet, Nodes};
+use crate::order::distinct;
 use crate::report::escape::line;
 use crate::report::{Scenario, Target, groups};
 use crate::simulation::Placement;
@@ -143,7 +142,7 @@ fn groups_of(nodes: &Nodes) -> Vec<Group> {
     for pool in groups::at_most(MOST_POOLS, groups::by(groups::pool_of, nodes.all(), nodes), nodes.all()) {
         for zone in groups::at_most(MOST_ZONES, groups::by(groups::zone_of, &pool.nodes, nodes), nodes.all()) {
             let taints = zone.nodes.iter().flat_map(|node_id| &nodes.get(node_id).taints);
-            let taints: BTreeSet<_> = taints.map(ToString::to_string).collect();
+            let taints = distinct(taints.map(ToString::to_string));
             all.push(Group {
                 pool: line(&pool.name),
                 zone: line(&zone.name),

@@ -4,7 +4,6 @@ mod finding;
 mod map;
 mod section;
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -13,6 +12,7 @@ use super::escape::{self, markup};
 use super::summary::Summary;
 use super::{Report, Scenario, Style};
 use crate::diagnostic::fingerprint::Distinct;
+use crate::order::distinct;
 use crate::text::count;
 
 /// Whatever users' text holds, the page can load nothing.
@@ -84,7 +84,7 @@ fn write_header(summary: &Summary, scenario: Option<&Scenario>, out: &mut impl W
 }
 
 fn write_filters(report: &Report, summary: &Summary, out: &mut impl Write) -> io::Result<()> {
-    let rules: BTreeSet<_> = report.diagnostics.iter().map(|diagnostic| &diagnostic.rule.name).collect();
+    let rules = distinct(report.diagnostics.iter().map(|diagnostic| &diagnostic.rule.name));
     let option = |rule| format!(r#"<option value="{0}">{0}</option>"#, markup(rule));
     let rules: String = rules.into_iter().map(|rule| option(rule)).collect();
     let choice = |(severity, number, state): (&str, usize, &str)| {

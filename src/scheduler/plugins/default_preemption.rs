@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{NodeId, NodeSet, Overlay, PodRef};
+use crate::order::OrderBy;
 use crate::scheduler::{Scheduler, SchedulingCycle};
 use crate::text::Str;
 
@@ -95,7 +96,7 @@ fn in_order_of_reprieve(scheduler: &Scheduler, node_id: NodeId, below: i64, rota
     let overlay = &scheduler.overlay;
     let priority = |pod: &PodRef| overlay.pod(*pod).priority;
     let mut lower: Vec<_> = overlay.refs_on(node_id).filter(|pod| priority(pod) < below).collect();
-    lower.sort_by_key(|pod| (Reverse(priority(pod)), start(overlay, *pod)));
+    lower.order_by_key(|pod| (Reverse(priority(pod)), start(overlay, *pod)));
     for equals in lower.chunk_by_mut(|left, right| priority(left) == priority(right)) {
         equals.rotate_left(rotation % equals.len());
     }
@@ -111,7 +112,7 @@ fn in_order_of_reprieve(scheduler: &Scheduler, node_id: NodeId, below: i64, rota
         (pod, violates)
     };
     let mut lower: Vec<_> = lower.into_iter().map(violates).collect();
-    lower.sort_by_key(|(_, violates)| !violates);
+    lower.order_by_key(|(_, violates)| !violates);
     lower
 }
 

@@ -18,7 +18,7 @@ struct NodeResourcesFit<'a> {
 pub fn pre_filter<'a>(state: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Filter + 'a>> {
     let (requests, overlay) = (&info.admitted.pod().requests, state.overlay);
     // The gauges watch cpu, memory and pods, and spare most nodes an exact look.
-    let (mut full, tight) = match info.open.len() > FEW_NODES {
+    let (mut full, tight) = match info.open.len_up_to(FEW_NODES + 1) > FEW_NODES {
         true => state.cache.gauges.full_and_tight(overlay, requests),
         false => (NodeSet::default(), info.open.clone().into_owned()),
     };

@@ -6,51 +6,43 @@ use super::node_resources_fit::fits;
 use crate::cluster::{NodeId, NodeSet, Overlay};
 use crate::model::Requests;
 use crate::scheduler::cells::FULL_SCORE;
+use crate::scheduler::estimates::{BLOCK, Estimates};
 use crate::scheduler::framework::{CycleState, PodInfo};
-use crate::scheduler::gauges::{BLOCK, FULL, TIGHT, counts_balance, highest};
-
-/// Zeroes the estimates of the nodes that are not in the block of a set.
-fn mask(estimates: &mut [u8; BLOCK], members: usize) {
-    match members {
-        0 => return *estimates = [0; BLOCK],
-        usize::MAX => return,
-        _ => {}
-    }
-    for (lanes, bits) in estimates.as_chunks_mut::<8>().0.iter_mut().zip(members.to_le_bytes()) {
-        let own_bit = (u64::from(bits) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
-        let ones = ((own_bit + 0x7f7f_7f7f_7f7f_7f7f) >> 7) & 0x0101_0101_0101_0101;
-        *lanes = (u64::from_le_bytes(*lanes) & (ones * 0xff)).to_le_bytes();
-    }
-}
+use crate::scheduler::gauges::{FULL, TIGHT, counts_balance};
 
 pub struct ResourceScores {
     requests: Requests,
     /// At least each fitting node's score.
-    estimates: Vec<[u8; BLOCK]>,
+    estimates: Vec<Estimates>,
+    /// The highest of each block.
     highest: Vec<u8>,
+    /// At least the highest of all.
+    ceiling: u8,
 }
 
 impl ResourceScores {
     pub fn new(state: &mut CycleState, info: &PodInfo) -> Self {
         let (overlay, requests) = (state.overlay, &info.admitted.pod().requests);
         let all = state.cache.gauges.estimates(overlay, requests);
-        let mut estimates = all[..all.len().min(info.open.blocks().len())].to_vec();
-        for (block, members) in estimates.iter_mut().zip(info.open.blocks()) {
-            mask(block, *members);
-            for estimate in block {
-                *estimate = if *estimate == FULL { 0 } else { *estimate };
+        let estimates = all[..all.len().min(info.open.blocks().len())].to_vec();
+        let highest = vec![0; estimates.len()];
+        let mut scores = Self { requests: requests.clone(), estimates, highest, ceiling: 0 };
+        for (block, members) in info.open.blocks().iter().enumerate().take(all.len()) {
+            let estimates = &mut scores.estimates[block];
+            *estimates = estimates.only(members & !estimates.positions_of(FULL));
+            let mut tight = estimates.positions_of(TIGHT);
+            while tight != 0 {
+                scores.settle(overlay, block * BLOCK + tight.trailing_zeros() as usize);
+                tight &= tight - 1;
             }
-        }
-        let highest = estimates.iter().map(|block| highest(block)).collect();
-        let mut scores = Self { requests: requests.clone(), estimates, highest };
-        for block in 0..scores.highest.len() {
-            if scores.highest[block] == TIGHT {
-                let tight = (0..BLOCK).filter(|lane| scores.estimates[block][*lane] == TIGHT).collect::<Vec<_>>();
-                tight.into_iter().for_each(|lane| scores.settle(overlay, block * BLOCK + lane));
-                scores.highest[block] = self::highest(&scores.estimates[block]);
-            }
+            scores.note_highest(block);
         }
         scores
+    }
+
+    fn note_highest(&mut self, block: usize) {
+        self.highest[block] = self.estimates[block].highest();
+        self.ceiling = self.ceiling.max(self.highest[block]);
     }
 
     pub fn exact(&self, overlay: &Overlay, node_id: NodeId) -> i64 {
@@ -80,7 +72,8 @@ impl ResourceScores {
     /// Replaces a node's estimate with the truth.
     fn settle(&mut self, overlay: &Overlay, node_id: NodeId) {
         let fits = fits(overlay, node_id, &self.requests);
-        self.estimates[node_id / BLOCK][node_id % BLOCK] = if fits { self.exact(overlay, node_id) as u8 } else { 0 };
+        let score = if fits { self.exact(overlay, node_id) as u8 } else { 0 };
+        self.estimates[node_id / BLOCK].set(node_id % BLOCK, score);
     }
 
     /// The pods on this node have changed.
@@ -89,7 +82,7 @@ impl ResourceScores {
             return;
         }
         self.settle(overlay, node_id);
-        self.highest[node_id / BLOCK] = highest(&self.estimates[node_id / BLOCK]);
+        self.note_highest(node_id / BLOCK);
     }
 
     /// The first of the best of these fitting nodes, if its score is above `to_beat`.
@@ -105,24 +98,22 @@ impl ResourceScores {
 
     fn best_estimate(&self, nodes: &NodeSet, mut to_beat: i64) -> Option<(i64, NodeId)> {
         let mut best = None;
-        if i64::from(highest(&self.highest)) <= to_beat {
+        if i64::from(self.ceiling) <= to_beat {
             return None;
         }
         for (block, (members, high)) in nodes.blocks().iter().zip(&self.highest).enumerate() {
             if *members == 0 || i64::from(*high) <= to_beat {
                 continue;
             }
-            let mut estimates = self.estimates[block];
-            mask(&mut estimates, *members);
-            let top = highest(&estimates);
+            let top = self.estimates[block].only(*members).highest();
             if i64::from(top) > to_beat {
                 to_beat = top.into();
                 best = Some((block, top, *members));
             }
         }
         let (block, top, members) = best?;
-        let lane = (0..BLOCK).find(|lane| members >> lane & 1 == 1 && self.estimates[block][*lane] == top)?;
-        Some((top.into(), block * BLOCK + lane))
+        let first = (members & self.estimates[block].positions_of(top)).trailing_zeros();
+        Some((top.into(), block * BLOCK + first as usize))
     }
 }
 

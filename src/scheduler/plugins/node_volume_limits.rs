@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::cluster::{Catalog, NodeId, NodeSet, Overlay};
+use crate::order::OrderBy;
 use crate::scheduler::AdmittedWorkload;
 use crate::scheduler::framework::{CycleState, Filter, PodEvent, PodInfo};
 use crate::scheduler::storage::Mount;
@@ -35,7 +36,7 @@ impl<'a> Attachments<'a> {
             }
             let shared = admitted.storage.shared.iter().filter(|other| other.driver == mount.driver);
             let mut shared: Vec<_> = shared.map(|other| &other.claim).collect();
-            shared.sort();
+            shared.order();
             shared.dedup();
             let own = pod.own_volumes.iter().filter(|own| *own == driver).count() as u64;
             all.push(Self { driver, mount, namespace: &pod.namespace, shared, own, least_limit });

@@ -4,6 +4,7 @@ use super::status::PoolStatus;
 use crate::cluster::Allocatable;
 use crate::model::tables::NodeClass;
 use crate::model::{CPU, INSTANCE_TYPE, MEMORY, Operator, Requirement, ValueSet};
+use crate::order::OrderBy;
 use crate::text::Str;
 
 /// The labels that EC2's names spell out: `m6i.large` is of category `m`, generation 6, family `m6i` and size `large`.
@@ -40,7 +41,7 @@ pub fn implied_by_names(class: &NodeClass, values: impl Fn(&str) -> ValueSet) ->
     let mut implied = vec![Requirement::new(key, Operator::In, names.iter().copied().cloned())];
     for (index, key) in keys.iter().enumerate().take(parts) {
         let mut values: Vec<Str> = names.iter().map(|name| spelled(name)[index].into()).collect();
-        values.sort();
+        values.order();
         values.dedup();
         implied.push(Requirement::new(key, Operator::In, values));
     }

@@ -1,7 +1,6 @@
 //! The generators of an ApplicationSet that need nothing but the repository: list, git, matrix and merge.
 
-use std::collections::BTreeSet;
-
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
@@ -9,6 +8,7 @@ use super::parameters::Parameters;
 use super::template::{Syntax, normalized};
 use super::{GENERATE_THEM, bad_pattern};
 use crate::model::{Labels, Selector};
+use crate::order::distinct;
 use crate::paths;
 use crate::render::context::Context;
 use crate::render::files::{first_document, parse_text};
@@ -132,8 +132,8 @@ fn list(settings: &Setting) -> Vec<Parameters> {
 }
 
 /// The paths that some entry includes and none excludes.
-fn matching(top: &Found, entries: &Setting, pattern_of: impl Fn(&str) -> String) -> Result<BTreeSet<String>, Failure> {
-    let (mut included, mut excluded) = (BTreeSet::new(), BTreeSet::new());
+fn matching(top: &Found, entries: &Setting, pattern_of: impl Fn(&str) -> String) -> Result<Vec<String>, Failure> {
+    let (mut included, mut excluded) = (Vec::new(), FxHashSet::default());
     for entry in entries.items() {
         let pattern = entry.get("path").text().trim_start_matches("./").trim_end_matches('/');
         let found = paths::matching(&top.real, &pattern_of(pattern)).map_err(bad_pattern)?;
@@ -143,7 +143,8 @@ fn matching(top: &Found, entries: &Setting, pattern_of: impl Fn(&str) -> String)
             included.extend(found);
         }
     }
-    Ok(&included - &excluded)
+    included.retain(|path| !excluded.contains(path));
+    Ok(distinct(included))
 }
 
 fn path_parameters(folder: &str, file: Option<&str>) -> Json {

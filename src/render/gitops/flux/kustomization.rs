@@ -1,11 +1,11 @@
 //! A Flux Kustomization: it edits the kustomization at its path, or generates one, and builds that.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ignore::gitignore::Gitignore;
 
 use super::source;
+use crate::order::distinct;
 use crate::paths;
 use crate::render::UnitSource;
 use crate::render::gitops::deployer::{Deployer, Scope, Step};
@@ -86,9 +86,9 @@ fn variables(flux: &Deployer, scope: &Scope) -> Option<Arc<Variables>> {
 }
 
 /// What a generated kustomization lists: the manifests at any depth, but a folder with a kustomization as a whole.
-fn scan(InRepository { top, found: start }: &InRepository, scope: &Scope) -> (Vec<Found>, BTreeSet<Found>) {
+fn scan(InRepository { top, found: start }: &InRepository, scope: &Scope) -> (Vec<Found>, Vec<Found>) {
     let ignored = Gitignore::new(top.real.join(".sourceignore")).0;
-    let (mut files, mut folders) = (Vec::new(), BTreeSet::new());
+    let (mut files, mut folders) = (Vec::new(), Vec::new());
     for file in scope.context.files_at(start) {
         let inside_top = file.real.strip_prefix(&top.real).ok();
         if inside_top.is_some_and(|path| ignored.matched_path_or_any_parents(path, false).is_ignore()) {
@@ -100,10 +100,10 @@ fn scan(InRepository { top, found: start }: &InRepository, scope: &Scope) -> (Ve
         let is_yaml = file.path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
         let is_manifest = || File::open(&file).map_or(true, |file| kinds::is_manifest(&file.text));
         if let Some(folder) = between.iter().rfind(|folder| FILE_NAMES.iter().any(|name| holds(folder, name))) {
-            folders.insert(folder.clone());
+            folders.push(folder.clone());
         } else if is_yaml && !between.iter().any(|folder| holds(folder, MANIFEST)) && is_manifest() {
             files.push(file);
         }
     }
-    (files, folders)
+    (files, distinct(folders))
 }
