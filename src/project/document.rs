@@ -1,17 +1,15 @@
 //! One document to what it says about scheduling.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
-use rustc_hash::FxHasher;
+use rustc_hash::FxBuildHasher;
 use serde::de::DeserializeSeed;
-use smallvec::SmallVec;
 
 use super::header::{Header, Reference, reference};
 use super::{Options, custom, unchecked, validate, workload};
 use crate::diagnostic::Finding;
 use crate::model::{Controller, Kind, Object, ObjectReader, Workload};
-use crate::order::OrderBy;
 use crate::render::UnitSource;
 use crate::source::{Data, Document, Entry, Value};
 
@@ -64,34 +62,27 @@ pub fn model(document: Document, unit: &UnitSource, options: &Options) -> Modell
 
 /// Leaves out the object's metadata, where tools put labels of their own on each copy.
 fn content(object: &Value) -> u64 {
-    let mut hasher = FxHasher::default();
-    for entry in sorted_entries(object).into_iter().filter(|entry| entry.key != "metadata") {
-        entry.key.hash(&mut hasher);
-        hash_value(&entry.value, &mut hasher);
-    }
-    hasher.finish()
+    hash_of_entries(object.entries().iter().filter(|entry| entry.key != "metadata"))
 }
 
-fn hash_value(value: &Value, hasher: &mut FxHasher) {
+/// A sum, so that the order of the keys does not matter.
+fn hash_of_entries<'a>(entries: impl Iterator<Item = &'a Entry>) -> u64 {
+    entries.fold(0, |sum, entry| sum.wrapping_add(hash((&entry.key, hash_of(&entry.value)))))
+}
+
+fn hash_of(value: &Value) -> u64 {
     match &value.data {
-        Data::Null => {}
-        Data::Bool(_, text) | Data::Int(_, text) | Data::Float(_, text) | Data::Text(text) => text.hash(hasher),
-        Data::List(items) => items.iter().for_each(|item| hash_value(item, hasher)),
-        Data::Map(_) => {
-            for entry in sorted_entries(value) {
-                entry.key.hash(hasher);
-                hash_value(&entry.value, hasher);
-            }
-        }
+        Data::Null => 0,
+        Data::Bool(_, text) | Data::Int(_, text) | Data::Float(_, text) | Data::Text(text) => hash(text),
+        Data::List(items) => items.iter().fold(0, |earlier, item| hash((earlier, hash_of(item), "item"))),
+        Data::Map(entries) => hash_of_entries(entries.iter()),
     }
-    // Marks the end, so that moving a value out of its parent changes the hash.
-    hasher.write_u8(1);
 }
 
-fn sorted_entries(map: &Value) -> SmallVec<[&Entry; 8]> {
-    let mut entries: SmallVec<[_; 8]> = map.entries().iter().collect();
-    entries.order_by_key(|entry| &entry.key);
-    entries
+/// FxHash alone is nearly linear, so two keys that swap their values would keep the sum.
+fn hash(parts: impl Hash) -> u64 {
+    let hash = FxBuildHasher.hash_one(parts);
+    hash.wrapping_mul(hash | 1).rotate_left(32) ^ hash
 }
 
 fn other_object(header: &Header, object: &Value) -> Option<Object> {

@@ -88,8 +88,7 @@ impl<'a> Prover<'a> {
 
     /// How many of the workload's pods the goal counts on as running already.
     pub(super) fn staying(&self, id: WorkloadId, goal: &Goal) -> u64 {
-        let held = self.held(goal);
-        self.directory.applies[id].staying().filter(|pod| held.holds_running(*pod)).count() as u64
+        self.directory.applies[id].staying().filter(|pod| self.held(goal).holds_running(*pod)).count() as u64
     }
 
     /// How many pods the workload has yet to place.

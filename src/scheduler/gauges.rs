@@ -124,7 +124,9 @@ impl Size {
 /// The floor, or one more just below a whole number, where rounding errors could have hidden it.
 #[inline(always)]
 fn floor_or_more(value: f32x8) -> f32x8 {
-    (value - 0.499).fast_round_int().round_float()
+    // A number this large has no bits left for a fraction, so adding it rounds.
+    const ROUNDER: f32x8 = f32x8::splat(12_582_912.0);
+    (value - const { f32x8::splat(0.499) } + ROUNDER) - ROUNDER
 }
 
 #[inline(always)]
@@ -133,17 +135,19 @@ fn estimate([cpu, memory]: &[Column; 2], size: &Size) -> i16x8 {
     let left_memory = floor_or_more((memory.unscored - size.scored[1] * memory.per_unit).fast_max(f32x8::ZERO));
     let used_cpu = cpu.requested + size.asked[0] * cpu.per_unit;
     let used_memory = memory.requested + size.asked[1] * memory.per_unit;
-    let least = floor_or_more((left_cpu + left_memory) * 0.5);
-    let balanced = floor_or_more(100.0 - (used_cpu - used_memory).abs() * 0.5) * size.balance_weight;
-    let is_tight = used_cpu.fast_max(used_memory).simd_gt(f32x8::splat(99.99));
-    let mut score = least + balanced;
+    let (fuller, emptier) = (used_cpu.fast_max(used_memory), used_cpu.fast_min(used_memory));
+    let least = floor_or_more((left_cpu + left_memory) * f32x8::HALF);
+    let balanced = floor_or_more(const { f32x8::splat(100.0) } - (fuller - emptier) * f32x8::HALF);
+    let mut score = least + balanced * size.balance_weight;
+    let is_tight = fuller.simd_gt(const { f32x8::splat(99.99) });
     if is_tight.any() {
         // A request of zero fits even on a node that is overcommitted.
-        let lacks = |used: f32x8, asked: f32x8| used.simd_gt(f32x8::splat(100.01)) & asked.simd_gt(f32x8::ZERO);
+        let lacks = |used: f32x8, asked: f32x8| used.simd_gt(const { f32x8::splat(100.01) }) & asked.simd_gt(f32x8::ZERO);
         let is_full = lacks(used_cpu, size.asked[0]) | lacks(used_memory, size.asked[1]);
-        score = is_full.select(f32x8::splat(FULL.into()), is_tight.select(f32x8::splat(TIGHT.into()), score));
+        score = is_tight.select(const { f32x8::splat(TIGHT as f32) }, score);
+        score = is_full.select(const { f32x8::splat(FULL as f32) }, score);
     }
-    i16x8::from_i32x8_saturate(score.fast_round_int())
+    i16x8::from_i32x8_saturate(score.fast_trunc_int())
 }
 
 /// A pod that requests nothing cannot unbalance a node.

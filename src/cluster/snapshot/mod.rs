@@ -92,9 +92,9 @@ impl<'a> Input<'a> {
             Self::File { path, .. } => {
                 let mut file = File::open(path)?;
                 file.seek(SeekFrom::Start(range.start as u64))?;
-                let filled = buffer.len();
-                buffer.resize(filled + range.len(), 0);
-                file.read_exact(&mut buffer[filled..])
+                buffer.reserve(range.len());
+                let length = file.take(range.len() as u64).read_to_end(buffer)?;
+                if length == range.len() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
             }
             Self::Text(text) => {
                 buffer.extend_from_slice(&text.as_bytes()[range]);
