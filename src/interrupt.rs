@@ -76,15 +76,16 @@ fn leftovers() -> MutexGuard<'static, BTreeSet<Leftover>> {
 /// On Windows the console itself sends Ctrl-C to every process that uses it.
 #[cfg(unix)]
 mod signals {
+    use std::collections::BTreeSet;
     use std::sync::Once;
-    use std::{fs, thread};
+    use std::{fs, panic, thread};
 
     use rustix::process::{Pid, Signal, kill_process_group};
     use signal_hook::consts::{SIGINT, SIGTERM};
     use signal_hook::iterator::Signals;
     use signal_hook::low_level::emulate_default_handler;
 
-    use super::{Leftover, leftovers};
+    use super::{LEFTOVERS, Leftover, leftovers};
 
     /// Starts with the first leftover, so that the webhook, which has none, keeps its own handlers.
     pub fn watch() {
@@ -93,20 +94,32 @@ mod signals {
             if let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) {
                 thread::spawn(move || signals.forever().next().map(clean_up_and_end));
             }
+            // A panic that does not unwind drops nothing.
+            if cfg!(panic = "abort") {
+                let report = panic::take_hook();
+                panic::set_hook(Box::new(move |panic| {
+                    report(panic);
+                    LEFTOVERS.try_lock().iter().for_each(|leftovers| clean_up(leftovers));
+                }));
+            }
         });
     }
 
     fn clean_up_and_end(signal: i32) {
         // The lock is held to the end, so that nothing new starts and no killed program is reported as failed.
         let leftovers = leftovers();
-        for leftover in leftovers.iter() {
+        clean_up(&leftovers);
+        emulate_default_handler(signal).ok();
+    }
+
+    fn clean_up(leftovers: &BTreeSet<Leftover>) {
+        for leftover in leftovers {
             match leftover {
                 Leftover::ProcessGroup(leader) => kill_group(*leader),
                 Leftover::Path(path) if path.is_dir() => _ = fs::remove_dir_all(path),
                 Leftover::Path(path) => _ = fs::remove_file(path),
             }
         }
-        emulate_default_handler(signal).ok();
     }
 
     pub fn kill_group(leader: u32) {

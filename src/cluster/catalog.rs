@@ -1,11 +1,12 @@
 //! The objects that pods refer to or are changed by, from a snapshot or from manifests.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::budget_index::BudgetIndex;
+use super::shelf::{Name, Shelf};
 use super::{Key, Pod, Postings};
 use crate::model::{
     Autoscaler, Claim, CsiNode, DeviceClass, Kind, LimitRange, Metadata, Object, PodDisruptionBudget, Pool,
@@ -14,29 +15,26 @@ use crate::model::{
 use crate::order::OrderBy;
 use crate::text::Str;
 
-/// A namespace and a name.
-pub type Name = (Str, Str);
-
 #[derive(Clone, Default)]
 pub struct Catalog {
     pub namespaces: FxHashMap<Str, Arc<Metadata>>,
-    pub volumes: BTreeMap<Str, Arc<Volume>>,
-    pub claims: BTreeMap<Name, Arc<Claim>>,
-    pub storage_classes: BTreeMap<Str, Arc<StorageClass>>,
-    pub runtime_classes: BTreeMap<Str, Arc<RuntimeClass>>,
-    pub priority_classes: BTreeMap<Str, Arc<PriorityClass>>,
-    pub limit_ranges: BTreeMap<Name, Arc<LimitRange>>,
-    pub pools: BTreeMap<Str, Arc<Pool>>,
-    pub csi_nodes: BTreeMap<Str, Arc<CsiNode>>,
+    pub volumes: Shelf<Str, Volume>,
+    pub claims: Shelf<Name, Claim>,
+    pub storage_classes: Shelf<Str, StorageClass>,
+    pub runtime_classes: Shelf<Str, RuntimeClass>,
+    pub priority_classes: Shelf<Str, PriorityClass>,
+    pub limit_ranges: Shelf<Name, LimitRange>,
+    pub pools: Shelf<Str, Pool>,
+    pub csi_nodes: Shelf<Str, CsiNode>,
     pub csi_drivers: BTreeSet<Str>,
-    pub device_classes: BTreeMap<Str, Arc<DeviceClass>>,
-    pub resource_claim_templates: BTreeMap<Name, Arc<ResourceClaimTemplate>>,
-    pub quotas: BTreeMap<Name, Arc<ResourceQuota>>,
-    pub disruption_budgets: BTreeMap<Name, Arc<PodDisruptionBudget>>,
+    pub device_classes: Shelf<Str, DeviceClass>,
+    pub resource_claim_templates: Shelf<Name, ResourceClaimTemplate>,
+    pub quotas: Shelf<Name, ResourceQuota>,
+    pub disruption_budgets: Shelf<Name, PodDisruptionBudget>,
     /// What CustomResourceDefinitions serve.
     pub api_versions: BTreeSet<Str>,
     budget_index: BudgetIndex,
-    autoscalers: BTreeMap<Name, Arc<Autoscaler>>,
+    autoscalers: Shelf<Name, Autoscaler>,
     /// The same, by the kind, namespace and name of what they scale.
     autoscalers_by_target: FxHashMap<[Str; 3], Arc<Autoscaler>>,
     /// The volume that names each claim.
@@ -47,7 +45,7 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn put(&mut self, object: &Object) {
-        fn file<K: Ord, T>(shelf: &mut BTreeMap<K, Arc<T>>, key: K, object: &Arc<T>) {
+        fn file<K: Ord, T>(shelf: &mut Shelf<K, T>, key: K, object: &Arc<T>) {
             shelf.insert(key, object.clone());
         }
         match object {
@@ -167,22 +165,23 @@ impl Catalog {
     }
 
     /// All but the Services, which no snapshot holds.
-    pub fn objects(&self) -> impl Iterator<Item = Object> {
-        (self.namespaces.values().cloned().map(Object::Namespace))
-            .chain(self.volumes.values().cloned().map(Object::Volume))
-            .chain(self.claims.values().cloned().map(Object::Claim))
-            .chain(self.storage_classes.values().cloned().map(Object::StorageClass))
-            .chain(self.runtime_classes.values().cloned().map(Object::RuntimeClass))
-            .chain(self.priority_classes.values().cloned().map(Object::PriorityClass))
-            .chain(self.limit_ranges.values().cloned().map(Object::LimitRange))
-            .chain(self.pools.values().cloned().map(Object::Pool))
-            .chain(self.csi_nodes.values().cloned().map(Object::CsiNode))
-            .chain(self.csi_drivers.iter().cloned().map(Object::CsiDriver))
-            .chain(self.device_classes.values().cloned().map(Object::DeviceClass))
-            .chain(self.resource_claim_templates.values().cloned().map(Object::ResourceClaimTemplate))
-            .chain(self.quotas.values().cloned().map(Object::Quota))
-            .chain(self.disruption_budgets.values().cloned().map(Object::DisruptionBudget))
-            .chain(self.autoscalers.values().cloned().map(Object::Autoscaler))
+    pub fn objects(&self) -> Vec<Object> {
+        let mut all: Vec<_> = self.namespaces.values().cloned().map(Object::Namespace).collect();
+        all.extend(self.volumes.values().cloned().map(Object::Volume));
+        all.extend(self.claims.values().cloned().map(Object::Claim));
+        all.extend(self.storage_classes.values().cloned().map(Object::StorageClass));
+        all.extend(self.runtime_classes.values().cloned().map(Object::RuntimeClass));
+        all.extend(self.priority_classes.values().cloned().map(Object::PriorityClass));
+        all.extend(self.limit_ranges.values().cloned().map(Object::LimitRange));
+        all.extend(self.pools.values().cloned().map(Object::Pool));
+        all.extend(self.csi_nodes.values().cloned().map(Object::CsiNode));
+        all.extend(self.csi_drivers.iter().cloned().map(Object::CsiDriver));
+        all.extend(self.device_classes.values().cloned().map(Object::DeviceClass));
+        all.extend(self.resource_claim_templates.values().cloned().map(Object::ResourceClaimTemplate));
+        all.extend(self.quotas.values().cloned().map(Object::Quota));
+        all.extend(self.disruption_budgets.values().cloned().map(Object::DisruptionBudget));
+        all.extend(self.autoscalers.values().cloned().map(Object::Autoscaler));
+        all
     }
 
     /// The HorizontalPodAutoscaler or KEDA ScaledObject that scales the workload.
@@ -226,10 +225,4 @@ impl Catalog {
 fn target_of(autoscaler: &Autoscaler) -> [Str; 3] {
     let target = &autoscaler.scale_target_ref;
     [target.kind.clone(), autoscaler.namespace.clone(), target.name.clone()]
-}
-
-pub fn in_namespace<'a, T>(shelf: &'a BTreeMap<Name, T>, namespace: &Str) -> impl Iterator<Item = &'a T> + use<'a, T> {
-    let namespace = namespace.clone();
-    let from_start = shelf.range((namespace.clone(), Str::default())..);
-    from_start.take_while(move |((own, _), _)| *own == namespace).map(|(_, object)| object)
 }

@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
+use super::Shelf;
 use super::{Cluster, Name, Pod};
 use crate::model::{GENERATION, Kind, Match, REVISION_HASH, RunningController, TEMPLATE_HASH, Workload};
 use crate::text::Str;
@@ -11,7 +14,7 @@ use crate::text::Str;
 pub struct Controllers {
     all: BTreeMap<(Kind, Str, Str), Arc<RunningController>>,
     /// The ReplicaSets of each Deployment, by their names.
-    replica_sets: BTreeMap<Name, BTreeMap<Str, Arc<RunningController>>>,
+    replica_sets: FxHashMap<Name, Shelf<Str, RunningController>>,
 }
 
 impl Controllers {
@@ -30,7 +33,7 @@ impl Controllers {
         namespace: &str,
         deployment: &str,
     ) -> impl Iterator<Item = &Arc<RunningController>> + use<'_> {
-        self.replica_sets.get(&(namespace.into(), deployment.into())).into_iter().flat_map(BTreeMap::values)
+        self.replica_sets.get(&(namespace.into(), deployment.into())).into_iter().flat_map(Shelf::values)
     }
 
     pub(super) fn any_in(&self, kind: Kind, namespace: &Str) -> bool {

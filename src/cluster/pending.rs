@@ -1,8 +1,8 @@
 //! The pods that wait for a node.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::Shelf;
 use super::{Key, Name, Pod};
 use crate::model::PodSpec;
 use crate::text::Str;
@@ -16,8 +16,8 @@ pub struct PendingPod {
 
 #[derive(Clone, Default)]
 pub struct PendingPods {
-    all: BTreeMap<Name, Arc<PendingPod>>,
-    by_workload: rustc_hash::FxHashMap<Key, BTreeMap<Str, Arc<PendingPod>>>,
+    all: Shelf<Name, PendingPod>,
+    by_workload: rustc_hash::FxHashMap<Key, Shelf<Str, PendingPod>>,
 }
 
 impl PendingPods {
@@ -33,7 +33,7 @@ impl PendingPods {
         namespace: &'a str,
         name: &'a str,
     ) -> impl Iterator<Item = &'a PendingPod> {
-        let pods = self.by_workload.get(&Key::workload(kind, namespace, name)).into_iter().flat_map(BTreeMap::values);
+        let pods = self.by_workload.get(&Key::workload(kind, namespace, name)).into_iter().flat_map(Shelf::values);
         pods.map(Arc::as_ref)
             .filter(move |one| one.pod.namespace == namespace && one.pod.holder_parts() == (kind, name))
     }

@@ -31,7 +31,8 @@ pub struct Modelled {
     pub custom: Option<Value>,
 }
 
-pub fn model(document: Document, unit: &UnitSource, options: &Options) -> Modelled {
+/// Boxed, as it passes through several lists.
+pub fn model(document: Document, unit: &UnitSource, options: &Options) -> Box<Modelled> {
     let object = &document.value;
     let mut modelled = Modelled { header: Header::of(object, document.origin, unit, options), ..Modelled::default() };
     let header = &modelled.header;
@@ -57,7 +58,7 @@ pub fn model(document: Document, unit: &UnitSource, options: &Options) -> Modell
     if modelled.object.is_some() || !modelled.workloads.is_empty() {
         modelled.content = content(object);
     }
-    modelled
+    Box::new(modelled)
 }
 
 /// Leaves out the object's metadata, where tools put labels of their own on each copy.

@@ -27,7 +27,7 @@ fn key_of<'a>(reference: &'a Reference, referrer: &'a Modelled) -> Key<'a> {
 }
 
 /// A kustomization, a chart or the plain manifests, with its documents.
-pub type Root = (UnitSource, Vec<Modelled>);
+pub type Root = (UnitSource, Vec<Box<Modelled>>);
 
 /// Adds the unit of roots that go to one cluster, or a unit for each alternative.
 pub fn add(project: &mut Project, roots: Vec<Root>, options: &Options) {
@@ -50,7 +50,7 @@ pub fn add(project: &mut Project, roots: Vec<Root>, options: &Options) {
                 project.skipped.push(skipped(&document, "partial, like a patch"));
             }
             if document.object.is_some() || !document.workloads.is_empty() {
-                documents.push(document);
+                documents.push(*document);
                 places.push(whole.clone());
             }
         }

@@ -19,6 +19,7 @@ const DAEMON_NODES_TRIED: usize = 16;
 /// A search costs as much as thousands of bounds, so only the first workloads of a unit that need one get one.
 const SEARCHES: usize = 32;
 
+/// Most workloads have no fault, so faults are boxed.
 #[derive(Default)]
 pub struct Verdict {
     /// The node of each replica that has one when the loop ends, and its turn among all the pods of its unit.
@@ -29,13 +30,13 @@ pub struct Verdict {
     pub makes_no_pods: bool,
     pub trace: Option<CycleTrace>,
     pub left_out: Option<CycleTrace>,
-    pub shortfall: Option<Shortfall>,
+    pub shortfall: Option<Box<Shortfall>>,
     /// The node on which a DaemonSet's shortfall was found.
     pub node: Option<NodeId>,
     /// Why the next rolling update stops.
-    pub next_update: Option<Shortfall>,
+    pub next_update: Option<Box<Shortfall>>,
     /// Why its autoscaler's maximum cannot run.
-    pub at_maximum: Option<Cause>,
+    pub at_maximum: Option<Box<Cause>>,
     /// A workload that evicted some of its pods.
     pub preempted_by: Option<WorkloadId>,
     /// The pods that it evicts for good, of workloads that are not among the manifests.
@@ -83,7 +84,7 @@ fn of_unit(context: Context, directory: &Directory, unit: Range<WorkloadId>, set
     if let Some((id, shortfall)) = stuck::close_call(&simulation) {
         let verdict = &mut verdicts[id - unit.start];
         if verdict.shortfall.is_none() {
-            verdict.shortfall = Some(shortfall);
+            verdict.shortfall = Some(Box::new(shortfall));
         }
     }
     record(simulation, &mut verdicts);
@@ -161,15 +162,16 @@ impl<'a> Judge<'_, 'a> {
         }
         if self.makes_no_pods() {
             verdict.makes_no_pods = true;
-            verdict.shortfall = self.prover.prove_unreachable(&self.goal());
+            verdict.shortfall = self.prover.prove_unreachable(&self.goal()).map(Box::new);
         } else if self.state().is_complete(self.id) {
-            verdict.shortfall = self.irreplaceable();
+            verdict.shortfall = self.irreplaceable().map(Box::new);
         } else if admitted.daemon_nodes.is_some() {
             let mut proofs =
                 self.uncovered().filter_map(|node_id| Some((node_id, self.prover.prove(&self.on_node(node_id))?)));
-            (verdict.node, verdict.shortfall) = proofs.next().unzip();
+            (verdict.node, verdict.shortfall) =
+                proofs.next().map(|(node_id, proof)| (node_id, Box::new(proof))).unzip();
         } else {
-            verdict.shortfall = self.prover.prove_counting_staying(&self.goal());
+            verdict.shortfall = self.prover.prove_counting_staying(&self.goal()).map(Box::new);
         }
         verdict
     }
@@ -204,7 +206,7 @@ impl<'a> Judge<'_, 'a> {
         if !admitted.workload.refused && !self.makes_no_pods() && verdict.shortfall.is_none() {
             if !is_complete {
                 verdict.node = self.uncovered().next();
-                verdict.shortfall = Some(self.among_the_others(verdict.node));
+                verdict.shortfall = Some(Box::new(self.among_the_others(verdict.node)));
             }
             self.look_ahead(verdict, stall);
         }
@@ -256,17 +258,21 @@ impl<'a> Judge<'_, 'a> {
     /// The next update, and the autoscaler's maximum.
     fn look_ahead(&self, verdict: &mut Verdict, stall: Option<NextUpdateStall>) {
         let admitted = self.admitted();
-        let awaits_nodes = matches!(verdict.shortfall, Some(Shortfall { cause: Cause::AwaitsNodes(_), .. }));
+        let awaits_nodes = matches!(verdict.shortfall.as_deref(), Some(Shortfall { cause: Cause::AwaitsNodes(_), .. }));
         if stall.is_some() || awaits_nodes && rollout::surges_first(admitted) {
             verdict.node = stall.as_ref().and_then(|stall| stall.node);
-            verdict.next_update = self.next_update(stall);
+            verdict.next_update = self.next_update(stall).map(Box::new);
         }
         if let Some(most) = admitted.most_replicas.filter(|_| verdict.shortfall.is_none()) {
             let afresh =
                 self.prover.goal(self.id, most).assuming(|assumed| assumed.running = RunningPods::Held(Held::Afresh));
             let among_others = Goal { with_others: true, ..afresh };
-            verdict.at_maximum =
-                self.prover.prove(&among_others).filter(|proof| proof.assumption.is_none()).map(|proof| proof.cause);
+            verdict.at_maximum = self
+                .prover
+                .prove(&among_others)
+                .filter(|proof| proof.assumption.is_none())
+                .map(|proof| proof.cause)
+                .map(Box::new);
         }
     }
 

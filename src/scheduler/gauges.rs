@@ -142,7 +142,8 @@ fn estimate([cpu, memory]: &[Column; 2], size: &Size) -> i16x8 {
     let is_tight = fuller.simd_gt(const { f32x8::splat(99.99) });
     if is_tight.any() {
         // A request of zero fits even on a node that is overcommitted.
-        let lacks = |used: f32x8, asked: f32x8| used.simd_gt(const { f32x8::splat(100.01) }) & asked.simd_gt(f32x8::ZERO);
+        let lacks =
+            |used: f32x8, asked: f32x8| used.simd_gt(const { f32x8::splat(100.01) }) & asked.simd_gt(f32x8::ZERO);
         let is_full = lacks(used_cpu, size.asked[0]) | lacks(used_memory, size.asked[1]);
         score = is_tight.select(const { f32x8::splat(TIGHT as f32) }, score);
         score = is_full.select(const { f32x8::splat(FULL as f32) }, score);

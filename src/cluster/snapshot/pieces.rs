@@ -9,6 +9,7 @@ use std::sync::Mutex;
 use memchr::memmem;
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use rustc_hash::FxHashMap;
+use wide::u8x16;
 
 use super::{Batch, Input, parse};
 use crate::cluster::Cluster;
@@ -139,6 +140,9 @@ impl<'a> Layout<'a> {
             buffer.truncate(memchr::memrchr(b',', buffer)?);
             buffer.extend_from_slice(closer.as_bytes());
         }
+        if matches!(self.shape, Shape::JsonList(_) | Shape::JsonStream) {
+            unindent(buffer);
+        }
         let text = str::from_utf8(buffer).ok()?;
         let mut batch = Batch::default();
         let sink = &mut |object| batch.push(object);
@@ -150,4 +154,24 @@ impl<'a> Layout<'a> {
         }
         Some(batch)
     }
+}
+
+/// Drops the spaces that begin each line. They are most of kubectl's JSON, and the parser would look at each.
+fn unindent(json: &mut Vec<u8>) {
+    const CHUNK: usize = 16;
+    let (length, mut from, mut to) = (json.len(), 0, 0);
+    // With this, a whole chunk can be read at any place.
+    json.extend([b'\n'; CHUNK]);
+    let chunk_at = |json: &[u8], at: usize| u8x16::from_array(json[at..].first_chunk().copied().unwrap_or_default());
+    while from < length {
+        let mut spaces = CHUNK;
+        while spaces == CHUNK {
+            spaces = chunk_at(json, from).simd_eq(u8x16::splat(b' ')).to_bitmask().trailing_ones() as usize;
+            from += spaces;
+        }
+        let line_end = memchr::memchr(b'\n', &json[from..length]).map_or(length, |at| from + at + 1);
+        json.copy_within(from..line_end, to);
+        (from, to) = (line_end, to + line_end - from);
+    }
+    json.truncate(to);
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Diagnosis;
-use crate::cluster::{Cluster, Namespaces, NodeId, Pod, Term, TermKind, in_namespace};
+use crate::cluster::{Cluster, Namespaces, NodeId, Pod, Term, TermKind};
 use crate::model::{Controller, Object};
 use crate::project::{Project, Unit};
 use crate::scheduler::SpreadRule;
@@ -71,7 +71,7 @@ fn placements_of<'a>(unit: &Unit, placements: &'a [Placement]) -> Vec<&'a Placem
 
 fn has_quota(namespace: &Str, unit: &Unit, cluster: &Cluster) -> bool {
     unit.objects.iter().any(|(object, _)| matches!(object, Object::Quota(quota) if quota.namespace == *namespace))
-        || in_namespace(&cluster.catalog.quotas, namespace).next().is_some()
+        || cluster.catalog.quotas.in_namespace(namespace).next().is_some()
 }
 
 /// The ways, other than room, in which a workload's pods bear on others.

@@ -115,7 +115,7 @@ fn migrated(before: &Cluster, other: Cluster) -> Cluster {
     }
     let catalog = Arc::make_mut(&mut after.catalog);
     if other.knows(Kind::NodePool, &Str::default()) {
-        catalog.pools.clear();
+        catalog.pools = Default::default();
     }
     for object in other.catalog.objects() {
         catalog.put(&object);

@@ -1,7 +1,7 @@
 //! What a provider's own webhooks and admission settings do, as `rules/tables/providers.yaml` has it.
 
 use super::pod::IncomingPod;
-use crate::cluster::{NodeSet, in_namespace};
+use crate::cluster::NodeSet;
 use crate::model::tables::{self, ImpliedToleration, Provider, Serves};
 use crate::model::{Controller, Kind, NO_SCHEDULE, Operator, Requirement, ScopeRequirement, Toleration};
 use crate::scheduler::{Clause, ClauseSource, Refusal};
@@ -78,7 +78,7 @@ fn require_quota(pod: &mut IncomingPod, provider: &Provider) {
         let requirement = Requirement::new("", scope.operator, scope.values.iter().cloned());
         scope.scope_name == "PriorityClass" && requirement.admits(Some(class)).possible()
     };
-    let mut quotas = context.catalogs().into_iter().flat_map(|catalog| in_namespace(&catalog.quotas, namespace));
+    let mut quotas = context.catalogs().into_iter().flat_map(|catalog| catalog.quotas.in_namespace(namespace));
     if !quotas.any(|quota| quota.scopes.iter().any(covers)) {
         pod.refuse(Refusal::NoQuotaForPriority { provider: provider.name.clone() });
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::cluster::{Cluster, Key, Overlay, Pod, in_namespace};
+use crate::cluster::{Cluster, Key, Overlay, Pod};
 use crate::model::{CPU, MEMORY, Operator, PODS, PodSpec, Quantities, ResourceQuota, ScopeRequirement};
 use crate::simulation::Context;
 use crate::text::Str;
@@ -55,7 +55,7 @@ impl QuotaRefusal {
 /// The limits that hold in a namespace once the unit is applied.
 pub fn limits_in(context: Context, namespace: &Str) -> Vec<QuotaLimit> {
     let mut quotas: Vec<&Arc<ResourceQuota>> = Vec::new();
-    for quota in context.applied().into_iter().flat_map(|catalog| in_namespace(&catalog.quotas, namespace)) {
+    for quota in context.applied().into_iter().flat_map(|catalog| catalog.quotas.in_namespace(namespace)) {
         if quotas.iter().all(|own| own.name != quota.name) {
             quotas.push(quota);
         }
