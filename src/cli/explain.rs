@@ -89,7 +89,7 @@ impl Explain {
 
     fn explain_pending(&self, plan: &Plan, progress: Progress) -> Result<ExitCode> {
         self.output.spare(plan, [])?;
-        let (mut checked, mut all_waiting) = (Vec::<Checked>::new(), Vec::new());
+        let (mut checked, mut all_waiting, mut pending_elsewhere) = (Vec::<Checked>::new(), Vec::new(), 0);
         let namespace = self.input.namespace.as_deref().filter(|namespace| !namespace.is_empty());
         let is_shown = |it: &Workload| namespace.is_none_or(|name| it.namespace == name) && self.chooses(it);
         for target in &plan.targets {
@@ -104,9 +104,12 @@ impl Explain {
                     || cluster.knows(Kind::Pod, &"".into()),
                 "the snapshot lists no pods\nhelp: `afflint snapshot` writes one that does, and --live asks the cluster"
             );
-            let pending = progress
-                .phase("analysis", || Pending::explain(cluster, &target.settings, target.name.as_deref(), is_shown));
-            let Pending { project, cluster, judgement: Judgement { reported, placements, failing }, waiting } = pending;
+            let pending = progress.phase("analysis", || {
+                Pending::explain(cluster, &target.nodes, &target.settings, target.name.as_deref(), is_shown)
+            });
+            pending_elsewhere += pending.pending_elsewhere;
+            let Pending { project, cluster, judgement: Judgement { reported, placements, failing }, waiting, .. } =
+                pending;
             checked.push(Checked { target, project, cluster: Some(Arc::new(cluster)), placements, reported, failing });
             all_waiting.push(waiting);
         }
@@ -114,7 +117,12 @@ impl Explain {
         for name in self.workload.iter().filter(|name| !workloads().any(|workload| is_named(workload, name))) {
             say(&format!("note: no pod of `{name}` is Pending{}", suggestions(name, workloads().map(AsRef::as_ref))));
         }
-        let report = Report { explain: true, pending: Some(&all_waiting), ..pipeline::report(plan, &mut checked) };
+        let report = Report {
+            explain: true,
+            pending: Some(&all_waiting),
+            pending_elsewhere,
+            ..pipeline::report(plan, &mut checked)
+        };
         self.output.write(&report, progress)?;
         Ok(ExitCode::SUCCESS)
     }

@@ -2,6 +2,7 @@
 
 mod clashes;
 mod comparison;
+mod in_snapshot;
 pub mod pending;
 mod rebuilt;
 mod remedies;

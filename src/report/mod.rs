@@ -83,6 +83,8 @@ pub struct Report<'a> {
     pub explain: bool,
     /// The subject is the pods that wait now, in the cluster of each target.
     pub pending: Option<&'a [Vec<Waiting>]>,
+    /// The Pending pods that `--namespace` or `--workload` leaves out.
+    pub pending_elsewhere: usize,
     pub extra: Extra,
 }
 

@@ -151,7 +151,7 @@ impl<'a> Summary<'a> {
         }
         if *others > 0 {
             let cause = if self.ignored + self.baselined > 0 { " (see the hidden findings)" } else { "" };
-            parts.push(format!("{} for a node with room{cause}", wait(*others)));
+            parts.push(format!("{} for a suitable node{cause}", wait(*others)));
         }
         if parts.is_empty() { None } else { Some(parts.join(", and ")) }
     }

@@ -118,3 +118,22 @@ fn it_needs_a_cluster_with_pods_and_takes_no_path() {
     explain(cluster(), "k8s").exits(2).says("cannot be used with");
     Sandbox::new().run("explain --pending").exits(2).says("add --live, or --nodes FILE");
 }
+
+#[test]
+fn a_filter_that_hides_every_pending_pod_is_no_all_clear() {
+    let run = explain(cluster(), "--namespace shpo").exits(0);
+    assert_eq!(run.stdout, "--namespace or --workload leaves out 1 Pending pod.\n");
+}
+
+#[test]
+fn findings_point_into_the_snapshot_and_offer_no_fix() {
+    let tainted = json!({"taints": [{"key": "dedicated", "value": "db", "effect": "NoSchedule"}]});
+    let mut cluster = cluster();
+    cluster[0]["spec"] = tainted;
+    let report = explain(cluster, "--format json").exits(0).report();
+    let findings = report["findings"].as_array().unwrap();
+    assert!(findings.iter().any(|finding| finding["rule"] == "missing-toleration"));
+    for finding in findings {
+        assert_eq!((&finding["file"], &finding["fix"]), (&json!("cluster.json"), &Value::Null));
+    }
+}

@@ -5,10 +5,13 @@
 mod shortages;
 mod waiting;
 
+use std::path::PathBuf;
+
 use rustc_hash::FxHashSet;
 
 pub use self::shortages::{Scope, Shortage};
 pub use self::waiting::Waiting;
+use super::in_snapshot::point_at_pods;
 use super::{Aim, Analysis, Diagnosis, Engine, Failing, Judgement, Suppression};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Severity};
@@ -26,12 +29,15 @@ pub struct Pending {
     pub judgement: Judgement,
     /// One for each of the judgement's placements.
     pub waiting: Vec<Waiting>,
+    /// The Pending pods of the workloads that are not shown.
+    pub pending_elsewhere: usize,
 }
 
 impl Pending {
     /// The workloads that are not shown still compete for room.
     pub fn explain(
         mut cluster: Cluster,
+        snapshots: &[PathBuf],
         settings: &Settings,
         target: Option<&str>,
         is_shown: impl Fn(&Workload) -> bool,
@@ -57,6 +63,12 @@ impl Pending {
         let mut reported = engine.suppression.apply(findings, &project, target);
         let diagnosis = Diagnosis { project: &project, cluster: &cluster, placements: &placements, aim: Aim::Runs };
         engine.add_remedies(diagnosis, &mut reported, |_| true);
+        // There is no manifest to point at, nor any for `--fix` to edit.
+        point_at_pods(&mut reported.findings, &cluster, snapshots);
+        for (finding, diagnostic) in reported.findings.iter().zip(&mut reported.diagnostics) {
+            (diagnostic.place, diagnostic.related, diagnostic.fix) = (finding.at.locate(), Vec::new(), None);
+        }
+        let pending_elsewhere = all.iter().filter(|one| !is_listed(one)).map(|one| one.pods.len()).sum();
 
         let (mut waiting, placements): (Vec<_>, Vec<_>) =
             all.into_iter().zip(placements).filter(|(one, _)| is_listed(one)).unzip();
@@ -68,7 +80,13 @@ impl Pending {
             }
         }
         drop(world);
-        Self { project, cluster, judgement: Judgement { reported, placements, failing: Failing::default() }, waiting }
+        Self {
+            project,
+            cluster,
+            judgement: Judgement { reported, placements, failing: Failing::default() },
+            waiting,
+            pending_elsewhere,
+        }
     }
 }
 

@@ -20,13 +20,12 @@ pub use self::fate::{Fate, Fates};
 pub use self::judged::Prospect;
 pub use self::outage::{Cell, LoseEach, Losses, Row, noun};
 pub use self::roll::{Roll, Upgrade};
-use self::workloads::is_written;
+use super::in_snapshot::point_at_pods;
 use super::{Engine, Judgement};
 use crate::cluster::Cluster;
 use crate::diagnostic::Finding;
 use crate::project::{Project, rules};
 use crate::simulation::Settings;
-use crate::source;
 
 /// The steps come first. The roll and the losses each start from the cluster that they leave.
 pub struct Scenario<'a> {
@@ -104,35 +103,4 @@ pub fn judge(engine: Engine, manifests: Option<&Project>, before: &Cluster, scen
 
 fn went_unjudged(finding: &Finding) -> bool {
     [rules::PARSE_ERROR, rules::RENDER_FAILED].contains(&finding.rule)
-}
-
-/// A workload that has no manifest has its findings at one of its pods in the snapshot.
-fn point_at_pods(findings: &mut [Finding], cluster: &Cluster, snapshots: &[PathBuf]) {
-    let (mut unplaced, mut pods) = (Vec::new(), Vec::new());
-    for finding in findings {
-        finding.related.retain(|(at, _)| is_written(at));
-        if !is_written(&finding.at) {
-            pods.push(finding.workload.as_deref().and_then(|id| a_pod_of(cluster, id)).unwrap_or_default());
-            unplaced.push(finding);
-        }
-    }
-    for (finding, origin) in unplaced.into_iter().zip(source::find_names(snapshots, &pods)) {
-        finding.at.origin = origin;
-    }
-}
-
-/// The namespace and name of a pod of the workload that has this id.
-fn a_pod_of<'a>(cluster: &'a Cluster, id: &str) -> Option<(&'a str, &'a str)> {
-    let (kind, rest) = id.split_once('/')?;
-    let (namespace, name) = rest.split_once('/')?;
-    let by_name = cluster.pods.named(namespace, name).filter(|_| kind == "Pod");
-    let running = by_name.or_else(|| cluster.pods.of_workload(kind, namespace, name).map(|(id, _)| id).next());
-    let pod = match running {
-        Some(id) => &cluster.pods[id].pod,
-        None => {
-            let mut pending = cluster.pending.iter().map(|one| &one.pod);
-            pending.find(|pod| pod.namespace == namespace && pod.holder_parts() == (kind, name))?
-        }
-    };
-    Some((&pod.namespace, &pod.name))
 }

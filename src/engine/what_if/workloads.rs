@@ -10,16 +10,12 @@ use super::running::{self, holder_id, is_movable};
 use crate::cluster::{Cluster, NodeSet, Pod, PodId};
 use crate::diagnostic::Finding;
 use crate::engine::Engine;
+use crate::engine::in_snapshot::is_written;
 use crate::model::{Controller, Object, Workload};
 use crate::order::grouped;
 use crate::project::{Project, Unit};
 use crate::simulation::{OwnPods, Placement, Settings};
-use crate::source::{At, Origin};
-
-/// The place is in a manifest, and not in a workload of the snapshot.
-pub fn is_written(at: &At) -> bool {
-    !at.origin.file().is_empty()
-}
+use crate::source::Origin;
 
 /// A workload's place among the [`Workloads`].
 pub type EntryId = usize;

@@ -44,7 +44,13 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
             writeln!(out, "--workload KIND/NAME explains one in full, --verbose all.\n")?;
         }
     }
-    write_totals(all, out, style)
+    if report.pending_elsewhere == 0 {
+        return write_totals(all, out, style);
+    }
+    if all.iter().any(|waiting| !waiting.is_empty()) {
+        write_totals(all, out, style)?;
+    }
+    writeln!(out, "--namespace or --workload leaves out {}.", count(report.pending_elsewhere, "Pending pod"))
 }
 
 /// "2 pods Pending, 1 pod not made".
