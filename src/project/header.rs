@@ -24,6 +24,8 @@ pub struct Header {
     pub name: Str,
     /// The server completes the name, so no other document defines the same object.
     pub generated: bool,
+    /// Argo CD or Flux deletes it and creates it again where it cannot be updated.
+    pub is_forced: bool,
 }
 
 /// The kind and name of an object in the same namespace.
@@ -48,6 +50,11 @@ impl Header {
             namespace: namespace.unwrap_or(DEFAULT_NAMESPACE),
             assumed_release: unit.assumed_release.clone(),
             generated: name.is_none(),
+            is_forced: unit.is_forced
+                || ["metadata.annotations", "metadata.labels"]
+                    .iter()
+                    .filter_map(|path| object.dig(path))
+                    .any(asks_for_force),
             name: name.or_else(|| text("metadata.generateName")).unwrap_or_default(),
         }
     }
@@ -59,6 +66,12 @@ impl Header {
 
 pub fn reference(value: &Value) -> Reference {
     (read(value.get("kind")), read(value.get("name")))
+}
+
+fn asks_for_force(marks: &Value) -> bool {
+    let text = |key| marks.get(key).and_then(Value::text).map_or("", Str::as_str);
+    text("argocd.argoproj.io/sync-options").contains("Force=true")
+        || text("kustomize.toolkit.fluxcd.io/force").eq_ignore_ascii_case("enabled")
 }
 
 /// The rules named in the annotation of an object or of a pod template.

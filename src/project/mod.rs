@@ -14,6 +14,8 @@ mod workload;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 pub use custom::CustomResource;
 pub use header::ignored_rules;
 pub use joined::NamedUnit;
@@ -46,6 +48,8 @@ pub struct Project {
     pub incomplete: bool,
     /// The objects with several definitions, for whose sake a unit was split into alternatives.
     pub contested: Vec<String>,
+    /// The claims and classes that are deleted and created again where they cannot be updated.
+    pub forced: FxHashSet<Origin>,
     /// The version that the workloads were read for, where one is known.
     pub kube_version: Option<KubeVersion>,
 }

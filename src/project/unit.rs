@@ -46,6 +46,9 @@ pub fn add(project: &mut Project, roots: Vec<Root>, options: &Options) {
         for mut document in of_root {
             project.incomplete |= document.findings.iter().any(|finding| finding.rule == NOT_CHECKED);
             project.findings.append(&mut document.findings);
+            if document.header.is_forced && document.object.is_some() {
+                project.forced.insert(document.header.origin.clone());
+            }
             if document.is_fragment {
                 project.skipped.push(skipped(&document, "partial, like a patch"));
             }

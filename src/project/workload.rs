@@ -45,13 +45,8 @@ pub fn built_in(header: &Header, object: &Value, controller: Controller) -> Work
     workload.fields = WorkloadFields { pod_spec, replicas, moved: Vec::new() };
     let annotations: Labels = read(object.dig("metadata.annotations"));
     workload.lifecycle = lifecycle(&workload, &annotations);
-    workload.recreated_on_change = is_forced(&annotations) || is_forced(&workload.labels);
+    workload.recreated_on_change = header.is_forced;
     workload
-}
-
-fn is_forced(marks: &Labels) -> bool {
-    marks.get("argocd.argoproj.io/sync-options").is_some_and(|options| options.contains("Force=true"))
-        || marks.get("kustomize.toolkit.fluxcd.io/force").is_some_and(|force| force.eq_ignore_ascii_case("enabled"))
 }
 
 fn lifecycle(workload: &Workload, annotations: &Labels) -> Lifecycle {

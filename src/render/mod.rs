@@ -47,6 +47,8 @@ pub struct UnitSource {
     pub namespace: Option<Str>,
     /// `namespace` also replaces the one that a document names, as Flux's `targetNamespace` does.
     pub overrides_namespace: bool,
+    /// What deploys it deletes an object that cannot be updated, and creates it again.
+    pub is_forced: bool,
     /// Helm rendered it.
     pub is_chart: bool,
     /// The release name that a chart was rendered with, if that is only a guess.

@@ -90,3 +90,27 @@ fn a_claim_keeps_its_class_and_a_priority_class_its_value() {
     assert_eq!(severities(&class, &with(class.clone(), "/value", json!(2))), ["error"]);
     assert_eq!(severities(&class, &class), [""; 0]);
 }
+
+#[test]
+fn flux_forces_a_whole_kustomization_or_one_class() {
+    let class = |value: i64| json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "high"}, "value": value});
+    let marks = json!({"name": "high", "labels": {"kustomize.toolkit.fluxcd.io/force": "enabled"}});
+    assert_eq!(severities(&class(1), &with(class(2), "/metadata", marks)), [""; 0]);
+
+    for (force, refusals) in [(false, 2), (true, 0)] {
+        let source = json!({"kind": "GitRepository", "name": "flux-system"});
+        let kustomization = json!({
+            "apiVersion": "kustomize.toolkit.fluxcd.io/v1", "kind": "Kustomization",
+            "metadata": {"name": "apps", "namespace": "flux-system"},
+            "spec": {"path": "./apps", "force": force, "sourceRef": source},
+        });
+        let sandbox = Sandbox::new();
+        sandbox
+            .write("clusters/prod/apps.yaml", kustomization)
+            .write("apps/db.yaml", with(stateful_set(), "/spec/serviceName", json!("db-headless")))
+            .write("apps/class.yaml", class(2))
+            .write("cluster.json", snapshot([node("a").0, stateful_set(), class(1)]));
+        let findings = sandbox.json(". --nodes cluster.json").findings();
+        assert_eq!(findings.iter().filter(|finding| finding.rule == "immutable-field").count(), refusals);
+    }
+}

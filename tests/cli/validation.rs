@@ -134,3 +134,18 @@ fn a_services_topology_keys_get_their_successors() {
     let help = run.finding("deprecated-topology-key").help.unwrap();
     assert!(["trafficDistribution", "internalTrafficPolicy", "topology-mode"].iter().all(|name| help.contains(name)));
 }
+
+#[test]
+fn a_workload_needs_a_name() {
+    let verdicts = |metadata: &str| {
+        let pod = format!("{{apiVersion: v1, kind: Pod, {metadata}spec: {{containers: [{{name: a, image: a}}]}}}}");
+        Sandbox::new().write("pod.yaml", pod).json("pod.yaml").verdicts()
+    };
+    for nameless in ["", "metadata: {}, ", "metadata: {name: ''}, "] {
+        assert_eq!(verdicts(nameless), ["error[invalid-constraint]"], "{nameless}");
+    }
+    for named in ["metadata: {name: a}, ", "metadata: {generateName: a-}, ", "metadata: {name: '${NAME}'}, "] {
+        assert!(verdicts(named).is_empty(), "{named}");
+    }
+    assert_eq!(verdicts("metadata: {nmae: a}, "), ["error[invalid-constraint]", "warning[unknown-field]"]);
+}

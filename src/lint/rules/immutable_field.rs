@@ -184,6 +184,9 @@ pub fn check_objects(project: &Project, cluster: &Cluster) -> Vec<Finding> {
             Object::StorageClass(class) => (Kind::StorageClass, "", &class.name),
             _ => continue,
         };
+        if project.forced.contains(origin) {
+            continue;
+        }
         let Some(difference) = in_object(object, &cluster.catalog) else { continue };
         let kind = kind.name();
         let title = if namespace.is_empty() { name.to_string() } else { format!("{namespace}/{name}") };

@@ -145,6 +145,16 @@ pub fn check_version(checker: &mut Checker, object: Spot, kind: &Kind) -> bool {
     removed.is_some() || needs_selector
 }
 
+pub fn check_name(checker: &mut Checker, object: Spot) {
+    let metadata = object.get("metadata");
+    // Metadata that is not a mapping is a placeholder, or has a fault of its own.
+    let is_legible = metadata.is_map() || !metadata.is_set();
+    let is_absent = |name: Spot| !name.is_set() || name.text() == Some("");
+    if is_legible && is_absent(metadata.get("name")) && is_absent(metadata.get("generateName")) {
+        checker.missing(metadata.get("name"), "it has no name".into()).help("set `metadata.name`");
+    }
+}
+
 pub fn check_spelling(checker: &mut Checker, object: Spot) {
     let (spot, api_version) = (object.get("kind"), object.value.str_at("apiVersion"));
     let name = spot.written();

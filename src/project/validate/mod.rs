@@ -34,6 +34,7 @@ pub fn is_built_in(api_version: &str, kind: &str) -> bool {
 pub fn workload(object: &Value, workload: &mut Workload) -> Vec<Finding> {
     let mut checker = Checker::of(workload);
     check_object(&mut checker, object);
+    kinds::check_name(&mut checker, Spot::root(object));
     let (opaque, faults) = (checker.opaque, checker.faults());
     conclude(workload, opaque, faults, |workload, field| workload.at(field))
 }

@@ -27,7 +27,11 @@ pub fn steps(flux: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
     let (mut edits, variables) = (edits(flux, &place.found, scope)?, variables(flux, scope));
     let only_gathers = edits.is_empty() && variables.is_none();
     edits.set("namespace", &spec.get("targetNamespace"));
-    let unit = || UnitSource { overrides_namespace: true, ..flux.unit(spec.get("targetNamespace").given()) };
+    let unit = || UnitSource {
+        overrides_namespace: true,
+        is_forced: spec.get("force").is_true(),
+        ..flux.unit(spec.get("targetNamespace").given())
+    };
     let build = |folder: &Found, edits: &Edits| {
         let layer = scope.plan.edited_layer(folder, edits, &spec.at);
         let at = if edits.is_empty() { layer.at.clone() } else { spec.at.clone() };
