@@ -37,7 +37,7 @@ type Texts = BTreeMap<PathBuf, String>;
 /// Fixes what can be fixed, in memory. It goes on until a round changes nothing, so a second run has nothing to do.
 pub fn search(verdicts: Verdicts, most: Safety, lint: Lint) -> Result<Outcome> {
     let mut search =
-        Search { lint, verdicts, texts: Texts::new(), originals: BTreeMap::new(), outcome: Outcome::default() };
+        Search { lint, verdicts, texts: Texts::new(), originals: FxHashMap::default(), outcome: Outcome::default() };
     for _ in 0..MOST_ROUNDS {
         let fixed = search.outcome.fixed;
         // Curing an error excuses what that uncovers, which must not excuse another fix in the same trial.
@@ -62,7 +62,7 @@ struct Search<'a> {
     /// The new text of each edited file.
     texts: Texts,
     /// Every file that some fix would edit.
-    originals: BTreeMap<PathBuf, Arc<File>>,
+    originals: FxHashMap<PathBuf, Arc<File>>,
     outcome: Outcome,
 }
 

@@ -104,7 +104,12 @@ impl Labels {
 
 impl FromIterator<(Str, Str)> for Labels {
     fn from_iter<I: IntoIterator<Item = (Str, Str)>>(pairs: I) -> Self {
-        let mut pairs: Vec<_> = pairs.into_iter().collect();
+        Vec::from_iter(pairs).into()
+    }
+}
+
+impl From<Vec<(Str, Str)>> for Labels {
+    fn from(mut pairs: Vec<(Str, Str)>) -> Self {
         if !pairs.is_sorted_by(|left, right| left.0 < right.0) {
             // Reversed first, so that the last of a repeated key stays.
             pairs.reverse();
@@ -140,7 +145,11 @@ impl<'de> Deserialize<'de> for Labels {
                 deserializer.deserialize_map(self)
             }
             fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Labels, A::Error> {
-                std::iter::from_fn(|| map.next_entry().transpose()).collect()
+                let mut pairs = Vec::with_capacity(map.size_hint().unwrap_or(2));
+                while let Some(pair) = map.next_entry()? {
+                    pairs.push(pair);
+                }
+                Ok(pairs.into())
             }
         }
         deserializer.deserialize_option(Pairs)

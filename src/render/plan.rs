@@ -1,10 +1,9 @@
 //! Sorts the files of a walk into those that are judged as they are and those judged only as rendered.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::helm::{self, Chart};
 use super::kustomize::{Edits, FILE_NAMES, Layer, Loader};
@@ -33,14 +32,15 @@ impl Plan {
         };
         plan.layers = folders_of(&FILE_NAMES).filter_map(|folder| plan.layer(&folder)).collect();
         let charts = folders_of(&[helm::MANIFEST]).chain(starts.iter().filter_map(chart_around));
-        let charts: BTreeMap<_, _> = charts.map(|folder| (folder.real.clone(), folder)).collect();
+        let charts: FxHashMap<_, _> = charts.map(|folder| (folder.real.clone(), folder)).collect();
         let above = distinct(starts.iter().flat_map(Found::folders_above));
         let owners = above.iter().filter_map(|folder| plan.layer(folder));
         let owners: Vec<_> = owners.filter(|layer| !layer.changes_nothing() && uses_any(layer, files)).collect();
         plan.layers.extend(owners);
         let is_subchart = |folder: &Path| folder.ancestors().any(|up| charts.contains_key(up) && is_below(up, folder));
-        let roots = charts.values().filter(|folder| !is_subchart(&folder.real));
-        plan.charts = roots.map(|folder| plan.chart(folder)).collect();
+        let mut roots: Vec<_> = charts.values().filter(|folder| !is_subchart(&folder.real)).collect();
+        roots.order_by_key(|folder| &folder.real);
+        plan.charts = roots.into_iter().map(|folder| plan.chart(folder)).collect();
         plan.layers.retain(|layer| !plan.charts.iter().any(|it| is_chart_source(&it.folder.real, &layer.folder.real)));
         plan.layers.order_by(|a, b| a.folder.real.cmp(&b.folder.real));
         plan.layers.dedup_by(|a, b| Arc::ptr_eq(a, b));

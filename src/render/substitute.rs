@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::files::values_along;
 use crate::source::file::File;
 use crate::source::{At, Origin, Tracer, document_ranges};
@@ -12,7 +14,7 @@ const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute: disabled";
 #[derive(Default)]
 pub struct Variables {
     /// Each value, and where it is written.
-    pub known: BTreeMap<String, (String, At)>,
+    pub known: FxHashMap<String, (String, At)>,
     /// Some come from an object that we cannot see, so a name that we lack may have any value.
     pub is_partial: bool,
 }
@@ -123,7 +125,7 @@ mod tests {
     fn expanded(text: &str, is_partial: bool) -> String {
         let known = [("POOL", "gpu"), ("EMPTY", "")]
             .map(|(name, value)| (name.into(), (value.into(), Origin::default().at(Field::default()))));
-        Variables { known: known.into(), is_partial }.expand(text)
+        Variables { known: known.into_iter().collect(), is_partial }.expand(text)
     }
 
     #[test]

@@ -2,7 +2,7 @@
 //!
 //! A collection of the wrong shape reads as empty: validation reports it, or it is a placeholder.
 
-use serde::de::value::{Error, MapDeserializer, SeqDeserializer};
+use serde::de::value::{Error, MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{Deserializer, IntoDeserializer, Visitor};
 
 use super::{Data, Value};
@@ -38,7 +38,7 @@ impl<'de> Deserializer<'de> for &'de Value {
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_map(MapDeserializer::new(self.entries().iter().map(|entry| (entry.key.as_str(), &entry.value))))
+        visitor.visit_map(entries_of(self))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
@@ -49,12 +49,24 @@ impl<'de> Deserializer<'de> for &'de Value {
         visitor.visit_newtype_struct(self)
     }
 
+    /// A variant is its name, or a mapping from its name to its fields.
+    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
+        match self.text() {
+            Some(name) => visitor.visit_enum(name.as_str().into_deserializer()),
+            None => visitor.visit_enum(MapAccessDeserializer::new(entries_of(self))),
+        }
+    }
+
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         visitor.visit_unit()
     }
 
     serde::forward_to_deserialize_any! {
         bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit unit_struct
-        tuple tuple_struct enum identifier
+        tuple tuple_struct identifier
     }
+}
+
+fn entries_of(map: &Value) -> MapDeserializer<'_, impl Iterator<Item = (&str, &Value)>, Error> {
+    MapDeserializer::new(map.entries().iter().map(|entry| (entry.key.as_str(), &entry.value)))
 }

@@ -4,12 +4,13 @@ mod baseline;
 mod ignores;
 mod repeats;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use baseline::Baseline;
 pub use ignores::Ignore;
 pub use repeats::merge_targets;
+
+use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Diagnostic, Finding, Rule, Severity};
 use crate::parallel;
@@ -19,7 +20,7 @@ use crate::text::Str;
 #[derive(Clone, Default)]
 pub struct Suppression {
     /// `None` switches the rule off.
-    pub severities: BTreeMap<Str, Option<Severity>>,
+    pub severities: FxHashMap<Str, Option<Severity>>,
     pub ignores: Vec<Ignore>,
     /// A manifest cannot excuse itself, by annotation or by comment.
     pub distrusts_manifests: bool,

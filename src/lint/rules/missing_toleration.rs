@@ -1,7 +1,6 @@
 //! Every node that would do carries a taint that the pod does not tolerate.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::deprecated_node_label;
@@ -9,6 +8,7 @@ use crate::cluster::NodeSet;
 use crate::diagnostic::{Edit, Finding, Rule, Safety, Scalar, Severity, rule};
 use crate::lint::case::{Case, node_preference, node_term};
 use crate::model::{Pool, Taint, Toleration, is_extended_resource, tables};
+use crate::order::grouped;
 use crate::scheduler::Transient;
 use crate::scheduler::selector::{matching, matching_term};
 use crate::source::{At, Field};
@@ -39,16 +39,14 @@ pub fn cheapest<'a>(case: &Case<'a>, nodes: &NodeSet, pools: &'a [Arc<Pool>]) ->
         });
         sets = parts.filter(|(_, nodes)| !nodes.is_empty()).collect();
     }
-    let mut sizes: BTreeMap<Vec<&Taint>, usize> =
-        sets.into_iter().map(|(taints, nodes)| (taints, nodes.len())).collect();
-    pools
-        .iter()
-        .for_each(|pool| *sizes.entry(pool.taints.iter().filter(|taint| blocks(taint)).collect()).or_default() += 1);
+    let of_nodes = sets.into_iter().map(|(taints, nodes)| (taints, nodes.len()));
+    let of_pools = pools.iter().map(|pool| (pool.taints.iter().filter(|taint| blocks(taint)).collect(), 1));
+    let sizes = grouped(of_nodes.chain(of_pools)).into_iter().map(|(taints, sizes)| (taints, sizes.iter().sum()));
     let cost = |(taints, size): &(Vec<&Taint>, usize)| {
         let is_unrelated = !taints.iter().any(|taint| near_miss(case, taint).is_some());
         (is_unrelated, taints.iter().any(|taint| taint.key.starts_with("node-role.")), taints.len(), Reverse(*size))
     };
-    sizes.into_iter().filter(|(taints, _)| !taints.is_empty()).min_by_key(cost).unwrap_or_default()
+    sizes.filter(|(taints, _)| !taints.is_empty()).min_by_key(cost).unwrap_or_default()
 }
 
 /// A toleration that all but matches: its index, the field that is off, and how.

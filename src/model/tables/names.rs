@@ -1,8 +1,8 @@
 //! The well-known names in `rules/tables/names.yaml`.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::pattern::{self, Patterns};
@@ -33,7 +33,7 @@ struct Tables {
     local_provisioners: Patterns,
     queue_labels: Patterns,
     accelerators: Patterns,
-    migrated_provisioners: BTreeMap<Str, Str>,
+    migrated_provisioners: FxHashMap<Str, Str>,
     block_drivers: Patterns,
 }
 

@@ -1,8 +1,8 @@
 //! Karpenter's cloud providers, in `rules/tables/node-classes.yaml`.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::pattern::{self, Pattern, Patterns};
@@ -16,7 +16,7 @@ pub struct NodeClass {
     /// The cloud's labels, whose values are open.
     pub labels: Patterns,
     /// The labels that have one of a few values.
-    pub values: BTreeMap<Str, Vec<Str>>,
+    pub values: FxHashMap<Str, Vec<Str>>,
     /// The extended resources for which Karpenter makes a node.
     pub resources: Patterns,
     pub cpu_label: String,

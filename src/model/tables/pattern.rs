@@ -3,6 +3,8 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::source;
+
 /// A name, in which a `*` at either end stands for any text.
 #[derive(Debug, PartialEq, Eq, Deserialize)]
 pub struct Pattern(pub String);
@@ -29,9 +31,6 @@ impl Patterns {
 }
 
 pub fn read<T: DeserializeOwned>(table: &str) -> T {
-    let merged = serde_yaml::from_str(table).and_then(|mut value: serde_yaml::Value| {
-        value.apply_merge()?;
-        serde_yaml::from_value(value)
-    });
-    merged.expect("the built-in table is valid")
+    let documents = source::parse_values(table).expect("the built-in table is YAML");
+    T::deserialize(&documents[0]).expect("the built-in table is valid")
 }

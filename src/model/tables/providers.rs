@@ -57,7 +57,6 @@ pub struct ImpliedToleration {
 #[derive(Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Provisioner {
-    #[serde(with = "serde_yaml::with::singleton_map")]
     pub serves: Serves,
     pub labels: Labels,
     /// A new node has one of these labels only if its pod selects it.
