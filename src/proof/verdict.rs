@@ -56,8 +56,10 @@ pub fn verdicts(world: &World, directory: &Directory) -> Vec<Verdict> {
 
 /// The workloads that are `set_aside` get their turns last.
 fn of_unit(context: Context, directory: &Directory, unit: Range<WorkloadId>, set_aside: &[WorkloadId]) -> Vec<Verdict> {
-    let mut simulation =
-        Simulation::of(context, directory, unit.clone(), Order::of(context, directory, unit.clone(), set_aside));
+    let order = || Order::of(context, directory, unit.clone(), set_aside);
+    // The scheduler is about to need the index of images, and the other cores are idle.
+    let (order, _) = rayon::join(order, || context.world.images());
+    let mut simulation = Simulation::of(context, directory, unit.clone(), order);
     let stalls = simulation.roll_all();
     let state = &simulation.state;
     let mut prover = Prover::new(&simulation);

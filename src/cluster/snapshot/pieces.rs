@@ -7,9 +7,9 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use memchr::memmem;
+use rayon::ThreadPoolBuilder;
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use rustc_hash::FxHashMap;
-use wide::u8x16;
 
 use super::{Batch, Input, parse};
 use crate::cluster::Cluster;
@@ -26,7 +26,9 @@ pub fn read(input: &Input, cluster: &Cluster) -> Option<Cluster> {
     let mut head = Vec::new();
     input.append(0..WINDOW, &mut head).ok()?;
     let mut layouts = Layout::of_list(&head).into_iter().chain([Layout::of_stream(&head)]);
-    layouts.find_map(|layout| read_as(&layout, input, cluster))
+    // On the shared threads the manifests would wait until the last piece, and then leave all cores but one idle.
+    let threads = ThreadPoolBuilder::new().build().ok()?;
+    threads.install(|| layouts.find_map(|layout| read_as(&layout, input, cluster)))
 }
 
 fn read_as(layout: &Layout, input: &Input, cluster: &Cluster) -> Option<Cluster> {
@@ -140,9 +142,6 @@ impl<'a> Layout<'a> {
             buffer.truncate(memchr::memrchr(b',', buffer)?);
             buffer.extend_from_slice(closer.as_bytes());
         }
-        if matches!(self.shape, Shape::JsonList(_) | Shape::JsonStream) {
-            unindent(buffer);
-        }
         let text = str::from_utf8(buffer).ok()?;
         let mut batch = Batch::default();
         let sink = &mut |object| batch.push(object);
@@ -154,24 +153,4 @@ impl<'a> Layout<'a> {
         }
         Some(batch)
     }
-}
-
-/// Drops the spaces that begin each line. They are most of kubectl's JSON, and the parser would look at each.
-fn unindent(json: &mut Vec<u8>) {
-    const CHUNK: usize = 16;
-    let (length, mut from, mut to) = (json.len(), 0, 0);
-    // With this, a whole chunk can be read at any place.
-    json.extend([b'\n'; CHUNK]);
-    let chunk_at = |json: &[u8], at: usize| u8x16::from_array(json[at..].first_chunk().copied().unwrap_or_default());
-    while from < length {
-        let mut spaces = CHUNK;
-        while spaces == CHUNK {
-            spaces = chunk_at(json, from).simd_eq(u8x16::splat(b' ')).to_bitmask().trailing_ones() as usize;
-            from += spaces;
-        }
-        let line_end = memchr::memchr(b'\n', &json[from..length]).map_or(length, |at| from + at + 1);
-        json.copy_within(from..line_end, to);
-        (from, to) = (line_end, to + line_end - from);
-    }
-    json.truncate(to);
 }

@@ -74,8 +74,8 @@ impl Score for SpreadScore<'_> {
             if counts.levels().is_empty() {
                 continue;
             }
-            let unlabelled = usize::from(!scored.is_subset(topology.holders()));
-            let domains = if *by_host { scored.len() } else { topology.domains_among(&scored) + unlabelled };
+            let unlabelled = || usize::from(!scored.is_subset(topology.holders()));
+            let domains = if *by_host { scored.len() } else { topology.domains_among(&scored) + unlabelled() };
             let weight = ((domains + 2) as f64).ln();
             counts.levels().iter().for_each(|(count, nodes)| cells.add(nodes, *count as f64 * weight));
         }
