@@ -77,11 +77,11 @@ impl<'q, 'a> Capacity<'q, 'a> {
         among: &NodeSet,
     ) -> Result<Sites<'a>, Box<Cause>> {
         let (context, admitted) = (prover.context, goal.admitted);
-        let (nodes, held) = (context.nodes(), prover.held(goal));
         let mut present = goal.within(among);
         if present.is_empty() && offers.is_empty() {
             return Err(Box::new(super::nowhere::cause(context, goal)));
         }
+        let (nodes, held) = (context.nodes(), prover.held(goal));
         let growing = if goal.only.is_some() {
             NodeSet::default()
         } else {
