@@ -1,7 +1,7 @@
 //! Sorting and grouping.
 //!
 //! The standard library compiles its sort anew for each closure, and its `BTreeMap` for each pair of types, at great
-//! length. These all share one sort, which takes a fifth off the build of afflint's own code.
+//! length. These all share one sort, which keeps the build short and the binary small.
 
 use std::cmp::Ordering;
 
