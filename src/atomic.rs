@@ -14,10 +14,16 @@ const OPEN_STREAMS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc
 /// Writes a report, a baseline or a snapshot. What cannot be replaced is written in place: a pipe, a device, a file
 /// that is mounted on its own, or one in a folder that takes no new file.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if OPEN_STREAMS.iter().any(|stream| path.starts_with(stream)) || (path.exists() && !path.is_file()) {
+    if OPEN_STREAMS.iter().any(|stream| path.starts_with(stream))
+        || (path.exists() && !path.is_file())
+    {
         return fs::write(path, bytes);
     }
-    let irreplaceable = [ErrorKind::ResourceBusy, ErrorKind::ReadOnlyFilesystem, ErrorKind::PermissionDenied];
+    let irreplaceable = [
+        ErrorKind::ResourceBusy,
+        ErrorKind::ReadOnlyFilesystem,
+        ErrorKind::PermissionDenied,
+    ];
     match replace(path, bytes) {
         Err(error) if irreplaceable.contains(&error.kind()) => fs::write(path, bytes),
         result => result,
@@ -28,12 +34,18 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = behind_links(path)?;
     let earlier = fs::metadata(&path).ok();
-    if earlier.as_ref().is_some_and(|earlier| earlier.permissions().readonly()) {
+    if earlier
+        .as_ref()
+        .is_some_and(|earlier| earlier.permissions().readonly())
+    {
         return Err(io::Error::other("it is read-only"));
     }
     // Unlike tempfile's own, a file that is made this way has the usual mode.
-    let create =
-        || tempfile::Builder::new().prefix(".afflint-").make_in(paths::folder_of(&path), |it| File::create_new(it));
+    let create = || {
+        tempfile::Builder::new()
+            .prefix(".afflint-")
+            .make_in(paths::folder_of(&path), |it| File::create_new(it))
+    };
     let draft = interrupt::temporary(create)?;
     let mut file = draft.value.as_file();
     if let Some(earlier) = earlier {
@@ -49,7 +61,9 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 fn behind_links(path: &Path) -> io::Result<PathBuf> {
     let mut path = path.to_owned();
     for _ in 0..MOST_LINKS {
-        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
+        let Ok(target) = fs::read_link(&path) else {
+            return Ok(path);
+        };
         path = paths::folder_of(&path).join(target);
     }
     Err(io::Error::other("its symbolic links form a loop"))

@@ -11,18 +11,34 @@ use crate::{project, source};
 
 /// It has 4 cpus and 16Gi.
 pub fn node(name: &str, labels: &str, spec: &str) -> String {
-    node_with_status(name, labels, spec, "allocatable: {cpu: 4, memory: 16Gi, pods: 110}")
+    node_with_status(
+        name,
+        labels,
+        spec,
+        "allocatable: {cpu: 4, memory: 16Gi, pods: 110}",
+    )
 }
 
 pub fn node_with_status(name: &str, labels: &str, spec: &str, status: &str) -> String {
     let metadata = format!("name: {name}, labels: {{kubernetes.io/hostname: {name}, {labels}}}");
-    object("v1", "Node", &format!("metadata: {{{metadata}}}\nspec: {{{spec}}}\nstatus: {{{status}}}"))
+    object(
+        "v1",
+        "Node",
+        &format!("metadata: {{{metadata}}}\nspec: {{{spec}}}\nstatus: {{{status}}}"),
+    )
 }
 
 /// A pod in the namespace `default`. More top-level lines may be added to its end.
 pub fn running(name: &str, node: &str, labels: &str, spec: &str) -> String {
     let metadata = format!("name: {name}, namespace: default, labels: {{{labels}}}");
-    object("v1", "Pod", &format!("metadata: {{{metadata}}}\nspec: {{nodeName: {node}, {}}}", with_container(spec)))
+    object(
+        "v1",
+        "Pod",
+        &format!(
+            "metadata: {{{metadata}}}\nspec: {{nodeName: {node}, {}}}",
+            with_container(spec)
+        ),
+    )
 }
 
 pub fn object(version: &str, kind: &str, lines: &str) -> String {
@@ -36,9 +52,16 @@ pub fn requests(requests: &str) -> String {
 
 /// It is named `web`, and so are its pods labelled.
 pub fn workload(kind: &str, spec: &str, pod_spec: &str) -> String {
-    let template = format!("metadata: {{labels: {{app: web}}}}, spec: {{{}}}", with_container(pod_spec));
+    let template = format!(
+        "metadata: {{labels: {{app: web}}}}, spec: {{{}}}",
+        with_container(pod_spec)
+    );
     let spec = format!("selector: {{matchLabels: {{app: web}}}}, template: {{{template}}}, {spec}");
-    object("apps/v1", kind, &format!("metadata: {{name: web, namespace: default}}\nspec: {{{spec}}}"))
+    object(
+        "apps/v1",
+        kind,
+        &format!("metadata: {{name: web, namespace: default}}\nspec: {{{spec}}}"),
+    )
 }
 
 fn with_container(spec: &str) -> String {
@@ -62,8 +85,9 @@ pub fn admitted<T>(
     look: impl for<'a> FnOnce(Context<'a>, &'a AdmittedWorkload) -> T,
 ) -> T {
     let documents = source::documents_of("web.yaml", manifest.into()).into_iter();
-    let documents =
-        documents.map(|document| document.unwrap_or_else(|problem| panic!("{}:\n{manifest}", problem.message)));
+    let documents = documents.map(|document| {
+        document.unwrap_or_else(|problem| panic!("{}:\n{manifest}", problem.message))
+    });
     let project = project::of_documents(documents.collect(), &project::Options::default());
     let (cluster, settings) = (cluster(objects), Settings::default());
     let world = World::new(&project, &cluster, &settings);
@@ -77,18 +101,27 @@ pub fn scheduled<T>(
     pod_spec: &str,
     look: impl for<'a> FnOnce(&mut Scheduler<'a>, &mut SchedulingCycle<'a>) -> T,
 ) -> T {
-    admitted(objects, &workload("Deployment", "", pod_spec), |context, admitted| {
-        let mut scheduler = Scheduler::new(context.handle(), Overlay::new(context.cluster(), []));
-        let mut cycle = SchedulingCycle::new(&mut scheduler.state(), PodInfo::of(admitted));
-        look(&mut scheduler, &mut cycle)
-    })
+    admitted(
+        objects,
+        &workload("Deployment", "", pod_spec),
+        |context, admitted| {
+            let mut scheduler =
+                Scheduler::new(context.handle(), Overlay::new(context.cluster(), []));
+            let mut cycle = SchedulingCycle::new(&mut scheduler.state(), PodInfo::of(admitted));
+            look(&mut scheduler, &mut cycle)
+        },
+    )
 }
 
 /// Each row is a pod spec, and the feasible nodes or else the scheduler's reasons.
 #[track_caller]
 pub fn assert_filters(objects: &[String], rows: &[(&str, &str)]) {
     for (pod_spec, expected) in rows {
-        assert_eq!(scheduled(objects, pod_spec, checked_outcome).feasible, *expected, "{pod_spec}");
+        assert_eq!(
+            scheduled(objects, pod_spec, checked_outcome).feasible,
+            *expected,
+            "{pod_spec}"
+        );
     }
 }
 
@@ -96,7 +129,11 @@ pub fn assert_filters(objects: &[String], rows: &[(&str, &str)]) {
 #[track_caller]
 pub fn assert_scores(objects: &[String], rows: &[(&str, &str)]) {
     for (pod_spec, expected) in rows {
-        assert_eq!(scheduled(objects, pod_spec, checked_outcome).best, *expected, "{pod_spec}");
+        assert_eq!(
+            scheduled(objects, pod_spec, checked_outcome).best,
+            *expected,
+            "{pod_spec}"
+        );
     }
 }
 
@@ -111,7 +148,9 @@ fn checked_outcome<'a>(scheduler: &mut Scheduler<'a>, cycle: &mut SchedulingCycl
     let (cluster, checkpoint) = (scheduler.handle.cluster, scheduler.overlay.checkpoint());
     let first = same_as_afresh(scheduler, cycle);
     for (id, running) in cluster.pods.iter() {
-        scheduler.overlay.remove(PodRef::Running(id), running.node_id);
+        scheduler
+            .overlay
+            .remove(PodRef::Running(id), running.node_id);
         same_as_afresh(scheduler, cycle);
     }
     let replica = PodRef::Added(scheduler.overlay.new_group(cycle.info.replica.pod.clone()));
@@ -129,18 +168,43 @@ fn same_as_afresh<'a>(scheduler: &mut Scheduler<'a>, cycle: &mut SchedulingCycle
     let mut cache = Cache::default();
     let mut view = scheduler.view(&mut cache);
     let mut fresh = SchedulingCycle::new(&mut view, PodInfo::of(cycle.info.admitted));
-    assert_eq!(followed, outcome(&mut view, &mut fresh), "a cycle that followed the changes, and a fresh one");
+    assert_eq!(
+        followed,
+        outcome(&mut view, &mut fresh),
+        "a cycle that followed the changes, and a fresh one"
+    );
     followed
 }
 
 fn outcome<'a>(state: &mut CycleState<'_, 'a>, cycle: &mut SchedulingCycle<'a>) -> Outcome {
     let (feasible, trace) = (cycle.feasible(state, 0), cycle.trace(state, 0));
-    assert_eq!(feasible, trace.feasible, "the quick path, and the traced one");
+    assert_eq!(
+        feasible, trace.feasible,
+        "the quick path, and the traced one"
+    );
     let (picked, best) = (cycle.pick(state, &feasible), cycle.best(state, &feasible));
-    assert!(picked.map_or(best.is_empty(), |node_id| best.contains(node_id)), "the pick is not among the best");
+    assert!(
+        picked.map_or(best.is_empty(), |node_id| best.contains(node_id)),
+        "the pick is not among the best"
+    );
     let names = |nodes: &NodeSet| {
-        Vec::from_iter(nodes.iter().map(|node_id| state.nodes().get(node_id).name.as_str())).join(" ")
+        Vec::from_iter(
+            nodes
+                .iter()
+                .map(|node_id| state.nodes().get(node_id).name.as_str()),
+        )
+        .join(" ")
     };
-    let reasons = trace.message.map(|message| message.split_once(": ").unwrap().1.trim_end_matches('.').to_owned());
-    Outcome { feasible: reasons.unwrap_or_else(|| names(&feasible)), best: names(&best) }
+    let reasons = trace.message.map(|message| {
+        message
+            .split_once(": ")
+            .unwrap()
+            .1
+            .trim_end_matches('.')
+            .to_owned()
+    });
+    Outcome {
+        feasible: reasons.unwrap_or_else(|| names(&feasible)),
+        best: names(&best),
+    }
 }

@@ -31,28 +31,49 @@ fn locate_all(value: &Value, at: At) {
 }
 
 pub fn quantity(text: &str) {
-    let Ok(quantity) = text.parse::<Quantity>() else { return };
+    let Ok(quantity) = text.parse::<Quantity>() else {
+        return;
+    };
     assert!(quantity.is_negative() || quantity.units("cpu") >= quantity.units("memory"));
     if text.starts_with(|c: char| c.is_ascii_digit()) {
-        assert!(format!("-{text}").parse::<Quantity>().is_ok_and(|negative| negative <= quantity));
+        assert!(
+            format!("-{text}")
+                .parse::<Quantity>()
+                .is_ok_and(|negative| negative <= quantity)
+        );
     }
 }
 
 pub fn selector(text: &str) {
-    let Ok(selector) = text.parse::<Selector>() else { return };
+    let Ok(selector) = text.parse::<Selector>() else {
+        return;
+    };
     let printed = selector.to_string();
     // Messages show an empty value as `""`, where kubectl writes nothing.
-    assert_eq!(printed.replace("\"\"", "").parse::<Selector>().map(|again| again.to_string()), Ok(printed));
+    assert_eq!(
+        printed
+            .replace("\"\"", "")
+            .parse::<Selector>()
+            .map(|again| again.to_string()),
+        Ok(printed)
+    );
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn hard_inputs_hold() {
-        ["apiVersion: v1\nkind: Pod\nspec: &a {é: [1, *b]}\r", "kind: Pod\napiVersion: v1\na:\n- |+\n\n"]
+        [
+            "apiVersion: v1\nkind: Pod\nspec: &a {é: [1, *b]}\r",
+            "kind: Pod\napiVersion: v1\na:\n- |+\n\n",
+        ]
+        .into_iter()
+        .for_each(super::yaml);
+        ["1e999999999", "9223372036854775807Ei", "0.000000000001n"]
             .into_iter()
-            .for_each(super::yaml);
-        ["1e999999999", "9223372036854775807Ei", "0.000000000001n"].into_iter().for_each(super::quantity);
-        ["a in (b, c), !d, e!=f", "c="].into_iter().for_each(super::selector);
+            .for_each(super::quantity);
+        ["a in (b, c), !d, e!=f", "c="]
+            .into_iter()
+            .for_each(super::selector);
     }
 }

@@ -44,7 +44,10 @@ pub fn temporary<T: AsRef<Path>>(create: impl FnOnce() -> io::Result<T>) -> io::
 pub fn spawn(command: &mut Command) -> io::Result<Guarded<Child>> {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
-    guard(|| command.spawn(), |child| Leftover::ProcessGroup(child.id()))
+    guard(
+        || command.spawn(),
+        |child| Leftover::ProcessGroup(child.id()),
+    )
 }
 
 impl Guarded<Child> {
@@ -58,7 +61,10 @@ impl Guarded<Child> {
     }
 }
 
-fn guard<T>(create: impl FnOnce() -> io::Result<T>, leftover: impl FnOnce(&T) -> Leftover) -> io::Result<Guarded<T>> {
+fn guard<T>(
+    create: impl FnOnce() -> io::Result<T>,
+    leftover: impl FnOnce(&T) -> Leftover,
+) -> io::Result<Guarded<T>> {
     #[cfg(unix)]
     signals::watch();
     // The lock is taken first, so that no signal falls between making a thing and recording it.
@@ -66,7 +72,10 @@ fn guard<T>(create: impl FnOnce() -> io::Result<T>, leftover: impl FnOnce(&T) ->
     let value = create()?;
     let leftover = leftover(&value);
     leftovers.insert(leftover.clone());
-    Ok(Guarded { value, _registration: Registration(leftover) })
+    Ok(Guarded {
+        value,
+        _registration: Registration(leftover),
+    })
 }
 
 fn leftovers() -> MutexGuard<'static, BTreeSet<Leftover>> {
@@ -99,7 +108,10 @@ mod signals {
                 let report = panic::take_hook();
                 panic::set_hook(Box::new(move |panic| {
                     report(panic);
-                    LEFTOVERS.try_lock().iter().for_each(|leftovers| clean_up(leftovers));
+                    LEFTOVERS
+                        .try_lock()
+                        .iter()
+                        .for_each(|leftovers| clean_up(leftovers));
                 }));
             }
         });

@@ -25,7 +25,9 @@ pub trait OrderBy<T> {
 
 impl<T> OrderBy<T> for [T] {
     fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
-        for (left, right) in swaps(self.len(), &|left, right| compare(&self[left], &self[right])) {
+        for (left, right) in swaps(self.len(), &|left, right| {
+            compare(&self[left], &self[right])
+        }) {
             self.swap(left, right);
         }
     }
@@ -103,7 +105,9 @@ mod tests {
     fn the_order_is_that_of_the_standard_stable_sort() {
         let mut random = fastrand::Rng::with_seed(1);
         for length in (0..200).chain([5000]) {
-            let items: Vec<_> = (0..length).map(|position| (random.u8(..20), position)).collect();
+            let items: Vec<_> = (0..length)
+                .map(|position| (random.u8(..20), position))
+                .collect();
             let (mut expected, mut plain, mut cached) = (items.clone(), items.clone(), items);
             expected.sort_by_key(|item| item.0);
             plain.order_by_key(|item| item.0);
@@ -116,6 +120,9 @@ mod tests {
     fn equal_items_come_together() {
         assert_eq!(distinct(["b", "a", "b"]), ["a", "b"]);
         assert_eq!(counted(["b", "a", "b"]), [("a", 1), ("b", 2)]);
-        assert_eq!(grouped([("b", 3), ("a", 2), ("b", 1)]), [("a", vec![2]), ("b", vec![3, 1])]);
+        assert_eq!(
+            grouped([("b", 3), ("a", 2), ("b", 1)]),
+            [("a", vec![2]), ("b", vec![3, 1])]
+        );
     }
 }

@@ -9,7 +9,10 @@ type Job<'a> = Box<dyn FnOnce() + Send + 'a>;
 const PIECES: usize = 256;
 
 /// The results are in the order of the items.
-pub fn map<T: Send, R: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+pub fn map<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
     let (items, work) = (Vec::from_iter(items), &work);
     let mut results = Vec::new();
     results.resize_with(items.len(), || None);
@@ -18,11 +21,17 @@ pub fn map<T: Send, R: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T
         jobs.push(Box::new(move || *result = Some(work(item))));
     }
     run(jobs);
-    results.into_iter().map(|result| result.expect("every job has run")).collect()
+    results
+        .into_iter()
+        .map(|result| result.expect("every job has run"))
+        .collect()
 }
 
 /// The same for work that gives any number of results.
-pub fn flat_map<T: Send, R: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) -> Vec<R> + Sync) -> Vec<R> {
+pub fn flat_map<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> Vec<R> + Sync,
+) -> Vec<R> {
     let mut all = Vec::new();
     for mut results in map(items, work) {
         all.append(&mut results);
@@ -32,14 +41,22 @@ pub fn flat_map<T: Send, R: Send>(items: impl IntoIterator<Item = T>, work: impl
 
 fn run(jobs: Vec<Job>) {
     let longest_piece = jobs.len().div_ceil(PIECES).max(1);
-    jobs.into_par_iter().with_max_len(longest_piece).for_each(|job| job());
+    jobs.into_par_iter()
+        .with_max_len(longest_piece)
+        .for_each(|job| job());
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn results_keep_the_order_of_the_items() {
-        assert_eq!(super::map(0..1000, |number| number * 2), Vec::from_iter((0..2000).step_by(2)));
-        assert_eq!(super::flat_map(0..4, |number| vec![number; number]), [1, 2, 2, 3, 3, 3]);
+        assert_eq!(
+            super::map(0..1000, |number| number * 2),
+            Vec::from_iter((0..2000).step_by(2))
+        );
+        assert_eq!(
+            super::flat_map(0..4, |number| vec![number; number]),
+            [1, 2, 2, 3, 3, 3]
+        );
     }
 }

@@ -8,7 +8,10 @@ use walkdir::WalkDir;
 /// From the root, with no `.` or `..`.
 pub fn absolute(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
-    for part in std::path::absolute(path).unwrap_or_else(|_| path.into()).components() {
+    for part in std::path::absolute(path)
+        .unwrap_or_else(|_| path.into())
+        .components()
+    {
         match part {
             Component::CurDir => {}
             Component::ParentDir => _ = plain.pop(),
@@ -32,23 +35,38 @@ pub fn strip_folder(path: &Path, folder: &Path) -> Option<PathBuf> {
 /// The way to `path` from `folder`.
 pub fn relative(path: &Path, folder: &Path) -> PathBuf {
     let (path, folder) = (absolute(path), absolute(folder));
-    let shared = path.components().zip(folder.components()).take_while(|(left, right)| left == right).count();
+    let shared = path
+        .components()
+        .zip(folder.components())
+        .take_while(|(left, right)| left == right)
+        .count();
     if shared == 0 {
         return path;
     }
-    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
+    let up = folder
+        .components()
+        .skip(shared)
+        .map(|_| Component::ParentDir);
     let way: PathBuf = up.chain(path.components().skip(shared)).collect();
-    if way.as_os_str().is_empty() { ".".into() } else { way }
+    if way.as_os_str().is_empty() {
+        ".".into()
+    } else {
+        way
+    }
 }
 
 /// Like [`relative`], spelt the same on every system.
 pub fn portable(path: &Path, folder: &Path) -> String {
-    relative(path, folder).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    relative(path, folder)
+        .to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// The folder that holds a file.
 pub fn folder_of(file: &Path) -> &Path {
-    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    file.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 pub fn is_pattern(text: &str) -> bool {
@@ -60,12 +78,27 @@ pub fn is_pattern(text: &str) -> bool {
 pub fn matching(folder: &Path, pattern: &str) -> Result<Vec<String>, globset::Error> {
     let parts: Vec<_> = pattern.trim_end_matches('/').split('/').collect();
     let (fixed, open) = parts.split_at(parts.iter().take_while(|part| !is_pattern(part)).count());
-    let glob = GlobBuilder::new(&open.join("/")).literal_separator(true).build()?.compile_matcher();
-    let (start, depth) = (folder.join(fixed.join("/")), if open.contains(&"**") { usize::MAX } else { open.len() });
-    let walk = WalkDir::new(&start).min_depth(open.len().min(1)).max_depth(depth).sort_by_file_name().into_iter();
+    let glob = GlobBuilder::new(&open.join("/"))
+        .literal_separator(true)
+        .build()?
+        .compile_matcher();
+    let (start, depth) = (
+        folder.join(fixed.join("/")),
+        if open.contains(&"**") {
+            usize::MAX
+        } else {
+            open.len()
+        },
+    );
+    let walk = WalkDir::new(&start)
+        .min_depth(open.len().min(1))
+        .max_depth(depth)
+        .sort_by_file_name()
+        .into_iter();
     let mut found = Vec::new();
-    for entry in
-        walk.filter_entry(|it| it.depth() == 0 || !it.file_name().as_encoded_bytes().starts_with(b".")).flatten()
+    for entry in walk
+        .filter_entry(|it| it.depth() == 0 || !it.file_name().as_encoded_bytes().starts_with(b"."))
+        .flatten()
     {
         let inside = portable(entry.path(), &start);
         if open.is_empty() {
@@ -87,9 +120,12 @@ mod tests {
 
     #[test]
     fn finds_the_way_between_two_paths() {
-        for (path, folder, way) in
-            [("a/b", ".", "a/b"), ("a/../b", "c/d", "../../b"), ("./a", "a/", "."), ("ab", "a", "../ab")]
-        {
+        for (path, folder, way) in [
+            ("a/b", ".", "a/b"),
+            ("a/../b", "c/d", "../../b"),
+            ("./a", "a/", "."),
+            ("ab", "a", "../ab"),
+        ] {
             assert_eq!(portable(Path::new(path), Path::new(folder)), way);
         }
     }

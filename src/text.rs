@@ -116,7 +116,10 @@ impl<'de> Deserialize<'de> for Str {
 
 /// Whether a later step (envsubst, Flux, kustomize vars, a template engine) fills in part of this value.
 pub fn is_placeholder(value: &str) -> bool {
-    value.as_bytes().windows(2).any(|pair| matches!(pair, b"${" | b"$(" | b"{{"))
+    value
+        .as_bytes()
+        .windows(2)
+        .any(|pair| matches!(pair, b"${" | b"$(" | b"{{"))
 }
 
 /// Control and direction-changing characters.
@@ -129,7 +132,15 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(steers_a_terminal) {
         return text.into();
     }
-    text.chars().map(|c| if steers_a_terminal(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| {
+            if steers_a_terminal(c) {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 /// "1 node", "3 nodes".
@@ -142,7 +153,11 @@ pub fn count<N: Display + PartialEq + From<u8>>(number: N, noun: &str) -> String
 pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let (mut parts, mut rest) = (Vec::new(), 0);
     for item in items {
-        if parts.len() < most { parts.push(item.to_string()) } else { rest += 1 }
+        if parts.len() < most {
+            parts.push(item.to_string())
+        } else {
+            rest += 1
+        }
     }
     in_a_sentence(parts, rest)
 }
@@ -163,8 +178,17 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let lower = word.to_lowercase();
     candidates
         .into_iter()
-        .filter(|candidate| *candidate != word && candidate.len().abs_diff(word.len()) <= allowed && word.len() < 320)
-        .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
+        .filter(|candidate| {
+            *candidate != word
+                && candidate.len().abs_diff(word.len()) <= allowed
+                && word.len() < 320
+        })
+        .map(|candidate| {
+            (
+                strsim::osa_distance(&lower, &candidate.to_lowercase()),
+                candidate,
+            )
+        })
         .filter(|(distance, _)| *distance <= allowed && *distance < word.len())
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate)

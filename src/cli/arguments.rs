@@ -97,7 +97,11 @@ impl ClusterArgs {
             (_, true) => Growth::Fixed,
             _ => target.settings.growth,
         };
-        Settings { growth, kube_version: self.kube_version, ..target.settings.clone() }
+        Settings {
+            growth,
+            kube_version: self.kube_version,
+            ..target.settings.clone()
+        }
     }
 }
 
@@ -141,8 +145,13 @@ impl VerdictArgs {
     /// The config's severities and ignores, with the baseline that applies.
     pub fn suppression(&self, config: &Config) -> Result<Suppression> {
         let file = self.baseline.as_ref().or(config.baseline.as_ref());
-        let baseline = file.map(|file| Baseline::load(file, config.root())).transpose()?;
-        Ok(Suppression { baseline, ..config.suppression.clone() })
+        let baseline = file
+            .map(|file| Baseline::load(file, config.root()))
+            .transpose()?;
+        Ok(Suppression {
+            baseline,
+            ..config.suppression.clone()
+        })
     }
 
     /// For [`Report::fail_on`].
@@ -152,6 +161,11 @@ impl VerdictArgs {
 }
 
 pub fn exit_code(report: &Report) -> ExitCode {
-    let fails = |least| report.diagnostics.iter().any(|diagnostic| diagnostic.severity >= least);
+    let fails = |least| {
+        report
+            .diagnostics
+            .iter()
+            .any(|diagnostic| diagnostic.severity >= least)
+    };
     u8::from(report.fail_on.is_some_and(fails)).into()
 }

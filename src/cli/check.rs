@@ -45,31 +45,51 @@ impl Check {
     pub fn run(self) -> Result<ExitCode> {
         let mut progress = Progress::start();
         let plan = Plan::new(&self.input, &self.cluster, &self.config)?.require_paths()?;
-        self.output.spare(&plan, self.verdict.baseline.iter().chain(&self.write_baseline))?;
+        self.output.spare(
+            &plan,
+            self.verdict.baseline.iter().chain(&self.write_baseline),
+        )?;
         self.fixes.require_files(&plan)?;
         let suppression = match self.write_baseline {
             Some(_) => plan.config.suppression.clone(),
             None => self.verdict.suppression(&plan.config)?,
         };
-        let base =
-            self.base.as_ref().map(|revision| Base::new(revision, &plan, &self.input, &self.cluster)).transpose()?;
-        let mut checked = pipeline::check(&plan, &suppression, self.output.needs_traces(), &progress)?;
+        let base = self
+            .base
+            .as_ref()
+            .map(|revision| Base::new(revision, &plan, &self.input, &self.cluster))
+            .transpose()?;
+        let mut checked =
+            pipeline::check(&plan, &suppression, self.output.needs_traces(), &progress)?;
         self.output.spare_found(&checked)?;
         progress.finish();
-        self.fixes.run(&plan, &suppression, self.output.needs_traces(), &progress, &mut checked)?;
+        self.fixes.run(
+            &plan,
+            &suppression,
+            self.output.needs_traces(),
+            &progress,
+            &mut checked,
+        )?;
         pipeline::add_clashes(&suppression, &mut checked);
-        let compared = base.map(|base| base.compare(&mut checked, &suppression, &progress)).transpose()?;
+        let compared = base
+            .map(|base| base.compare(&mut checked, &suppression, &progress))
+            .transpose()?;
         if self.write_baseline.is_none() && !self.fixes.replaces_report() {
             for one in checked.iter_mut() {
-                pipeline::add_remedies(&plan, one, &progress, |finding| self.output.shows_help(finding.severity));
+                pipeline::add_remedies(&plan, one, &progress, |finding| {
+                    self.output.shows_help(finding.severity)
+                });
             }
         }
         pipeline::warn_of_idle_targets(&checked);
         if let Some(file) = &self.write_baseline {
             accept_all(file, &plan, &mut checked)?;
         }
-        let report =
-            Report { fail_on: self.verdict.threshold(&plan.config), compared, ..pipeline::report(&plan, &mut checked) };
+        let report = Report {
+            fail_on: self.verdict.threshold(&plan.config),
+            compared,
+            ..pipeline::report(&plan, &mut checked)
+        };
         if !self.fixes.replaces_report() {
             self.output.write(&report, progress)?;
         }
@@ -79,18 +99,34 @@ impl Check {
 
 /// Writes the baseline, and hides what it now lists.
 fn accept_all(file: &Path, plan: &Plan, checked: &mut [Checked]) -> Result<()> {
-    let idle = plan.config.targets.iter().filter(|target| checked.iter().all(|one| one.target.name != target.name));
+    let idle = plan
+        .config
+        .targets
+        .iter()
+        .filter(|target| checked.iter().all(|one| one.target.name != target.name));
     let idle: Vec<_> = idle.filter_map(|target| target.name.as_deref()).collect();
     let diagnostics = checked
         .iter()
-        .flat_map(|one| [&one.reported.diagnostics, &one.reported.repeats, &one.reported.twins])
+        .flat_map(|one| {
+            [
+                &one.reported.diagnostics,
+                &one.reported.repeats,
+                &one.reported.twins,
+            ]
+        })
         .flatten();
     Baseline::write(file, plan.config.root(), diagnostics, &idle)?;
     for reported in checked.iter_mut().map(|one| &mut one.reported) {
-        reported.baselined =
-            reported.diagnostics.extract_if(.., |diagnostic| diagnostic.severity > Severity::Note).count();
+        reported.baselined = reported
+            .diagnostics
+            .extract_if(.., |diagnostic| diagnostic.severity > Severity::Note)
+            .count();
     }
     let accepted: usize = checked.iter().map(|one| one.reported.baselined).sum();
-    say(&format!("Wrote {} to {}.", count(accepted, "finding"), file.display()));
+    say(&format!(
+        "Wrote {} to {}.",
+        count(accepted, "finding"),
+        file.display()
+    ));
     Ok(())
 }

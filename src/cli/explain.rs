@@ -69,17 +69,28 @@ impl Explain {
         self.output.spare_found(&checked)?;
         pipeline::warn_of_idle_targets(&checked);
         for one in checked.iter_mut() {
-            let chosen = one.placements.iter().map(|placement| &*placement.workload).filter(|it| self.chooses(it));
+            let chosen = one
+                .placements
+                .iter()
+                .map(|placement| &*placement.workload)
+                .filter(|it| self.chooses(it));
             let ids: FxHashSet<_> = chosen.map(Workload::id).collect();
             let is_shown = |finding: &Finding| {
-                self.output.shows_help(finding.severity) && finding.workload.as_ref().is_some_and(|id| ids.contains(id))
+                self.output.shows_help(finding.severity)
+                    && finding.workload.as_ref().is_some_and(|id| ids.contains(id))
             };
             pipeline::add_remedies(&plan, one, &progress, is_shown);
         }
         if !self.workload.is_empty() {
             choose(&self.workload, &mut checked)?;
         }
-        self.output.write(&Report { explain: true, ..pipeline::report(&plan, &mut checked) }, progress)?;
+        self.output.write(
+            &Report {
+                explain: true,
+                ..pipeline::report(&plan, &mut checked)
+            },
+            progress,
+        )?;
         Ok(ExitCode::SUCCESS)
     }
 
@@ -89,15 +100,26 @@ impl Explain {
 
     fn explain_pending(&self, plan: &Plan, progress: Progress) -> Result<ExitCode> {
         self.output.spare(plan, [])?;
-        let (mut checked, mut all_waiting, mut pending_elsewhere) = (Vec::<Checked>::new(), Vec::new(), 0);
-        let namespace = self.input.namespace.as_deref().filter(|namespace| !namespace.is_empty());
-        let is_shown = |it: &Workload| namespace.is_none_or(|name| it.namespace == name) && self.chooses(it);
+        let (mut checked, mut all_waiting, mut pending_elsewhere) =
+            (Vec::<Checked>::new(), Vec::new(), 0);
+        let namespace = self
+            .input
+            .namespace
+            .as_deref()
+            .filter(|namespace| !namespace.is_empty());
+        let is_shown =
+            |it: &Workload| namespace.is_none_or(|name| it.namespace == name) && self.chooses(it);
         for target in &plan.targets {
-            if checked.iter().any(|one| one.target.nodes == target.nodes && one.target.context == target.context) {
+            if checked
+                .iter()
+                .any(|one| one.target.nodes == target.nodes && one.target.context == target.context)
+            {
                 continue;
             }
-            let cluster = progress.phase("snapshot", || plan.read_cluster(target, Cluster::default()))?;
-            let cluster = cluster.context("--pending needs a cluster: add --live, or --nodes FILE")?;
+            let cluster =
+                progress.phase("snapshot", || plan.read_cluster(target, Cluster::default()))?;
+            let cluster =
+                cluster.context("--pending needs a cluster: add --live, or --nodes FILE")?;
             ensure!(
                 cluster.pod_count() > 0
                     || cluster.pending.iter().next().is_some()
@@ -105,17 +127,52 @@ impl Explain {
                 "the snapshot lists no pods\nhelp: `afflint snapshot` writes one that does, and --live asks the cluster"
             );
             let pending = progress.phase("analysis", || {
-                Pending::explain(cluster, &target.nodes, &target.settings, target.name.as_deref(), is_shown)
+                Pending::explain(
+                    cluster,
+                    &target.nodes,
+                    &target.settings,
+                    target.name.as_deref(),
+                    is_shown,
+                )
             });
             pending_elsewhere += pending.pending_elsewhere;
-            let Pending { project, cluster, judgement: Judgement { reported, placements, failing }, waiting, .. } =
-                pending;
-            checked.push(Checked { target, project, cluster: Some(Arc::new(cluster)), placements, reported, failing });
+            let Pending {
+                project,
+                cluster,
+                judgement:
+                    Judgement {
+                        reported,
+                        placements,
+                        failing,
+                    },
+                waiting,
+                ..
+            } = pending;
+            checked.push(Checked {
+                target,
+                project,
+                cluster: Some(Arc::new(cluster)),
+                placements,
+                reported,
+                failing,
+            });
             all_waiting.push(waiting);
         }
-        let workloads = || checked.iter().flat_map(|one| &one.project.units).flat_map(|unit| &unit.workloads);
-        for name in self.workload.iter().filter(|name| !workloads().any(|workload| is_named(workload, name))) {
-            say(&format!("note: no pod of `{name}` is Pending{}", suggestions(name, workloads().map(AsRef::as_ref))));
+        let workloads = || {
+            checked
+                .iter()
+                .flat_map(|one| &one.project.units)
+                .flat_map(|unit| &unit.workloads)
+        };
+        for name in self
+            .workload
+            .iter()
+            .filter(|name| !workloads().any(|workload| is_named(workload, name)))
+        {
+            say(&format!(
+                "note: no pod of `{name}` is Pending{}",
+                suggestions(name, workloads().map(AsRef::as_ref))
+            ));
         }
         let report = Report {
             explain: true,
@@ -130,37 +187,76 @@ impl Explain {
 
 /// Every workload has had its part in the simulation; only the chosen are shown.
 fn choose(wanted: &[String], checked: &mut [Checked]) -> Result<()> {
-    let workloads = || checked.iter().flat_map(|one| &one.placements).map(|placement| &*placement.workload);
-    if let Some(unmatched) = wanted.iter().find(|name| !workloads().any(|workload| is_named(workload, name))) {
-        bail!("no workload matches `{unmatched}`{}", suggestions(unmatched, workloads()));
+    let workloads = || {
+        checked
+            .iter()
+            .flat_map(|one| &one.placements)
+            .map(|placement| &*placement.workload)
+    };
+    if let Some(unmatched) = wanted
+        .iter()
+        .find(|name| !workloads().any(|workload| is_named(workload, name)))
+    {
+        bail!(
+            "no workload matches `{unmatched}`{}",
+            suggestions(unmatched, workloads())
+        );
     }
     for one in checked {
-        one.placements.retain(|placement| wanted.iter().any(|name| is_named(&placement.workload, name)));
-        let ids: FxHashSet<_> = one.placements.iter().map(|placement| placement.workload.id()).collect();
+        one.placements.retain(|placement| {
+            wanted
+                .iter()
+                .any(|name| is_named(&placement.workload, name))
+        });
+        let ids: FxHashSet<_> = one
+            .placements
+            .iter()
+            .map(|placement| placement.workload.id())
+            .collect();
         one.reported.diagnostics.append(&mut one.reported.repeats);
-        one.reported.diagnostics.retain(|diagnostic| diagnostic.workload.as_ref().is_none_or(|id| ids.contains(id)));
+        one.reported.diagnostics.retain(|diagnostic| {
+            diagnostic
+                .workload
+                .as_ref()
+                .is_none_or(|id| ids.contains(id))
+        });
     }
     Ok(())
 }
 
 fn is_named(workload: &Workload, wanted: &str) -> bool {
-    let Some((kind, rest)) = wanted.split_once('/') else { return workload.name == wanted };
+    let Some((kind, rest)) = wanted.split_once('/') else {
+        return workload.name == wanted;
+    };
     let kind = kind.split_once('.').map_or(kind, |(kind, _group)| kind);
     let is_kind = |kind: &str| workload.kind.eq_ignore_ascii_case(kind);
-    let is_short = SHORT_KINDS.iter().any(|(short, long)| *short == kind && is_kind(long));
+    let is_short = SHORT_KINDS
+        .iter()
+        .any(|(short, long)| *short == kind && is_kind(long));
     // A custom resource's name also stands for each of its groups of pods, `NAME/PART`.
-    let is_name =
-        |name: &str| workload.name.strip_prefix(name).is_some_and(|part| part.is_empty() || part.starts_with('/'));
+    let is_name = |name: &str| {
+        workload
+            .name
+            .strip_prefix(name)
+            .is_some_and(|part| part.is_empty() || part.starts_with('/'))
+    };
     (is_kind(kind) || is_short || kind.strip_suffix('s').is_some_and(is_kind))
         && (is_name(rest)
-            || rest.split_once('/').is_some_and(|(namespace, name)| workload.namespace == namespace && is_name(name)))
+            || rest
+                .split_once('/')
+                .is_some_and(|(namespace, name)| workload.namespace == namespace && is_name(name)))
 }
 
 fn suggestions<'a>(wanted: &str, workloads: impl Iterator<Item = &'a Workload>) -> String {
     let name = wanted.rsplit('/').next().unwrap_or(wanted);
-    let ranked = distinct(workloads.map(|workload| (strsim::osa_distance(name, &workload.name), workload.id())));
+    let ranked = distinct(
+        workloads.map(|workload| (strsim::osa_distance(name, &workload.name), workload.id())),
+    );
     if ranked.is_empty() {
         return String::new();
     }
-    format!("\nhelp: the nearest names are {}", some_of(ranked.into_iter().take(3).map(|(_, id)| id), 3))
+    format!(
+        "\nhelp: the nearest names are {}",
+        some_of(ranked.into_iter().take(3).map(|(_, id)| id), 3)
+    )
 }

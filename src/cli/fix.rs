@@ -33,9 +33,19 @@ pub struct FixArgs {
 impl FixArgs {
     /// Fixing reads the manifests more than once, which a pipe does not allow.
     pub fn require_files(&self, plan: &Plan) -> Result<()> {
-        for path in plan.targets.iter().flat_map(|target| &target.paths).filter(|_| self.fix || self.diff) {
-            let is_stream = is_standard_stream(path) || (path.exists() && !path.is_file() && !path.is_dir());
-            ensure!(!is_stream, "--fix and --diff need files, and {} is a stream", path.display());
+        for path in plan
+            .targets
+            .iter()
+            .flat_map(|target| &target.paths)
+            .filter(|_| self.fix || self.diff)
+        {
+            let is_stream =
+                is_standard_stream(path) || (path.exists() && !path.is_file() && !path.is_dir());
+            ensure!(
+                !is_stream,
+                "--fix and --diff need files, and {} is a stream",
+                path.display()
+            );
         }
         Ok(())
     }
@@ -56,11 +66,22 @@ impl FixArgs {
         if !self.fix && !self.diff {
             return Ok(());
         }
-        let most = if self.unsafe_fixes { Safety::Unsafe } else { Safety::Safe };
+        let most = if self.unsafe_fixes {
+            Safety::Unsafe
+        } else {
+            Safety::Safe
+        };
         let trial = Trial::new(plan, suppression, progress, checked);
-        let outcome = fix::search(verdicts_of(checked), most, &|drafts, files| trial.verdicts(drafts, files))?;
+        let outcome = fix::search(verdicts_of(checked), most, &|drafts, files| {
+            trial.verdicts(drafts, files)
+        })?;
         if self.diff {
-            print(|out| outcome.changes.iter().try_for_each(|change| out.write_all(change.diff().as_bytes())))?;
+            print(|out| {
+                outcome
+                    .changes
+                    .iter()
+                    .try_for_each(|change| out.write_all(change.diff().as_bytes()))
+            })?;
         } else if !outcome.changes.is_empty() {
             fix::write_all(&outcome.changes)?;
             *checked = trial.check(&Drafts::default(), traces)?;
@@ -69,10 +90,21 @@ impl FixArgs {
         Ok(())
     }
 
-    fn summarise(&self, Outcome { changes, fixed, refused }: &Outcome) {
+    fn summarise(
+        &self,
+        Outcome {
+            changes,
+            fixed,
+            refused,
+        }: &Outcome,
+    ) {
         let line = |(finding, reason): &(crate::diagnostic::Finding, String)| {
             let place = finding.at.locate();
-            (place.file, place.line, format!("not fixed: {}: {reason}", finding.rule))
+            (
+                place.file,
+                place.line,
+                format!("not fixed: {}: {reason}", finding.rule),
+            )
         };
         for (file, line, text) in distinct(refused.iter().map(line)) {
             say(&format!("{file}:{line}: {text}"));
@@ -81,7 +113,11 @@ impl FixArgs {
         say(&match fixed {
             0 if refused.is_empty() => "Nothing to fix.".to_owned(),
             0 => "No file changed.".to_owned(),
-            _ => format!("{verb} {} in {}.", count(*fixed, "finding"), count(changes.len(), "file")),
+            _ => format!(
+                "{verb} {} in {}.",
+                count(*fixed, "finding"),
+                count(changes.len(), "file")
+            ),
         });
     }
 }

@@ -71,7 +71,10 @@ enum Command {
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
     // A program that calls the library may have built the pool already.
-    rayon::ThreadPoolBuilder::new().stack_size(crate::policy::STACK_BYTES).build_global().ok();
+    rayon::ThreadPoolBuilder::new()
+        .stack_size(crate::policy::STACK_BYTES)
+        .build_global()
+        .ok();
     let outcome = match cli.command.unwrap_or(Command::Check(cli.check)) {
         Command::Check(command) => command.run(),
         Command::Explain(command) => command.run(),
@@ -91,7 +94,10 @@ pub fn run() -> ExitCode {
 
 /// Writes lines to standard error. Unlike `eprintln`, it survives a closed pipe and tames users' text.
 fn say(text: &str) {
-    let lines: String = text.lines().map(|line| format!("{}\n", printable(line))).collect();
+    let lines: String = text
+        .lines()
+        .map(|line| format!("{}\n", printable(line)))
+        .collect();
     io::stderr().write_all(lines.as_bytes()).ok();
 }
 

@@ -33,39 +33,66 @@ pub struct OutputArgs {
 
 impl OutputArgs {
     pub fn needs_traces(&self) -> bool {
-        self.destinations.0.iter().any(|destination| destination.format.needs_traces())
+        self.destinations
+            .0
+            .iter()
+            .any(|destination| destination.format.needs_traces())
     }
 
     /// Whether some format shows the help of a finding of this severity.
     pub fn shows_help(&self, severity: Severity) -> bool {
-        self.destinations.0.iter().any(|destination| match destination.format {
-            Format::Json | Format::Html => true,
-            Format::Short => false,
-            _ => self.verbose || severity > Severity::Note,
-        })
+        self.destinations
+            .0
+            .iter()
+            .any(|destination| match destination.format {
+                Format::Json | Format::Html => true,
+                Format::Short => false,
+                _ => self.verbose || severity > Severity::Note,
+            })
     }
 
     /// Refuses a report that would replace a file that the plan names, or one of `others`.
-    pub fn spare<'a>(&self, plan: &Plan, others: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
-        let named: Vec<_> = plan.inputs().into_iter().chain(others.into_iter().cloned()).collect();
-        self.files().try_for_each(|file| overwrite::refuse_named(file, &named))
+    pub fn spare<'a>(
+        &self,
+        plan: &Plan,
+        others: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<()> {
+        let named: Vec<_> = plan
+            .inputs()
+            .into_iter()
+            .chain(others.into_iter().cloned())
+            .collect();
+        self.files()
+            .try_for_each(|file| overwrite::refuse_named(file, &named))
     }
 
     /// Likewise for the files that were found in folders, or through kustomizations and charts.
     pub fn spare_found(&self, checked: &[Checked]) -> Result<()> {
-        let spare =
-            |one: &Checked| self.files().try_for_each(|file| overwrite::refuse_found(file, &one.project.inputs.all));
+        let spare = |one: &Checked| {
+            self.files()
+                .try_for_each(|file| overwrite::refuse_found(file, &one.project.inputs.all))
+        };
         checked.iter().try_for_each(spare)
     }
 
     fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.destinations.0.iter().filter_map(|destination| destination.file.as_ref())
+        self.destinations
+            .0
+            .iter()
+            .filter_map(|destination| destination.file.as_ref())
     }
 
     pub fn write(&self, report: &Report, mut progress: Progress) -> Result<()> {
         progress.finish();
-        progress.phase("output", || self.destinations.0.iter().try_for_each(|to| self.write_to(to, report)))?;
-        let tells_all = |to: &Destination| to.file.is_none() && matches!(to.format, Format::Human | Format::Json);
+        progress.phase("output", || {
+            self.destinations
+                .0
+                .iter()
+                .try_for_each(|to| self.write_to(to, report))
+        })?;
+        let tells_all = |to: &Destination| {
+            to.file.is_none() && matches!(to.format, Format::Human | Format::Json)
+        };
         if !self.destinations.0.iter().any(tells_all) {
             report::write_summary(report, &mut io::stderr(), self.style(&io::stderr())).ok();
         }
@@ -80,12 +107,24 @@ impl OutputArgs {
             return print(|out| report::write(*format, report, out, self.style(&io::stdout())));
         };
         let (mut bytes, name) = (Vec::new(), path.display());
-        report::write(*format, report, &mut bytes, self.coloured(Style { verbose: self.verbose, ..Style::default() }))?;
+        report::write(
+            *format,
+            report,
+            &mut bytes,
+            self.coloured(Style {
+                verbose: self.verbose,
+                ..Style::default()
+            }),
+        )?;
         atomic::write(path, &bytes).with_context(|| format!("cannot write {name}"))?;
         // kubectl's `-o` takes a format.
-        let meant = path.to_str().and_then(|word| Format::from_str(word, false).ok());
+        let meant = path
+            .to_str()
+            .and_then(|word| Format::from_str(word, false).ok());
         if meant.is_some_and(|meant| meant != *format) {
-            say(&format!("note: wrote a file named `{name}`; for that format, use --format {name}"));
+            say(&format!(
+                "note: wrote a file named `{name}`; for that format, use --format {name}"
+            ));
         }
         Ok(())
     }
@@ -97,7 +136,10 @@ impl OutputArgs {
     fn coloured(&self, style: Style) -> Style {
         match self.color {
             ColorChoice::Auto => style,
-            choice => Style { colour: choice == ColorChoice::Always, ..style },
+            choice => Style {
+                colour: choice == ColorChoice::Always,
+                ..style
+            },
         }
     }
 }

@@ -41,10 +41,16 @@ pub fn check<'a>(
 ) -> Result<ManuallyDrop<Vec<Checked<'a>>>> {
     let mut all = ManuallyDrop::new(Vec::<Checked>::new());
     for target in &plan.targets {
-        let is_same = |other: &Target| other.nodes == target.nodes && other.context == target.context;
-        let earlier = all.iter().find(|earlier| is_same(earlier.target)).map(|earlier| earlier.cluster.clone());
+        let is_same =
+            |other: &Target| other.nodes == target.nodes && other.context == target.context;
+        let earlier = all
+            .iter()
+            .find(|earlier| is_same(earlier.target))
+            .map(|earlier| earlier.cluster.clone());
         let read_cluster = || Ok(plan.read_cluster(target, Cluster::default())?.map(Arc::new));
-        let read = read(plan, target, progress, || earlier.map_or_else(read_cluster, Ok))?;
+        let read = read(plan, target, progress, || {
+            earlier.map_or_else(read_cluster, Ok)
+        })?;
         all.push(judge(plan, target, read, suppression, traces, progress));
     }
     Ok(all)
@@ -58,40 +64,104 @@ pub fn judge<'a>(
     traces: bool,
     progress: &Progress,
 ) -> Checked<'a> {
-    project.apply_version(target.settings.kube_version.or_else(|| cluster.as_ref()?.version()));
-    let settings = Settings { explain: traces, ..target.settings.clone() };
-    let engine =
-        Engine { settings: &settings, policies: &plan.config.policies, suppression, target: target.name.as_deref() };
-    let Judgement { reported, placements, failing } =
-        progress.phase("analysis", || engine.judge(&project, cluster.as_deref()));
-    Checked { target, project, cluster, placements, reported, failing }
+    project.apply_version(
+        target
+            .settings
+            .kube_version
+            .or_else(|| cluster.as_ref()?.version()),
+    );
+    let settings = Settings {
+        explain: traces,
+        ..target.settings.clone()
+    };
+    let engine = Engine {
+        settings: &settings,
+        policies: &plan.config.policies,
+        suppression,
+        target: target.name.as_deref(),
+    };
+    let Judgement {
+        reported,
+        placements,
+        failing,
+    } = progress.phase("analysis", || engine.judge(&project, cluster.as_deref()));
+    Checked {
+        target,
+        project,
+        cluster,
+        placements,
+        reported,
+        failing,
+    }
 }
 
 /// Works out remedies for the findings that the report will show.
-pub fn add_remedies(plan: &Plan, checked: &mut Checked, progress: &Progress, is_shown: impl Fn(&Finding) -> bool) {
-    let Checked { target, project, cluster: Some(cluster), placements, reported, .. } = checked else { return };
-    let Config { policies, suppression, .. } = &plan.config;
-    let engine = Engine { settings: &target.settings, policies, suppression, target: None };
-    let diagnosis = Diagnosis { project, cluster, placements, aim: Aim::RunsAndUpdates };
+pub fn add_remedies(
+    plan: &Plan,
+    checked: &mut Checked,
+    progress: &Progress,
+    is_shown: impl Fn(&Finding) -> bool,
+) {
+    let Checked {
+        target,
+        project,
+        cluster: Some(cluster),
+        placements,
+        reported,
+        ..
+    } = checked
+    else {
+        return;
+    };
+    let Config {
+        policies,
+        suppression,
+        ..
+    } = &plan.config;
+    let engine = Engine {
+        settings: &target.settings,
+        policies,
+        suppression,
+        target: None,
+    };
+    let diagnosis = Diagnosis {
+        project,
+        cluster,
+        placements,
+        aim: Aim::RunsAndUpdates,
+    };
     if !reported.findings.is_empty() {
-        progress.phase("remedies", || engine.add_remedies(diagnosis, reported, is_shown));
+        progress.phase("remedies", || {
+            engine.add_remedies(diagnosis, reported, is_shown)
+        });
     }
 }
 
 /// Adds what targets that name one snapshot would do to each other, to the findings of the first of them.
 pub fn add_clashes(suppression: &Suppression, all: &mut [Checked]) {
     for first in 0..all.len() {
-        let Some(cluster) = all[first].cluster.clone() else { continue };
-        let shares_it = |one: &Checked| one.cluster.as_ref().is_some_and(|own| Arc::ptr_eq(own, &cluster));
+        let Some(cluster) = all[first].cluster.clone() else {
+            continue;
+        };
+        let shares_it = |one: &Checked| {
+            one.cluster
+                .as_ref()
+                .is_some_and(|own| Arc::ptr_eq(own, &cluster))
+        };
         if all[..first].iter().any(shares_it) {
             continue;
         }
         let sharing = all.iter().filter(|one| shares_it(one));
-        let targets: Vec<_> =
-            sharing.filter_map(|one| Some((one.target.name.as_deref()?, &one.project, &one.failing))).collect();
+        let targets: Vec<_> = sharing
+            .filter_map(|one| Some((one.target.name.as_deref()?, &one.project, &one.failing)))
+            .collect();
         if let [(name, ..), _, ..] = targets[..] {
-            let engine =
-                Engine { settings: &all[first].target.settings, policies: &[], suppression, target: Some(name) };
+            let engine = Engine {
+                settings: &all[first].target.settings,
+                policies: &[],
+                suppression,
+                target: Some(name),
+            };
             let mut clashes = engine.clashes_of_targets(&targets, &cluster);
             let reported = &mut all[first].reported;
             reported.findings.append(&mut clashes.findings);
@@ -112,14 +182,30 @@ pub fn read<C: Borrow<Cluster> + Send>(
 ) -> Result<(Project, Option<C>)> {
     let (project, cluster) = thread::scope(|scope| {
         let mut reading = Some(scope.spawn(|| progress.phase("snapshot", cluster)));
-        let mut wait = || reading.take().map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        let mut wait = || {
+            reading
+                .take()
+                .map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        };
         let mut early = None;
         let capabilities = || {
             early = wait();
-            plan.capabilities(target, early.iter().flatten().flatten().next().map(C::borrow))
+            plan.capabilities(
+                target,
+                early.iter().flatten().flatten().next().map(C::borrow),
+            )
         };
-        let manifests = || project::load(&plan.source_options(target), &plan.project_options(target), capabilities);
-        (progress.phase("manifests", manifests), early.or_else(wait).unwrap_or(Ok(None)))
+        let manifests = || {
+            project::load(
+                &plan.source_options(target),
+                &plan.project_options(target),
+                capabilities,
+            )
+        };
+        (
+            progress.phase("manifests", manifests),
+            early.or_else(wait).unwrap_or(Ok(None)),
+        )
     });
     let both = project.and_then(|project| Ok((project, cluster?)));
     match &target.name {
@@ -130,7 +216,10 @@ pub fn read<C: Borrow<Cluster> + Send>(
 
 /// Takes the diagnostics of every target for one report.
 pub fn report<'a>(plan: &Plan, all: &'a mut [Checked]) -> Report<'a> {
-    let mut diagnostics = all.iter_mut().flat_map(|one| mem::take(&mut one.reported.diagnostics)).collect();
+    let mut diagnostics = all
+        .iter_mut()
+        .flat_map(|one| mem::take(&mut one.reported.diagnostics))
+        .collect();
     engine::merge_targets(&mut diagnostics);
     for diagnostic in &mut diagnostics {
         diagnostic.offer_remedies();
@@ -150,7 +239,10 @@ pub fn report<'a>(plan: &Plan, all: &'a mut [Checked]) -> Report<'a> {
         .filter(|one| seen.insert((&one.target.paths, &one.target.cluster)))
         .map(|one| &one.project)
         .collect();
-    let mut skipped: Vec<_> = projects.iter().flat_map(|project| project.skipped.iter().cloned()).collect();
+    let mut skipped: Vec<_> = projects
+        .iter()
+        .flat_map(|project| project.skipped.iter().cloned())
+        .collect();
     if all.iter().any(|one| one.cluster.is_none()) {
         skipped.extend(skipped_policies(plan));
     }
@@ -166,18 +258,41 @@ pub fn report<'a>(plan: &Plan, all: &'a mut [Checked]) -> Report<'a> {
 }
 
 fn skipped_policies(plan: &Plan) -> Vec<Skipped> {
-    let policies: Vec<_> = plan.config.policies.iter().filter(|policy| policy.needs_snapshot()).collect();
-    let reason = if policies.len() == 1 { "policy that needs a snapshot" } else { "policies that need a snapshot" };
-    policies.iter().map(|policy| Skipped { path: policy.name.to_string(), reason }).collect()
+    let policies: Vec<_> = plan
+        .config
+        .policies
+        .iter()
+        .filter(|policy| policy.needs_snapshot())
+        .collect();
+    let reason = if policies.len() == 1 {
+        "policy that needs a snapshot"
+    } else {
+        "policies that need a snapshot"
+    };
+    policies
+        .iter()
+        .map(|policy| Skipped {
+            path: policy.name.to_string(),
+            reason,
+        })
+        .collect()
 }
 
 /// A run that checked nothing must not look like one that passed.
 pub fn warn_of_idle_targets(all: &[Checked]) {
-    for one in all.iter().filter(|one| one.project.units.iter().all(|unit| unit.workloads.is_empty())) {
+    for one in all.iter().filter(|one| {
+        one.project
+            .units
+            .iter()
+            .all(|unit| unit.workloads.is_empty())
+    }) {
         let name = |path: &std::path::PathBuf| match crate::paths::is_standard_stream(path) {
             true => "standard input".into(),
             false => path.display().to_string(),
         };
-        say(&format!("warning: no workload found in {}", some_of(one.target.paths.iter().map(name), 5)));
+        say(&format!(
+            "warning: no workload found in {}",
+            some_of(one.target.paths.iter().map(name), 5)
+        ));
     }
 }

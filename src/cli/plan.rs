@@ -25,11 +25,22 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(input: &InputArgs, cluster: &ClusterArgs, config: &ConfigArgs) -> Result<Self> {
-        input.paths.iter().try_for_each(|path| refuse_misplaced_command(path))?;
+        input
+            .paths
+            .iter()
+            .try_for_each(|path| refuse_misplaced_command(path))?;
         let (names, config) = (&config.target, config.load(input.named_paths().next())?);
-        let chosen = if names.is_empty() { implied(&config, input, cluster) } else { named(&config, names)? };
-        let targets: Vec<_> = chosen.into_iter().map(|target| overridden(target, input, cluster)).collect();
-        let readers = |paths: &[PathBuf]| paths.iter().filter(|path| is_standard_stream(path)).count();
+        let chosen = if names.is_empty() {
+            implied(&config, input, cluster)
+        } else {
+            named(&config, names)?
+        };
+        let targets: Vec<_> = chosen
+            .into_iter()
+            .map(|target| overridden(target, input, cluster))
+            .collect();
+        let readers =
+            |paths: &[PathBuf]| paths.iter().filter(|path| is_standard_stream(path)).count();
         ensure!(
             readers(&input.paths).min(1) * targets.len() + readers(&cluster.nodes) <= 1,
             "standard input (-) can be read only once: as the manifests of one target, or as one snapshot"
@@ -73,13 +84,21 @@ impl Plan {
             live.target.context = live.target.context.or(target.context.clone());
             return live.load(cluster).map(Some);
         }
-        ensure!(target.context.is_none(), "this afflint was built without the means to ask a cluster; use `nodes`");
-        (!target.nodes.is_empty()).then(|| snapshot::load(&target.nodes, cluster)).transpose()
+        ensure!(
+            target.context.is_none(),
+            "this afflint was built without the means to ask a cluster; use `nodes`"
+        );
+        (!target.nodes.is_empty())
+            .then(|| snapshot::load(&target.nodes, cluster))
+            .transpose()
     }
 
     pub fn source_options(&self, target: &Target) -> render::Options {
         render::Options {
-            files: source::Options { paths: target.paths.clone(), ..self.reading.files.clone() },
+            files: source::Options {
+                paths: target.paths.clone(),
+                ..self.reading.files.clone()
+            },
             values: target.values.clone(),
             release_name: target.release_name.clone(),
             cluster: target.cluster.clone(),
@@ -99,15 +118,27 @@ impl Plan {
 
     /// What a chart may ask about the target's cluster.
     pub fn capabilities(&self, target: &Target, cluster: Option<&Cluster>) -> render::Capabilities {
-        let served = cluster.iter().flat_map(|cluster| &cluster.catalog.api_versions);
+        let served = cluster
+            .iter()
+            .flat_map(|cluster| &cluster.catalog.api_versions);
         let api_versions = served.chain(&target.api_versions).cloned().collect();
-        render::Capabilities { version: target.settings.kube_version.or_else(|| cluster?.version()), api_versions }
+        render::Capabilities {
+            version: target.settings.kube_version.or_else(|| cluster?.version()),
+            api_versions,
+        }
     }
 
     /// The files and folders that the run is told to read.
     pub fn inputs(&self) -> Vec<PathBuf> {
-        let of_targets = self.targets.iter().flat_map(|target| [&target.paths, &target.nodes, &target.values]);
-        let inputs = of_targets.flatten().chain(&self.config.file).chain(&self.config.baseline).cloned();
+        let of_targets = self
+            .targets
+            .iter()
+            .flat_map(|target| [&target.paths, &target.nodes, &target.values]);
+        let inputs = of_targets
+            .flatten()
+            .chain(&self.config.file)
+            .chain(&self.config.baseline)
+            .cloned();
         #[cfg(feature = "live")]
         let inputs = inputs.chain(self.live.target.kubeconfig_files());
         inputs.collect()
@@ -116,47 +147,93 @@ impl Plan {
 
 fn reading(input: &InputArgs, config: &Config, targets: &[Target]) -> render::Options {
     let usual = render::Options::default();
-    let snapshots = config.targets.iter().chain(targets).flat_map(|target| &target.nodes);
+    let snapshots = config
+        .targets
+        .iter()
+        .chain(targets)
+        .flat_map(|target| &target.nodes);
     render::Options {
         files: source::Options {
-            excludes: config.excludes.iter().chain(&input.exclude).cloned().collect(),
+            excludes: config
+                .excludes
+                .iter()
+                .chain(&input.exclude)
+                .cloned()
+                .collect(),
             exclude_root: config.root().into(),
             ..source::Options::default()
         },
         snapshots: snapshots.cloned().collect(),
         stdin_name: input.stdin_filename.clone(),
-        cache: if input.no_cache { None } else { render::default_cache_folder() },
+        cache: if input.no_cache {
+            None
+        } else {
+            render::default_cache_folder()
+        },
         render: !input.no_render,
         allow_network: input.allow_network,
         allow_plugins: input.allow_plugins,
         render_timeout: input
             .render_timeout
-            .map_or(usual.render_timeout, |seconds| Duration::from_secs(seconds.into())),
+            .map_or(usual.render_timeout, |seconds| {
+                Duration::from_secs(seconds.into())
+            }),
         ..usual
     }
 }
 
 /// A command that is misspelt, or comes after an option, would otherwise be reported as a missing path.
 fn refuse_misplaced_command(path: &Path) -> Result<()> {
-    let Some(word) = path.to_str().filter(|_| !is_standard_stream(path) && !path.exists()) else { return Ok(()) };
+    let Some(word) = path
+        .to_str()
+        .filter(|_| !is_standard_stream(path) && !path.exists())
+    else {
+        return Ok(());
+    };
     let cli = super::Cli::command();
     let commands = || cli.get_subcommands().map(clap::Command::get_name);
-    match commands().find(|name| *name == word).or_else(|| nearest(word, commands())) {
+    match commands()
+        .find(|name| *name == word)
+        .or_else(|| nearest(word, commands()))
+    {
         Some(command) => {
-            bail!("{word}: no such file or folder\nhelp: did you mean `afflint {command} ...`? A command comes first")
+            bail!(
+                "{word}: no such file or folder\nhelp: did you mean `afflint {command} ...`? A command comes first"
+            )
         }
         None => Ok(()),
     }
 }
 
 fn named<'a>(config: &'a Config, names: &[String]) -> Result<Vec<&'a Target>> {
-    let known = || config.targets.iter().filter_map(|target| target.name.as_deref());
+    let known = || {
+        config
+            .targets
+            .iter()
+            .filter_map(|target| target.name.as_deref())
+    };
     if let Some(name) = names.iter().find(|name| !known().any(|own| own == *name)) {
-        let file = config.file.as_ref().ok_or_else(|| anyhow!("--target {name} needs a config, and none was found"))?;
-        let listed = if config.targets.is_empty() { "none".into() } else { some_of(known(), 20) };
+        let file = config
+            .file
+            .as_ref()
+            .ok_or_else(|| anyhow!("--target {name} needs a config, and none was found"))?;
+        let listed = if config.targets.is_empty() {
+            "none".into()
+        } else {
+            some_of(known(), 20)
+        };
         bail!("{} has no target `{name}`; it has {listed}", file.display());
     }
-    Ok(config.targets.iter().filter(|target| target.name.as_ref().is_some_and(|name| names.contains(name))).collect())
+    Ok(config
+        .targets
+        .iter()
+        .filter(|target| {
+            target
+                .name
+                .as_ref()
+                .is_some_and(|name| names.contains(name))
+        })
+        .collect())
 }
 
 /// Every target; or, given paths, the targets that hold them all. Paths with a snapshot of their own need none.
@@ -165,13 +242,24 @@ fn implied<'a>(config: &'a Config, input: &InputArgs, cluster: &ClusterArgs) -> 
         let is_inside = target.paths.iter().any(|own| is_within(path, own));
         // A part of a GitOps tree does not say which cluster it goes to; the tree's start does.
         let holds_start = |name: &Str| {
-            is_within(&config.root().join(name.as_str()), path) || target.paths.iter().all(|own| is_within(own, path))
+            is_within(&config.root().join(name.as_str()), path)
+                || target.paths.iter().all(|own| is_within(own, path))
         };
-        !cluster.name_one() && !is_standard_stream(path) && is_inside && target.cluster.as_ref().is_none_or(holds_start)
+        !cluster.name_one()
+            && !is_standard_stream(path)
+            && is_inside
+            && target.cluster.as_ref().is_none_or(holds_start)
     };
-    let targets: Vec<_> =
-        config.targets.iter().filter(|target| input.named_paths().all(|path| holds(target, path))).collect();
-    if targets.is_empty() { vec![&config.base] } else { targets }
+    let targets: Vec<_> = config
+        .targets
+        .iter()
+        .filter(|target| input.named_paths().all(|path| holds(target, path)))
+        .collect();
+    if targets.is_empty() {
+        vec![&config.base]
+    } else {
+        targets
+    }
 }
 
 fn overridden(target: &Target, input: &InputArgs, cluster: &ClusterArgs) -> Target {
@@ -185,12 +273,19 @@ fn overridden(target: &Target, input: &InputArgs, cluster: &ClusterArgs) -> Targ
     if let Some(name) = &input.release_name {
         target.release_name = Some(name.as_str().into());
     }
-    for (own, given) in [(&mut target.paths, &input.paths), (&mut target.values, &input.values)] {
+    for (own, given) in [
+        (&mut target.paths, &input.paths),
+        (&mut target.values, &input.values),
+    ] {
         if !given.is_empty() {
             own.clone_from(given);
         }
     }
-    if let Some(namespace) = input.namespace.as_deref().filter(|namespace| !namespace.is_empty()) {
+    if let Some(namespace) = input
+        .namespace
+        .as_deref()
+        .filter(|namespace| !namespace.is_empty())
+    {
         target.namespace = Some(namespace.into());
     }
     target.settings = cluster.settings(&target);

@@ -23,12 +23,20 @@ pub struct Progress {
 impl Progress {
     pub fn start() -> Self {
         let (started, phases) = (Instant::now(), Arc::<Phases>::default());
-        let is_watched = io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let is_watched = io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         let ticker = is_watched.then(|| {
             let ((sender, receiver), phases) = (mpsc::channel(), phases.clone());
-            (sender, thread::spawn(move || tick(&receiver, &phases, started)))
+            (
+                sender,
+                thread::spawn(move || tick(&receiver, &phases, started)),
+            )
         });
-        Self { started, phases, ticker }
+        Self {
+            started,
+            phases,
+            ticker,
+        }
     }
 
     pub fn phase<T>(&self, name: &'static str, work: impl FnOnce() -> T) -> T {
@@ -54,9 +62,16 @@ impl Progress {
     /// One line a phase, such as `timing: snapshot 12.3 ms`.
     pub fn timings(&self) -> String {
         let phases = lock(&self.phases);
-        let ended = phases.iter().filter_map(|(name, time)| Some((*name, (*time)?)));
-        let line = |(name, time): (&str, Duration)| format!("timing: {name:<9} {:>8.1} ms\n", time.as_secs_f64() * 1e3);
-        ended.chain([("total", self.started.elapsed())]).map(line).collect()
+        let ended = phases
+            .iter()
+            .filter_map(|(name, time)| Some((*name, (*time)?)));
+        let line = |(name, time): (&str, Duration)| {
+            format!("timing: {name:<9} {:>8.1} ms\n", time.as_secs_f64() * 1e3)
+        };
+        ended
+            .chain([("total", self.started.elapsed())])
+            .map(line)
+            .collect()
     }
 }
 
@@ -73,7 +88,11 @@ fn lock(phases: &Phases) -> MutexGuard<'_, Vec<(&'static str, Option<Duration>)>
 fn tick(end: &mpsc::Receiver<()>, phases: &Phases, started: Instant) {
     let mut wait = PATIENCE;
     while end.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
-        let running: Vec<_> = lock(phases).iter().filter(|(_, time)| time.is_none()).map(|(name, _)| *name).collect();
+        let running: Vec<_> = lock(phases)
+            .iter()
+            .filter(|(_, time)| time.is_none())
+            .map(|(name, _)| *name)
+            .collect();
         let line = format!(
             "{CLEAR_LINE}afflint: working on the {} ({} s)",
             running.join(" and the "),

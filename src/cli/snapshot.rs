@@ -30,9 +30,8 @@ impl Snapshot {
         }
         let text = with_warnings_said(live::snapshot(&self.target, self.nodes_only)?);
         match self.output.filter(|file| !paths::is_standard_stream(file)) {
-            Some(file) => {
-                atomic::write(&file, text.as_bytes()).with_context(|| format!("cannot write {}", file.display()))?
-            }
+            Some(file) => atomic::write(&file, text.as_bytes())
+                .with_context(|| format!("cannot write {}", file.display()))?,
             None => print(|out| out.write_all(text.as_bytes()))?,
         }
         Ok(ExitCode::SUCCESS)
@@ -60,6 +59,8 @@ impl LiveArgs {
 }
 
 fn with_warnings_said<T>(Fetched { value, warnings }: Fetched<T>) -> T {
-    warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
+    warnings
+        .iter()
+        .for_each(|warning| say(&format!("warning: {warning}")));
     value
 }

@@ -28,11 +28,28 @@ pub struct Trial<'a, 'b> {
 }
 
 impl<'a, 'b> Trial<'a, 'b> {
-    pub fn new(plan: &'a Plan, suppression: &'b Suppression, progress: &'b Progress, checked: &[Checked<'a>]) -> Self {
-        let own = checked.iter().map(|one| (one.target, one.cluster.clone())).collect();
-        let others =
-            plan.config.targets.iter().filter(|target| checked.iter().all(|one| one.target.name != target.name));
-        Self { plan, suppression, progress, own, others: others.map(|target| (target, OnceLock::new())).collect() }
+    pub fn new(
+        plan: &'a Plan,
+        suppression: &'b Suppression,
+        progress: &'b Progress,
+        checked: &[Checked<'a>],
+    ) -> Self {
+        let own = checked
+            .iter()
+            .map(|one| (one.target, one.cluster.clone()))
+            .collect();
+        let others = plan
+            .config
+            .targets
+            .iter()
+            .filter(|target| checked.iter().all(|one| one.target.name != target.name));
+        Self {
+            plan,
+            suppression,
+            progress,
+            own,
+            others: others.map(|target| (target, OnceLock::new())).collect(),
+        }
     }
 
     /// The run itself, once more.
@@ -58,14 +75,19 @@ impl<'a, 'b> Trial<'a, 'b> {
     pub fn verdicts(&self, drafts: &Drafts, files: &BTreeSet<PathBuf>) -> Result<Verdicts> {
         let mut verdicts = verdicts_of(&self.check(drafts, false)?);
         let users = |target: &Target| {
-            let mut options =
-                render::Options { only_users_of: Some(files.clone()), ..self.plan.source_options(target) };
+            let mut options = render::Options {
+                only_users_of: Some(files.clone()),
+                ..self.plan.source_options(target)
+            };
             options.files.drafts = drafts.clone();
             options
         };
         let mut lint = self.own.len();
         for (target, cluster) in &self.own {
-            let mut everywhere = render::Options { cluster: None, ..users(target) };
+            let mut everywhere = render::Options {
+                cluster: None,
+                ..users(target)
+            };
             everywhere.files.paths = folders_to_search(files);
             everywhere.files.excludes.clear();
             let project = self.load(target, &everywhere, cluster.as_deref())?;
@@ -74,13 +96,14 @@ impl<'a, 'b> Trial<'a, 'b> {
         }
         for (target, cluster) in &self.others {
             let options = users(target);
-            let is_user =
-                self.load(target, &options, None).is_ok_and(|it| it.inputs.all.iter().any(|file| files.contains(file)));
+            let is_user = self
+                .load(target, &options, None)
+                .is_ok_and(|it| it.inputs.all.iter().any(|file| files.contains(file)));
             if is_user {
                 // A snapshot that this machine lacks leaves the rules that need none.
                 let cluster = cluster.get_or_init(|| {
-                    let snapshot =
-                        (!target.nodes.is_empty()).then(|| snapshot::load(&target.nodes, Cluster::default()));
+                    let snapshot = (!target.nodes.is_empty())
+                        .then(|| snapshot::load(&target.nodes, Cluster::default()));
                     snapshot.and_then(Result::ok).map(Arc::new)
                 });
                 let project = self.load(target, &options, cluster.as_deref())?;
@@ -91,8 +114,15 @@ impl<'a, 'b> Trial<'a, 'b> {
         Ok(verdicts)
     }
 
-    fn load(&self, target: &Target, options: &render::Options, cluster: Option<&Cluster>) -> Result<project::Project> {
-        project::load(options, &self.plan.project_options(target), || self.plan.capabilities(target, cluster))
+    fn load(
+        &self,
+        target: &Target,
+        options: &render::Options,
+        cluster: Option<&Cluster>,
+    ) -> Result<project::Project> {
+        project::load(options, &self.plan.project_options(target), || {
+            self.plan.capabilities(target, cluster)
+        })
     }
 
     /// An ignored finding still shows what a fix does to its workload, so here none is ignored.
@@ -104,9 +134,18 @@ impl<'a, 'b> Trial<'a, 'b> {
         read: (project::Project, Option<Arc<Cluster>>),
     ) {
         let severities = self.suppression.severities.clone();
-        let suppression = Suppression { severities, distrusts_manifests: true, ..Suppression::default() };
+        let suppression = Suppression {
+            severities,
+            distrusts_manifests: true,
+            ..Suppression::default()
+        };
         let one = pipeline::judge(self.plan, target, read, &suppression, false, self.progress);
-        verdicts.add(lint, &one.reported.unignored, &one.placements, one.cluster.as_deref());
+        verdicts.add(
+            lint,
+            &one.reported.unignored,
+            &one.placements,
+            one.cluster.as_deref(),
+        );
         verdicts.unrendered.extend(one.project.inputs.unrendered);
     }
 }
@@ -114,8 +153,15 @@ impl<'a, 'b> Trial<'a, 'b> {
 pub fn verdicts_of(checked: &[Checked]) -> Verdicts {
     let mut verdicts = Verdicts::new(checked.len());
     for (lint, one) in checked.iter().enumerate() {
-        verdicts.add(lint, &one.reported.findings, &one.placements, one.cluster.as_deref());
-        verdicts.unrendered.extend(one.project.inputs.unrendered.iter().cloned());
+        verdicts.add(
+            lint,
+            &one.reported.findings,
+            &one.placements,
+            one.cluster.as_deref(),
+        );
+        verdicts
+            .unrendered
+            .extend(one.project.inputs.unrendered.iter().cloned());
     }
     verdicts
 }
@@ -125,9 +171,16 @@ fn folders_to_search(files: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
     let mut folders = Vec::new();
     for folder in distinct(files.iter().filter_map(|file| file.parent())) {
         let top = top_around(folder);
-        folders.extend(folder.ancestors().take_while(|above| above.starts_with(top)));
+        folders.extend(
+            folder
+                .ancestors()
+                .take_while(|above| above.starts_with(top)),
+        );
     }
-    distinct(folders).into_iter().map(|folder| paths::relative(folder, Path::new("."))).collect()
+    distinct(folders)
+        .into_iter()
+        .map(|folder| paths::relative(folder, Path::new(".")))
+        .collect()
 }
 
 /// Without git, the outermost of the working directory and the folders that hold a kustomization's or a chart's folder.
@@ -140,7 +193,12 @@ fn top_around(folder: &Path) -> &Path {
     let no_repositories = [real(Some(env::temp_dir())), real(env::home_dir())];
     let mut top = folder;
     for (inner, above) in folder.ancestors().zip(folder.ancestors().skip(1)) {
-        if above.parent().is_none() || no_repositories.iter().flatten().any(|shared| shared == above) {
+        if above.parent().is_none()
+            || no_repositories
+                .iter()
+                .flatten()
+                .any(|shared| shared == above)
+        {
             break;
         }
         if here.as_deref() == Some(above) || render::is_root_folder(inner) {

@@ -45,7 +45,11 @@ pub struct Webhook {
 
 impl Webhook {
     pub fn run(self) -> Result<ExitCode> {
-        let Plan { config, mut targets, .. } = Plan::new(&InputArgs::default(), &self.cluster, &self.config)?;
+        let Plan {
+            config,
+            mut targets,
+            ..
+        } = Plan::new(&InputArgs::default(), &self.cluster, &self.config)?;
         let settings = match self.config.target.len() {
             0 => self.cluster.settings(&config.base),
             1 => targets.swap_remove(0).settings,
@@ -56,17 +60,26 @@ impl Webhook {
             [] => Source::Live(self.cluster.live.target),
             files => Source::Snapshot(Box::new(snapshot::load(files, Cluster::default())?)),
         };
-        let distrusts_manifests = self.no_ignore_annotation || config.suppression.distrusts_manifests;
+        let distrusts_manifests =
+            self.no_ignore_annotation || config.suppression.distrusts_manifests;
         let judge = Judge {
             mode: self.mode,
             redact: self.redact,
             settings,
-            suppression: Suppression { distrusts_manifests, ..config.suppression },
+            suppression: Suppression {
+                distrusts_manifests,
+                ..config.suppression
+            },
             policies: config.policies,
             custom_resources: config.custom_resources,
         };
         let shutdown_delay = Duration::from_secs(self.shutdown_delay.into());
-        let options = Options { listen: self.listen, certificate: self.tls_cert, key: self.tls_key, shutdown_delay };
+        let options = Options {
+            listen: self.listen,
+            certificate: self.tls_cert,
+            key: self.tls_key,
+            shutdown_delay,
+        };
         webhook::run(&options, source, judge)?;
         Ok(ExitCode::SUCCESS)
     }
@@ -75,7 +88,10 @@ impl Webhook {
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let address = match text.strip_prefix(':').and_then(|port| port.parse().ok()) {
         Some(port) => Some(SocketAddr::from((Ipv4Addr::UNSPECIFIED, port))),
-        None => text.to_socket_addrs().ok().and_then(|mut addresses| addresses.next()),
+        None => text
+            .to_socket_addrs()
+            .ok()
+            .and_then(|mut addresses| addresses.next()),
     };
     address.ok_or("expected HOST:PORT or :PORT")
 }

@@ -53,7 +53,10 @@ pub struct WhatIf {
 impl WhatIf {
     pub fn run(self) -> Result<ExitCode> {
         ensure!(
-            !self.steps.all.is_empty() || self.to.is_some() || self.roll.is_some() || self.lose_each.is_some(),
+            !self.steps.all.is_empty()
+                || self.to.is_some()
+                || self.roll.is_some()
+                || self.lose_each.is_some(),
             "no change to judge: give --drain, --taint, --label, --unlabel, --add-nodes, --to, --roll or --lose-each"
         );
         let progress = Progress::start();
@@ -64,10 +67,14 @@ impl WhatIf {
             [target, ..] if !names_manifests && self.cluster.name_one() => target,
             several => {
                 let names = several.iter().filter_map(|target| target.name.as_deref());
-                bail!("what-if judges one cluster: choose among {} with --target", some_of(names, 10))
+                bail!(
+                    "what-if judges one cluster: choose among {} with --target",
+                    some_of(names, 10)
+                )
             }
         };
-        self.output.spare(&plan, self.verdict.baseline.iter().chain(&self.to))?;
+        self.output
+            .spare(&plan, self.verdict.baseline.iter().chain(&self.to))?;
         let suppression = self.verdict.suppression(&plan.config)?;
         let read_cluster = || {
             let cluster = plan.read_cluster(target, Cluster::default())?;
@@ -88,27 +95,56 @@ impl WhatIf {
         let scenario = Scenario {
             to: self.to.as_ref().map(load).transpose()?,
             steps: &self.steps.all,
-            roll: self.roll.as_ref().map(|on| Roll { on, surge: self.surge.unwrap_or(0).into() }),
-            lose_each: lose_each.as_ref().map(|key| LoseEach { key, on: self.steps.lose_on.as_ref() }),
+            roll: self.roll.as_ref().map(|on| Roll {
+                on,
+                surge: self.surge.unwrap_or(0).into(),
+            }),
+            lose_each: lose_each.as_ref().map(|key| LoseEach {
+                key,
+                on: self.steps.lose_on.as_ref(),
+            }),
             snapshots: &target.nodes,
         };
         let engine = Engine {
-            settings: &Settings { explain: self.output.needs_traces(), ..target.settings.clone() },
+            settings: &Settings {
+                explain: self.output.needs_traces(),
+                ..target.settings.clone()
+            },
             policies: &plan.config.policies,
             suppression: &suppression,
             target: target.name.as_deref().filter(|_| has_manifests),
         };
         let manifests = has_manifests.then_some(&project);
-        let outcome = progress.phase("analysis", || what_if::judge(engine, manifests, &before, scenario))?;
-        let Judgement { reported, placements, failing } = outcome.judgement;
+        let outcome = progress.phase("analysis", || {
+            what_if::judge(engine, manifests, &before, scenario)
+        })?;
+        let Judgement {
+            reported,
+            placements,
+            failing,
+        } = outcome.judgement;
         let cluster = Some(Arc::new(outcome.cluster));
-        let mut checked = [Checked { target, project, cluster, placements, reported, failing }];
+        let mut checked = [Checked {
+            target,
+            project,
+            cluster,
+            placements,
+            reported,
+            failing,
+        }];
         self.output.spare_found(&checked)?;
         if has_manifests {
             pipeline::warn_of_idle_targets(&checked);
         }
-        let (fail_on, extra) = (self.verdict.threshold(&plan.config), outcome.account.extra());
-        let report = Report { fail_on, extra, ..pipeline::report(&plan, &mut checked) };
+        let (fail_on, extra) = (
+            self.verdict.threshold(&plan.config),
+            outcome.account.extra(),
+        );
+        let report = Report {
+            fail_on,
+            extra,
+            ..pipeline::report(&plan, &mut checked)
+        };
         self.output.write(&report, progress)?;
         Ok(exit_code(&report))
     }

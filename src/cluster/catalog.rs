@@ -9,8 +9,9 @@ use super::budget_index::BudgetIndex;
 use super::shelf::{Name, Shelf};
 use super::{Key, Pod, Postings};
 use crate::model::{
-    Autoscaler, Claim, CsiNode, DeviceClass, Kind, LimitRange, Metadata, Object, PodDisruptionBudget, Pool,
-    PriorityClass, ResourceClaimTemplate, ResourceQuota, RuntimeClass, Service, StorageClass, Volume, Workload,
+    Autoscaler, Claim, CsiNode, DeviceClass, Kind, LimitRange, Metadata, Object,
+    PodDisruptionBudget, Pool, PriorityClass, ResourceClaimTemplate, ResourceQuota, RuntimeClass,
+    Service, StorageClass, Volume, Workload,
 };
 use crate::order::OrderBy;
 use crate::text::Str;
@@ -53,45 +54,73 @@ impl Catalog {
             Object::Volume(one) => {
                 self.remove(Kind::PersistentVolume, "", &one.name);
                 if let Some(claim) = one.spec.claim_ref.as_ref().filter(|_| !one.spent) {
-                    self.reserved.insert((claim.namespace.clone(), claim.name.clone()), one.name.clone());
+                    self.reserved.insert(
+                        (claim.namespace.clone(), claim.name.clone()),
+                        one.name.clone(),
+                    );
                 }
                 file(&mut self.volumes, one.name.clone(), one);
             }
-            Object::Claim(one) => {
-                file(&mut self.claims, (one.metadata.namespace.clone(), one.metadata.name.clone()), one)
-            }
+            Object::Claim(one) => file(
+                &mut self.claims,
+                (one.metadata.namespace.clone(), one.metadata.name.clone()),
+                one,
+            ),
             Object::StorageClass(one) => file(&mut self.storage_classes, one.name.clone(), one),
             Object::RuntimeClass(one) => file(&mut self.runtime_classes, one.name.clone(), one),
             Object::PriorityClass(one) => file(&mut self.priority_classes, one.name.clone(), one),
-            Object::LimitRange(one) => file(&mut self.limit_ranges, (one.namespace.clone(), one.name.clone()), one),
+            Object::LimitRange(one) => file(
+                &mut self.limit_ranges,
+                (one.namespace.clone(), one.name.clone()),
+                one,
+            ),
             Object::Pool(one) => file(&mut self.pools, one.name.clone(), one),
             Object::Definition(one) => self.api_versions.extend(one.api_versions()),
             Object::CsiNode(one) => file(&mut self.csi_nodes, one.name.clone(), one),
             Object::CsiDriver(name) => drop(self.csi_drivers.insert(name.clone())),
             Object::DeviceClass(one) => file(&mut self.device_classes, one.name.clone(), one),
-            Object::ResourceClaimTemplate(one) => {
-                file(&mut self.resource_claim_templates, (one.namespace.clone(), one.name.clone()), one)
-            }
+            Object::ResourceClaimTemplate(one) => file(
+                &mut self.resource_claim_templates,
+                (one.namespace.clone(), one.name.clone()),
+                one,
+            ),
             Object::Service(one) => self.put_service(one),
-            Object::Quota(one) => file(&mut self.quotas, (one.namespace.clone(), one.name.clone()), one),
+            Object::Quota(one) => file(
+                &mut self.quotas,
+                (one.namespace.clone(), one.name.clone()),
+                one,
+            ),
             Object::DisruptionBudget(one) => {
                 self.remove(Kind::PodDisruptionBudget, &one.namespace, &one.name);
                 self.budget_index.insert(one);
-                file(&mut self.disruption_budgets, (one.namespace.clone(), one.name.clone()), one)
+                file(
+                    &mut self.disruption_budgets,
+                    (one.namespace.clone(), one.name.clone()),
+                    one,
+                )
             }
             Object::Autoscaler(one) => {
                 self.remove(Kind::HorizontalPodAutoscaler, &one.namespace, &one.name);
-                self.autoscalers_by_target.insert(target_of(one), one.clone());
-                file(&mut self.autoscalers, (one.namespace.clone(), one.name.clone()), one);
+                self.autoscalers_by_target
+                    .insert(target_of(one), one.clone());
+                file(
+                    &mut self.autoscalers,
+                    (one.namespace.clone(), one.name.clone()),
+                    one,
+                );
             }
             Object::Node(_) | Object::Pod(_) | Object::Controller(_) | Object::List(_) => {}
         }
     }
 
     fn put_service(&mut self, service: &Arc<Service>) {
-        let keys = service.selector.iter().map(|(key, value)| Key::label(key, value).within(Some(&service.namespace)));
+        let keys = service
+            .selector
+            .iter()
+            .map(|(key, value)| Key::label(key, value).within(Some(&service.namespace)));
         let rarest = keys.min_by_key(|key| self.services_by_label.get(*key).len());
-        self.services_by_label.insert(rarest, self.services.len() as u32);
+        self.services_by_label
+            .insert(rarest, self.services.len() as u32);
         self.services.push(service.clone());
     }
 
@@ -100,11 +129,19 @@ impl Catalog {
         match kind {
             Kind::Namespace => drop(self.namespaces.remove(name)),
             Kind::PersistentVolume => {
-                let Some(claim) = self.volumes.remove(name).and_then(|volume| volume.spec.claim_ref.clone()) else {
+                let Some(claim) = self
+                    .volumes
+                    .remove(name)
+                    .and_then(|volume| volume.spec.claim_ref.clone())
+                else {
                     return;
                 };
                 let claim = (claim.namespace, claim.name);
-                if self.reserved.get(&claim).is_some_and(|volume| volume == name) {
+                if self
+                    .reserved
+                    .get(&claim)
+                    .is_some_and(|volume| volume == name)
+                {
                     self.reserved.remove(&claim);
                 }
             }
@@ -129,14 +166,24 @@ impl Catalog {
                     self.autoscalers_by_target.remove(&target_of(&autoscaler));
                 }
             }
-            Kind::Node | Kind::Pod | Kind::Service | Kind::ScaledObject | Kind::CustomResourceDefinition => {}
-            Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet | Kind::Job => {}
+            Kind::Node
+            | Kind::Pod
+            | Kind::Service
+            | Kind::ScaledObject
+            | Kind::CustomResourceDefinition => {}
+            Kind::Deployment
+            | Kind::ReplicaSet
+            | Kind::StatefulSet
+            | Kind::DaemonSet
+            | Kind::Job => {}
         }
     }
 
     /// The namespace is empty for the kinds that have none.
     pub fn names(&self, kind: Kind) -> Box<dyn Iterator<Item = Name> + '_> {
-        fn global<'a>(names: impl Iterator<Item = &'a Str> + 'a) -> Box<dyn Iterator<Item = Name> + 'a> {
+        fn global<'a>(
+            names: impl Iterator<Item = &'a Str> + 'a,
+        ) -> Box<dyn Iterator<Item = Name> + 'a> {
             Box::new(names.map(|name| (Str::default(), name.clone())))
         }
         match kind {
@@ -155,45 +202,93 @@ impl Catalog {
             Kind::ResourceQuota => Box::new(self.quotas.keys().cloned()),
             Kind::PodDisruptionBudget => Box::new(self.disruption_budgets.keys().cloned()),
             Kind::HorizontalPodAutoscaler => Box::new(self.autoscalers.keys().cloned()),
-            Kind::Node | Kind::Pod | Kind::Service | Kind::ScaledObject | Kind::CustomResourceDefinition => {
-                Box::new(std::iter::empty())
-            }
-            Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet | Kind::Job => {
-                Box::new(std::iter::empty())
-            }
+            Kind::Node
+            | Kind::Pod
+            | Kind::Service
+            | Kind::ScaledObject
+            | Kind::CustomResourceDefinition => Box::new(std::iter::empty()),
+            Kind::Deployment
+            | Kind::ReplicaSet
+            | Kind::StatefulSet
+            | Kind::DaemonSet
+            | Kind::Job => Box::new(std::iter::empty()),
         }
     }
 
     /// All but the Services, which no snapshot holds.
     pub fn objects(&self) -> Vec<Object> {
-        let mut all: Vec<_> = self.namespaces.values().cloned().map(Object::Namespace).collect();
+        let mut all: Vec<_> = self
+            .namespaces
+            .values()
+            .cloned()
+            .map(Object::Namespace)
+            .collect();
         all.extend(self.volumes.values().cloned().map(Object::Volume));
         all.extend(self.claims.values().cloned().map(Object::Claim));
-        all.extend(self.storage_classes.values().cloned().map(Object::StorageClass));
-        all.extend(self.runtime_classes.values().cloned().map(Object::RuntimeClass));
-        all.extend(self.priority_classes.values().cloned().map(Object::PriorityClass));
+        all.extend(
+            self.storage_classes
+                .values()
+                .cloned()
+                .map(Object::StorageClass),
+        );
+        all.extend(
+            self.runtime_classes
+                .values()
+                .cloned()
+                .map(Object::RuntimeClass),
+        );
+        all.extend(
+            self.priority_classes
+                .values()
+                .cloned()
+                .map(Object::PriorityClass),
+        );
         all.extend(self.limit_ranges.values().cloned().map(Object::LimitRange));
         all.extend(self.pools.values().cloned().map(Object::Pool));
         all.extend(self.csi_nodes.values().cloned().map(Object::CsiNode));
         all.extend(self.csi_drivers.iter().cloned().map(Object::CsiDriver));
-        all.extend(self.device_classes.values().cloned().map(Object::DeviceClass));
-        all.extend(self.resource_claim_templates.values().cloned().map(Object::ResourceClaimTemplate));
+        all.extend(
+            self.device_classes
+                .values()
+                .cloned()
+                .map(Object::DeviceClass),
+        );
+        all.extend(
+            self.resource_claim_templates
+                .values()
+                .cloned()
+                .map(Object::ResourceClaimTemplate),
+        );
         all.extend(self.quotas.values().cloned().map(Object::Quota));
-        all.extend(self.disruption_budgets.values().cloned().map(Object::DisruptionBudget));
+        all.extend(
+            self.disruption_budgets
+                .values()
+                .cloned()
+                .map(Object::DisruptionBudget),
+        );
         all.extend(self.autoscalers.values().cloned().map(Object::Autoscaler));
         all
     }
 
     /// The HorizontalPodAutoscaler or KEDA ScaledObject that scales the workload.
     pub fn autoscaler_of(&self, workload: &Workload) -> Option<&Arc<Autoscaler>> {
-        self.autoscalers_by_target.get(&[workload.kind.clone(), workload.namespace.clone(), workload.name.clone()])
+        self.autoscalers_by_target.get(&[
+            workload.kind.clone(),
+            workload.namespace.clone(),
+            workload.name.clone(),
+        ])
     }
 
     /// The disruption budgets that select the pod for certain, by name.
     pub fn budgets_selecting(&self, pod: &Pod) -> Vec<&Arc<PodDisruptionBudget>> {
-        let named = |name: &Str| self.disruption_budgets.get(&(pod.namespace.clone(), name.clone()));
+        let named = |name: &Str| {
+            self.disruption_budgets
+                .get(&(pod.namespace.clone(), name.clone()))
+        };
         let near = self.budget_index.near(pod).filter_map(named);
-        let mut budgets: Vec<_> = near.filter(|budget| budget.selects(&pod.labels).certain()).collect();
+        let mut budgets: Vec<_> = near
+            .filter(|budget| budget.selects(&pod.labels).certain())
+            .collect();
         budgets.order_by_key(|budget| &budget.name);
         budgets
     }
@@ -205,7 +300,12 @@ impl Catalog {
     }
 
     pub fn attach_limit(&self, node: &str, driver: &str) -> Option<u64> {
-        self.csi_nodes.get(node)?.drivers.iter().find(|own| own.name == driver)?.attach_limit()
+        self.csi_nodes
+            .get(node)?
+            .drivers
+            .iter()
+            .find(|own| own.name == driver)?
+            .attach_limit()
     }
 
     pub fn volume_reserved_for(&self, claim: &Name) -> Option<&Arc<Volume>> {
@@ -213,16 +313,28 @@ impl Catalog {
     }
 
     pub fn services_selecting<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Service> {
-        let keys = pod.labels.iter().map(|(key, value)| Key::label(key, value).within(Some(&pod.namespace)));
-        let services = keys.flat_map(|key| self.services_by_label.get(key)).map(|id| &*self.services[*id as usize]);
+        let keys = pod
+            .labels
+            .iter()
+            .map(|(key, value)| Key::label(key, value).within(Some(&pod.namespace)));
+        let services = keys
+            .flat_map(|key| self.services_by_label.get(key))
+            .map(|id| &*self.services[*id as usize]);
         services.filter(|service| {
             service.namespace == pod.namespace
-                && service.selector.iter().all(|(key, value)| pod.labels.get(key) == Some(value))
+                && service
+                    .selector
+                    .iter()
+                    .all(|(key, value)| pod.labels.get(key) == Some(value))
         })
     }
 }
 
 fn target_of(autoscaler: &Autoscaler) -> [Str; 3] {
     let target = &autoscaler.scale_target_ref;
-    [target.kind.clone(), autoscaler.namespace.clone(), target.name.clone()]
+    [
+        target.kind.clone(),
+        autoscaler.namespace.clone(),
+        target.name.clone(),
+    ]
 }

@@ -75,18 +75,24 @@ enum Staged {
 impl Prepared {
     pub fn new(object: Object) -> Self {
         Self(match object {
-            Object::Pod(pod) if pod.finished => Staged::Idle(Kind::Pod, (pod.metadata.namespace, pod.metadata.name)),
+            Object::Pod(pod) if pod.finished => {
+                Staged::Idle(Kind::Pod, (pod.metadata.namespace, pod.metadata.name))
+            }
             Object::Pod(stored) if stored.spec.node_name.is_empty() => {
                 let pod = Pod::stored(stored.metadata, &stored.spec);
-                Staged::Pending(Arc::new(PendingPod { pod, spec: Arc::new(stored.spec) }))
+                Staged::Pending(Arc::new(PendingPod {
+                    pod,
+                    spec: Arc::new(stored.spec),
+                }))
             }
             Object::Pod(pod) => {
                 let node = pod.spec.node_name.clone();
                 Staged::Running(Box::new(Running::of(*pod)), node)
             }
-            Object::Controller(one) if one.is_history() => {
-                Staged::Idle(one.kind, (one.workload.namespace.clone(), one.workload.name.clone()))
-            }
+            Object::Controller(one) if one.is_history() => Staged::Idle(
+                one.kind,
+                (one.workload.namespace.clone(), one.workload.name.clone()),
+            ),
             other => Staged::Other(other),
         })
     }
@@ -95,7 +101,11 @@ impl Prepared {
 impl Cluster {
     /// The stated version, or else the oldest kubelet's, which the control plane is never behind.
     pub fn version(&self) -> Option<KubeVersion> {
-        let kubelets = self.nodes.all().iter().filter_map(|node_id| self.nodes.get(node_id).kubelet_version);
+        let kubelets = self
+            .nodes
+            .all()
+            .iter()
+            .filter_map(|node_id| self.nodes.get(node_id).kubelet_version);
         self.stated_version.or_else(|| kubelets.min())
     }
 
@@ -138,8 +148,13 @@ impl Cluster {
                 return Arc::make_mut(&mut self.pending).remove(namespace, name);
             }
             Kind::Pod => Arc::make_mut(&mut self.pods).remove(namespace, name),
-            Kind::Node => self.nodes.id_of(name).inspect(|node_id| self.nodes.take(*node_id)),
-            _ if kind.is_controller() => return Arc::make_mut(&mut self.controllers).remove(kind, namespace, name),
+            Kind::Node => self
+                .nodes
+                .id_of(name)
+                .inspect(|node_id| self.nodes.take(*node_id)),
+            _ if kind.is_controller() => {
+                return Arc::make_mut(&mut self.controllers).remove(kind, namespace, name);
+            }
             _ => return Arc::make_mut(&mut self.catalog).remove(kind, namespace, name),
         };
         if let Some(node_id) = node_id.filter(|node_id| self.pods.on(*node_id).next().is_none()) {
@@ -170,10 +185,22 @@ impl Cluster {
     pub fn knows(&self, kind: Kind, namespace: &Str) -> bool {
         self.listed.contains(&kind)
             || match kind {
-                Kind::PersistentVolumeClaim => self.catalog.claims.in_namespace(namespace).next().is_some(),
-                Kind::LimitRange => self.catalog.limit_ranges.in_namespace(namespace).next().is_some(),
+                Kind::PersistentVolumeClaim => {
+                    self.catalog.claims.in_namespace(namespace).next().is_some()
+                }
+                Kind::LimitRange => self
+                    .catalog
+                    .limit_ranges
+                    .in_namespace(namespace)
+                    .next()
+                    .is_some(),
                 Kind::ResourceQuota => self.catalog.quotas.in_namespace(namespace).next().is_some(),
-                Kind::PodDisruptionBudget => self.catalog.disruption_budgets.in_namespace(namespace).next().is_some(),
+                Kind::PodDisruptionBudget => self
+                    .catalog
+                    .disruption_budgets
+                    .in_namespace(namespace)
+                    .next()
+                    .is_some(),
                 _ if kind.is_controller() => self.controllers.any_in(kind, namespace),
                 _ => self.catalog.names(kind).next().is_some(),
             }
@@ -183,16 +210,26 @@ impl Cluster {
     #[cfg(feature = "live")]
     pub fn names(&self, kind: Kind) -> Vec<Name> {
         match kind {
-            Kind::Node => {
-                self.nodes.all().iter().map(|node_id| (Str::default(), self.nodes.get(node_id).name.clone())).collect()
-            }
+            Kind::Node => self
+                .nodes
+                .all()
+                .iter()
+                .map(|node_id| (Str::default(), self.nodes.get(node_id).name.clone()))
+                .collect(),
             Kind::Pod => {
-                let pods = self.pods.iter().map(|(_, one)| &one.pod).chain(self.pending.iter().map(|one| &one.pod));
-                pods.map(|pod| (pod.namespace.clone(), pod.name.clone())).collect()
+                let pods = self
+                    .pods
+                    .iter()
+                    .map(|(_, one)| &one.pod)
+                    .chain(self.pending.iter().map(|one| &one.pod));
+                pods.map(|pod| (pod.namespace.clone(), pod.name.clone()))
+                    .collect()
             }
             _ if kind.is_controller() => {
                 let controllers = self.controllers.iter().filter(|one| one.kind == kind);
-                controllers.map(|one| (one.workload.namespace.clone(), one.workload.name.clone())).collect()
+                controllers
+                    .map(|one| (one.workload.namespace.clone(), one.workload.name.clone()))
+                    .collect()
             }
             _ => self.catalog.names(kind).collect(),
         }

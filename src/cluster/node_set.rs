@@ -13,7 +13,10 @@ impl NodeSet {
     pub const BLOCK: usize = Block::BITS as usize;
 
     pub fn of_blocks(blocks: impl ExactSizeIterator<Item = Block>) -> Self {
-        Self(FixedBitSet::with_capacity_and_blocks(blocks.len() * Self::BLOCK, blocks))
+        Self(FixedBitSet::with_capacity_and_blocks(
+            blocks.len() * Self::BLOCK,
+            blocks,
+        ))
     }
 
     pub fn blocks(&self) -> &[Block] {
@@ -34,7 +37,11 @@ impl NodeSet {
     }
 
     pub fn set(&mut self, node_id: NodeId, is_member: bool) {
-        if is_member { self.insert(node_id) } else { self.remove(node_id) }
+        if is_member {
+            self.insert(node_id)
+        } else {
+            self.remove(node_id)
+        }
     }
 
     pub fn contains(&self, node_id: NodeId) -> bool {
@@ -103,7 +110,9 @@ impl NodeSet {
 
     pub fn filter(&self, mut keep: impl FnMut(NodeId) -> bool) -> Self {
         let mut kept = self.clone();
-        self.iter().filter(|node_id| !keep(*node_id)).for_each(|node_id| kept.remove(node_id));
+        self.iter()
+            .filter(|node_id| !keep(*node_id))
+            .for_each(|node_id| kept.remove(node_id));
         kept
     }
 
@@ -111,16 +120,27 @@ impl NodeSet {
     /// another are often in different zones.
     pub fn sample(&self, most: usize) -> Self {
         const RUNS: usize = 4;
-        let occupied: Vec<_> = (0..self.blocks().len()).filter(|block| self.blocks()[*block] != 0).collect();
+        let occupied: Vec<_> = (0..self.blocks().len())
+            .filter(|block| self.blocks()[*block] != 0)
+            .collect();
         let run = |block: &usize| {
-            (block * Self::BLOCK..(block + 1) * Self::BLOCK).filter(|id| self.contains(*id)).take(most / RUNS)
+            (block * Self::BLOCK..(block + 1) * Self::BLOCK)
+                .filter(|id| self.contains(*id))
+                .take(most / RUNS)
         };
-        occupied.iter().step_by(occupied.len().div_ceil(RUNS).max(1)).flat_map(run).collect()
+        occupied
+            .iter()
+            .step_by(occupied.len().div_ceil(RUNS).max(1))
+            .flat_map(run)
+            .collect()
     }
 
     fn significant_blocks(&self) -> &[Block] {
         let blocks = self.blocks();
-        &blocks[..blocks.iter().rposition(|block| *block != 0).map_or(0, |last| last + 1)]
+        &blocks[..blocks
+            .iter()
+            .rposition(|block| *block != 0)
+            .map_or(0, |last| last + 1)]
     }
 }
 
@@ -140,7 +160,9 @@ impl std::hash::Hash for NodeSet {
 
 impl Extend<NodeId> for NodeSet {
     fn extend<I: IntoIterator<Item = NodeId>>(&mut self, node_ids: I) {
-        node_ids.into_iter().for_each(|node_id| self.insert(node_id));
+        node_ids
+            .into_iter()
+            .for_each(|node_id| self.insert(node_id));
     }
 }
 

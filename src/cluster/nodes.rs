@@ -30,14 +30,29 @@ impl Allocatable {
     const KUBELET_DEFAULT_PODS: i64 = 110;
 
     pub fn of(allocatable: &Quantities) -> Self {
-        let unlisted = if allocatable.is_empty() { Self::UNKNOWN } else { 0 };
-        let units = |name| allocatable.units(name).unwrap_or(unlisted).min(Self::UNKNOWN);
-        let others = allocatable.iter().filter(|(name, _)| ![CPU, MEMORY, PODS].contains(&name.as_str()));
+        let unlisted = if allocatable.is_empty() {
+            Self::UNKNOWN
+        } else {
+            0
+        };
+        let units = |name| {
+            allocatable
+                .units(name)
+                .unwrap_or(unlisted)
+                .min(Self::UNKNOWN)
+        };
+        let others = allocatable
+            .iter()
+            .filter(|(name, _)| ![CPU, MEMORY, PODS].contains(&name.as_str()));
         Self {
             cpu: units(CPU),
             memory: units(MEMORY),
-            pods: allocatable.units(PODS).unwrap_or(Self::KUBELET_DEFAULT_PODS),
-            others: others.map(|(name, quantity)| (name.clone(), quantity.units(name))).collect(),
+            pods: allocatable
+                .units(PODS)
+                .unwrap_or(Self::KUBELET_DEFAULT_PODS),
+            others: others
+                .map(|(name, quantity)| (name.clone(), quantity.units(name)))
+                .collect(),
             unlisted,
         }
     }
@@ -46,7 +61,10 @@ impl Allocatable {
     pub fn could_hold(&self, requests: &Requests) -> bool {
         requests.cpu <= self.cpu
             && requests.memory <= self.memory
-            && requests.others.iter().all(|(name, units)| *units <= self.get(name))
+            && requests
+                .others
+                .iter()
+                .all(|(name, units)| *units <= self.get(name))
     }
 
     pub fn get(&self, resource: &str) -> i64 {
@@ -54,7 +72,11 @@ impl Allocatable {
             CPU => self.cpu,
             MEMORY => self.memory,
             PODS => self.pods,
-            _ => self.others.iter().find(|(name, _)| name == resource).map_or(self.unlisted, |(_, units)| *units),
+            _ => self
+                .others
+                .iter()
+                .find(|(name, _)| name == resource)
+                .map_or(self.unlisted, |(_, units)| *units),
         }
     }
 }
@@ -85,7 +107,8 @@ impl Nodes {
     }
 
     pub fn named(&self, name: &str) -> Option<NodeId> {
-        self.id_of(name).filter(|node_id| self.present.contains(*node_id))
+        self.id_of(name)
+            .filter(|node_id| self.present.contains(*node_id))
     }
 
     /// One for each id, vacant ones included.
@@ -115,15 +138,31 @@ impl Nodes {
             return self.taints().collect();
         }
         let carried = distinct(nodes.iter().flat_map(|node_id| &self.get(node_id).taints));
-        carried.into_iter().filter_map(|taint| self.taints.get_key_value(taint)).collect()
+        carried
+            .into_iter()
+            .filter_map(|taint| self.taints.get_key_value(taint))
+            .collect()
     }
 
     /// The taints that the toleration matches for certain.
-    pub fn taints_matching<'a>(&'a self, toleration: &'a Toleration) -> impl Iterator<Item = (&'a Taint, &'a NodeSet)> {
-        let is_exact = !toleration.key.is_empty() && matches!(toleration.operator.as_str(), "" | "Equal");
-        let first = if is_exact { Taint::new(&toleration.key, &toleration.value, "") } else { Taint::default() };
-        let is_near = move |taint: &Taint| !is_exact || taint.key == toleration.key && taint.value == toleration.value;
-        let near = self.taints.range(first..).take_while(move |(taint, _)| is_near(taint));
+    pub fn taints_matching<'a>(
+        &'a self,
+        toleration: &'a Toleration,
+    ) -> impl Iterator<Item = (&'a Taint, &'a NodeSet)> {
+        let is_exact =
+            !toleration.key.is_empty() && matches!(toleration.operator.as_str(), "" | "Equal");
+        let first = if is_exact {
+            Taint::new(&toleration.key, &toleration.value, "")
+        } else {
+            Taint::default()
+        };
+        let is_near = move |taint: &Taint| {
+            !is_exact || taint.key == toleration.key && taint.value == toleration.value
+        };
+        let near = self
+            .taints
+            .range(first..)
+            .take_while(move |(taint, _)| is_near(taint));
         near.filter(|(taint, _)| toleration.tolerates(taint).certain())
     }
 
@@ -134,7 +173,11 @@ impl Nodes {
             CPU => &mut allocatable.cpu,
             MEMORY => &mut allocatable.memory,
             PODS => &mut allocatable.pods,
-            _ => match allocatable.others.iter_mut().find(|(name, _)| name == resource) {
+            _ => match allocatable
+                .others
+                .iter_mut()
+                .find(|(name, _)| name == resource)
+            {
                 Some((_, left)) => left,
                 None => return,
             },
@@ -151,10 +194,16 @@ impl Nodes {
             self.cordoned.insert(node_id);
         }
         for (key, value) in node.labels.iter() {
-            self.topologies.entry(key.clone()).or_default().insert(node_id, value);
+            self.topologies
+                .entry(key.clone())
+                .or_default()
+                .insert(node_id, value);
         }
         for taint in &node.taints {
-            self.taints.entry(taint.clone()).or_default().insert(node_id);
+            self.taints
+                .entry(taint.clone())
+                .or_default()
+                .insert(node_id);
         }
         self.allocatable[node_id] = Allocatable::of(&node.allocatable);
         self.by_id[node_id] = node;
@@ -166,17 +215,29 @@ impl Nodes {
             return;
         }
         let name = self.by_id[node_id].name.clone();
-        let node = std::mem::replace(&mut self.by_id[node_id], Arc::new(Node { name, ..Node::default() }));
+        let node = std::mem::replace(
+            &mut self.by_id[node_id],
+            Arc::new(Node {
+                name,
+                ..Node::default()
+            }),
+        );
         self.present.remove(node_id);
         self.cordoned.remove(node_id);
         self.allocatable[node_id] = Allocatable::default();
         for (key, _) in node.labels.iter() {
-            if self.topologies.get_mut(key).is_some_and(|topology| topology.remove(node_id)) {
+            if self
+                .topologies
+                .get_mut(key)
+                .is_some_and(|topology| topology.remove(node_id))
+            {
                 self.topologies.remove(key);
             }
         }
         for taint in &node.taints {
-            self.taints.entry(taint.clone()).and_modify(|carriers| carriers.remove(node_id));
+            self.taints
+                .entry(taint.clone())
+                .and_modify(|carriers| carriers.remove(node_id));
             if self.taints.get(taint).is_some_and(NodeSet::is_empty) {
                 self.taints.remove(taint);
             }
@@ -198,14 +259,19 @@ impl Nodes {
             self.by_id.push(Arc::default());
             self.allocatable.push(Allocatable::default());
         }
-        self.by_id[node_id] = Arc::new(Node { name: name.clone(), ..Node::default() });
+        self.by_id[node_id] = Arc::new(Node {
+            name: name.clone(),
+            ..Node::default()
+        });
         self.by_name.insert(name.clone(), node_id);
         node_id
     }
 
     /// Frees an id that no pod has, if its node is gone too.
     pub(super) fn release(&mut self, node_id: NodeId) {
-        if !self.present.contains(node_id) && self.by_name.remove(&self.by_id[node_id].name).is_some() {
+        if !self.present.contains(node_id)
+            && self.by_name.remove(&self.by_id[node_id].name).is_some()
+        {
             self.vacant.push(node_id);
         }
     }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Cluster, Holders, Key, NodeId, Nodes, Pod, PodId, Postings, Term, TermIndex, TermKind, Usage};
+use super::{
+    Cluster, Holders, Key, NodeId, Nodes, Pod, PodId, Postings, Term, TermIndex, TermKind, Usage,
+};
 use crate::model::Selector;
 
 /// Added pods that are alike.
@@ -97,7 +99,9 @@ impl<'a> Overlay<'a> {
 
     /// What the node has left of a resource; negative where it is overcommitted.
     pub fn free(&self, node_id: NodeId, resource: &str) -> i64 {
-        self.nodes().allocatable()[node_id].get(resource).saturating_sub(self.usage.of(node_id, resource))
+        self.nodes().allocatable()[node_id]
+            .get(resource)
+            .saturating_sub(self.usage.of(node_id, resource))
     }
 
     pub fn reserve(&mut self, groups: usize) {
@@ -108,7 +112,10 @@ impl<'a> Overlay<'a> {
     pub fn new_group(&mut self, pod: Arc<Pod>) -> GroupId {
         let id = self.groups.len() as GroupId;
         self.postings.insert(Key::all_of(&pod), id);
-        self.groups.push(Group { pod, nodes: Vec::new() });
+        self.groups.push(Group {
+            pod,
+            nodes: Vec::new(),
+        });
         id
     }
 
@@ -126,7 +133,11 @@ impl<'a> Overlay<'a> {
                 self.by_node.entry(node_id).or_default().push(group);
             }
         }
-        self.count(Change { pod, node_id, by: 1 });
+        self.count(Change {
+            pod,
+            node_id,
+            by: 1,
+        });
     }
 
     /// It does nothing where the pod is not on that node.
@@ -136,7 +147,9 @@ impl<'a> Overlay<'a> {
             PodRef::Running(_) => return,
             PodRef::Added(group) => {
                 let nodes = &mut self.groups[group as usize].nodes;
-                let Some(position) = nodes.iter().rposition(|own| *own == node_id) else { return };
+                let Some(position) = nodes.iter().rposition(|own| *own == node_id) else {
+                    return;
+                };
                 nodes.swap_remove(position);
                 let groups = self.by_node.entry(node_id).or_default();
                 if let Some(position) = groups.iter().rposition(|own| *own == group) {
@@ -144,7 +157,11 @@ impl<'a> Overlay<'a> {
                 }
             }
         }
-        self.count(Change { pod, node_id, by: -1 });
+        self.count(Change {
+            pod,
+            node_id,
+            by: -1,
+        });
     }
 
     /// A moment to come back to with [`undo_to`](Self::undo_to).
@@ -155,7 +172,11 @@ impl<'a> Overlay<'a> {
     /// Reverses what has changed since. The reversals are changes too, so that plugins follow them.
     pub fn undo_to(&mut self, checkpoint: usize) {
         for Change { pod, node_id, by } in self.standing.split_off(checkpoint).into_iter().rev() {
-            if by > 0 { self.remove(pod, node_id) } else { self.add(pod, node_id) }
+            if by > 0 {
+                self.remove(pod, node_id)
+            } else {
+                self.add(pod, node_id)
+            }
         }
         self.standing.truncate(checkpoint);
     }
@@ -175,14 +196,26 @@ impl<'a> Overlay<'a> {
 
     /// The pods that have the key, and perhaps others, each with the nodes of its copies.
     pub fn under(&self, key: Key) -> impl Iterator<Item = (&Pod, &[NodeId])> {
-        self.both(self.cluster.pods.under(key), self.postings.get(key).iter().copied())
+        self.both(
+            self.cluster.pods.under(key),
+            self.postings.get(key).iter().copied(),
+        )
     }
 
     /// The pods that the selector may match in the namespace, and perhaps others.
-    pub fn near(&self, selector: &Selector, namespace: Option<&str>) -> impl Iterator<Item = (&Pod, &[NodeId])> {
-        let groups =
-            self.postings.narrowest(selector, namespace).unwrap_or_else(|| (0..self.groups.len() as u32).collect());
-        self.both(self.cluster.pods.near(selector, namespace), groups.into_iter())
+    pub fn near(
+        &self,
+        selector: &Selector,
+        namespace: Option<&str>,
+    ) -> impl Iterator<Item = (&Pod, &[NodeId])> {
+        let groups = self
+            .postings
+            .narrowest(selector, namespace)
+            .unwrap_or_else(|| (0..self.groups.len() as u32).collect());
+        self.both(
+            self.cluster.pods.near(selector, namespace),
+            groups.into_iter(),
+        )
     }
 
     pub fn on(&self, node_id: NodeId) -> impl Iterator<Item = &Pod> {
@@ -191,9 +224,16 @@ impl<'a> Overlay<'a> {
 
     /// The running pods first, then the added ones in the order that they came.
     pub fn refs_on(&self, node_id: NodeId) -> impl Iterator<Item = PodRef> {
-        let running = self.cluster.pods.on(node_id).map(|(id, _)| id).filter(|id| !self.removed.contains(id));
+        let running = self
+            .cluster
+            .pods
+            .on(node_id)
+            .map(|(id, _)| id)
+            .filter(|id| !self.removed.contains(id));
         let added = self.by_node.get(&node_id).into_iter().flatten();
-        running.map(PodRef::Running).chain(added.map(|group| PodRef::Added(*group)))
+        running
+            .map(PodRef::Running)
+            .chain(added.map(|group| PodRef::Added(*group)))
     }
 
     fn both<'s>(
@@ -202,16 +242,23 @@ impl<'a> Overlay<'a> {
         groups: impl Iterator<Item = GroupId>,
     ) -> impl Iterator<Item = (&'s Pod, &'s [NodeId])> {
         let present = self.nodes().all();
-        let running =
-            running.filter(move |(id, running)| present.contains(running.node_id) && !self.removed.contains(id));
-        let added = groups.map(|id| &self.groups[id as usize]).filter(|group| !group.nodes.is_empty());
+        let running = running.filter(move |(id, running)| {
+            present.contains(running.node_id) && !self.removed.contains(id)
+        });
+        let added = groups
+            .map(|id| &self.groups[id as usize])
+            .filter(|group| !group.nodes.is_empty());
         (running.map(|(_, running)| (&running.pod, std::slice::from_ref(&running.node_id))))
             .chain(added.map(|group| (&*group.pod, &group.nodes[..])))
     }
 
     /// The terms of placed pods that may match this one. A term's counts are to be summed.
     pub fn terms_near(&self, pod: &Pod) -> impl Iterator<Item = (TermKind, &Arc<Term>, &Holders)> {
-        self.cluster.pods.terms.near(pod).chain(self.terms.near(pod))
+        self.cluster
+            .pods
+            .terms
+            .near(pod)
+            .chain(self.terms.near(pod))
     }
 }
 
@@ -231,9 +278,18 @@ mod tests {
     /// For each node its pods, its free cpu, and how many of the pods there repel `web`.
     fn summary(overlay: &Overlay, web: &Pod) -> Vec<(Vec<PodRef>, i64, i64)> {
         let of_node = |node_id: NodeId| {
-            let holders = overlay.terms_near(web).flat_map(|(.., holders)| holders.iter());
-            let repelling = holders.filter(|(holder, _)| **holder == node_id).map(|(_, count)| *count).sum();
-            (overlay.refs_on(node_id).collect(), overlay.free(node_id, CPU), repelling)
+            let holders = overlay
+                .terms_near(web)
+                .flat_map(|(.., holders)| holders.iter());
+            let repelling = holders
+                .filter(|(holder, _)| **holder == node_id)
+                .map(|(_, count)| *count)
+                .sum();
+            (
+                overlay.refs_on(node_id).collect(),
+                overlay.free(node_id, CPU),
+                repelling,
+            )
         };
         overlay.nodes().all().iter().map(of_node).collect()
     }
@@ -241,10 +297,15 @@ mod tests {
     #[test]
     fn an_undo_returns_to_each_checkpoint() {
         let term = "{topologyKey: zone, labelSelector: {matchLabels: {app: web}}}";
-        let repels =
-            format!("affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}");
+        let repels = format!(
+            "affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}"
+        );
         let spec = format!("{repels}, {}", requests("cpu: 1"));
-        let cluster = cluster(&[node("a", "", ""), node("b", "", ""), running("web", "a", "app: web", &spec)]);
+        let cluster = cluster(&[
+            node("a", "", ""),
+            node("b", "", ""),
+            running("web", "a", "app: web", &spec),
+        ]);
         let (web, old) = (&cluster.pods[0].pod, PodRef::Running(0));
         let mut overlay = Overlay::new(&cluster, []);
         let new = PodRef::Added(overlay.new_group(Arc::new(web.clone())));
@@ -266,7 +327,14 @@ mod tests {
         assert_eq!(summary(&overlay, web), moved);
 
         overlay.undo_to(start);
-        assert_eq!(summary(&overlay, web), [(vec![old], 3000, 1), (vec![], 4000, 0)]);
-        assert_eq!(overlay.changes().len(), 10, "plugins follow the reversals too");
+        assert_eq!(
+            summary(&overlay, web),
+            [(vec![old], 3000, 1), (vec![], 4000, 0)]
+        );
+        assert_eq!(
+            overlay.changes().len(),
+            10,
+            "plugins follow the reversals too"
+        );
     }
 }

@@ -33,9 +33,14 @@ impl PendingPods {
         namespace: &'a str,
         name: &'a str,
     ) -> impl Iterator<Item = &'a PendingPod> {
-        let pods = self.by_workload.get(&Key::workload(kind, namespace, name)).into_iter().flat_map(Shelf::values);
-        pods.map(Arc::as_ref)
-            .filter(move |one| one.pod.namespace == namespace && one.pod.holder_parts() == (kind, name))
+        let pods = self
+            .by_workload
+            .get(&Key::workload(kind, namespace, name))
+            .into_iter()
+            .flat_map(Shelf::values);
+        pods.map(Arc::as_ref).filter(move |one| {
+            one.pod.namespace == namespace && one.pod.holder_parts() == (kind, name)
+        })
     }
 
     pub(super) fn contains(&self, namespace: &str, name: &str) -> bool {
@@ -44,12 +49,18 @@ impl PendingPods {
 
     pub(super) fn insert(&mut self, pending: Arc<PendingPod>) {
         let pod = &pending.pod;
-        self.by_workload.entry(Key::workload_of(pod)).or_default().insert(pod.name.clone(), pending.clone());
-        self.all.insert((pod.namespace.clone(), pod.name.clone()), pending);
+        self.by_workload
+            .entry(Key::workload_of(pod))
+            .or_default()
+            .insert(pod.name.clone(), pending.clone());
+        self.all
+            .insert((pod.namespace.clone(), pod.name.clone()), pending);
     }
 
     pub(super) fn remove(&mut self, namespace: &str, name: &str) {
-        let Some(pending) = self.all.remove(&(namespace.into(), name.into())) else { return };
+        let Some(pending) = self.all.remove(&(namespace.into(), name.into())) else {
+            return;
+        };
         let key = Key::workload_of(&pending.pod);
         let siblings = self.by_workload.entry(key).or_default();
         siblings.remove(name);

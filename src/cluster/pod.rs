@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::Catalog;
 use crate::model::{
-    Disk, HostPort, Labels, Match, Operator, Owner, PodSpec, PodTerm, Requests, Selector, VolumeSource,
+    Disk, HostPort, Labels, Match, Operator, Owner, PodSpec, PodTerm, Requests, Selector,
+    VolumeSource,
 };
 use crate::model::{Metadata, Quantities};
 use crate::text::{Str, is_placeholder};
@@ -65,20 +66,36 @@ impl Pod {
                 VolumeSource::Ephemeral(_) | VolumeSource::Other => {}
             }
         }
-        let (near, apart) = (&spec.affinity.pod_affinity, &spec.affinity.pod_anti_affinity);
-        if [near, apart].iter().all(|affinity| affinity.required.is_empty() && affinity.preferred.is_empty()) {
+        let (near, apart) = (
+            &spec.affinity.pod_affinity,
+            &spec.affinity.pod_anti_affinity,
+        );
+        if [near, apart]
+            .iter()
+            .all(|affinity| affinity.required.is_empty() && affinity.preferred.is_empty())
+        {
             return self;
         }
-        let required = [(TermKind::RequiredAffinity, near), (TermKind::RequiredAntiAffinity, apart)]
+        let required = [
+            (TermKind::RequiredAffinity, near),
+            (TermKind::RequiredAntiAffinity, apart),
+        ]
+        .into_iter()
+        .flat_map(|(kind, affinity)| affinity.required.iter().map(move |term| (kind, term)));
+        let preferred = [(1, near), (-1, apart)]
             .into_iter()
-            .flat_map(|(kind, affinity)| affinity.required.iter().map(move |term| (kind, term)));
-        let preferred = [(1, near), (-1, apart)].into_iter().flat_map(|(sign, affinity)| {
-            let weight = move |weight: crate::model::Number| {
-                TermKind::Preferred(sign * weight.known().unwrap_or(1).clamp(0, 100))
-            };
-            affinity.preferred.iter().map(move |preference| (weight(preference.weight), &preference.pod_affinity_term))
-        });
-        self.terms = required.chain(preferred).map(|(kind, term)| (kind, Arc::new(Term::of(term, &self)))).collect();
+            .flat_map(|(sign, affinity)| {
+                let weight = move |weight: crate::model::Number| {
+                    TermKind::Preferred(sign * weight.known().unwrap_or(1).clamp(0, 100))
+                };
+                affinity.preferred.iter().map(move |preference| {
+                    (weight(preference.weight), &preference.pod_affinity_term)
+                })
+            });
+        self.terms = required
+            .chain(preferred)
+            .map(|(kind, term)| (kind, Arc::new(Term::of(term, &self))))
+            .collect();
         self
     }
 
@@ -87,7 +104,10 @@ impl Pod {
     }
 
     pub fn terms(&self, wanted: TermKind) -> impl Iterator<Item = &Arc<Term>> + Clone {
-        self.terms.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, term)| term)
+        self.terms
+            .iter()
+            .filter(move |(kind, _)| *kind == wanted)
+            .map(|(_, term)| term)
     }
 
     /// Its workload, as people know it: "DaemonSet kube-system/agent".
@@ -98,8 +118,13 @@ impl Pod {
 
     /// The kind and name of its workload.
     pub fn holder_parts(&self) -> (&str, &str) {
-        let Some(owner) = self.owner.as_ref().filter(|owner| owner.kind != "Node") else { return ("Pod", &self.name) };
-        let hash = self.labels.get("pod-template-hash").filter(|_| owner.kind == "ReplicaSet");
+        let Some(owner) = self.owner.as_ref().filter(|owner| owner.kind != "Node") else {
+            return ("Pod", &self.name);
+        };
+        let hash = self
+            .labels
+            .get("pod-template-hash")
+            .filter(|_| owner.kind == "ReplicaSet");
         match hash.and_then(|hash| owner.name.strip_suffix(hash.as_str())?.strip_suffix('-')) {
             Some(name) => ("Deployment", name),
             None => (&owner.kind, &owner.name),
@@ -108,7 +133,9 @@ impl Pod {
 
     /// It will soon give up its place.
     pub fn is_passing(&self) -> bool {
-        self.terminating || self.ends || self.owner.as_ref().is_some_and(|owner| owner.kind == "Job")
+        self.terminating
+            || self.ends
+            || self.owner.as_ref().is_some_and(|owner| owner.kind == "Job")
     }
 }
 
@@ -127,7 +154,13 @@ pub struct Term {
 impl Term {
     pub fn in_namespace_of(pod: &Pod, selector: Option<Selector>, key: &Str) -> Self {
         let (namespaces, namespace_assumed) = (vec![pod.namespace.clone()], pod.namespace_assumed);
-        Self { selector, namespaces, namespace_selector: None, namespace_assumed, key: key.clone() }
+        Self {
+            selector,
+            namespaces,
+            namespace_selector: None,
+            namespace_assumed,
+            key: key.clone(),
+        }
     }
 
     fn of(written: &PodTerm, pod: &Pod) -> Self {
@@ -148,7 +181,9 @@ impl Term {
     }
 
     pub fn matches_labels(&self, labels: &Labels) -> Match {
-        self.selector.as_ref().map_or(Match::No, |selector| selector.matches(labels))
+        self.selector
+            .as_ref()
+            .map_or(Match::No, |selector| selector.matches(labels))
     }
 
     pub fn matches(&self, pod: &Pod, namespaces: Namespaces) -> Match {
@@ -159,8 +194,15 @@ impl Term {
     }
 
     pub fn reaches(&self, pod: &Pod, namespaces: Namespaces) -> Match {
-        let named = Match::any(self.namespaces.iter().map(|own| Match::of_values(own, &pod.namespace)));
-        let selected = self.namespace_selector.as_ref().map(|selector| namespaces.select(selector, &pod.namespace));
+        let named = Match::any(
+            self.namespaces
+                .iter()
+                .map(|own| Match::of_values(own, &pod.namespace)),
+        );
+        let selected = self
+            .namespace_selector
+            .as_ref()
+            .map(|selector| namespaces.select(selector, &pod.namespace));
         match named.max(selected.unwrap_or(Match::No)) {
             Match::No if self.namespace_assumed || pod.namespace_assumed => Match::Unknown,
             reached => reached,
@@ -177,15 +219,26 @@ impl Term {
 
     /// Whether it matches every pod that the other does.
     pub fn covers(&self, other: &Self) -> bool {
-        let is_everywhere = self.namespace_selector.as_ref().is_some_and(|selector| selector.0.is_empty());
-        let same_scope = other.namespaces.iter().all(|name| self.namespaces.contains(name))
-            && (other.namespace_selector.is_none() || other.namespace_selector == self.namespace_selector);
+        let is_everywhere = self
+            .namespace_selector
+            .as_ref()
+            .is_some_and(|selector| selector.0.is_empty());
+        let same_scope = other
+            .namespaces
+            .iter()
+            .all(|name| self.namespaces.contains(name))
+            && (other.namespace_selector.is_none()
+                || other.namespace_selector == self.namespace_selector);
         let selectors = self.selector.as_ref().zip(other.selector.as_ref());
-        (is_everywhere || same_scope) && selectors.is_some_and(|(own, theirs)| own.is_implied_by(theirs))
+        (is_everywhere || same_scope)
+            && selectors.is_some_and(|(own, theirs)| own.is_implied_by(theirs))
     }
 
     pub fn mentions(&self, key: &str) -> bool {
-        self.selector.iter().flat_map(|selector| &selector.0).any(|requirement| requirement.key == key)
+        self.selector
+            .iter()
+            .flat_map(|selector| &selector.0)
+            .any(|requirement| requirement.key == key)
     }
 }
 
@@ -206,7 +259,11 @@ impl Namespaces<'_> {
     const NAME_LABEL: &'static str = "kubernetes.io/metadata.name";
 
     pub fn select(self, selector: &Selector, name: &Str) -> Match {
-        let known = || self.0.into_iter().filter_map(|catalog| catalog.namespaces.get(name));
+        let known = || {
+            self.0
+                .into_iter()
+                .filter_map(|catalog| catalog.namespaces.get(name))
+        };
         Match::all(selector.0.iter().map(|requirement| {
             if requirement.key == Self::NAME_LABEL {
                 return requirement.admits(Some(name));
@@ -217,8 +274,14 @@ impl Namespaces<'_> {
             let value = known().find_map(|namespace| namespace.labels.get(&requirement.key));
             let as_kept = requirement.admits(value.map(Str::as_str));
             // An apply drops a label that the manifest no longer has, unless something else put it there.
-            let may_be_dropped = known().next().is_some_and(|namespace| !namespace.labels.has(&requirement.key));
-            if may_be_dropped && as_kept != requirement.admits(None) { Match::Unknown } else { as_kept }
+            let may_be_dropped = known()
+                .next()
+                .is_some_and(|namespace| !namespace.labels.has(&requirement.key));
+            if may_be_dropped && as_kept != requirement.admits(None) {
+                Match::Unknown
+            } else {
+                as_kept
+            }
         }))
     }
 }

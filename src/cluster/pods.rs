@@ -25,20 +25,43 @@ pub struct Running {
 impl Running {
     /// Its node id is filled in when it joins a cluster.
     pub(super) fn of(stored: StoredPod) -> Self {
-        let StoredPod { metadata, mut spec, ready, start_time, .. } = stored;
+        let StoredPod {
+            metadata,
+            mut spec,
+            ready,
+            start_time,
+            ..
+        } = stored;
         let pod = Pod::stored(metadata, &spec);
         spec.node_name = Str::default();
         // Among these is the service account's token, whose name differs in every pod.
-        spec.volumes.retain(|volume| volume.source != VolumeSource::Other);
+        spec.volumes
+            .retain(|volume| volume.source != VolumeSource::Other);
         if pod.holder_parts().0 == "DaemonSet" {
-            spec.affinity.node_affinity.required.terms.retain(|term| term.match_fields.is_empty());
+            spec.affinity
+                .node_affinity
+                .required
+                .terms
+                .retain(|term| term.match_fields.is_empty());
         }
-        Self { pod, node_id: 0, spec_key: Key::spec(&spec), spec: Arc::new(spec), ready, start_time }
+        Self {
+            pod,
+            node_id: 0,
+            spec_key: Key::spec(&spec),
+            spec: Arc::new(spec),
+            ready,
+            start_time,
+        }
     }
 
     fn keys(&self) -> impl Iterator<Item = Key> {
         let workload = self.pod.owner.as_ref().map(|_| Key::workload_of(&self.pod));
-        Key::all_of(&self.pod).chain([Key::name(&self.pod.namespace, &self.pod.name), self.spec_key]).chain(workload)
+        Key::all_of(&self.pod)
+            .chain([
+                Key::name(&self.pod.namespace, &self.pod.name),
+                self.spec_key,
+            ])
+            .chain(workload)
     }
 }
 
@@ -64,12 +87,17 @@ impl Pods {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (PodId, &Running)> {
-        (0..).zip(&self.running).filter_map(|(id, running)| Some((id, running.as_deref()?)))
+        (0..)
+            .zip(&self.running)
+            .filter_map(|(id, running)| Some((id, running.as_deref()?)))
     }
 
     /// The pods that have the key, and perhaps others.
     pub fn under(&self, key: Key) -> impl Iterator<Item = (PodId, &Running)> {
-        self.postings.get(key).iter().filter_map(|id| Some((*id, self.get(*id)?)))
+        self.postings
+            .get(key)
+            .iter()
+            .filter_map(|id| Some((*id, self.get(*id)?)))
     }
 
     /// The pods that the selector may match in the namespace, and perhaps others.
@@ -78,18 +106,26 @@ impl Pods {
         selector: &Selector,
         namespace: Option<&str>,
     ) -> impl Iterator<Item = (PodId, &Running)> + use<'_> {
-        let ids =
-            self.postings.narrowest(selector, namespace).unwrap_or_else(|| (0..self.running.len() as PodId).collect());
+        let ids = self
+            .postings
+            .narrowest(selector, namespace)
+            .unwrap_or_else(|| (0..self.running.len() as PodId).collect());
         ids.into_iter().filter_map(|id| Some((id, self.get(id)?)))
     }
 
     pub fn on(&self, node_id: NodeId) -> impl Iterator<Item = (PodId, &Running)> {
-        self.by_node.get(node_id).into_iter().flatten().filter_map(|id| Some((*id, self.get(*id)?)))
+        self.by_node
+            .get(node_id)
+            .into_iter()
+            .flatten()
+            .filter_map(|id| Some((*id, self.get(*id)?)))
     }
 
     pub fn named(&self, namespace: &str, name: &str) -> Option<PodId> {
         let mut found = self.under(Key::name(namespace, name));
-        found.find(|(_, running)| running.pod.name == name && running.pod.namespace == namespace).map(|(id, _)| id)
+        found
+            .find(|(_, running)| running.pod.name == name && running.pod.namespace == namespace)
+            .map(|(id, _)| id)
     }
 
     /// The pods whose [`Pod::holder_parts`] are this kind and name.
@@ -99,8 +135,14 @@ impl Pods {
         namespace: &'a str,
         name: &'a str,
     ) -> impl Iterator<Item = (PodId, &'a Running)> {
-        let key = if kind == "Pod" { Key::name(namespace, name) } else { Key::workload(kind, namespace, name) };
-        self.under(key).filter(move |(_, one)| one.pod.namespace == namespace && one.pod.holder_parts() == (kind, name))
+        let key = if kind == "Pod" {
+            Key::name(namespace, name)
+        } else {
+            Key::workload(kind, namespace, name)
+        };
+        self.under(key).filter(move |(_, one)| {
+            one.pod.namespace == namespace && one.pod.holder_parts() == (kind, name)
+        })
     }
 
     pub fn lowest_priority(&self) -> Option<i64> {
@@ -113,7 +155,10 @@ impl Pods {
     }
 
     pub(super) fn insert(&mut self, mut running: Box<Running>) {
-        if let Some((_, alike)) = self.under(running.spec_key).find(|(_, other)| other.spec == running.spec) {
+        if let Some((_, alike)) = self
+            .under(running.spec_key)
+            .find(|(_, other)| other.spec == running.spec)
+        {
             running.spec = alike.spec.clone();
         }
         let id = self.vacant.pop().unwrap_or(self.running.len() as PodId);
@@ -141,11 +186,14 @@ impl Pods {
     }
 
     pub(super) fn rebind(&mut self, id: PodId, node_id: NodeId) {
-        let Some(mut running) = self.running[id as usize].take() else { return };
+        let Some(mut running) = self.running[id as usize].take() else {
+            return;
+        };
         self.count(&running, -1);
         self.by_node[running.node_id].retain(|own| *own != id);
         running.node_id = node_id;
-        self.by_node.resize_with(self.by_node.len().max(node_id + 1), Vec::new);
+        self.by_node
+            .resize_with(self.by_node.len().max(node_id + 1), Vec::new);
         self.by_node[node_id].push(id);
         self.count(&running, 1);
         self.running[id as usize] = Some(running);
@@ -166,7 +214,8 @@ impl std::ops::Index<PodId> for Pods {
     type Output = Running;
 
     fn index(&self, id: PodId) -> &Running {
-        self.get(id).expect("a pod's id lasts as long as the cluster is borrowed")
+        self.get(id)
+            .expect("a pod's id lasts as long as the cluster is borrowed")
     }
 }
 

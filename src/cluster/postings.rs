@@ -72,12 +72,18 @@ impl Key {
     }
 
     pub fn all_of(pod: &Pod) -> impl Iterator<Item = Self> {
-        (pod.labels.iter().map(|(key, value)| Self::label(key, value)))
-            .chain([Self::namespace(&pod.namespace)])
-            .chain(pod.ports.iter().map(Self::port))
-            .chain(pod.disks.iter().map(|disk| Self::disk(&disk.id)))
-            .chain(pod.claims.iter().map(|claim| Self::claim(&pod.namespace, claim)))
-            .chain(pod.is_passing().then(Self::passing))
+        (pod.labels
+            .iter()
+            .map(|(key, value)| Self::label(key, value)))
+        .chain([Self::namespace(&pod.namespace)])
+        .chain(pod.ports.iter().map(Self::port))
+        .chain(pod.disks.iter().map(|disk| Self::disk(&disk.id)))
+        .chain(
+            pod.claims
+                .iter()
+                .map(|claim| Self::claim(&pod.namespace, claim)),
+        )
+        .chain(pod.is_passing().then(Self::passing))
     }
 }
 
@@ -107,7 +113,9 @@ impl Postings {
 
     pub fn remove(&mut self, keys: impl IntoIterator<Item = Key>, id: u32) {
         for key in keys {
-            let Some(ids) = self.0.get_mut(&key) else { continue };
+            let Some(ids) = self.0.get_mut(&key) else {
+                continue;
+            };
             if let Some(position) = ids.iter().position(|own| *own == id) {
                 ids.swap_remove(position);
             }
@@ -120,7 +128,10 @@ impl Postings {
     /// The shortest list that holds every pod which the selector may match in the namespace, or `None` where only
     /// the whole does.
     pub fn narrowest(&self, selector: &Selector, namespace: Option<&str>) -> Option<Vec<u32>> {
-        let demanded = selector.0.iter().filter(|own| own.operator == Operator::In && !own.has_placeholder());
+        let demanded = selector
+            .0
+            .iter()
+            .filter(|own| own.operator == Operator::In && !own.has_placeholder());
         let by_label = demanded.map(|own| {
             let values = own.values.iter().map(|value| Key::label(&own.key, value));
             let mut keys: SmallVec<[Key; 4]> = values.chain([Key::placeholder(&own.key)]).collect();
@@ -128,7 +139,9 @@ impl Postings {
             keys.dedup();
             keys
         });
-        let by_namespace = namespace.filter(|name| !is_placeholder(name)).map(|name| [Key::namespace(name)][..].into());
+        let by_namespace = namespace
+            .filter(|name| !is_placeholder(name))
+            .map(|name| [Key::namespace(name)][..].into());
         let mut shortest: Option<(usize, SmallVec<[&[u32]; 4]>)> = None;
         for keys in by_label.chain(by_namespace) {
             let lists: SmallVec<[_; 4]> = keys.iter().map(|key| self.get(*key)).collect();

@@ -41,7 +41,9 @@ impl<K: Ord, T> Shelf<K, T> {
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Arc<T>> {
-        self.places.values().filter_map(|place| self.objects[*place].as_ref())
+        self.places
+            .values()
+            .filter_map(|place| self.objects[*place].as_ref())
     }
 
     /// Replaces the object of that key.
@@ -71,25 +73,38 @@ impl<K: Ord, T> Shelf<K, T> {
 }
 
 impl<T> Shelf<Name, T> {
-    pub fn in_namespace<'a>(&'a self, namespace: &Str) -> impl Iterator<Item = &'a Arc<T>> + use<'a, T> {
+    pub fn in_namespace<'a>(
+        &'a self,
+        namespace: &Str,
+    ) -> impl Iterator<Item = &'a Arc<T>> + use<'a, T> {
         places_in(&self.places, namespace.clone()).filter_map(|place| self.objects[place].as_ref())
     }
 }
 
 fn places_in(places: &BTreeMap<Name, usize>, namespace: Str) -> impl Iterator<Item = usize> {
     let from_start = places.range((namespace.clone(), Str::default())..);
-    from_start.take_while(move |((own, _), _)| *own == namespace).map(|(_, place)| *place)
+    from_start
+        .take_while(move |((own, _), _)| *own == namespace)
+        .map(|(_, place)| *place)
 }
 
 impl<K, T> Default for Shelf<K, T> {
     fn default() -> Self {
-        Self { places: BTreeMap::new(), objects: Vec::new(), vacant: Vec::new() }
+        Self {
+            places: BTreeMap::new(),
+            objects: Vec::new(),
+            vacant: Vec::new(),
+        }
     }
 }
 
 impl<K: Clone, T> Clone for Shelf<K, T> {
     fn clone(&self) -> Self {
-        Self { places: self.places.clone(), objects: self.objects.clone(), vacant: self.vacant.clone() }
+        Self {
+            places: self.places.clone(),
+            objects: self.objects.clone(),
+            vacant: self.vacant.clone(),
+        }
     }
 }
 
@@ -102,7 +117,10 @@ mod tests {
         let (mut shelf, mut map) = (Shelf::default(), BTreeMap::new());
         let mut random = fastrand::Rng::with_seed(1);
         for step in 0..2000 {
-            let key: Name = (random.u8(..3).to_string().into(), random.u8(..5).to_string().into());
+            let key: Name = (
+                random.u8(..3).to_string().into(),
+                random.u8(..5).to_string().into(),
+            );
             if random.bool() {
                 shelf.insert(key.clone(), Arc::new(step));
                 map.insert(key.clone(), Arc::new(step));
@@ -111,7 +129,10 @@ mod tests {
             }
             assert_eq!(shelf.get(&key), map.get(&key));
             assert!(shelf.values().eq(map.values()));
-            let neighbours = map.iter().filter(|((namespace, _), _)| *namespace == key.0).map(|(_, object)| object);
+            let neighbours = map
+                .iter()
+                .filter(|((namespace, _), _)| *namespace == key.0)
+                .map(|(_, object)| object);
             assert!(shelf.in_namespace(&key.0).eq(neighbours));
         }
         assert!(shelf.objects.len() <= 3 * 5 + 1);

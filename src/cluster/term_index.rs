@@ -17,7 +17,9 @@ pub struct TermIndex(FxHashMap<Key, FxHashMap<(TermKind, Arc<Term>), Holders>>);
 impl TermIndex {
     pub fn count(&mut self, pod: &Pod, node_id: NodeId, change: i64) {
         for held in &pod.terms {
-            let Some(key) = self.bucket_for(held) else { continue };
+            let Some(key) = self.bucket_for(held) else {
+                continue;
+            };
             let bucket = self.0.entry(key).or_default();
             let holders = bucket.entry(held.clone()).or_default();
             let count = holders.entry(node_id).or_default();
@@ -38,10 +40,15 @@ impl TermIndex {
     fn bucket_for(&self, held: &(TermKind, Arc<Term>)) -> Option<Key> {
         let term = &held.1;
         let namespace = term.sole_namespace().map(|name| name.as_str());
-        let demanded =
-            term.selector.as_ref()?.0.iter().filter(|own| own.operator == Operator::In && own.values.len() == 1);
-        let keys: SmallVec<[Key; 4]> =
-            demanded.map(|own| Key::label(&own.key, &own.values[0]).within(namespace)).collect();
+        let demanded = term
+            .selector
+            .as_ref()?
+            .0
+            .iter()
+            .filter(|own| own.operator == Operator::In && own.values.len() == 1);
+        let keys: SmallVec<[Key; 4]> = demanded
+            .map(|own| Key::label(&own.key, &own.values[0]).within(namespace))
+            .collect();
         let crowding = |key: &Key| match self.0.get(key) {
             Some(bucket) if bucket.contains_key(held) => 0,
             bucket => 1 + bucket.map_or(0, |bucket| bucket.len()),
@@ -55,9 +62,16 @@ impl TermIndex {
 
     /// Every term that certainly matches the pod, and some that do not.
     pub fn near(&self, pod: &Pod) -> impl Iterator<Item = (TermKind, &Arc<Term>, &Holders)> {
-        let keys = pod.labels.iter().map(|(key, value)| Key::label(key, value)).chain([Key::namespace("")]);
+        let keys = pod
+            .labels
+            .iter()
+            .map(|(key, value)| Key::label(key, value))
+            .chain([Key::namespace("")]);
         let keys = keys.flat_map(|key| [key.within(None), key.within(Some(&pod.namespace))]);
         let buckets: SmallVec<[_; 4]> = keys.filter_map(|key| self.0.get(&key)).collect();
-        buckets.into_iter().flatten().map(|((kind, term), holders)| (*kind, term, holders))
+        buckets
+            .into_iter()
+            .flatten()
+            .map(|((kind, term), holders)| (*kind, term, holders))
     }
 }

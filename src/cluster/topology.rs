@@ -58,9 +58,10 @@ impl Domain {
     }
 
     pub fn intersects(&self, nodes: &NodeSet) -> bool {
-        self.set
-            .as_ref()
-            .map_or_else(|| self.members().any(|node_id| nodes.contains(node_id)), |set| set.intersects(nodes))
+        self.set.as_ref().map_or_else(
+            || self.members().any(|node_id| nodes.contains(node_id)),
+            |set| set.intersects(nodes),
+        )
     }
 }
 
@@ -70,7 +71,10 @@ impl Topology {
     }
 
     pub fn domain_of(&self, node_id: NodeId) -> Option<DomainId> {
-        self.domain_of.get(node_id).filter(|id| **id != NO_DOMAIN).map(|id| *id as DomainId)
+        self.domain_of
+            .get(node_id)
+            .filter(|id| **id != NO_DOMAIN)
+            .map(|id| *id as DomainId)
     }
 
     pub fn domain(&self, id: DomainId) -> &Domain {
@@ -92,8 +96,15 @@ impl Topology {
 
     /// Up to `reach` domains on each side of the value, in the order of their values.
     pub fn near(&self, value: &str, reach: usize) -> impl Iterator<Item = &Domain> {
-        let before = self.by_value.range::<str, _>((Unbounded, Excluded(value))).rev().take(reach);
-        let after = self.by_value.range::<str, _>((Excluded(value), Unbounded)).take(reach);
+        let before = self
+            .by_value
+            .range::<str, _>((Unbounded, Excluded(value)))
+            .rev()
+            .take(reach);
+        let after = self
+            .by_value
+            .range::<str, _>((Excluded(value), Unbounded))
+            .take(reach);
         before.chain(after).map(|(_, id)| &self.domains[*id])
     }
 
@@ -106,7 +117,11 @@ impl Topology {
     pub fn domains_among(&self, nodes: &NodeSet) -> usize {
         match self.is_per_node() {
             true => nodes.and(&self.holders).len(),
-            false => self.domains.iter().filter(|domain| domain.intersects(nodes)).count(),
+            false => self
+                .domains
+                .iter()
+                .filter(|domain| domain.intersects(nodes))
+                .count(),
         }
     }
 
@@ -116,12 +131,18 @@ impl Topology {
             return nodes.and(&self.holders);
         }
         let mut around = NodeSet::default();
-        self.domains.iter().filter(|domain| domain.intersects(nodes)).for_each(|domain| domain.add_to(&mut around));
+        self.domains
+            .iter()
+            .filter(|domain| domain.intersects(nodes))
+            .for_each(|domain| domain.add_to(&mut around));
         around
     }
 
     pub(super) fn insert(&mut self, node_id: NodeId, value: &Str) {
-        let id = *self.by_value.entry(value.clone()).or_insert_with(|| self.vacant.pop().unwrap_or(self.domains.len()));
+        let id = *self
+            .by_value
+            .entry(value.clone())
+            .or_insert_with(|| self.vacant.pop().unwrap_or(self.domains.len()));
         if id == self.domains.len() {
             self.domains.push(Domain::default());
         }
@@ -130,7 +151,9 @@ impl Topology {
         domain.members.push(node_id as u32);
         match &mut domain.set {
             Some(set) => set.insert(node_id),
-            None if domain.members.len() >= Domain::LARGE => domain.set = Some(domain.members().collect()),
+            None if domain.members.len() >= Domain::LARGE => {
+                domain.set = Some(domain.members().collect())
+            }
             None => {}
         }
         if self.domain_of.len() <= node_id {

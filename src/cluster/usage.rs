@@ -33,7 +33,10 @@ impl Usage {
             PODS => self.requested(node_id).pods,
             _ => {
                 let column = self.others.iter().find(|(name, _)| name == resource);
-                column.and_then(|(_, column)| column.get(node_id)).copied().unwrap_or(0)
+                column
+                    .and_then(|(_, column)| column.get(node_id))
+                    .copied()
+                    .unwrap_or(0)
             }
         }
     }
@@ -42,7 +45,8 @@ impl Usage {
     pub fn count(&mut self, pod: &Pod, node_id: NodeId, change: i64) {
         let requests = &pod.requests;
         // Wrapping keeps a removal the exact inverse of its addition, however absurd the request.
-        let apply = |total: &mut i64, units: i64| *total = total.wrapping_add(units.min(1 << 52) * change);
+        let apply =
+            |total: &mut i64, units: i64| *total = total.wrapping_add(units.min(1 << 52) * change);
         let requested = grown(&mut self.by_node, node_id);
         apply(&mut requested.cpu, requests.cpu);
         apply(&mut requested.memory, requests.memory);
@@ -51,10 +55,14 @@ impl Usage {
         apply(&mut requested.pods, 1);
         apply(&mut requested.volumes, pod.volume_count() as i64);
         for (name, units) in &requests.others {
-            let column = self.others.iter().position(|(own, _)| own == name).unwrap_or_else(|| {
-                self.others.push((name.clone(), Vec::new()));
-                self.others.len() - 1
-            });
+            let column = self
+                .others
+                .iter()
+                .position(|(own, _)| own == name)
+                .unwrap_or_else(|| {
+                    self.others.push((name.clone(), Vec::new()));
+                    self.others.len() - 1
+                });
             apply(grown(&mut self.others[column].1, node_id), *units);
         }
     }

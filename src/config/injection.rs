@@ -11,7 +11,12 @@ use crate::text::Str;
 
 #[derive(Default, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields, expecting = "a mapping of what is added to which pods")]
+#[serde(
+    default,
+    rename_all = "camelCase",
+    deny_unknown_fields,
+    expecting = "a mapping of what is added to which pods"
+)]
 pub struct WrittenInjection {
     namespaces: Several<Str>,
     namespace_selector: Option<String>,
@@ -67,16 +72,32 @@ enum Effect {
 
 impl WrittenInjection {
     pub fn resolve(self, field: Field) -> Result<Injection, Problem> {
-        if self.containers.is_empty() && self.tolerations.is_empty() && self.node_selector.is_empty() {
-            return Err(Problem::at(field, "adds nothing; give it `containers`, `tolerations` or `nodeSelector`"));
+        if self.containers.is_empty()
+            && self.tolerations.is_empty()
+            && self.node_selector.is_empty()
+        {
+            return Err(Problem::at(
+                field,
+                "adds nothing; give it `containers`, `tolerations` or `nodeSelector`",
+            ));
         }
         let selector = |key: &str, text: Option<String>| match text {
-            Some(text) => text.parse::<Selector>().map_err(|cause| Problem::at(field.clone().key(key), cause)),
+            Some(text) => text
+                .parse::<Selector>()
+                .map_err(|cause| Problem::at(field.clone().key(key), cause)),
             None => Ok(Selector::default()),
         };
-        let mut mutation = Mutation { node_selector: self.node_selector, ..Mutation::default() };
-        for (index, WrittenContainer { name, resources }) in self.containers.into_iter().enumerate() {
-            let field = field.clone().key("containers").index(index).key("resources");
+        let mut mutation = Mutation {
+            node_selector: self.node_selector,
+            ..Mutation::default()
+        };
+        for (index, WrittenContainer { name, resources }) in self.containers.into_iter().enumerate()
+        {
+            let field = field
+                .clone()
+                .key("containers")
+                .index(index)
+                .key("resources");
             let requests = quantities(resources.requests, &field.clone().key("requests"))?;
             let limits = quantities(resources.limits, &field.key("limits"))?;
             mutation.containers.push(Container {
@@ -85,10 +106,28 @@ impl WrittenInjection {
                 ..Container::default()
             });
         }
-        for WrittenToleration { key, operator, value, effect } in self.tolerations {
-            let operator = operator.map(|operator| format!("{operator:?}")).unwrap_or_default().into();
-            let effect = effect.map(|effect| format!("{effect:?}")).unwrap_or_default().into();
-            mutation.tolerations.push(Toleration { key, operator, value, effect, ..Toleration::default() });
+        for WrittenToleration {
+            key,
+            operator,
+            value,
+            effect,
+        } in self.tolerations
+        {
+            let operator = operator
+                .map(|operator| format!("{operator:?}"))
+                .unwrap_or_default()
+                .into();
+            let effect = effect
+                .map(|effect| format!("{effect:?}"))
+                .unwrap_or_default()
+                .into();
+            mutation.tolerations.push(Toleration {
+                key,
+                operator,
+                value,
+                effect,
+                ..Toleration::default()
+            });
         }
         Ok(Injection {
             namespaces: self.namespaces.0,

@@ -89,15 +89,24 @@ impl Config {
     /// The nearest config above the working directory, or else above `first_path`.
     pub fn find(first_path: Option<&Path>) -> Result<Self> {
         let here = Path::new(".");
-        let starts = [here].into_iter().chain(first_path.filter(|path| !paths::is_standard_stream(path)));
+        let starts = [here]
+            .into_iter()
+            .chain(first_path.filter(|path| !paths::is_standard_stream(path)));
         let found = starts.map(paths::absolute).find_map(|start| {
-            start.ancestors().flat_map(|folder| NAMES.map(|name| folder.join(name))).find(|file| file.is_file())
+            start
+                .ancestors()
+                .flat_map(|folder| NAMES.map(|name| folder.join(name)))
+                .find(|file| file.is_file())
         });
-        found.map_or_else(|| Ok(Self::default()), |file| Self::load(&paths::relative(&file, here)))
+        found.map_or_else(
+            || Ok(Self::default()),
+            |file| Self::load(&paths::relative(&file, here)),
+        )
     }
 
     pub fn load(file: &Path) -> Result<Self> {
-        let text = read(file).with_context(|| format!("cannot read the config {}", file.display()))?;
+        let text =
+            read(file).with_context(|| format!("cannot read the config {}", file.display()))?;
         written::parse(&text)
             .and_then(|written| resolve::config(written, file))
             .map_err(|problem| problem.error(file, &text))
@@ -105,11 +114,17 @@ impl Config {
 
     /// The folder that the config's paths and patterns start from.
     pub fn root(&self) -> &Path {
-        self.file.as_deref().map_or(Path::new("."), paths::folder_of)
+        self.file
+            .as_deref()
+            .map_or(Path::new("."), paths::folder_of)
     }
 }
 
 fn read(file: &Path) -> Result<String> {
-    ensure!(fs::metadata(file)?.len() <= LARGEST, "it is larger than {} MiB", LARGEST >> 20);
+    ensure!(
+        fs::metadata(file)?.len() <= LARGEST,
+        "it is larger than {} MiB",
+        LARGEST >> 20
+    );
     source::decode(fs::read(file)?).map_err(|cause| anyhow!("{cause}"))
 }

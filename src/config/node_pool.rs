@@ -9,14 +9,19 @@ use serde::{Deserialize, Deserializer};
 use super::problem::Problem;
 use super::written::Several;
 use crate::model::{
-    self, Labels, NO_EXECUTE, NO_SCHEDULE, Operator, PREFER_NO_SCHEDULE, Pool, Quantities, Quantity, Requirement, ZONE,
+    self, Labels, NO_EXECUTE, NO_SCHEDULE, Operator, PREFER_NO_SCHEDULE, Pool, Quantities,
+    Quantity, Requirement, ZONE,
 };
 use crate::source::Field;
 use crate::text::Str;
 
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "a node pool with a name")]
+#[serde(
+    rename_all = "camelCase",
+    deny_unknown_fields,
+    expecting = "a node pool with a name"
+)]
 pub struct NodePool {
     pub name: Str,
     #[serde(default)]
@@ -40,13 +45,24 @@ impl NodePool {
             max_nodes: self.max_nodes,
             ..Pool::default()
         };
-        let labels = self.labels.into_iter().map(|(key, values)| (field.clone().key("labels").key(&key), key, values));
-        for (field, key, values) in
-            labels.chain(self.zones.map(|zones| (field.clone().key("zones"), ZONE.into(), zones)))
-        {
-            pool.require(&Requirement::new(&key, Operator::In, values.0.into_iter().map(Str::from)));
+        let labels = self
+            .labels
+            .into_iter()
+            .map(|(key, values)| (field.clone().key("labels").key(&key), key, values));
+        for (field, key, values) in labels.chain(
+            self.zones
+                .map(|zones| (field.clone().key("zones"), ZONE.into(), zones)),
+        ) {
+            pool.require(&Requirement::new(
+                &key,
+                Operator::In,
+                values.0.into_iter().map(Str::from),
+            ));
             if pool.values(&key).is_empty() {
-                return Err(Problem::at(field, format!("leaves no value for {key}; write \"\" for an empty one")));
+                return Err(Problem::at(
+                    field,
+                    format!("leaves no value for {key}; write \"\" for an empty one"),
+                ));
             }
         }
         Ok(pool)
@@ -54,7 +70,10 @@ impl NodePool {
 }
 
 pub fn quantities(written: Labels, field: &Field) -> Result<Quantities, Problem> {
-    let is_amount = |text: &str| text.parse::<Quantity>().is_ok_and(|amount| !amount.is_negative());
+    let is_amount = |text: &str| {
+        text.parse::<Quantity>()
+            .is_ok_and(|amount| !amount.is_negative())
+    };
     if let Some((resource, text)) = written.iter().find(|(_, text)| !is_amount(text)) {
         let message = format!("`{text}` is not a quantity such as 4, 500m or 16Gi");
         return Err(Problem::at(field.clone().key(resource), message));
@@ -105,13 +124,15 @@ impl<'de> Deserialize<'de> for Taint {
                 f.write_str("KEY=VALUE:EFFECT, or {key, value, effect}")
             }
             fn visit_str<E: de::Error>(self, text: &str) -> Result<Taint, E> {
-                let (pair, effect) =
-                    text.rsplit_once(':').ok_or_else(|| E::invalid_value(de::Unexpected::Str(text), &self))?;
+                let (pair, effect) = text
+                    .rsplit_once(':')
+                    .ok_or_else(|| E::invalid_value(de::Unexpected::Str(text), &self))?;
                 let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
                 Taint::checked(key, value, effect)
             }
             fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Taint, A::Error> {
-                let TaintFields { key, value, effect } = TaintFields::deserialize(MapAccessDeserializer::new(map))?;
+                let TaintFields { key, value, effect } =
+                    TaintFields::deserialize(MapAccessDeserializer::new(map))?;
                 Taint::checked(&key, &value, &effect)
             }
         }

@@ -22,27 +22,63 @@ use crate::text::Str;
 
 pub fn config(mut written: written::File, file: &Path) -> Result<Config, Problem> {
     let root = paths::folder_of(file);
-    let sources = written.sources.iter().map(|(url, path)| source(url, path, root)).collect::<Result<_, _>>()?;
-    let whole_folder = Target { paths: vec![root.into()], sources, ..Target::default() };
-    let base = target(written.take_top_level(), Field::default(), &whole_folder, root)?;
-    unique_names("targets", written.targets.iter().map(|target| target.name.as_deref().unwrap_or_default()))?;
-    unique_names("policies", written.policies.iter().map(|policy| policy.name.as_str()))?;
+    let sources = written
+        .sources
+        .iter()
+        .map(|(url, path)| source(url, path, root))
+        .collect::<Result<_, _>>()?;
+    let whole_folder = Target {
+        paths: vec![root.into()],
+        sources,
+        ..Target::default()
+    };
+    let base = target(
+        written.take_top_level(),
+        Field::default(),
+        &whole_folder,
+        root,
+    )?;
+    unique_names(
+        "targets",
+        written
+            .targets
+            .iter()
+            .map(|target| target.name.as_deref().unwrap_or_default()),
+    )?;
+    unique_names(
+        "policies",
+        written.policies.iter().map(|policy| policy.name.as_str()),
+    )?;
     let policies = each(written.policies, Field::of("policies"), policy)?;
-    let rules: Vec<_> =
-        RULES.iter().map(|rule| &*rule.name).chain(policies.iter().map(|policy| &*policy.name)).collect();
+    let rules: Vec<_> = RULES
+        .iter()
+        .map(|rule| &*rule.name)
+        .chain(policies.iter().map(|policy| &*policy.name))
+        .collect();
     let severity = |(name, level): (&String, &written::Level)| {
-        Ok((rule(name, Field::of("rules").key(name), &rules)?, level.severity()))
+        Ok((
+            rule(name, Field::of("rules").key(name), &rules)?,
+            level.severity(),
+        ))
     };
     let suppression = Suppression {
-        severities: written.rules.iter().map(severity).collect::<Result<_, Problem>>()?,
-        ignores: each(written.ignore, Field::of("ignore"), |entry, field| ignore(entry, field, &rules))?,
+        severities: written
+            .rules
+            .iter()
+            .map(severity)
+            .collect::<Result<_, Problem>>()?,
+        ignores: each(written.ignore, Field::of("ignore"), |entry, field| {
+            ignore(entry, field, &rules)
+        })?,
         distrusts_manifests: written.ignore_annotation == Some(false),
         root: root.into(),
         baseline: None,
     };
     Ok(Config {
         file: Some(file.into()),
-        targets: each(written.targets, Field::of("targets"), |entry, field| target(entry, field, &base, root))?,
+        targets: each(written.targets, Field::of("targets"), |entry, field| {
+            target(entry, field, &base, root)
+        })?,
         excludes: each(written.exclude.0, Field::of("exclude"), |pattern, field| {
             glob(&pattern, field, true).map(|_| pattern)
         })?,
@@ -55,8 +91,16 @@ pub fn config(mut written: written::File, file: &Path) -> Result<Config, Problem
     })
 }
 
-fn each<T, U>(items: Vec<T>, list: Field, resolve: impl Fn(T, Field) -> Result<U, Problem>) -> Result<Vec<U>, Problem> {
-    items.into_iter().enumerate().map(|(index, item)| resolve(item, list.clone().index(index))).collect()
+fn each<T, U>(
+    items: Vec<T>,
+    list: Field,
+    resolve: impl Fn(T, Field) -> Result<U, Problem>,
+) -> Result<Vec<U>, Problem> {
+    items
+        .into_iter()
+        .enumerate()
+        .map(|(index, item)| resolve(item, list.clone().index(index)))
+        .collect()
 }
 
 fn unique_names<'a>(list: &str, names: impl Iterator<Item = &'a str>) -> Result<(), Problem> {
@@ -67,14 +111,21 @@ fn unique_names<'a>(list: &str, names: impl Iterator<Item = &'a str>) -> Result<
             return Err(Problem::at(field, "a name is needed"));
         }
         if !seen.insert(name) {
-            return Err(Problem::at(field, format!("`{name}` is the name of an earlier entry")));
+            return Err(Problem::at(
+                field,
+                format!("`{name}` is the name of an earlier entry"),
+            ));
         }
     }
     Ok(())
 }
 
 fn rooted(path: &Path, root: &Path) -> PathBuf {
-    if path.is_absolute() { path.into() } else { paths::relative(&root.join(path), Path::new(".")) }
+    if path.is_absolute() {
+        path.into()
+    } else {
+        paths::relative(&root.join(path), Path::new("."))
+    }
 }
 
 /// A path, or what it matches if it is a pattern.
@@ -83,28 +134,48 @@ fn expanded(path: &Path, field: Field, root: &Path) -> Result<Vec<PathBuf>, Prob
     if !paths::is_pattern(&pattern) || root.join(path).exists() {
         return Ok(vec![rooted(path, root)]);
     }
-    let found = paths::matching(root, &pattern).map_err(|error| Problem::at(field, error.to_string()))?;
+    let found =
+        paths::matching(root, &pattern).map_err(|error| Problem::at(field, error.to_string()))?;
     if found.is_empty() {
         // Like any missing path, it stops only a run that needs it.
         return Ok(vec![rooted(path, root)]);
     }
-    Ok(found.iter().map(|path| rooted(Path::new(path), root)).collect())
+    Ok(found
+        .iter()
+        .map(|path| rooted(Path::new(path), root))
+        .collect())
 }
 
 fn source(url: &str, path: &Path, root: &Path) -> Result<(String, PathBuf), Problem> {
     if url.is_empty() || path.as_os_str().is_empty() {
-        return Err(Problem::at(Field::of("sources").key(url), "needs a URL and a folder"));
+        return Err(Problem::at(
+            Field::of("sources").key(url),
+            "needs a URL and a folder",
+        ));
     }
     Ok((url.into(), rooted(path, root)))
 }
 
-fn target(written: written::Target, field: Field, base: &Target, root: &Path) -> Result<Target, Problem> {
+fn target(
+    written: written::Target,
+    field: Field,
+    base: &Target,
+    root: &Path,
+) -> Result<Target, Problem> {
     let files = |own: Option<Several<PathBuf>>, inherited: &Vec<PathBuf>| {
-        own.map_or_else(|| inherited.clone(), |own| own.0.iter().map(|path| rooted(path, root)).collect())
+        own.map_or_else(
+            || inherited.clone(),
+            |own| own.0.iter().map(|path| rooted(path, root)).collect(),
+        )
     };
-    let names = |own: Option<Several<Str>>, inherited: &Vec<Str>| own.map_or_else(|| inherited.clone(), |own| own.0);
+    let names = |own: Option<Several<Str>>, inherited: &Vec<Str>| {
+        own.map_or_else(|| inherited.clone(), |own| own.0)
+    };
     let paths = match written.paths {
-        Some(own) => each(own.0, field.clone().key("paths"), |path, field| expanded(&path, field, root))?.concat(),
+        Some(own) => each(own.0, field.clone().key("paths"), |path, field| {
+            expanded(&path, field, root)
+        })?
+        .concat(),
         None => base.paths.clone(),
     };
     // Either one says which cluster it is, and so replaces both of the top level's.
@@ -115,7 +186,12 @@ fn target(written: written::Target, field: Field, base: &Target, root: &Path) ->
     };
     let inherited = &base.settings;
     let growth = match (written.autoscaled, written.fixed_nodes) {
-        (Some(true), Some(true)) => return Err(Problem::at(field.key("fixedNodes"), "contradicts `autoscaled`")),
+        (Some(true), Some(true)) => {
+            return Err(Problem::at(
+                field.key("fixedNodes"),
+                "contradicts `autoscaled`",
+            ));
+        }
         (Some(true), _) => Growth::Autoscaled,
         (_, Some(true)) => Growth::Fixed,
         (None, None) => inherited.growth,
@@ -125,14 +201,22 @@ fn target(written: written::Target, field: Field, base: &Target, root: &Path) ->
         kube_version: None,
         growth,
         injections: match written.injections {
-            Some(own) => each(own, field.clone().key("injections"), WrittenInjection::resolve)?,
+            Some(own) => each(
+                own,
+                field.clone().key("injections"),
+                WrittenInjection::resolve,
+            )?,
             None => inherited.injections.clone(),
         },
-        pools: written
-            .node_pools
-            .map_or_else(|| Ok(inherited.pools.clone()), |own| pools(own, field.key("nodePools")))?,
+        pools: written.node_pools.map_or_else(
+            || Ok(inherited.pools.clone()),
+            |own| pools(own, field.key("nodePools")),
+        )?,
         dedicated_taints: names(written.dedicated_taints, &inherited.dedicated_taints),
-        admission_plugins: written.admission_plugins.map(|own| own.0).or_else(|| inherited.admission_plugins.clone()),
+        admission_plugins: written
+            .admission_plugins
+            .map(|own| own.0)
+            .or_else(|| inherited.admission_plugins.clone()),
         schedulers: names(written.schedulers, &inherited.schedulers),
         ..Settings::default()
     };
@@ -152,14 +236,17 @@ fn target(written: written::Target, field: Field, base: &Target, root: &Path) ->
 }
 
 fn pools(written: Vec<NodePool>, field: Field) -> Result<Vec<Arc<Pool>>, Problem> {
-    each(written, field, |pool, field| pool.resolve(field).map(Arc::new))
+    each(written, field, |pool, field| {
+        pool.resolve(field).map(Arc::new)
+    })
 }
 
 fn rule(name: &str, field: Field, known: &[&str]) -> Result<Str, Problem> {
     if known.contains(&name) {
         return Ok(name.into());
     }
-    let hint = suggestion(name, known.iter().copied()).unwrap_or_else(|| "`afflint rules` lists them".into());
+    let hint = suggestion(name, known.iter().copied())
+        .unwrap_or_else(|| "`afflint rules` lists them".into());
     Err(Problem::at(field, format!("unknown rule `{name}`; {hint}")))
 }
 
@@ -171,12 +258,25 @@ fn ignore(written: written::Ignore, field: Field, known: &[&str]) -> Result<Igno
         ));
     }
     let key = |key| field.clone().key(key);
-    let rules = written.rules.map(|rules| each(rules.0, key("rules"), |name, field| rule(&name, field, known)));
+    let rules = written.rules.map(|rules| {
+        each(rules.0, key("rules"), |name, field| {
+            rule(&name, field, known)
+        })
+    });
     Ok(Ignore {
-        workload: written.workload.map(|pattern| workload_glob(&pattern, key("workload"))).transpose()?,
+        workload: written
+            .workload
+            .map(|pattern| workload_glob(&pattern, key("workload")))
+            .transpose()?,
         file: written
             .file
-            .map(|pattern| glob(pattern.trim_start_matches("./").trim_end_matches('/'), key("file"), true))
+            .map(|pattern| {
+                glob(
+                    pattern.trim_start_matches("./").trim_end_matches('/'),
+                    key("file"),
+                    true,
+                )
+            })
             .transpose()?,
         rules: rules.transpose()?,
     })
@@ -184,36 +284,61 @@ fn ignore(written: written::Ignore, field: Field, known: &[&str]) -> Result<Igno
 
 fn workload_glob(pattern: &str, field: Field) -> Result<GlobMatcher, Problem> {
     match pattern.split('/').collect::<Vec<_>>()[..] {
-        [_] => Err(Problem::at(field, format!("`{pattern}` is neither KIND/NAME nor KIND/NAMESPACE/NAME"))),
+        [_] => Err(Problem::at(
+            field,
+            format!("`{pattern}` is neither KIND/NAME nor KIND/NAMESPACE/NAME"),
+        )),
         [kind, name] => glob(&format!("{kind}/*/{name}"), field, false),
         _ => glob(pattern, field, false),
     }
 }
 
 fn glob(pattern: &str, field: Field, of_files: bool) -> Result<GlobMatcher, Problem> {
-    let glob = GlobBuilder::new(pattern).literal_separator(of_files).case_insensitive(!of_files).build();
-    glob.map(|glob| glob.compile_matcher()).map_err(|error| Problem::at(field, error.to_string()))
+    let glob = GlobBuilder::new(pattern)
+        .literal_separator(of_files)
+        .case_insensitive(!of_files)
+        .build();
+    glob.map(|glob| glob.compile_matcher())
+        .map_err(|error| Problem::at(field, error.to_string()))
 }
 
 fn policy(written: written::Policy, field: Field) -> Result<Policy, Problem> {
-    let written::Policy { name, applies, require, message, severity } = written;
+    let written::Policy {
+        name,
+        applies,
+        require,
+        message,
+        severity,
+    } = written;
     let refuse = |key, problem: String| Problem::at(field.clone().key(key), problem);
     if registry::find(&name).is_some() {
         return Err(refuse("name", format!("`{name}` is a built-in rule")));
     }
     // The name has to fit in `afflint/ignore: a,b` and in `# afflint: ignore[a]`.
-    if !name.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c)) {
-        return Err(refuse("name", format!("`{name}` may hold only letters, digits and - _ . /")));
+    if !name
+        .chars()
+        .all(|c| c.is_alphanumeric() || "-_./".contains(c))
+    {
+        return Err(refuse(
+            "name",
+            format!("`{name}` may hold only letters, digits and - _ . /"),
+        ));
     }
     if message.trim().is_empty() {
         return Err(refuse("message", "a message is needed".into()));
     }
     let compile = |key, source: &str| {
-        Expression::compile(source)
-            .map_err(|cause| refuse(key, format!("the policy `{name}` does not compile: {cause}")))
+        Expression::compile(source).map_err(|cause| {
+            refuse(
+                key,
+                format!("the policy `{name}` does not compile: {cause}"),
+            )
+        })
     };
     Ok(Policy {
-        applies: applies.map(|source| compile("match", &source)).transpose()?,
+        applies: applies
+            .map(|source| compile("match", &source))
+            .transpose()?,
         require: compile("require", &require)?,
         message: message.split_whitespace().collect::<Vec<_>>().join(" "),
         severity: severity.unwrap_or(Severity::Error),

@@ -48,11 +48,17 @@ impl<T: JsonSchema> JsonSchema for Several<T> {
 }
 
 fn schema() -> serde_json::Value {
-    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<File>().to_value();
+    let mut schema = SchemaSettings::draft07()
+        .into_generator()
+        .into_root_schema_for::<File>()
+        .to_value();
     schema["title"] = "afflint's config".into();
     // A target repeats keys of the top level, which describes them.
     let top_level = schema["properties"].clone();
-    for (key, property) in schema["definitions"]["Target"]["properties"].as_object_mut().unwrap() {
+    for (key, property) in schema["definitions"]["Target"]["properties"]
+        .as_object_mut()
+        .unwrap()
+    {
         if let Some(described) = top_level.get(key) {
             *property = described.clone();
         }
@@ -66,12 +72,18 @@ fn the_published_schema_is_current() {
     if env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
         fs::write(PATH, &text).unwrap();
     }
-    assert!(fs::read_to_string(PATH).unwrap() == text, "run `INSTA_UPDATE=always cargo test --lib schema`");
+    assert!(
+        fs::read_to_string(PATH).unwrap() == text,
+        "run `INSTA_UPDATE=always cargo test --lib schema`"
+    );
 }
 
 #[test]
 fn every_key_is_described() {
     for (key, property) in schema()["properties"].as_object().unwrap() {
-        assert!(property.get("description").is_some(), "{key} needs a doc comment");
+        assert!(
+            property.get("description").is_some(),
+            "{key} needs a doc comment"
+        );
     }
 }

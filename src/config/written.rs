@@ -21,7 +21,12 @@ const VERSION: &str = "1";
 
 #[derive(Default, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields, expecting = "a mapping of settings")]
+#[serde(
+    default,
+    rename_all = "camelCase",
+    deny_unknown_fields,
+    expecting = "a mapping of settings"
+)]
 pub struct File {
     /// The format's version: 1.
     version: Option<Str>,
@@ -81,7 +86,12 @@ pub struct File {
 // `File` repeats these keys, since serde cannot both flatten a struct and refuse unknown keys.
 #[derive(Default, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields, expecting = "a target with a name")]
+#[serde(
+    default,
+    rename_all = "camelCase",
+    deny_unknown_fields,
+    expecting = "a target with a name"
+)]
 pub struct Target {
     pub name: Option<String>,
     pub paths: Option<Several<PathBuf>>,
@@ -147,7 +157,11 @@ impl Level {
 
 #[derive(Default, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(default, deny_unknown_fields, expecting = "a mapping with `workload` or `file`, and `rules`")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "a mapping with `workload` or `file`, and `rules`"
+)]
 pub struct Ignore {
     pub workload: Option<String>,
     pub file: Option<String>,
@@ -160,7 +174,10 @@ pub struct Ignore {
 
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields, expecting = "a policy with a name, `require` and a message")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a policy with a name, `require` and a message"
+)]
 pub struct Policy {
     pub name: String,
     #[serde(rename = "match")]
@@ -179,13 +196,16 @@ pub fn parse(text: &str) -> Result<File, Problem> {
     // A later version's keys are unknown here, and saying so would hide the cause.
     let version = match &file {
         Ok(file) => file.version.clone(),
-        Err(_) => serde_yaml::from_str::<Versioned>(text).ok().map(|file| file.version),
+        Err(_) => serde_yaml::from_str::<Versioned>(text)
+            .ok()
+            .map(|file| file.version),
     };
     match version.as_deref() {
         None | Some(VERSION) => Ok(file?),
-        Some(other) => {
-            Err(Problem::at(Field::of("version"), format!("this afflint reads version {VERSION}, not {other}")))
-        }
+        Some(other) => Err(Problem::at(
+            Field::of("version"),
+            format!("this afflint reads version {VERSION}, not {other}"),
+        )),
     }
 }
 

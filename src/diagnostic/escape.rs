@@ -28,7 +28,9 @@ pub fn lines(text: &str) -> impl Iterator<Item = String> {
 
 /// Source lines made printable, with the highlight still on its text. Tabs stay: JSON is often indented with them.
 pub fn excerpt(excerpt: &Excerpt) -> Excerpt {
-    let Excerpt { text, highlight, .. } = excerpt;
+    let Excerpt {
+        text, highlight, ..
+    } = excerpt;
     let shown = |part: &str| -> String {
         let pieces = part.split_inclusive(['\n', '\t']);
         pieces
@@ -37,13 +39,19 @@ pub fn excerpt(excerpt: &Excerpt) -> Excerpt {
             .collect()
     };
     let moved = |offset: usize| shown(&text[..text.floor_char_boundary(offset)]).len();
-    Excerpt { text: shown(text), highlight: moved(highlight.start)..moved(highlight.end), ..*excerpt }
+    Excerpt {
+        text: shown(text),
+        highlight: moved(highlight.start)..moved(highlight.end),
+        ..*excerpt
+    }
 }
 
 /// One line as the content or the quoted attribute of an XML or HTML element.
 pub fn markup(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    line(text).chars().for_each(|c| push_markup(&mut escaped, c));
+    line(text)
+        .chars()
+        .for_each(|c| push_markup(&mut escaped, c));
     escaped
 }
 
@@ -66,7 +74,15 @@ mod tests {
     #[test]
     fn a_highlight_follows_its_text_through_escapes() {
         let text = "a\x1b\n\x07:\té\n".into();
-        let shown = excerpt(&Excerpt { text, first_line: 1, highlight: 6..8, rendered: false });
-        assert_eq!((shown.text.as_str(), &shown.text[shown.highlight]), ("a\\u{1b}\n\\u{7}:\té\n", "é"));
+        let shown = excerpt(&Excerpt {
+            text,
+            first_line: 1,
+            highlight: 6..8,
+            rendered: false,
+        });
+        assert_eq!(
+            (shown.text.as_str(), &shown.text[shown.highlight]),
+            ("a\\u{1b}\n\\u{7}:\té\n", "é")
+        );
     }
 }

@@ -55,13 +55,26 @@ impl Finding {
     }
 
     /// A finding whose headline begins with the workload's name.
-    pub fn about(workload: &Workload, rule: Rule, severity: Severity, at: At, problem: &str, label: String) -> Self {
+    pub fn about(
+        workload: &Workload,
+        rule: Rule,
+        severity: Severity,
+        at: At,
+        problem: &str,
+        label: String,
+    ) -> Self {
         let headline = format!("{}: {problem}", workload.title());
-        Self { workload: Some(workload.id()), ..Self::new(rule, severity, at, headline, label) }
+        Self {
+            workload: Some(workload.id()),
+            ..Self::new(rule, severity, at, headline, label)
+        }
     }
 
     pub fn gravity(&self) -> Gravity {
-        Gravity { severity: self.severity, counts: self.counts }
+        Gravity {
+            severity: self.severity,
+            counts: self.counts,
+        }
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
@@ -74,7 +87,10 @@ impl Finding {
 
     pub fn advise(self, advice: impl Into<String>) -> Self {
         let advice = advice.into();
-        Self { advice: Some(advice.clone()), ..self.help(advice) }
+        Self {
+            advice: Some(advice.clone()),
+            ..self.help(advice)
+        }
     }
 
     pub fn related(mut self, at: At, label: impl Into<String>) -> Self {
@@ -83,6 +99,9 @@ impl Finding {
     }
 
     pub fn fix(self, safety: Safety, at: At, edit: Edit) -> Self {
-        Self { fix: Some(Fix { safety, at, edit }), ..self }
+        Self {
+            fix: Some(Fix { safety, at, edit }),
+            ..self
+        }
     }
 }

@@ -20,7 +20,12 @@ pub struct Distinct(FxHashMap<String, usize>);
 
 impl Distinct {
     pub fn next(&mut self, fingerprint: String) -> String {
-        match *self.0.entry(fingerprint.clone()).and_modify(|repeats| *repeats += 1).or_default() {
+        match *self
+            .0
+            .entry(fingerprint.clone())
+            .and_modify(|repeats| *repeats += 1)
+            .or_default()
+        {
             0 => fingerprint,
             repeat => of(&[&fingerprint, &repeat.to_string()]),
         }
@@ -40,6 +45,9 @@ mod tests {
     fn only_repeats_change() {
         let mut distinct = Distinct::default();
         let given = ["a", "b", "a", "a"].map(|fingerprint| distinct.next(fingerprint.into()));
-        assert_eq!(given, ["a".into(), "b".into(), of(&["a", "1"]), of(&["a", "2"])]);
+        assert_eq!(
+            given,
+            ["a".into(), "b".into(), of(&["a", "1"]), of(&["a", "2"])]
+        );
     }
 }

@@ -19,8 +19,10 @@ impl ReplicaCount {
     /// new node, nor is a workload that is scaled down with one replica still left out.
     pub fn is_worse_than(self, earlier: Self) -> bool {
         let left_out = |counts: Self| counts.replicas.saturating_sub(counts.placed);
-        let share = |counts: Self, other: Self| u128::from(counts.placed) * u128::from(other.replicas);
-        left_out(self) > left_out(earlier) && (earlier.replicas == 0 || share(self, earlier) < share(earlier, self))
+        let share =
+            |counts: Self, other: Self| u128::from(counts.placed) * u128::from(other.replicas);
+        left_out(self) > left_out(earlier)
+            && (earlier.replicas == 0 || share(self, earlier) < share(earlier, self))
     }
 }
 
@@ -41,12 +43,20 @@ pub struct Gravity {
 impl Gravity {
     pub fn is_worse_than(self, earlier: Self) -> bool {
         self.severity > earlier.severity
-            || self.counts.zip(earlier.counts).is_some_and(|(now, then)| now.is_worse_than(then))
+            || self
+                .counts
+                .zip(earlier.counts)
+                .is_some_and(|(now, then)| now.is_worse_than(then))
     }
 
     /// Sorts the milder first.
     pub fn rank(self) -> impl Ord {
-        (self.severity, self.counts.map_or(u64::MAX, |counts| counts.replicas.saturating_sub(counts.placed)))
+        (
+            self.severity,
+            self.counts.map_or(u64::MAX, |counts| {
+                counts.replicas.saturating_sub(counts.placed)
+            }),
+        )
     }
 }
 
@@ -67,7 +77,11 @@ mod tests {
             ((9, 10), (18, 20), false),
             ((0, 7), (6, 7), false),
         ] {
-            assert_eq!(counts(now).is_worse_than(counts(then)), is_worse, "{then:?} to {now:?}");
+            assert_eq!(
+                counts(now).is_worse_than(counts(then)),
+                is_worse,
+                "{then:?} to {now:?}"
+            );
         }
     }
 }

@@ -17,13 +17,23 @@ impl Identity {
     /// A finding that has not been located yet is taken to be in the file of its object.
     pub fn of(finding: &Finding) -> Self {
         let (rule, workload) = (finding.rule.clone(), finding.workload.clone());
-        Self { rule, file: finding.at.origin.file().into(), workload, field: finding.at.field.to_string() }
+        Self {
+            rule,
+            file: finding.at.origin.file().into(),
+            workload,
+            field: finding.at.field.to_string(),
+        }
     }
 
     /// Code hosts store this, so it must stay the same from one release to the next.
     pub fn fingerprint(&self) -> String {
         let workload = self.workload.as_deref().unwrap_or_default();
-        fingerprint::of(&[&self.rule.name, &paths::from_here(&self.file), workload, &self.field])
+        fingerprint::of(&[
+            &self.rule.name,
+            &paths::from_here(&self.file),
+            workload,
+            &self.field,
+        ])
     }
 
     /// The field with `tolerations[2].key` as `tolerations[].key`, which holds when a patch or an edit moves an item.

@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::{Finding, Gravity, Identity, Remedy, ReplicaCount, Rule, Safety, Severity, escape, paths, remedy};
+use super::{
+    Finding, Gravity, Identity, Remedy, ReplicaCount, Rule, Safety, Severity, escape, paths, remedy,
+};
 use crate::order::OrderBy;
 use crate::source::{At, Place};
 
@@ -36,8 +38,15 @@ impl Diagnostic {
     pub fn of(finding: &Finding) -> Self {
         let place = locate(&finding.at);
         let field = finding.at.field.to_string();
-        let mut related: Vec<_> = finding.related.iter().map(|(at, label)| (locate(at), label.clone())).collect();
-        let template = finding.at.template_line().filter(|template| template.file != place.file);
+        let mut related: Vec<_> = finding
+            .related
+            .iter()
+            .map(|(at, label)| (locate(at), label.clone()))
+            .collect();
+        let template = finding
+            .at
+            .template_line()
+            .filter(|template| template.file != place.file);
         related.extend(template.map(|template| (printable(template), TEMPLATE.into())));
         Self {
             rule: finding.rule.clone(),
@@ -49,7 +58,11 @@ impl Diagnostic {
             advice: finding.advice.clone(),
             remedies: Vec::new(),
             related,
-            fix: finding.fix.as_ref().filter(|fix| fix.at.origin.text_on_disk().is_some()).map(|fix| fix.safety),
+            fix: finding
+                .fix
+                .as_ref()
+                .filter(|fix| fix.at.origin.text_on_disk().is_some())
+                .map(|fix| fix.safety),
             target: None,
             source: finding.at.origin.file().into(),
             counts: finding.counts,
@@ -60,10 +73,16 @@ impl Diagnostic {
 
     /// Puts its remedies into its help, in place of the advice that was not tried.
     pub fn offer_remedies(&mut self) {
-        let Some(remedies) = remedy::as_help(&self.remedies) else { return };
+        let Some(remedies) = remedy::as_help(&self.remedies) else {
+            return;
+        };
         self.help = Some(match (self.help.take(), self.advice.take()) {
-            (Some(help), Some(advice)) if help.contains(&advice) => help.replacen(&advice, &remedies, 1),
-            (Some(help), _) if self.remedies.len() == 1 => format!("{help}\nthis cures it: {remedies}"),
+            (Some(help), Some(advice)) if help.contains(&advice) => {
+                help.replacen(&advice, &remedies, 1)
+            }
+            (Some(help), _) if self.remedies.len() == 1 => {
+                format!("{help}\nthis cures it: {remedies}")
+            }
             (Some(help), _) => format!("{help}\n{remedies}"),
             (None, _) => remedies,
         });
@@ -82,16 +101,27 @@ impl Diagnostic {
 
     pub fn identity(&self) -> Identity {
         let (rule, file) = (self.rule.clone(), self.place.file.clone());
-        Identity { rule, file, workload: self.workload.clone(), field: self.field.clone() }
+        Identity {
+            rule,
+            file,
+            workload: self.workload.clone(),
+            field: self.field.clone(),
+        }
     }
 
     /// The file of the Helm template, where the finding stands at a value.
     pub fn template_file(&self) -> Option<&String> {
-        self.related.iter().find(|(_, label)| label == TEMPLATE).map(|(place, _)| &place.file)
+        self.related
+            .iter()
+            .find(|(_, label)| label == TEMPLATE)
+            .map(|(place, _)| &place.file)
     }
 
     pub fn gravity(&self) -> Gravity {
-        Gravity { severity: self.severity, counts: self.counts }
+        Gravity {
+            severity: self.severity,
+            counts: self.counts,
+        }
     }
 
     /// The headline, with the target where there is one.
@@ -104,15 +134,27 @@ impl Diagnostic {
 
     /// The headline and the cause, as one sentence.
     pub fn message(&self) -> String {
-        if self.label.is_empty() { self.title() } else { format!("{}: {}", self.title(), self.label) }
+        if self.label.is_empty() {
+            self.title()
+        } else {
+            format!("{}: {}", self.title(), self.label)
+        }
     }
 
     /// The message, the related places and the help, as printable lines for a format that shows no source.
     pub fn in_full(&self) -> String {
         let related = |(place, label): &(Place, String)| {
-            escape::line(&format!("{}:{}: {label}", paths::from_checkout(&place.file), place.line))
+            escape::line(&format!(
+                "{}:{}: {label}",
+                paths::from_checkout(&place.file),
+                place.line
+            ))
         };
-        let help = self.help.as_ref().map(|help| format!("help: {help}")).unwrap_or_default();
+        let help = self
+            .help
+            .as_ref()
+            .map(|help| format!("help: {help}"))
+            .unwrap_or_default();
         let mut lines = vec![escape::line(&self.message())];
         lines.extend(self.related.iter().map(related).chain(escape::lines(&help)));
         lines.join("\n")
@@ -122,8 +164,27 @@ impl Diagnostic {
 /// By place, the gravest first; the remaining keys make the order independent of the order found.
 pub fn sort(diagnostics: &mut [Diagnostic]) {
     fn key(diagnostic: &Diagnostic) -> impl Ord {
-        let Diagnostic { place, severity, rule, workload, target, headline, label, .. } = diagnostic;
-        (&place.file, place.line, place.column, Reverse(severity), rule, workload, target, headline, label)
+        let Diagnostic {
+            place,
+            severity,
+            rule,
+            workload,
+            target,
+            headline,
+            label,
+            ..
+        } = diagnostic;
+        (
+            &place.file,
+            place.line,
+            place.column,
+            Reverse(severity),
+            rule,
+            workload,
+            target,
+            headline,
+            label,
+        )
     }
     diagnostics.order_by(|left, right| key(left).cmp(&key(right)));
 }

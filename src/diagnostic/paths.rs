@@ -7,7 +7,9 @@ use std::sync::LazyLock;
 static HERE: LazyLock<PathBuf> = LazyLock::new(|| env::current_dir().unwrap_or_default());
 
 static CHECKOUT: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-    let named = ["GITHUB_WORKSPACE", "CI_PROJECT_DIR"].into_iter().filter_map(env::var_os);
+    let named = ["GITHUB_WORKSPACE", "CI_PROJECT_DIR"]
+        .into_iter()
+        .filter_map(env::var_os);
     named.map(PathBuf::from).find(|path| path.is_absolute())
 });
 
@@ -18,13 +20,20 @@ pub fn from_here(file: &str) -> String {
 
 /// Relative to the checkout that GitHub's or GitLab's runner names, since a step may run in a folder of it.
 pub fn from_checkout(file: &str) -> String {
-    CHECKOUT.as_deref().and_then(|checkout| within(checkout, file)).unwrap_or_else(|| from_here(file))
+    CHECKOUT
+        .as_deref()
+        .and_then(|checkout| within(checkout, file))
+        .unwrap_or_else(|| from_here(file))
 }
 
 fn within(folder: &Path, file: &str) -> Option<String> {
     let absolute = resolved(&HERE.join(file));
     let relative = absolute.strip_prefix(folder).ok()?;
-    Some(if relative.as_os_str().is_empty() { ".".into() } else { with_slashes(relative) })
+    Some(if relative.as_os_str().is_empty() {
+        ".".into()
+    } else {
+        with_slashes(relative)
+    })
 }
 
 fn resolved(path: &Path) -> PathBuf {
@@ -50,7 +59,12 @@ mod tests {
     #[test]
     fn every_spelling_of_a_path_is_one_path() {
         let absolute = HERE.join("k8s/web.yaml");
-        for spelling in ["k8s/web.yaml", "./k8s//web.yaml", "k8s/prod/../web.yaml", absolute.to_str().unwrap()] {
+        for spelling in [
+            "k8s/web.yaml",
+            "./k8s//web.yaml",
+            "k8s/prod/../web.yaml",
+            absolute.to_str().unwrap(),
+        ] {
             assert_eq!(from_here(spelling), "k8s/web.yaml");
         }
         assert_eq!(from_here("./../web.yaml"), "../web.yaml");

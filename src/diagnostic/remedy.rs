@@ -51,7 +51,11 @@ impl FieldChange {
             Step::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
             Step::Index(index) => format!("/{index}"),
         };
-        Self { object, path: field.steps().iter().map(token).collect(), value: value.into() }
+        Self {
+            object,
+            path: field.steps().iter().map(token).collect(),
+            value: value.into(),
+        }
     }
 }
 
@@ -61,8 +65,13 @@ pub fn as_help(remedies: &[Remedy]) -> Option<String> {
         [] => None,
         [only] => Some(only.message.clone()),
         _ => {
-            let items = remedies.iter().map(|remedy| format!("\n- {}", remedy.message.replace('\n', "\n  ")));
-            Some(format!("any one of these cures it:{}", items.collect::<String>()))
+            let items = remedies
+                .iter()
+                .map(|remedy| format!("\n- {}", remedy.message.replace('\n', "\n  ")));
+            Some(format!(
+                "any one of these cures it:{}",
+                items.collect::<String>()
+            ))
         }
     }
 }

@@ -34,7 +34,10 @@ pub struct Rule {
     /// The default, which is lowered to a warning wherever the proof is missing.
     pub severity: Severity,
     pub needs: Needs,
-    #[cfg_attr(not(feature = "live"), expect(dead_code, reason = "only the webhook reads it"))]
+    #[cfg_attr(
+        not(feature = "live"),
+        expect(dead_code, reason = "only the webhook reads it")
+    )]
     pub webhook: Webhook,
     pub summary: &'static str,
     /// Markdown. A policy has none.
@@ -63,7 +66,12 @@ macro_rules! rule {
             needs: $crate::diagnostic::Needs::$needs,
             webhook: $crate::diagnostic::Webhook::$webhook,
             summary: $summary,
-            page: Some(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/rules/", $name, ".md"))),
+            page: Some(include_str!(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/rules/",
+                $name,
+                ".md"
+            ))),
         }
     };
 }
@@ -72,7 +80,14 @@ pub(crate) use rule;
 impl Rule {
     pub fn of_policy(name: &Str, severity: Severity) -> Self {
         let summary = "A policy from the project's afflint configuration";
-        Self { name: name.clone(), severity, needs: Needs::Manifests, webhook: Webhook::MayDeny, summary, page: None }
+        Self {
+            name: name.clone(),
+            severity,
+            needs: Needs::Manifests,
+            webhook: Webhook::MayDeny,
+            summary,
+            page: None,
+        }
     }
 }
 

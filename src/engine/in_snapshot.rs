@@ -13,14 +13,28 @@ pub fn is_written(at: &At) -> bool {
 /// Points each such finding at a pod of its workload in the snapshot, or else at the workload's own name.
 pub fn point_at_pods(findings: &mut [Finding], cluster: &Cluster, snapshots: &[PathBuf]) {
     let (mut places, mut names) = (Vec::new(), Vec::new());
-    for Finding { at, related, workload, .. } in findings {
+    for Finding {
+        at,
+        related,
+        workload,
+        ..
+    } in findings
+    {
         related.retain(|(at, _)| is_written(at));
         if !is_written(at) {
-            names.push(workload.as_deref().and_then(|id| name_to_find(cluster, id)).unwrap_or_default());
+            names.push(
+                workload
+                    .as_deref()
+                    .and_then(|id| name_to_find(cluster, id))
+                    .unwrap_or_default(),
+            );
             places.push(at);
         }
     }
-    for (at, origin) in places.into_iter().zip(source::find_names(snapshots, &names)) {
+    for (at, origin) in places
+        .into_iter()
+        .zip(source::find_names(snapshots, &names))
+    {
         at.origin = origin;
     }
 }
@@ -29,7 +43,17 @@ pub fn point_at_pods(findings: &mut [Finding], cluster: &Cluster, snapshots: &[P
 fn name_to_find<'a>(cluster: &'a Cluster, id: &'a str) -> Option<(&'a str, &'a str)> {
     let (kind, rest) = id.split_once('/')?;
     let (namespace, name) = rest.split_once('/')?;
-    let running = cluster.pods.of_workload(kind, namespace, name).map(|(_, one)| &one.pod).next();
-    let pod = running.or_else(|| cluster.pending.of_workload(kind, namespace, name).map(|one| &one.pod).next());
+    let running = cluster
+        .pods
+        .of_workload(kind, namespace, name)
+        .map(|(_, one)| &one.pod)
+        .next();
+    let pod = running.or_else(|| {
+        cluster
+            .pending
+            .of_workload(kind, namespace, name)
+            .map(|one| &one.pod)
+            .next()
+    });
     Some((namespace, pod.map_or(name, |pod| &pod.name)))
 }

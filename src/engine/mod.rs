@@ -55,12 +55,19 @@ struct Analysis {
 impl Engine<'_> {
     /// With no cluster, only the rules that need none run, and no replica is placed.
     pub fn judge(&self, project: &Project, cluster: Option<&Cluster>) -> Judgement {
-        let Analysis { mut findings, placements } = self.analyse(project, cluster);
+        let Analysis {
+            mut findings,
+            placements,
+        } = self.analyse(project, cluster);
         let failing = Failing::of(&findings);
         if let Some(cluster) = cluster {
             findings.extend(self.clashes_of_roots(project, cluster, &failing));
         }
-        Judgement { reported: self.suppression.apply(findings, project, self.target), placements, failing }
+        Judgement {
+            reported: self.suppression.apply(findings, project, self.target),
+            placements,
+            failing,
+        }
     }
 
     fn analyse(&self, project: &Project, cluster: Option<&Cluster>) -> Analysis {
@@ -68,10 +75,20 @@ impl Engine<'_> {
         let world = World::new(project, cluster.unwrap_or(&no_cluster), self.settings);
         let (workloads, applies) = simulation::apply(&world);
         let directory = Directory::new(world.cluster, &workloads, &applies);
-        let verdicts = if cluster.is_some() { proof::verdicts(&world, &directory) } else { Vec::new() };
+        let verdicts = if cluster.is_some() {
+            proof::verdicts(&world, &directory)
+        } else {
+            Vec::new()
+        };
         let found = parallel::flat_map(workloads.iter().enumerate(), |(id, admitted)| {
             let context = world.unit(admitted.unit);
-            let case = Case { context, directory: &directory, id, admitted, verdict: verdicts.get(id) };
+            let case = Case {
+                context,
+                directory: &directory,
+                id,
+                admitted,
+                verdict: verdicts.get(id),
+            };
             lint::check(&case, |rule| self.suppression.is_off(rule))
         });
         let mut findings = project.findings.clone();
@@ -79,13 +96,22 @@ impl Engine<'_> {
         findings.extend(lint::rules::nodes_unavailable::of_pool_edits(&world));
         drop(directory);
         let placements = placements(&world, workloads, verdicts);
-        findings.extend(worst_of_alternatives(lint::rules::immutable_field::check_objects(project, world.cluster)));
+        findings.extend(worst_of_alternatives(
+            lint::rules::immutable_field::check_objects(project, world.cluster),
+        ));
         findings.extend(policy::check(self.policies, &placements, cluster));
-        Analysis { findings, placements }
+        Analysis {
+            findings,
+            placements,
+        }
     }
 }
 
-fn placements(world: &World, workloads: Vec<AdmittedWorkload>, mut verdicts: Vec<Verdict>) -> Vec<Placement> {
+fn placements(
+    world: &World,
+    workloads: Vec<AdmittedWorkload>,
+    mut verdicts: Vec<Verdict>,
+) -> Vec<Placement> {
     let mut listed = FxHashSet::default();
     verdicts.resize_with(workloads.len(), Default::default);
     let judged = workloads.into_iter().zip(verdicts);
@@ -93,9 +119,9 @@ fn placements(world: &World, workloads: Vec<AdmittedWorkload>, mut verdicts: Vec
     let placement = |(admitted, verdict): (AdmittedWorkload, Verdict)| Placement {
         offers: admitted.offers(world.unit(admitted.unit), AssumedGrowth::Known),
         awaiting_nodes: match &verdict.shortfall {
-            Some(shortfall) if matches!(shortfall.cause, Cause::AwaitsNodes(_)) => {
-                admitted.replicas.saturating_sub(verdict.placed.len() as u64)
-            }
+            Some(shortfall) if matches!(shortfall.cause, Cause::AwaitsNodes(_)) => admitted
+                .replicas
+                .saturating_sub(verdict.placed.len() as u64),
             _ => 0,
         },
         makes_no_pods: verdict.makes_no_pods,
@@ -121,7 +147,9 @@ fn worst_of_alternatives(findings: Vec<Finding>) -> Vec<Finding> {
                 entry.insert(kept.len());
                 kept.push(finding);
             }
-            Entry::Occupied(entry) if kept[*entry.get()].severity < finding.severity => kept[*entry.get()] = finding,
+            Entry::Occupied(entry) if kept[*entry.get()].severity < finding.severity => {
+                kept[*entry.get()] = finding
+            }
             Entry::Occupied(_) => {}
         }
     }

@@ -2,8 +2,8 @@
 
 use crate::cluster::Pod;
 use crate::model::{
-    Claim, ClaimSpec, Controller, Labels, Lifecycle, Metadata, PodSpec, Selector, VolumeSource, Workload,
-    WorkloadFields,
+    Claim, ClaimSpec, Controller, Labels, Lifecycle, Metadata, PodSpec, Selector, VolumeSource,
+    Workload, WorkloadFields,
 };
 use crate::simulation::{ORDINAL_LABELS, REVISION_LABELS};
 use crate::source::Field;
@@ -20,8 +20,14 @@ pub fn of_pod(pod: &Pod, spec: &PodSpec) -> Workload {
         replicas: 1,
         replicas_written: true,
         // Admission has already merged the runtime class into the spec.
-        spec: PodSpec { runtime_class_name: Str::default(), ..spec.clone() },
-        fields: WorkloadFields { pod_spec: Field::of("spec"), ..WorkloadFields::default() },
+        spec: PodSpec {
+            runtime_class_name: Str::default(),
+            ..spec.clone()
+        },
+        fields: WorkloadFields {
+            pod_spec: Field::of("spec"),
+            ..WorkloadFields::default()
+        },
         ..Workload::default()
     }
 }
@@ -30,13 +36,23 @@ pub fn of_pod(pod: &Pod, spec: &PodSpec) -> Workload {
 pub fn of_pods(pods: &[(&Pod, &PodSpec)]) -> Option<Workload> {
     let (first, spec) = *pods.first()?;
     let (kind, name) = first.holder_parts();
-    let controller = Controller::of_kind(kind).filter(|controller| *controller != Controller::Pod)?;
+    let controller =
+        Controller::of_kind(kind).filter(|controller| *controller != Controller::Pod)?;
     let is_shared = |(key, value): &(&Str, &Str)| {
-        ![REVISION_LABELS, ORDINAL_LABELS].iter().flatten().any(|own| *key == own)
-            && pods.iter().all(|(pod, _)| pod.labels.get(key) == Some(value))
+        ![REVISION_LABELS, ORDINAL_LABELS]
+            .iter()
+            .flatten()
+            .any(|own| *key == own)
+            && pods
+                .iter()
+                .all(|(pod, _)| pod.labels.get(key) == Some(value))
     };
-    let labels: Labels =
-        first.labels.iter().filter(is_shared).map(|(key, value)| (key.clone(), value.clone())).collect();
+    let labels: Labels = first
+        .labels
+        .iter()
+        .filter(is_shared)
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect();
     if labels.is_empty() {
         return None;
     }
@@ -48,7 +64,11 @@ pub fn of_pods(pods: &[(&Pod, &PodSpec)]) -> Option<Workload> {
         labels: labels.clone(),
         pod_labels: labels,
         controller,
-        lifecycle: if controller == Controller::Job { Lifecycle::Once } else { Lifecycle::Lasting },
+        lifecycle: if controller == Controller::Job {
+            Lifecycle::Once
+        } else {
+            Lifecycle::Lasting
+        },
         fields: fields_of(controller),
         ..of_pod(first, spec)
     };
@@ -62,18 +82,31 @@ pub fn of_pods(pods: &[(&Pod, &PodSpec)]) -> Option<Workload> {
 /// Where a built-in controller keeps its pod spec and its replicas.
 pub fn fields_of(controller: Controller) -> WorkloadFields {
     let replicas = Field::of("spec").key(controller.count_field());
-    WorkloadFields { pod_spec: Field::of("spec.template.spec"), replicas, moved: Vec::new() }
+    WorkloadFields {
+        pod_spec: Field::of("spec.template.spec"),
+        replicas,
+        moved: Vec::new(),
+    }
 }
 
 /// The API server writes each pod's own values for `matchLabelKeys` into its selectors.
 fn forget_merged_keys(spec: &mut PodSpec) {
     let forget = |selector: &mut Option<Selector>, keys: &[Str]| {
         if let Some(selector) = selector {
-            selector.0.retain(|requirement| !keys.contains(&requirement.key));
+            selector
+                .0
+                .retain(|requirement| !keys.contains(&requirement.key));
         }
     };
-    for affinity in [&mut spec.affinity.pod_affinity, &mut spec.affinity.pod_anti_affinity] {
-        let preferred = affinity.preferred.0.iter_mut().map(|preference| &mut preference.pod_affinity_term);
+    for affinity in [
+        &mut spec.affinity.pod_affinity,
+        &mut spec.affinity.pod_anti_affinity,
+    ] {
+        let preferred = affinity
+            .preferred
+            .0
+            .iter_mut()
+            .map(|preference| &mut preference.pod_affinity_term);
         for term in affinity.required.0.iter_mut().chain(preferred) {
             forget(&mut term.label_selector, &term.match_label_keys);
             forget(&mut term.label_selector, &term.mismatch_label_keys);
@@ -92,11 +125,23 @@ fn describe_stateful_set(workload: &mut Workload, pods: &[(&Pod, &PodSpec)]) -> 
     // Its pods exist, so one that is stuck does not hold back the others.
     (workload.first_ordinal, workload.parallel) = (lowest, true);
     for volume in workload.spec.volumes.iter() {
-        if volume.source == VolumeSource::Claim(format!("{}-{}", volume.name, pods[0].0.name).into()) {
-            let metadata = Metadata { name: volume.name.clone(), ..Metadata::default() };
-            let spec = ClaimSpec { storage_class_name: Some("${unknown}".into()), ..ClaimSpec::default() };
+        if volume.source
+            == VolumeSource::Claim(format!("{}-{}", volume.name, pods[0].0.name).into())
+        {
+            let metadata = Metadata {
+                name: volume.name.clone(),
+                ..Metadata::default()
+            };
+            let spec = ClaimSpec {
+                storage_class_name: Some("${unknown}".into()),
+                ..ClaimSpec::default()
+            };
             workload.claim_templates.push(Claim { metadata, spec });
         }
     }
-    if highest - lowest == workload.replicas - 1 { Some(()) } else { None }
+    if highest - lowest == workload.replicas - 1 {
+        Some(())
+    } else {
+        None
+    }
 }

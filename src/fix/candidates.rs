@@ -18,11 +18,18 @@ pub struct Candidate {
 }
 
 /// One fix a field; any other that is still needed comes up in the next round.
-pub fn candidates(verdicts: &Verdicts, most: Safety, sites: &mut Sites, refused: &mut Vec<Refusal>) -> Vec<Candidate> {
+pub fn candidates(
+    verdicts: &Verdicts,
+    most: Safety,
+    sites: &mut Sites,
+    refused: &mut Vec<Refusal>,
+) -> Vec<Candidate> {
     let (mut candidates, mut symptoms) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
     let mut obstacles = FxHashMap::default();
     for (lint, finding) in &verdicts.findings {
-        let Some(fix) = finding.fix.as_ref().filter(|fix| fix.safety <= most) else { continue };
+        let Some(fix) = finding.fix.as_ref().filter(|fix| fix.safety <= most) else {
+            continue;
+        };
         let own = sites.of_fix(fix);
         for site in &own {
             symptoms
@@ -33,8 +40,11 @@ pub fn candidates(verdicts: &Verdicts, most: Safety, sites: &mut Sites, refused:
         if *lint >= verdicts.own_lints {
             continue;
         }
-        let mut blocked =
-            own.iter().filter_map(|site| *obstacles.entry(site.file.clone()).or_insert_with(|| obstacle(&site.file)));
+        let mut blocked = own.iter().filter_map(|site| {
+            *obstacles
+                .entry(site.file.clone())
+                .or_insert_with(|| obstacle(&site.file))
+        });
         match blocked.next() {
             Some(reason) => refused.push((finding.clone(), reason.into())),
             None if own.is_empty() => refused.push((finding.clone(), reason::NO_SOURCE.into())),
@@ -44,8 +54,15 @@ pub fn candidates(verdicts: &Verdicts, most: Safety, sites: &mut Sites, refused:
     candidates.order_by(|left, right| left.0.cmp(&right.0));
     candidates.dedup_by(|left, right| left.0 == right.0);
     let candidate = |(sites, (finding, edit)): (Vec<Site>, (&Finding, &Edit))| {
-        let shared = sites.iter().flat_map(|site| &symptoms[&(site.clone(), finding.rule.name.clone())]);
-        Candidate { symptoms: shared.cloned().collect(), finding: finding.clone(), sites, edit: edit.clone() }
+        let shared = sites
+            .iter()
+            .flat_map(|site| &symptoms[&(site.clone(), finding.rule.name.clone())]);
+        Candidate {
+            symptoms: shared.cloned().collect(),
+            finding: finding.clone(),
+            sites,
+            edit: edit.clone(),
+        }
     };
     candidates.into_iter().rev().map(candidate).collect()
 }

@@ -60,7 +60,14 @@ fn apply_together(text: &str, edits: &[Numbered]) -> Option<(String, Vec<usize>)
         let object = root.at(&Field::default().join(item))?;
         let before = slot(&mut expected, item)?;
         let mut after = before.clone();
-        let splices = splices(&layout, object, &Field::default().join(rest), edit, &mut after).unwrap_or_default();
+        let splices = splices(
+            &layout,
+            object,
+            &Field::default().join(rest),
+            edit,
+            &mut after,
+        )
+        .unwrap_or_default();
         if !splices.is_empty() && after != *before {
             *before = after;
             made.push(number);
@@ -69,17 +76,29 @@ fn apply_together(text: &str, edits: &[Numbered]) -> Option<(String, Vec<usize>)
     }
     // The neatest way of each edit is tried first, then the next.
     let mut results = (0..ways.iter().map(Vec::len).max().unwrap_or(1)).filter_map(|choice| {
-        spliced(text, ways.iter().map(|splices| &splices[choice.min(splices.len() - 1)]).collect())
+        spliced(
+            text,
+            ways.iter()
+                .map(|splices| &splices[choice.min(splices.len() - 1)])
+                .collect(),
+        )
     });
-    let is_exact =
-        |result: &String| parse(result).and_then(|it| Json::deserialize(&it).ok()).as_ref() == Some(&expected);
+    let is_exact = |result: &String| {
+        parse(result)
+            .and_then(|it| Json::deserialize(&it).ok())
+            .as_ref()
+            == Some(&expected)
+    };
     Some((results.find(is_exact)?, made))
 }
 
 /// The path of the List item that holds a field, which is empty in any other document, and the path within it.
 fn split_at_item(field: &Field) -> (&[Step], &[Step]) {
-    let is_item = |pair: &&[Step]| matches!(pair, [Step::Key(key), Step::Index(_)] if key == "items");
-    field.steps().split_at(2 * field.steps().chunks(2).take_while(is_item).count())
+    let is_item =
+        |pair: &&[Step]| matches!(pair, [Step::Key(key), Step::Index(_)] if key == "items");
+    field
+        .steps()
+        .split_at(2 * field.steps().chunks(2).take_while(is_item).count())
 }
 
 /// `None` if two of the splices overlap, as they do when items share a value.
@@ -94,22 +113,57 @@ fn spliced(text: &str, mut splices: Vec<&Splice>) -> Option<String> {
 }
 
 /// The ways to write an edit, the neatest first. `expected` is changed to what the object should then be.
-fn splices(layout: &Layout, object: &Value, field: &Field, edit: &Edit, expected: &mut Json) -> Option<Vec<Splice>> {
+fn splices(
+    layout: &Layout,
+    object: &Value,
+    field: &Field,
+    edit: &Edit,
+    expected: &mut Json,
+) -> Option<Vec<Splice>> {
     let steps = field.steps();
-    let string_at =
-        |length| Some((length, object.at(&Field::default().join(&steps[..length])).filter(|it| it.text().is_some())?));
+    let string_at = |length| {
+        Some((
+            length,
+            object
+                .at(&Field::default().join(&steps[..length]))
+                .filter(|it| it.text().is_some())?,
+        ))
+    };
     if let Some((length, string)) = (1..steps.len()).find_map(string_at) {
         let inner = Field::default().join(&steps[length..]);
-        return within_string(layout, string, &inner, edit, slot(expected, &steps[..length])?);
+        return within_string(
+            layout,
+            string,
+            &inner,
+            edit,
+            slot(expected, &steps[..length])?,
+        );
     }
     match edit {
         Edit::Quote => quote(layout, object.at(field)?, slot(expected, field.steps())?),
         Edit::RenameKey(name) => rename(layout, object, field, name, expected),
-        Edit::Set(Scalar::Text(text)) => set(layout, object, field, Node::Scalar(text.as_str().into()), expected),
-        Edit::Set(Scalar::Number(number)) => set(layout, object, field, Node::Scalar((*number).into()), expected),
+        Edit::Set(Scalar::Text(text)) => set(
+            layout,
+            object,
+            field,
+            Node::Scalar(text.as_str().into()),
+            expected,
+        ),
+        Edit::Set(Scalar::Number(number)) => set(
+            layout,
+            object,
+            field,
+            Node::Scalar((*number).into()),
+            expected,
+        ),
         Edit::Append(items) => {
-            let pair = |(key, text): &(&str, crate::text::Str)| (key.to_string(), Node::Scalar(text.as_str().into()));
-            let items: Vec<_> = items.iter().map(|item| Node::Map(item.iter().map(pair).collect())).collect();
+            let pair = |(key, text): &(&str, crate::text::Str)| {
+                (key.to_string(), Node::Scalar(text.as_str().into()))
+            };
+            let items: Vec<_> = items
+                .iter()
+                .map(|item| Node::Map(item.iter().map(pair).collect()))
+                .collect();
             append(layout, object, field, items, expected)
         }
     }
@@ -123,15 +177,26 @@ fn within_string(
     edit: &Edit,
     expected: &mut Json,
 ) -> Option<Vec<Splice>> {
-    let Json::String(read) = expected else { return None };
+    let Json::String(read) = expected else {
+        return None;
+    };
     let range = layout.line_start(string.span.range().start)..string.span.range().end;
     let mut written = layout.text[range.clone()].to_owned();
-    let is_made = [read, &mut written].into_iter().all(|text| apply(text, &[(field, edit)]) == [true]);
-    is_made.then(|| vec![Splice { range, text: written }])
+    let is_made = [read, &mut written]
+        .into_iter()
+        .all(|text| apply(text, &[(field, edit)]) == [true]);
+    is_made.then(|| {
+        vec![Splice {
+            range,
+            text: written,
+        }]
+    })
 }
 
 fn parse(text: &str) -> Option<Value> {
-    <[Value; 1]>::try_from(parse_values(text).ok()?).ok().map(|[value]| value)
+    <[Value; 1]>::try_from(parse_values(text).ok()?)
+        .ok()
+        .map(|[value]| value)
 }
 
 /// The value at a path, which is made where keys are missing.
@@ -143,12 +208,15 @@ fn slot<'a>(root: &'a mut Json, steps: &[Step]) -> Option<&'a mut Json> {
 }
 
 fn entry_at<'a>(root: &'a Value, field: &Field) -> Option<&'a Entry> {
-    let (Step::Key(key), parent) = field.steps().split_last()? else { return None };
+    let (Step::Key(key), parent) = field.steps().split_last()? else {
+        return None;
+    };
     root.at(&Field::default().join(parent))?.entry(key)
 }
 
 fn quote(layout: &Layout, value: &Value, expected: &mut Json) -> Option<Vec<Splice>> {
-    let (Data::Bool(_, spelling) | Data::Int(_, spelling) | Data::Float(_, spelling)) = &value.data else {
+    let (Data::Bool(_, spelling) | Data::Int(_, spelling) | Data::Float(_, spelling)) = &value.data
+    else {
         return None;
     };
     *expected = spelling.as_str().into();
@@ -161,24 +229,47 @@ fn replace(layout: &Layout, value: &Value, text: String) -> Option<Vec<Splice>> 
     (!layout.text[range.clone()].starts_with('*')).then(|| vec![Splice { range, text }])
 }
 
-fn rename(layout: &Layout, root: &Value, field: &Field, name: &str, expected: &mut Json) -> Option<Vec<Splice>> {
+fn rename(
+    layout: &Layout,
+    root: &Value,
+    field: &Field,
+    name: &str,
+    expected: &mut Json,
+) -> Option<Vec<Splice>> {
     let entry = entry_at(root, field)?;
     let siblings = slot(expected, field.steps().split_last()?.1)?.as_object_mut()?;
     let value = siblings.remove(entry.key.as_str())?;
     let range = entry.key_span.range();
     let text = spelling::string_like(&layout.text[range.clone()], name, layout.syntax);
-    siblings.insert(name.to_owned(), value).is_none().then(|| vec![Splice { range, text }])
+    siblings
+        .insert(name.to_owned(), value)
+        .is_none()
+        .then(|| vec![Splice { range, text }])
 }
 
-fn append(layout: &Layout, root: &Value, field: &Field, items: Vec<Node>, expected: &mut Json) -> Option<Vec<Splice>> {
+fn append(
+    layout: &Layout,
+    root: &Value,
+    field: &Field,
+    items: Vec<Node>,
+    expected: &mut Json,
+) -> Option<Vec<Splice>> {
     let Some(list) = root.at(field).filter(|list| !list.is_null()) else {
         return set(layout, root, field, Node::List(items), expected);
     };
-    slot(expected, field.steps())?.as_array_mut()?.extend(items.iter().map(Node::json));
+    slot(expected, field.steps())?
+        .as_array_mut()?
+        .extend(items.iter().map(Node::json));
     Some(layout.add_items(list, &items))
 }
 
-fn set(layout: &Layout, root: &Value, field: &Field, value: Node, expected: &mut Json) -> Option<Vec<Splice>> {
+fn set(
+    layout: &Layout,
+    root: &Value,
+    field: &Field,
+    value: Node,
+    expected: &mut Json,
+) -> Option<Vec<Splice>> {
     *slot(expected, field.steps())? = value.json();
     place(layout, root, field, value)
 }
@@ -186,17 +277,28 @@ fn set(layout: &Layout, root: &Value, field: &Field, value: Node, expected: &mut
 /// Writes a value at a path, climbing to the nearest parent that exists.
 fn place(layout: &Layout, root: &Value, field: &Field, value: Node) -> Option<Vec<Splice>> {
     match (root.at(field), &value) {
-        (Some(old), _) if old.span.range().is_empty() => Some(layout.fill(entry_at(root, field)?, &value)),
-        (Some(old), Node::Scalar(Json::String(text))) => {
-            replace(layout, old, spelling::string_like(&layout.text[old.span.range()], text, layout.syntax))
+        (Some(old), _) if old.span.range().is_empty() => {
+            Some(layout.fill(entry_at(root, field)?, &value))
         }
+        (Some(old), Node::Scalar(Json::String(text))) => replace(
+            layout,
+            old,
+            spelling::string_like(&layout.text[old.span.range()], text, layout.syntax),
+        ),
         (Some(old), _) => replace(layout, old, value.flow(layout.syntax)),
         (None, _) => {
-            let (Step::Key(key), parent) = field.steps().split_last()? else { return None };
+            let (Step::Key(key), parent) = field.steps().split_last()? else {
+                return None;
+            };
             let parent = Field::default().join(parent);
             match root.at(&parent).filter(|map| !map.is_null()) {
                 Some(map) => Some(layout.add_entry(map, key, &value)),
-                None => place(layout, root, &parent, Node::Map(vec![(key.to_string(), value)])),
+                None => place(
+                    layout,
+                    root,
+                    &parent,
+                    Node::Map(vec![(key.to_string(), value)]),
+                ),
             }
         }
     }

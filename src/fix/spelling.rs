@@ -23,7 +23,10 @@ impl Node {
         match self {
             Self::Scalar(value) => value.clone(),
             Self::List(items) => items.iter().map(Self::json).collect(),
-            Self::Map(entries) => entries.iter().map(|(key, value)| (key.clone(), value.json())).collect(),
+            Self::Map(entries) => entries
+                .iter()
+                .map(|(key, value)| (key.clone(), value.json()))
+                .collect(),
         }
     }
 
@@ -32,8 +35,13 @@ impl Node {
         match self {
             Self::Scalar(Json::String(text)) => string(text, syntax),
             Self::Scalar(value) => value.to_string(),
-            Self::List(items) => format!("[{}]", joined(items.iter().map(|item| item.flow(syntax)))),
-            Self::Map(entries) => format!("{{{}}}", joined(entries.iter().map(|(key, it)| entry(key, it, syntax)))),
+            Self::List(items) => {
+                format!("[{}]", joined(items.iter().map(|item| item.flow(syntax))))
+            }
+            Self::Map(entries) => format!(
+                "{{{}}}",
+                joined(entries.iter().map(|(key, it)| entry(key, it, syntax)))
+            ),
         }
     }
 
@@ -41,8 +49,14 @@ impl Node {
     pub fn block(&self) -> Vec<String> {
         match self {
             Self::Scalar(_) => vec![self.flow(Syntax::Yaml)],
-            Self::List(items) => items.iter().flat_map(|item| prefixed(item.block(), "- ", "  ")).collect(),
-            Self::Map(entries) => entries.iter().flat_map(|(key, value)| value.under(key)).collect(),
+            Self::List(items) => items
+                .iter()
+                .flat_map(|item| prefixed(item.block(), "- ", "  "))
+                .collect(),
+            Self::Map(entries) => entries
+                .iter()
+                .flat_map(|(key, value)| value.under(key))
+                .collect(),
         }
     }
 
@@ -52,7 +66,11 @@ impl Node {
             Self::List(_) => "",
             Self::Map(_) => "  ",
         };
-        [vec![format!("{}:", string(key, Syntax::Yaml))], prefixed(self.block(), indent, indent)].concat()
+        [
+            vec![format!("{}:", string(key, Syntax::Yaml))],
+            prefixed(self.block(), indent, indent),
+        ]
+        .concat()
     }
 }
 
@@ -65,7 +83,11 @@ fn joined(parts: impl Iterator<Item = String>) -> String {
 }
 
 fn prefixed(lines: Vec<String>, first: &str, rest: &str) -> Vec<String> {
-    lines.iter().enumerate().map(|(index, line)| format!("{}{line}", if index == 0 { first } else { rest })).collect()
+    lines
+        .iter()
+        .enumerate()
+        .map(|(index, line)| format!("{}{line}", if index == 0 { first } else { rest }))
+        .collect()
 }
 
 pub fn quoted(text: &str) -> String {
@@ -75,9 +97,17 @@ pub fn quoted(text: &str) -> String {
 /// Unquoted where kubectl would read that as the same string.
 pub fn string(text: &str, syntax: Syntax) -> String {
     let is_simple = text.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
-    let stays_text = || parse_values(text).is_ok_and(|values| values.first().is_some_and(|it| it.text().is_some()));
-    if syntax == Syntax::Yaml && is_simple && stays_text() { text.to_owned() } else { quoted(text) }
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    let stays_text = || {
+        parse_values(text).is_ok_and(|values| values.first().is_some_and(|it| it.text().is_some()))
+    };
+    if syntax == Syntax::Yaml && is_simple && stays_text() {
+        text.to_owned()
+    } else {
+        quoted(text)
+    }
 }
 
 /// In the quotes of the string that it replaces.

@@ -61,47 +61,88 @@ impl Symptom {
 
 /// The workload that a finding is about, or else its file.
 pub fn subject(finding: &Finding) -> &str {
-    finding.workload.as_deref().unwrap_or(finding.at.origin.file())
+    finding
+        .workload
+        .as_deref()
+        .unwrap_or(finding.at.origin.file())
 }
 
 impl Verdicts {
     pub fn new(own_lints: usize) -> Self {
-        Self { own_lints, ..Self::default() }
+        Self {
+            own_lints,
+            ..Self::default()
+        }
     }
 
-    pub fn add(&mut self, lint: usize, findings: &[Finding], placements: &[Placement], cluster: Option<&Cluster>) {
-        self.findings.extend(findings.iter().map(|finding| (lint, finding.clone())));
-        for Placement { workload, replicas, placed, .. } in placements {
+    pub fn add(
+        &mut self,
+        lint: usize,
+        findings: &[Finding],
+        placements: &[Placement],
+        cluster: Option<&Cluster>,
+    ) {
+        self.findings
+            .extend(findings.iter().map(|finding| (lint, finding.clone())));
+        for Placement {
+            workload,
+            replicas,
+            placed,
+            ..
+        } in placements
+        {
             if cluster.is_some() {
                 *self.unplaced.entry((lint, workload.id())).or_default() +=
                     replicas.saturating_sub(placed.len() as u64);
             }
             let origin = &workload.origin;
             if lint >= self.own_lints && origin.source().tracer.is_some() {
-                self.rendered.entry((lint, origin.file().into(), workload.id())).or_default().push(workload.clone());
+                self.rendered
+                    .entry((lint, origin.file().into(), workload.id()))
+                    .or_default()
+                    .push(workload.clone());
             }
         }
     }
 
     /// Whether a rendered workload still has the field of a finding.
     pub fn still_has(&self, symptom: &Symptom) -> bool {
-        let workloads = self.rendered.get(&(symptom.lint, symptom.file.clone(), symptom.subject.clone()));
-        workloads.into_iter().flatten().any(|workload| workload.origin.tree().at(&symptom.field).is_some())
+        let workloads =
+            self.rendered
+                .get(&(symptom.lint, symptom.file.clone(), symptom.subject.clone()));
+        workloads
+            .into_iter()
+            .flatten()
+            .any(|workload| workload.origin.tree().at(&symptom.field).is_some())
     }
 
     /// The subjects that a batch of fixes has harmed, each with the reason to refuse a fix for that.
-    pub fn harm_since(&self, before: &Self, to_cure: &[&Symptom]) -> FxHashMap<String, &'static str> {
+    pub fn harm_since(
+        &self,
+        before: &Self,
+        to_cure: &[&Symptom],
+    ) -> FxHashMap<String, &'static str> {
         let mut harm = FxHashMap::default();
-        let meant: FxHashSet<_> = to_cure.iter().map(|it| (it.lint, &it.file, &it.subject)).collect();
+        let meant: FxHashSet<_> = to_cure
+            .iter()
+            .map(|it| (it.lint, &it.file, &it.subject))
+            .collect();
         for (key @ (lint, root, workload), old) in &before.rendered {
-            let is_same = || self.rendered.get(key).is_some_and(|new| pod_specs(new).eq(pod_specs(old)));
+            let is_same = || {
+                self.rendered
+                    .get(key)
+                    .is_some_and(|new| pod_specs(new).eq(pod_specs(old)))
+            };
             if !meant.contains(&(*lint, root, workload)) && !is_same() {
                 harm.insert(workload.clone(), reason::SHARED);
             }
         }
         // Curing an error may uncover another fault that it hid.
-        let cured: FxHashSet<_> =
-            to_cure.iter().filter(|it| it.severity == Severity::Error).map(|it| &*it.subject).collect();
+        let cured: FxHashSet<_> = to_cure
+            .iter()
+            .filter(|it| it.severity == Severity::Error)
+            .map(|it| &*it.subject)
+            .collect();
         let earlier = before.tally();
         for (key @ (_, subject, ..), count) in self.tally() {
             if earlier.get(&key).is_none_or(|old| count > *old) && !cured.contains(subject) {
@@ -113,7 +154,11 @@ impl Verdicts {
                 harm.insert(workload.clone(), reason::WORSE);
             }
         }
-        for (_, user) in self.unrendered.iter().filter(|(file, _)| !before.unrendered.contains_key(*file)) {
+        for (_, user) in self
+            .unrendered
+            .iter()
+            .filter(|(file, _)| !before.unrendered.contains_key(*file))
+        {
             harm.insert(user.to_string(), reason::WORSE);
         }
         harm
@@ -123,8 +168,13 @@ impl Verdicts {
     fn tally(&self) -> FxHashMap<(usize, &str, &str, Severity), usize> {
         let mut tally = FxHashMap::default();
         for (lint, finding) in &self.findings {
-            for least in [Severity::Warning, Severity::Error].into_iter().filter(|least| finding.severity >= *least) {
-                *tally.entry((*lint, subject(finding), finding.rule.name.as_str(), least)).or_default() += 1;
+            for least in [Severity::Warning, Severity::Error]
+                .into_iter()
+                .filter(|least| finding.severity >= *least)
+            {
+                *tally
+                    .entry((*lint, subject(finding), finding.rule.name.as_str(), least))
+                    .or_default() += 1;
             }
         }
         tally
@@ -132,5 +182,7 @@ impl Verdicts {
 }
 
 fn pod_specs(workloads: &[Arc<Workload>]) -> impl Iterator<Item = Option<Json>> {
-    workloads.iter().map(|workload| Json::deserialize(workload.origin.object()?.at(&workload.fields.pod_spec)?).ok())
+    workloads.iter().map(|workload| {
+        Json::deserialize(workload.origin.object()?.at(&workload.fields.pod_spec)?).ok()
+    })
 }

@@ -25,7 +25,10 @@ impl Change {
     pub fn diff(&self) -> String {
         let name = printable(self.before.name.trim_start_matches('/'));
         let diff = TextDiff::from_lines(&self.before.text, &self.after);
-        let text = diff.unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string();
+        let text = diff
+            .unified_diff()
+            .header(&format!("a/{name}"), &format!("b/{name}"))
+            .to_string();
         let layout = ['\n', '\r', '\t'];
         let tame = |piece: &str| {
             let words = piece.trim_end_matches(layout);
@@ -37,8 +40,14 @@ impl Change {
     /// Replaces the file in one step, in its own encoding.
     fn write(&self) -> Result<()> {
         let original = fs::read(&self.file)?;
-        ensure!(encode_like(&original, &self.before.text) == original, "it changed meanwhile");
-        Ok(atomic::replace(&self.file, &encode_like(&original, &self.after))?)
+        ensure!(
+            encode_like(&original, &self.before.text) == original,
+            "it changed meanwhile"
+        );
+        Ok(atomic::replace(
+            &self.file,
+            &encode_like(&original, &self.after),
+        )?)
     }
 }
 
@@ -47,8 +56,15 @@ pub fn write_all(changes: &[Change]) -> Result<()> {
     for (position, change) in changes.iter().enumerate() {
         if let Err(cause) = change.write() {
             let written = changes[..position].iter().map(|change| &change.before.name);
-            let written = if position == 0 { "no file".to_owned() } else { some_of(written, position) };
-            bail!("cannot fix {}: {cause}\nnote: changed before it: {written}", change.before.name);
+            let written = if position == 0 {
+                "no file".to_owned()
+            } else {
+                some_of(written, position)
+            };
+            bail!(
+                "cannot fix {}: {cause}\nnote: changed before it: {written}",
+                change.before.name
+            );
         }
     }
     Ok(())

@@ -54,9 +54,13 @@ impl<'a> Case<'a> {
             ClauseSource::RunningPods | ClauseSource::Injection => {
                 return self.workload().at(Field::of("metadata.name"));
             }
-            ClauseSource::Provider(_) if self.admitted.daemon_nodes.is_some() => Field::of("tolerations"),
+            ClauseSource::Provider(_) if self.admitted.daemon_nodes.is_some() => {
+                Field::of("tolerations")
+            }
             ClauseSource::Provider(_) => return self.workload().at(Field::of("metadata.name")),
-            ClauseSource::Expression { term, index } => node_term(term).then("matchExpressions").index(index),
+            ClauseSource::Expression { term, index } => {
+                node_term(term).then("matchExpressions").index(index)
+            }
             ClauseSource::Field { term, index } => node_term(term).then("matchFields").index(index),
         })
     }
@@ -64,27 +68,43 @@ impl<'a> Case<'a> {
     pub fn at_mount(&self, source: MountSource) -> At {
         match source {
             MountSource::Volume(index) => self.at(Field::of("volumes").index(index)),
-            MountSource::Template(index) => self.workload().at(Field::of("spec.volumeClaimTemplates").index(index)),
+            MountSource::Template(index) => self
+                .workload()
+                .at(Field::of("spec.volumeClaimTemplates").index(index)),
         }
     }
 
     /// The largest request for a resource, or what stands in for one.
     pub fn at_request(&self, resource: &str) -> At {
         let spec = self.spec();
-        let containers =
-            spec.all_containers().map(|(list, index, container)| (Field::of(list).index(index), &container.resources));
-        let written =
-            [(Field::default(), &spec.resources)].into_iter().chain(containers).filter_map(|(field, resources)| {
-                let lists = [("requests", &resources.requests), ("limits", &resources.limits)];
-                let (list, quantity) =
-                    lists.into_iter().find_map(|(list, quantities)| Some((list, quantities.get(resource)?)))?;
+        let containers = spec
+            .all_containers()
+            .map(|(list, index, container)| (Field::of(list).index(index), &container.resources));
+        let written = [(Field::default(), &spec.resources)]
+            .into_iter()
+            .chain(containers)
+            .filter_map(|(field, resources)| {
+                let lists = [
+                    ("requests", &resources.requests),
+                    ("limits", &resources.limits),
+                ];
+                let (list, quantity) = lists
+                    .into_iter()
+                    .find_map(|(list, quantities)| Some((list, quantities.get(resource)?)))?;
                 Some((field.then("resources").then(list).key(resource), quantity))
             });
         let largest = written.min_by_key(|(_, quantity)| std::cmp::Reverse(*quantity));
         self.at(largest.map_or_else(|| Field::of("containers").index(0), |(field, _)| field))
     }
 
-    pub fn finding(&self, rule: Rule, severity: Severity, at: At, problem: &str, label: String) -> Finding {
+    pub fn finding(
+        &self,
+        rule: Rule,
+        severity: Severity,
+        at: At,
+        problem: &str,
+        label: String,
+    ) -> Finding {
         Finding::about(self.workload(), rule, severity, at, problem, label)
     }
 
@@ -95,7 +115,11 @@ impl<'a> Case<'a> {
 
     /// For what needs no snapshot: a workload that makes no pods earns warnings at most.
     pub fn certain(&self) -> Severity {
-        if self.admitted.is_idle() { Severity::Warning } else { Severity::Error }
+        if self.admitted.is_idle() {
+            Severity::Warning
+        } else {
+            Severity::Error
+        }
     }
 
     /// Every rule about other pods, in the order of the pod's terms and then its spread constraints.
@@ -108,29 +132,50 @@ impl<'a> Case<'a> {
             selector: term.label_selector.as_ref(),
             term: Some(term),
         };
-        let required =
-            [(RuleKind::Affinity, &affinity.pod_affinity), (RuleKind::AntiAffinity, &affinity.pod_anti_affinity)];
-        let preferred =
-            [(RuleKind::PreferNear, &affinity.pod_affinity), (RuleKind::PreferApart, &affinity.pod_anti_affinity)];
+        let required = [
+            (RuleKind::Affinity, &affinity.pod_affinity),
+            (RuleKind::AntiAffinity, &affinity.pod_anti_affinity),
+        ];
+        let preferred = [
+            (RuleKind::PreferNear, &affinity.pod_affinity),
+            (RuleKind::PreferApart, &affinity.pod_anti_affinity),
+        ];
         let required = required.into_iter().flat_map(move |(kind, all)| {
-            all.required.iter().enumerate().map(move |(index, term)| of_term(kind, index, term))
+            all.required
+                .iter()
+                .enumerate()
+                .map(move |(index, term)| of_term(kind, index, term))
         });
         let preferred = preferred.into_iter().flat_map(move |(kind, all)| {
-            all.preferred.iter().enumerate().map(move |(index, one)| of_term(kind, index, &one.pod_affinity_term))
+            all.preferred
+                .iter()
+                .enumerate()
+                .map(move |(index, one)| of_term(kind, index, &one.pod_affinity_term))
         });
-        let spreads = self.spec().topology_spread_constraints.iter().enumerate().map(|(index, spread)| PodRule {
-            kind: if spread.is_hard() { RuleKind::Spread } else { RuleKind::PreferSpread },
-            index,
-            key: &spread.topology_key,
-            selector: spread.label_selector.as_ref(),
-            term: None,
-        });
+        let spreads = self
+            .spec()
+            .topology_spread_constraints
+            .iter()
+            .enumerate()
+            .map(|(index, spread)| PodRule {
+                kind: if spread.is_hard() {
+                    RuleKind::Spread
+                } else {
+                    RuleKind::PreferSpread
+                },
+                index,
+                key: &spread.topology_key,
+                selector: spread.label_selector.as_ref(),
+                term: None,
+            });
         required.chain(preferred).chain(spreads)
     }
 }
 
 pub fn node_terms() -> Field {
-    Field::of("affinity.nodeAffinity").key(REQUIRED).key("nodeSelectorTerms")
+    Field::of("affinity.nodeAffinity")
+        .key(REQUIRED)
+        .key("nodeSelectorTerms")
 }
 
 pub fn node_term(index: usize) -> Field {
@@ -138,7 +183,10 @@ pub fn node_term(index: usize) -> Field {
 }
 
 pub fn node_preference(index: usize) -> Field {
-    Field::of("affinity.nodeAffinity").key(PREFERRED).index(index).key("preference")
+    Field::of("affinity.nodeAffinity")
+        .key(PREFERRED)
+        .index(index)
+        .key("preference")
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -153,13 +201,18 @@ pub enum RuleKind {
 
 impl RuleKind {
     pub fn field(self, index: usize) -> Field {
-        let (near, apart) = (Field::of("affinity.podAffinity"), Field::of("affinity.podAntiAffinity"));
+        let (near, apart) = (
+            Field::of("affinity.podAffinity"),
+            Field::of("affinity.podAntiAffinity"),
+        );
         match self {
             Self::Affinity => near.key(REQUIRED).index(index),
             Self::AntiAffinity => apart.key(REQUIRED).index(index),
             Self::PreferNear => near.key(PREFERRED).index(index).key("podAffinityTerm"),
             Self::PreferApart => apart.key(PREFERRED).index(index).key("podAffinityTerm"),
-            Self::Spread | Self::PreferSpread => Field::of("topologySpreadConstraints").index(index),
+            Self::Spread | Self::PreferSpread => {
+                Field::of("topologySpreadConstraints").index(index)
+            }
         }
     }
 
@@ -218,5 +271,9 @@ pub fn have(number: usize) -> String {
 
 /// "the only node that it may use", "the 3 nodes that it may use".
 pub fn usable_nodes(number: usize) -> String {
-    if number == 1 { "the only node that it may use".into() } else { format!("the {number} nodes that it may use") }
+    if number == 1 {
+        "the only node that it may use".into()
+    } else {
+        format!("the {number} nodes that it may use")
+    }
 }

@@ -16,7 +16,9 @@ impl fmt::Display for Constraint {
             Self::NodeName(name) => write!(f, "nodeName {name}"),
             Self::Taint(taint) => write!(f, "taint {taint}"),
             Self::Clause(clause) => match &clause.source {
-                ClauseSource::RuntimeClass(name) => write!(f, "RuntimeClass {name}: {}", clause.requirement),
+                ClauseSource::RuntimeClass(name) => {
+                    write!(f, "RuntimeClass {name}: {}", clause.requirement)
+                }
                 ClauseSource::Namespace => write!(f, "namespace selector {}", clause.requirement),
                 ClauseSource::RunningPods | ClauseSource::Injection => {
                     write!(f, "injected selector {}", clause.requirement)
@@ -30,7 +32,9 @@ impl fmt::Display for Constraint {
             }
             Self::HostPorts(ports) => write!(f, "host port {}", some_of(ports, 3)),
             Self::Request { resource, .. } if resource == PODS => write!(f, "a free pod slot"),
-            Self::Request { resource, units } => write!(f, "{resource} {}", amount(resource, *units)),
+            Self::Request { resource, units } => {
+                write!(f, "{resource} {}", amount(resource, *units))
+            }
             Self::InlineDisks => write!(f, "inline disk not in use"),
             Self::ReadWriteOncePod => write!(f, "ReadWriteOncePod claim not in use"),
             Self::AttachLimit(driver) => write!(f, "attach limit of {driver}"),
@@ -48,20 +52,41 @@ impl fmt::Display for Constraint {
 /// For a pod that this constraint leaves without a node. `message` is the scheduler's.
 pub fn finding(case: &Case, constraint: &Constraint, message: &str) -> Finding {
     let at_rule = |kind, key: Option<&Str>| {
-        let rule = case.pod_rules().find(|rule| rule.kind == kind && key.is_none_or(|key| rule.key == key));
+        let rule = case
+            .pod_rules()
+            .find(|rule| rule.kind == kind && key.is_none_or(|key| rule.key == key));
         rule.map(|rule| case.at(rule.field("topologyKey")))
     };
-    let at_mount = || case.admitted.storage.mounts().next().map(|mount| case.at_mount(mount.source));
+    let at_mount = || {
+        case.admitted
+            .storage
+            .mounts()
+            .next()
+            .map(|mount| case.at_mount(mount.source))
+    };
     let (rule, at) = match constraint {
-        Constraint::Request { resource, .. } => (insufficient_resources::RULE, Some(case.at_request(resource))),
-        Constraint::HostPorts(ports) => {
-            (host_port_conflict::RULE, ports.first().map(|port| host_port_conflict::at_port(case, port)))
-        }
-        Constraint::Spread(key) => (unsatisfiable_spread::RULE, at_rule(RuleKind::Spread, Some(key))),
-        Constraint::PodAffinity(_) => (unsatisfiable_pod_affinity::RULE, at_rule(RuleKind::Affinity, None)),
-        Constraint::PodAntiAffinity(term) => {
-            (unsatisfiable_anti_affinity::RULE, at_rule(RuleKind::AntiAffinity, Some(&term.key)))
-        }
+        Constraint::Request { resource, .. } => (
+            insufficient_resources::RULE,
+            Some(case.at_request(resource)),
+        ),
+        Constraint::HostPorts(ports) => (
+            host_port_conflict::RULE,
+            ports
+                .first()
+                .map(|port| host_port_conflict::at_port(case, port)),
+        ),
+        Constraint::Spread(key) => (
+            unsatisfiable_spread::RULE,
+            at_rule(RuleKind::Spread, Some(key)),
+        ),
+        Constraint::PodAffinity(_) => (
+            unsatisfiable_pod_affinity::RULE,
+            at_rule(RuleKind::Affinity, None),
+        ),
+        Constraint::PodAntiAffinity(term) => (
+            unsatisfiable_anti_affinity::RULE,
+            at_rule(RuleKind::AntiAffinity, Some(&term.key)),
+        ),
         Constraint::ExistingPodsAntiAffinity => (unsatisfiable_anti_affinity::RULE, None),
         Constraint::InlineDisks
         | Constraint::ReadWriteOncePod

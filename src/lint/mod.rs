@@ -52,7 +52,11 @@ pub fn check(case: &Case, is_off: impl Fn(&Rule) -> bool) -> Vec<Finding> {
         return Vec::new();
     }
     let (mut findings, mut switched_off) = (Vec::new(), Vec::new());
-    let with_snapshot = if case.verdict.is_some() { SNAPSHOT_CHECKS } else { &[] };
+    let with_snapshot = if case.verdict.is_some() {
+        SNAPSHOT_CHECKS
+    } else {
+        &[]
+    };
     for check in CHECKS.iter().chain(with_snapshot) {
         if case.context.world.settings.deadline.has_passed() {
             break;
@@ -63,7 +67,10 @@ pub fn check(case: &Case, is_off: impl Fn(&Rule) -> bool) -> Vec<Finding> {
     findings.append(&mut switched_off);
     for finding in findings.iter_mut().filter(|finding| finding.strands) {
         let replicas = case.admitted.replicas;
-        finding.counts = case.verdict.map(|verdict| ReplicaCount { placed: verdict.updated, replicas });
+        finding.counts = case.verdict.map(|verdict| ReplicaCount {
+            placed: verdict.updated,
+            replicas,
+        });
     }
     findings
 }

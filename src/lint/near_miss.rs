@@ -25,33 +25,67 @@ pub fn key<'a>(nodes: &'a Nodes, key: &str) -> Option<&'a str> {
     let mut keys: Vec<_> = nodes.label_keys().map(Str::as_str).collect();
     keys.order_by_cached_key(|key| (Reverse(nodes.topology(key).holders().len()), *key));
     let keys = || keys.iter().copied();
-    let name = |key: &str| key.rsplit('/').next().unwrap_or_default().to_lowercase().replace(['-', '_'], "");
+    let name = |key: &str| {
+        key.rsplit('/')
+            .next()
+            .unwrap_or_default()
+            .to_lowercase()
+            .replace(['-', '_'], "")
+    };
     let is_current = |own: &&str| crate::model::tables::deprecated_label(own).is_none();
-    let same_name = || keys().filter(is_current).find(|own| *own != key && name(own) == name(key));
-    let is_typo = |own: &&str| name(own) == name(key) || nearest(&name(key), [name(own).as_str()]).is_some();
+    let same_name = || {
+        keys()
+            .filter(is_current)
+            .find(|own| *own != key && name(own) == name(key))
+    };
+    let is_typo =
+        |own: &&str| name(own) == name(key) || nearest(&name(key), [name(own).as_str()]).is_some();
     nearest(key, keys().filter(is_typo)).or_else(same_name)
 }
 
 pub fn node_name<'a>(nodes: &'a Nodes, name: &str) -> Option<&'a str> {
     let looked_at = match nodes.all().len() > MANY_VALUES {
-        true => &nodes.topology(HOSTNAME).near(name, NEIGHBOURS).flat_map(Domain::members).collect(),
+        true => &nodes
+            .topology(HOSTNAME)
+            .near(name, NEIGHBOURS)
+            .flat_map(Domain::members)
+            .collect(),
         false => nodes.all(),
     };
-    nearest(name, looked_at.iter().map(|node_id| nodes.get(node_id).name.as_str()))
+    nearest(
+        name,
+        looked_at
+            .iter()
+            .map(|node_id| nodes.get(node_id).name.as_str()),
+    )
 }
 
 /// For a requirement that none of `among` meets.
 pub fn of(nodes: &Nodes, requirement: &Requirement, among: &NodeSet) -> Option<NearMiss> {
     let topology = nodes.topology(&requirement.key);
     let carriers = |meant: &Requirement| selector::matching(nodes, meant).and(among).len();
-    let suggest =
-        |meant: Requirement| NearMiss { fact: format!("{} {meant}", have(carriers(&meant))), meant: Some(meant) };
+    let suggest = |meant: Requirement| NearMiss {
+        fact: format!("{} {meant}", have(carriers(&meant))),
+        meant: Some(meant),
+    };
     if !topology.holders().intersects(among) {
-        let renamed = key(nodes, &requirement.key).map(|key| Requirement { key: key.into(), ..requirement.clone() });
+        let renamed = key(nodes, &requirement.key).map(|key| Requirement {
+            key: key.into(),
+            ..requirement.clone()
+        });
         let by_value = || {
-            let is_telling = |value: &&Str| value.len() > 2 && !["true", "false", "yes"].contains(&value.as_str());
-            let value = requirement.values.iter().find(is_telling).filter(|_| requirement.operator == Operator::In)?;
-            let key = nodes.label_keys().filter(|key| nodes.topology(key).id_of(value).is_some()).min()?;
+            let is_telling = |value: &&Str| {
+                value.len() > 2 && !["true", "false", "yes"].contains(&value.as_str())
+            };
+            let value = requirement
+                .values
+                .iter()
+                .find(is_telling)
+                .filter(|_| requirement.operator == Operator::In)?;
+            let key = nodes
+                .label_keys()
+                .filter(|key| nodes.topology(key).id_of(value).is_some())
+                .min()?;
             Some(Requirement::equals(key, value))
         };
         return renamed
@@ -65,16 +99,41 @@ pub fn of(nodes: &Nodes, requirement: &Requirement, among: &NodeSet) -> Option<N
         Some(value) => topology.near(value, NEIGHBOURS).collect(),
         None => topology.domains().collect(),
     };
-    let size = |domain: &Domain| domain.members().filter(|node_id| among.contains(*node_id)).count();
-    let present = looked_at.into_iter().filter(|domain| domain.intersects(among));
-    let mut values: Vec<_> = present.map(|domain| (Reverse(size(domain)), &domain.value)).collect();
+    let size = |domain: &Domain| {
+        domain
+            .members()
+            .filter(|node_id| among.contains(*node_id))
+            .count()
+    };
+    let present = looked_at
+        .into_iter()
+        .filter(|domain| domain.intersects(among));
+    let mut values: Vec<_> = present
+        .map(|domain| (Reverse(size(domain)), &domain.value))
+        .collect();
     values.order();
-    let typo = requirement.values.iter().find_map(|value| nearest(value, values.iter().map(|(_, own)| own.as_str())));
-    let only = values.first().filter(|_| all == 1).map(|(_, value)| value.as_str());
-    if let Some(value) = typo.or(only).filter(|_| requirement.operator == Operator::In) {
-        return Some(suggest(Requirement::equals(&requirement.key, &value.into())));
+    let typo = requirement
+        .values
+        .iter()
+        .find_map(|value| nearest(value, values.iter().map(|(_, own)| own.as_str())));
+    let only = values
+        .first()
+        .filter(|_| all == 1)
+        .map(|(_, value)| value.as_str());
+    if let Some(value) = typo
+        .or(only)
+        .filter(|_| requirement.operator == Operator::In)
+    {
+        return Some(suggest(Requirement::equals(
+            &requirement.key,
+            &value.into(),
+        )));
     }
-    let shown: Vec<_> = values.iter().take(4).map(|(nodes, value)| format!("{value:?} ({})", nodes.0)).collect();
+    let shown: Vec<_> = values
+        .iter()
+        .take(4)
+        .map(|(nodes, value)| format!("{value:?} ({})", nodes.0))
+        .collect();
     let fact = match (shown.len(), all - shown.len()) {
         (0, _) => format!("nodes have {all} other values"),
         (_, 0) => format!("nodes have {}", some_of(shown, 4)),

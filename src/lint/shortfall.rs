@@ -5,42 +5,65 @@ use super::pools;
 use super::rules::*;
 use crate::diagnostic::{Finding, Severity};
 use crate::model::Controller;
-use crate::proof::{Assumption, Bound, Cause, Certainty, Contention, FunnelStep, Limit, Shortfall, Stuck};
+use crate::proof::{
+    Assumption, Bound, Cause, Certainty, Contention, FunnelStep, Limit, Shortfall, Stuck,
+};
 use crate::scheduler::Refusal;
 use crate::source::Field;
 use crate::text::count;
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let Some(verdict) = case.verdict else { return };
-    let Some(shortfall) = &verdict.shortfall else { return };
+    let Some(shortfall) = &verdict.shortfall else {
+        return;
+    };
     let is_explained = findings.iter().any(|finding| finding.strands);
     if is_explained || daemonset_coverage::selects_nothing(case, &shortfall.cause) {
         return;
     }
-    let mut finding = diagnose(case, &shortfall.cause, case.admitted.replicas - shortfall.staying);
+    let mut finding = diagnose(
+        case,
+        &shortfall.cause,
+        case.admitted.replicas - shortfall.staying,
+    );
     if case.admitted.is_pinned()
         && !matches!(
             shortfall.cause,
-            Cause::Refused(_) | Cause::MissingForVolume { .. } | Cause::Unavailable(_) | Cause::NodesDown(_)
+            Cause::Refused(_)
+                | Cause::MissingForVolume { .. }
+                | Cause::Unavailable(_)
+                | Cause::NodesDown(_)
         )
     {
         finding = unusable_node_name::restate(case, finding);
     }
     let is_certain = finding.severity == Severity::Error && shortfall.assumption.is_none();
-    finding.headline =
-        format!("{}: {}", case.workload().title(), outcome(case, shortfall, is_certain, verdict.updated));
+    finding.headline = format!(
+        "{}: {}",
+        case.workload().title(),
+        outcome(case, shortfall, is_certain, verdict.updated)
+    );
     if shortfall.staying > 0 {
-        finding.label =
-            format!("beside the {} that it has, {}", count(shortfall.staying, "running pod"), finding.label);
+        finding.label = format!(
+            "beside the {} that it has, {}",
+            count(shortfall.staying, "running pod"),
+            finding.label
+        );
     }
     if let Some(preemptor) = verdict.preempted_by {
         let preemptor = &case.directory.workloads[preemptor].workload;
         if matches!(&shortfall.cause, Cause::Stuck(stuck) if stuck.rivals.len() > 1) {
-            return findings.push(weigh(uncertain_placement::one_of_its_victims(case, finding, preemptor), shortfall));
+            return findings.push(weigh(
+                uncertain_placement::one_of_its_victims(case, finding, preemptor),
+                shortfall,
+            ));
         }
         finding = uncertain_placement::preempted(case, finding, preemptor);
     }
-    findings.push(Finding { strands: true, ..weigh(finding, shortfall) });
+    findings.push(Finding {
+        strands: true,
+        ..weigh(finding, shortfall)
+    });
 }
 
 /// The field to change and the reason, where `want` pods must run at once.
@@ -50,11 +73,19 @@ pub fn diagnose(case: &Case, cause: &Cause, want: u64) -> Finding {
 
 fn describe(case: &Case, cause: &Cause, want: u64) -> Finding {
     match cause {
-        Cause::Refused(Refusal::MissingClass { kind, name }) => missing_reference::class(case, *kind, name),
-        Cause::Refused(Refusal::OutOfRange(violation)) => invalid_constraint::out_of_range(case, violation),
-        Cause::Refused(Refusal::NoQuotaForPriority { provider }) => missing_reference::quota(case, provider),
+        Cause::Refused(Refusal::MissingClass { kind, name }) => {
+            missing_reference::class(case, *kind, name)
+        }
+        Cause::Refused(Refusal::OutOfRange(violation)) => {
+            invalid_constraint::out_of_range(case, violation)
+        }
+        Cause::Refused(Refusal::NoQuotaForPriority { provider }) => {
+            missing_reference::quota(case, provider)
+        }
         Cause::PoolsFull(pools) => insufficient_resources::pools_full(case, pools),
-        Cause::MissingForVolume { source, kind, name } => missing_reference::volume(case, *source, *kind, name),
+        Cause::MissingForVolume { source, kind, name } => {
+            missing_reference::volume(case, *source, *kind, name)
+        }
         Cause::NoSuchNode => unusable_node_name::no_such_node(case),
         Cause::NodesDown(nodes) => nodes_unavailable::down(case, nodes),
         Cause::WrongSystem => unusable_node_name::wrong_system(case),
@@ -64,15 +95,22 @@ fn describe(case: &Case, cause: &Cause, want: u64) -> Finding {
         Cause::Untolerated { nodes, pools } => missing_toleration::diagnose(case, nodes, pools),
         Cause::MissingKey { key, among } => deprecated_topology_key::blocking(case, key)
             .unwrap_or_else(|| unknown_topology_key::blocking(case, key, *among)),
-        Cause::VolumesOutOfReach { mounts, among } => volume_conflict::out_of_reach(case, mounts, *among),
-        Cause::TooLarge { resource, largest, among, jointly } => {
-            insufficient_resources::too_large(case, resource, *largest, *among, *jointly)
+        Cause::VolumesOutOfReach { mounts, among } => {
+            volume_conflict::out_of_reach(case, mounts, *among)
         }
+        Cause::TooLarge {
+            resource,
+            largest,
+            among,
+            jointly,
+        } => insufficient_resources::too_large(case, resource, *largest, *among, *jointly),
         Cause::Target(fault) => unsatisfiable_pod_affinity::diagnose(case, fault),
         Cause::Bound(bound) => with_funnel(limit(case, bound, want), bound),
         Cause::Group(group) => match &group.contention {
             Contention::Spread(limit) => unsatisfiable_spread::together(case, limit, group),
-            Contention::AntiAffinity(key) => unsatisfiable_anti_affinity::together(case, key, group),
+            Contention::AntiAffinity(key) => {
+                unsatisfiable_anti_affinity::together(case, key, group)
+            }
             Contention::Port(port) => host_port_conflict::together(case, port, group),
             Contention::SoleClaim(mount) | Contention::FreeVolumes(mount) => {
                 volume_conflict::together(case, mount, group)
@@ -80,19 +118,28 @@ fn describe(case: &Case, cause: &Cause, want: u64) -> Finding {
             Contention::Total { resource, nodes } => {
                 insufficient_resources::together(case, resource, None, *nodes, group)
             }
-            Contention::LargePods { resource, size, nodes } => {
-                insufficient_resources::together(case, resource, Some(*size), *nodes, group)
-            }
+            Contention::LargePods {
+                resource,
+                size,
+                nodes,
+            } => insufficient_resources::together(case, resource, Some(*size), *nodes, group),
         },
         Cause::Unavailable(nodes) => nodes_unavailable::diagnose(case, nodes),
         Cause::AwaitsNodes(pools) => uncertain_placement::awaits_nodes(case, pools),
         Cause::Waves => uncertain_placement::waves(case),
-        Cause::ExternalScheduler(external_scheduler) => uncertain_placement::handed_over(case, external_scheduler),
+        Cause::ExternalScheduler(external_scheduler) => {
+            uncertain_placement::handed_over(case, external_scheduler)
+        }
         Cause::Aborted { certain } => unsatisfiable_node_affinity::aborted(case, *certain),
-        Cause::Preemption(cause) => uncertain_placement::preempts(case, diagnose(case, cause, want)),
+        Cause::Preemption(cause) => {
+            uncertain_placement::preempts(case, diagnose(case, cause, want))
+        }
         Cause::Quota(over) => quota_exceeded::diagnose(case, over),
         Cause::Stuck(stuck) => stuck_at(case, stuck),
-        Cause::Filtered { constraint, message } => super::constraint::finding(case, constraint, message),
+        Cause::Filtered {
+            constraint,
+            message,
+        } => super::constraint::finding(case, constraint, message),
         Cause::WaitsForOldPod { ordinal } => update_stuck::waits_for_old_pod(case, *ordinal),
         Cause::Unexplained(message) => uncertain_placement::unexplained(case, message),
     }
@@ -100,22 +147,36 @@ fn describe(case: &Case, cause: &Cause, want: u64) -> Finding {
 
 /// Why the next pod does not run where the loop stops, as gravely as that is certain.
 pub fn blocker(case: &Case, stuck: &Stuck) -> Finding {
-    let severity = if stuck.certainty == Certainty::InEveryOrder { Severity::Error } else { Severity::Warning };
-    Finding { severity, ..diagnose(case, &stuck.blocker, 1) }
+    let severity = if stuck.certainty == Certainty::InEveryOrder {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
+    Finding {
+        severity,
+        ..diagnose(case, &stuck.blocker, 1)
+    }
 }
 
 fn stuck_at(case: &Case, stuck: &Stuck) -> Finding {
     let mut finding = blocker(case, stuck);
     if stuck.updated > 0 {
-        finding.label = format!("once {} of its new pods run, {}", stuck.updated, finding.label);
+        finding.label = format!(
+            "once {} of its new pods run, {}",
+            stuck.updated, finding.label
+        );
     }
     if stuck.is_update {
         finding = update_stuck::restate(case, stuck, finding);
-    } else if stuck.certainty == Certainty::InSomeOrder && !matches!(stuck.blocker, Cause::Quota(_)) {
+    } else if stuck.certainty == Certainty::InSomeOrder && !matches!(stuck.blocker, Cause::Quota(_))
+    {
         finding.rule = uncertain_placement::RULE;
     }
     for rival in stuck.rivals.iter().take(3) {
-        finding = finding.related(rival.at(Field::of("metadata.name")), "in no order do both finish");
+        finding = finding.related(
+            rival.at(Field::of("metadata.name")),
+            "in no order do both finish",
+        );
     }
     match stuck.certainty {
         Certainty::InEveryOrder => finding,
@@ -128,27 +189,59 @@ fn stuck_at(case: &Case, stuck: &Stuck) -> Finding {
 fn limit(case: &Case, bound: &Bound, want: u64) -> Finding {
     match &bound.limit {
         Limit::Resources(room) => insufficient_resources::no_room(case, room, bound.most),
-        Limit::Port { port, holder, taken, free } => {
-            host_port_conflict::diagnose(case, port, holder.as_deref(), *taken, *free, want)
+        Limit::Port {
+            port,
+            holder,
+            taken,
+            free,
+        } => host_port_conflict::diagnose(case, port, holder.as_deref(), *taken, *free, want),
+        Limit::Disk { id, holder, free } => {
+            volume_conflict::disk(case, id, holder.as_deref(), *free)
         }
-        Limit::Disk { id, holder, free } => volume_conflict::disk(case, id, holder.as_deref(), *free),
-        Limit::SoleClaim { mount, holder } => volume_conflict::sole_claim(case, mount, holder.as_deref()),
-        Limit::VolumeReach { mount, replicas, nodes, hold } => {
-            volume_conflict::reach(case, mount, *replicas, *nodes, *hold)
+        Limit::SoleClaim { mount, holder } => {
+            volume_conflict::sole_claim(case, mount, holder.as_deref())
         }
-        Limit::Attachments { mount, per_pod, nodes } => {
-            volume_conflict::attach_limit(case, mount, *per_pod, nodes, bound.most)
-        }
-        Limit::FreeVolumes { mount, needed, usable } => volume_conflict::too_few(case, mount, *needed, *usable),
-        Limit::Repelled { term, key, holder, blocked } => {
-            unsatisfiable_anti_affinity::repelled(case, *term, key, holder, *blocked)
-        }
-        Limit::SelfRepelled { term, key, domains, unlabelled } => {
-            unsatisfiable_anti_affinity::too_few(case, *term, key, want - unlabelled, *domains)
-        }
-        Limit::FewTargets { term, key, domains, only_itself } => {
-            unsatisfiable_pod_affinity::few_targets(case, *term, key, *domains, *only_itself, bound.most)
-        }
+        Limit::VolumeReach {
+            mount,
+            replicas,
+            nodes,
+            hold,
+        } => volume_conflict::reach(case, mount, *replicas, *nodes, *hold),
+        Limit::Attachments {
+            mount,
+            per_pod,
+            nodes,
+        } => volume_conflict::attach_limit(case, mount, *per_pod, nodes, bound.most),
+        Limit::FreeVolumes {
+            mount,
+            needed,
+            usable,
+        } => volume_conflict::too_few(case, mount, *needed, *usable),
+        Limit::Repelled {
+            term,
+            key,
+            holder,
+            blocked,
+        } => unsatisfiable_anti_affinity::repelled(case, *term, key, holder, *blocked),
+        Limit::SelfRepelled {
+            term,
+            key,
+            domains,
+            unlabelled,
+        } => unsatisfiable_anti_affinity::too_few(case, *term, key, want - unlabelled, *domains),
+        Limit::FewTargets {
+            term,
+            key,
+            domains,
+            only_itself,
+        } => unsatisfiable_pod_affinity::few_targets(
+            case,
+            *term,
+            key,
+            *domains,
+            *only_itself,
+            bound.most,
+        ),
         Limit::Spread(spread) => unsatisfiable_spread::diagnose(case, spread, bound.most),
     }
 }
@@ -170,7 +263,11 @@ fn with_funnel(mut finding: Finding, bound: &Bound) -> Finding {
         format!("{left} left after {after}")
     };
     if bound.funnel.len() > 1 {
-        finding.label = format!("{} ({})", finding.label, bound.funnel.iter().map(step).collect::<Vec<_>>().join(", "));
+        finding.label = format!(
+            "{} ({})",
+            finding.label,
+            bound.funnel.iter().map(step).collect::<Vec<_>>().join(", ")
+        );
     }
     finding
 }
@@ -183,34 +280,73 @@ fn outcome(case: &Case, shortfall: &Shortfall, is_certain: bool, placed: u64) ->
     match cause {
         _ if admitted.is_idle() => "makes no pods now, and none could run".into(),
         Cause::Stuck(stuck) if stuck.is_update && is_certain => {
-            format!("this update hangs with {} of {} updated", stuck.updated, count(replicas, "replica"))
+            format!(
+                "this update hangs with {} of {} updated",
+                stuck.updated,
+                count(replicas, "replica")
+            )
         }
         Cause::Stuck(stuck) if stuck.is_update => "this update may hang".into(),
         Cause::Stuck(stuck) if missing == 0 => {
-            format!("{} of {} may stay Pending", replicas - stuck.updated, count(replicas, "replica"))
+            format!(
+                "{} of {} may stay Pending",
+                replicas - stuck.updated,
+                count(replicas, "replica")
+            )
         }
         _ if missing == 0 && replicas > 0 => {
-            format!("its pods run, and {} be replaced", if is_certain { "cannot" } else { "may not" })
+            format!(
+                "its pods run, and {} be replaced",
+                if is_certain { "cannot" } else { "may not" }
+            )
         }
         Cause::Waves => format!("{placed} of {} run at once", count(replicas, "pod")),
         Cause::AwaitsNodes(_) if is_single => "waits for a new node".into(),
-        Cause::AwaitsNodes(_) => format!("{missing} of {} must wait for new nodes", count(replicas, "replica")),
+        Cause::AwaitsNodes(_) => format!(
+            "{missing} of {} must wait for new nodes",
+            count(replicas, "replica")
+        ),
         _ if admitted.daemon_nodes.is_some() => match (replicas, is_certain) {
             (0, _) => "runs on no node".into(),
-            (_, true) => format!("its pod cannot run on {missing} of {}", count(replicas, "node")),
-            (_, false) => format!("its pod may stay Pending on {missing} of {}", count(replicas, "node")),
+            (_, true) => format!(
+                "its pod cannot run on {missing} of {}",
+                count(replicas, "node")
+            ),
+            (_, false) => format!(
+                "its pod may stay Pending on {missing} of {}",
+                count(replicas, "node")
+            ),
         },
-        _ if is_single => if is_certain { "cannot run" } else { "may stay Pending" }.into(),
-        _ if case.workload().is_batch() && !case.workload().needs_all_replicas => {
-            if is_certain { "none of its pods can run" } else { "its pods may stay Pending" }.into()
+        _ if is_single => if is_certain {
+            "cannot run"
+        } else {
+            "may stay Pending"
         }
-        _ if !is_certain => format!("{missing} of {} may stay Pending", count(replicas, "replica")),
+        .into(),
+        _ if case.workload().is_batch() && !case.workload().needs_all_replicas => if is_certain {
+            "none of its pods can run"
+        } else {
+            "its pods may stay Pending"
+        }
+        .into(),
+        _ if !is_certain => format!(
+            "{missing} of {} may stay Pending",
+            count(replicas, "replica")
+        ),
         Cause::Bound(Bound { most, .. }) if most + shortfall.staying > 0 => {
-            format!("at most {} of {} can run", most + shortfall.staying, count(replicas, "replica"))
+            format!(
+                "at most {} of {} can run",
+                most + shortfall.staying,
+                count(replicas, "replica")
+            )
         }
         Cause::Group(_) => "cannot run in full beside the other workloads".into(),
-        Cause::Stuck(stuck) if !stuck.rivals.is_empty() => "cannot run in full beside the other workloads".into(),
-        Cause::Stuck(_) | Cause::Quota(_) if placed > 0 => format!("not all of {} can run", count(replicas, "replica")),
+        Cause::Stuck(stuck) if !stuck.rivals.is_empty() => {
+            "cannot run in full beside the other workloads".into()
+        }
+        Cause::Stuck(_) | Cause::Quota(_) if placed > 0 => {
+            format!("not all of {} can run", count(replicas, "replica"))
+        }
         _ => format!("{placed} of {} can run", count(replicas, "replica")),
     }
 }
@@ -226,7 +362,10 @@ pub fn weigh(mut finding: Finding, shortfall: &Shortfall) -> Finding {
         };
     };
     finding.severity = finding.severity.min(Severity::Warning);
-    if matches!(assumption, Assumption::Provider(_) | Assumption::DeviceClass(_) | Assumption::Queue(_)) {
+    if matches!(
+        assumption,
+        Assumption::Provider(_) | Assumption::DeviceClass(_) | Assumption::Queue(_)
+    ) {
         // The usual advice would lead away from what was most likely meant.
         (finding.help, finding.fix) = (None, None);
     }

@@ -27,26 +27,86 @@ pub struct Resource {
 
 /// All that is listed and watched, in the order of a snapshot. The chart's ClusterRole grants exactly these.
 pub static RESOURCES: &[Resource] = &[
-    Resource { kind: Kind::Node, plural: "nodes" },
-    Resource { kind: Kind::NodePool, plural: "nodepools" },
-    Resource { kind: Kind::Namespace, plural: "namespaces" },
-    Resource { kind: Kind::LimitRange, plural: "limitranges" },
-    Resource { kind: Kind::ResourceQuota, plural: "resourcequotas" },
-    Resource { kind: Kind::PriorityClass, plural: "priorityclasses" },
-    Resource { kind: Kind::RuntimeClass, plural: "runtimeclasses" },
-    Resource { kind: Kind::StorageClass, plural: "storageclasses" },
-    Resource { kind: Kind::CSINode, plural: "csinodes" },
-    Resource { kind: Kind::DeviceClass, plural: "deviceclasses" },
-    Resource { kind: Kind::PersistentVolume, plural: "persistentvolumes" },
-    Resource { kind: Kind::PersistentVolumeClaim, plural: "persistentvolumeclaims" },
-    Resource { kind: Kind::PodDisruptionBudget, plural: "poddisruptionbudgets" },
-    Resource { kind: Kind::HorizontalPodAutoscaler, plural: "horizontalpodautoscalers" },
-    Resource { kind: Kind::Deployment, plural: "deployments" },
-    Resource { kind: Kind::ReplicaSet, plural: "replicasets" },
-    Resource { kind: Kind::StatefulSet, plural: "statefulsets" },
-    Resource { kind: Kind::DaemonSet, plural: "daemonsets" },
-    Resource { kind: Kind::Job, plural: "jobs" },
-    Resource { kind: Kind::Pod, plural: "pods" },
+    Resource {
+        kind: Kind::Node,
+        plural: "nodes",
+    },
+    Resource {
+        kind: Kind::NodePool,
+        plural: "nodepools",
+    },
+    Resource {
+        kind: Kind::Namespace,
+        plural: "namespaces",
+    },
+    Resource {
+        kind: Kind::LimitRange,
+        plural: "limitranges",
+    },
+    Resource {
+        kind: Kind::ResourceQuota,
+        plural: "resourcequotas",
+    },
+    Resource {
+        kind: Kind::PriorityClass,
+        plural: "priorityclasses",
+    },
+    Resource {
+        kind: Kind::RuntimeClass,
+        plural: "runtimeclasses",
+    },
+    Resource {
+        kind: Kind::StorageClass,
+        plural: "storageclasses",
+    },
+    Resource {
+        kind: Kind::CSINode,
+        plural: "csinodes",
+    },
+    Resource {
+        kind: Kind::DeviceClass,
+        plural: "deviceclasses",
+    },
+    Resource {
+        kind: Kind::PersistentVolume,
+        plural: "persistentvolumes",
+    },
+    Resource {
+        kind: Kind::PersistentVolumeClaim,
+        plural: "persistentvolumeclaims",
+    },
+    Resource {
+        kind: Kind::PodDisruptionBudget,
+        plural: "poddisruptionbudgets",
+    },
+    Resource {
+        kind: Kind::HorizontalPodAutoscaler,
+        plural: "horizontalpodautoscalers",
+    },
+    Resource {
+        kind: Kind::Deployment,
+        plural: "deployments",
+    },
+    Resource {
+        kind: Kind::ReplicaSet,
+        plural: "replicasets",
+    },
+    Resource {
+        kind: Kind::StatefulSet,
+        plural: "statefulsets",
+    },
+    Resource {
+        kind: Kind::DaemonSet,
+        plural: "daemonsets",
+    },
+    Resource {
+        kind: Kind::Job,
+        plural: "jobs",
+    },
+    Resource {
+        kind: Kind::Pod,
+        plural: "pods",
+    },
 ];
 
 impl Resource {
@@ -61,7 +121,11 @@ impl Resource {
     }
 
     fn request(&self, api_version: &str) -> Request {
-        let root = if api_version.contains('/') { "apis" } else { "api" };
+        let root = if api_version.contains('/') {
+            "apis"
+        } else {
+            "api"
+        };
         Request::new(format!("/{root}/{api_version}/{}", self.plural))
     }
 }
@@ -79,7 +143,9 @@ impl fmt::Display for Failure {
         match self {
             Self::Forbidden(why) | Self::Other(why) => f.write_str(why),
             Self::NotServed => f.write_str("the server does not serve them"),
-            Self::Expired => f.write_str("the server no longer has the version that was being read"),
+            Self::Expired => {
+                f.write_str("the server no longer has the version that was being read")
+            }
         }
     }
 }
@@ -152,8 +218,13 @@ impl Api {
     /// Sends nothing yet, so it succeeds while the server is down.
     pub async fn connect(target: &Target) -> Result<Self> {
         let config = target.config().await?;
-        let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
-        let client = kube::Client::try_from(config).map_err(|error| anyhow!("cannot connect to {server}: {error}"))?;
+        let server = config
+            .cluster_url
+            .to_string()
+            .trim_end_matches('/')
+            .to_owned();
+        let client = kube::Client::try_from(config)
+            .map_err(|error| anyhow!("cannot connect to {server}: {error}"))?;
         Ok(Self { client, server })
     }
 
@@ -163,7 +234,12 @@ impl Api {
 
     /// `None` where the server does not say, which leaves the version to the kubelets.
     pub(super) async fn version(&self) -> Option<KubeVersion> {
-        answer(self.client.apiserver_version()).await.ok()?.git_version.parse().ok()
+        answer(self.client.apiserver_version())
+            .await
+            .ok()?
+            .git_version
+            .parse()
+            .ok()
     }
 
     /// Each item is converted, given its `apiVersion`, as its page arrives.
@@ -173,11 +249,17 @@ impl Api {
         convert: impl Fn(&Resource, &str, &RawValue) -> Result<T>,
     ) -> Result<Listing<T>, Failure> {
         let api_version = self.api_version(resource).await?;
-        let mut params =
-            ListParams { limit: Some(PAGE), field_selector: resource.field_selector(), ..ListParams::default() };
+        let mut params = ListParams {
+            limit: Some(PAGE),
+            field_selector: resource.field_selector(),
+            ..ListParams::default()
+        };
         let (mut items, mut restarts) = (Vec::new(), 0);
         loop {
-            let request = resource.request(&api_version).list(&params).map_err(Failure::caused_by)?;
+            let request = resource
+                .request(&api_version)
+                .list(&params)
+                .map_err(Failure::caused_by)?;
             let text = match answer(self.client.request_text(request)).await {
                 Err(Failure::Expired) if restarts < RESTARTS => {
                     (items, params.continue_token, restarts) = (Vec::new(), None, restarts + 1);
@@ -191,7 +273,11 @@ impl Api {
             }
             params.continue_token = page.metadata.r#continue.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
-                return Ok(Listing { items, api_version, resource_version: page.metadata.resource_version });
+                return Ok(Listing {
+                    items,
+                    api_version,
+                    resource_version: page.metadata.resource_version,
+                });
             }
         }
     }
@@ -204,9 +290,15 @@ impl Api {
         resource_version: &str,
         seconds: u32,
     ) -> Result<impl Stream<Item = std::io::Result<String>> + use<>, Failure> {
-        let params =
-            WatchParams { timeout: Some(seconds), field_selector: resource.field_selector(), ..WatchParams::default() };
-        let request = resource.request(api_version).watch(&params, resource_version).map_err(Failure::caused_by)?;
+        let params = WatchParams {
+            timeout: Some(seconds),
+            field_selector: resource.field_selector(),
+            ..WatchParams::default()
+        };
+        let request = resource
+            .request(api_version)
+            .watch(&params, resource_version)
+            .map_err(Failure::caused_by)?;
         Ok(answer(self.client.request_stream(request)).await?.lines())
     }
 
@@ -223,9 +315,15 @@ impl Api {
         }
         let group = resource.kind.group();
         if !resource.is_optional() {
-            return Ok(if group.is_empty() { "v1".into() } else { format!("{group}/v1") });
+            return Ok(if group.is_empty() {
+                "v1".into()
+            } else {
+                format!("{group}/v1")
+            });
         }
-        let request = http::Request::get(format!("/apis/{group}")).body(Vec::new()).map_err(Failure::caused_by)?;
+        let request = http::Request::get(format!("/apis/{group}"))
+            .body(Vec::new())
+            .map_err(Failure::caused_by)?;
         let text = answer(self.client.request_text(request)).await?;
         let found: Group = serde_json::from_str(&text).map_err(Failure::unreadable)?;
         Ok(format!("{group}/{}", found.preferred_version.version))
@@ -233,7 +331,12 @@ impl Api {
 }
 
 async fn answer<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
-    let silent = |_| Failure::Other(format!("no answer within {} seconds", ANSWER_TIMEOUT.as_secs()));
+    let silent = |_| {
+        Failure::Other(format!(
+            "no answer within {} seconds",
+            ANSWER_TIMEOUT.as_secs()
+        ))
+    };
     Ok(timeout(ANSWER_TIMEOUT, request).await.map_err(silent)??)
 }
 
@@ -246,13 +349,27 @@ mod tests {
     #[test]
     fn the_chart_grants_exactly_what_is_listed() {
         let chart = std::fs::read_to_string("deploy/chart/templates/rbac.yaml").unwrap();
-        let rules = chart.split_once("\nrules:").unwrap().1.split_once("---").unwrap().0;
+        let rules = chart
+            .split_once("\nrules:")
+            .unwrap()
+            .1
+            .split_once("---")
+            .unwrap()
+            .0;
         let mut granted = BTreeSet::new();
         for rule in serde_yaml::from_str::<Vec<serde_json::Value>>(rules).unwrap() {
             for plural in rule["resources"].as_array().unwrap() {
-                granted.insert([&rule["apiGroups"][0], plural].map(|name| name.as_str().unwrap().to_owned()));
+                granted.insert(
+                    [&rule["apiGroups"][0], plural].map(|name| name.as_str().unwrap().to_owned()),
+                );
             }
         }
-        assert_eq!(granted, RESOURCES.iter().map(|one| [one.kind.group(), one.plural].map(str::to_owned)).collect());
+        assert_eq!(
+            granted,
+            RESOURCES
+                .iter()
+                .map(|one| [one.kind.group(), one.plural].map(str::to_owned))
+                .collect()
+        );
     }
 }

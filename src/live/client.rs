@@ -26,7 +26,9 @@ impl Target {
     pub(super) async fn config(&self) -> Result<Config> {
         let mut config = match self.kubeconfig()? {
             Some(kubeconfig) => self.select(kubeconfig).await?,
-            None if self.context.is_none() && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() => {
+            None if self.context.is_none()
+                && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() =>
+            {
                 Config::incluster().context("cannot use the pod's service account")?
             }
             None => bail!(
@@ -42,7 +44,10 @@ impl Target {
     pub fn kubeconfig_files(&self) -> Vec<PathBuf> {
         match &self.kubeconfig {
             Some(path) => vec![path.clone()],
-            None => default_paths().into_iter().filter(|path| path.exists()).collect(),
+            None => default_paths()
+                .into_iter()
+                .filter(|path| path.exists())
+                .collect(),
         }
     }
 
@@ -50,22 +55,43 @@ impl Target {
     fn kubeconfig(&self) -> Result<Option<Kubeconfig>> {
         let mut merged = None::<Kubeconfig>;
         for path in self.kubeconfig_files() {
-            let read = Kubeconfig::read_from(&path).and_then(|next| merged.unwrap_or_default().merge(next));
-            let unreadable = |error| anyhow::anyhow!("cannot read the kubeconfig {}: {error}", path.display());
+            let read = Kubeconfig::read_from(&path)
+                .and_then(|next| merged.unwrap_or_default().merge(next));
+            let unreadable =
+                |error| anyhow::anyhow!("cannot read the kubeconfig {}: {error}", path.display());
             merged = Some(read.map_err(unreadable)?);
         }
         Ok(merged)
     }
 
     async fn select(&self, kubeconfig: Kubeconfig) -> Result<Config> {
-        let names: Vec<_> = kubeconfig.contexts.iter().map(|context| &context.name).collect();
-        let known = if names.is_empty() { "none".into() } else { some_of(&names, 8) };
-        match self.context.as_ref().or(kubeconfig.current_context.as_ref()) {
+        let names: Vec<_> = kubeconfig
+            .contexts
+            .iter()
+            .map(|context| &context.name)
+            .collect();
+        let known = if names.is_empty() {
+            "none".into()
+        } else {
+            some_of(&names, 8)
+        };
+        match self
+            .context
+            .as_ref()
+            .or(kubeconfig.current_context.as_ref())
+        {
             Some(name) if names.contains(&name) => {}
-            Some(name) if !name.is_empty() => bail!("the kubeconfig has no context `{name}`; it has {known}"),
-            _ => bail!("the kubeconfig has no current context; it has {known}\nhelp: pass --context"),
+            Some(name) if !name.is_empty() => {
+                bail!("the kubeconfig has no context `{name}`; it has {known}")
+            }
+            _ => {
+                bail!("the kubeconfig has no current context; it has {known}\nhelp: pass --context")
+            }
         }
-        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let options = KubeConfigOptions {
+            context: self.context.clone(),
+            ..KubeConfigOptions::default()
+        };
         let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
         config.map_err(|error| anyhow::anyhow!("cannot use the kubeconfig: {error}"))
     }
@@ -74,6 +100,9 @@ impl Target {
 fn default_paths() -> Vec<PathBuf> {
     match std::env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty()) {
         Some(paths) => std::env::split_paths(&paths).collect(),
-        None => std::env::home_dir().map(|home| home.join(".kube").join("config")).into_iter().collect(),
+        None => std::env::home_dir()
+            .map(|home| home.join(".kube").join("config"))
+            .into_iter()
+            .collect(),
     }
 }

@@ -34,9 +34,18 @@ impl Item {
         }
         object["apiVersion"] = api_version.into();
         object["kind"] = resource.kind.name().into();
-        let metadata = |key: &str| object["metadata"][key].as_str().unwrap_or_default().to_owned();
+        let metadata = |key: &str| {
+            object["metadata"][key]
+                .as_str()
+                .unwrap_or_default()
+                .to_owned()
+        };
         let (namespace, name) = (metadata("namespace"), metadata("name"));
-        Ok(Some(Self { namespace, name, text: indented(object, "\n    ")? }))
+        Ok(Some(Self {
+            namespace,
+            name,
+            text: indented(object, "\n    ")?,
+        }))
     }
 }
 
@@ -47,14 +56,19 @@ fn indented(mut value: Value, newline: &str) -> Result<String> {
 
 /// The metadata comes first, so that a reader meets the version before anything that it may not understand.
 pub fn write(listings: Listings<Option<Item>>) -> Result<String> {
-    let kinds: Vec<_> = listings.kinds.iter().map(|(resource, _)| resource.kind.name()).collect();
+    let kinds: Vec<_> = listings
+        .kinds
+        .iter()
+        .map(|(resource, _)| resource.kind.name())
+        .collect();
     let mut metadata = json!({"annotations": {LISTED_KINDS: kinds.join(","), SNAPSHOT_VERSION: VERSION.to_string()}});
     if let Some(version) = listings.server_version {
         metadata["annotations"][SERVER_VERSION] = version.to_string().into();
     }
     let metadata = indented(metadata, "\n  ")?;
-    let mut text =
-        format!("{{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"metadata\": {metadata},\n  \"items\": [");
+    let mut text = format!(
+        "{{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"metadata\": {metadata},\n  \"items\": ["
+    );
     let mut separator = "\n    ";
     for (_, mut items) in listings.kinds {
         items.order();

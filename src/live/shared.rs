@@ -21,7 +21,10 @@ pub struct SharedCluster {
 
 impl SharedCluster {
     pub fn new(cluster: Cluster) -> Self {
-        Self { current: Mutex::new(Arc::new(cluster)), editing: Mutex::default() }
+        Self {
+            current: Mutex::new(Arc::new(cluster)),
+            editing: Mutex::default(),
+        }
     }
 
     /// The cluster as it is now. Later edits do not show in it, however long it is kept.
@@ -66,8 +69,21 @@ mod tests {
         let shared = SharedCluster::default();
         let slow_reader = shared.read().await;
         for name in ["first", "second"] {
-            shared.edit(|cluster| cluster.nodes.put(Arc::new(Node { name: name.into(), ..Node::default() }))).await;
+            shared
+                .edit(|cluster| {
+                    cluster.nodes.put(Arc::new(Node {
+                        name: name.into(),
+                        ..Node::default()
+                    }))
+                })
+                .await;
         }
-        assert_eq!((slow_reader.nodes.all().len(), shared.read().await.nodes.all().len()), (0, 2));
+        assert_eq!(
+            (
+                slow_reader.nodes.all().len(),
+                shared.read().await.nodes.all().len()
+            ),
+            (0, 2)
+        );
     }
 }

@@ -19,8 +19,17 @@ use Keep::{All, Keys, Only, Presence, Where};
 
 const ANNOTATIONS: Keep = Keys(KEPT_ANNOTATIONS);
 const NAME: Keep = Only(&[("name", All), ("namespace", All)]);
-const LABELLED: Keep = Only(&[("name", All), ("namespace", All), ("labels", All), ("annotations", ANNOTATIONS)]);
-const ANNOTATED: Keep = Only(&[("name", All), ("namespace", All), ("annotations", ANNOTATIONS)]);
+const LABELLED: Keep = Only(&[
+    ("name", All),
+    ("namespace", All),
+    ("labels", All),
+    ("annotations", ANNOTATIONS),
+]);
+const ANNOTATED: Keep = Only(&[
+    ("name", All),
+    ("namespace", All),
+    ("annotations", ANNOTATIONS),
+]);
 const PHASE: Keep = Keys(&["phase"]);
 const TAINTS: Keep = Keys(&["key", "value", "effect"]);
 const RESOURCES: Keep = Keys(&["requests", "limits"]);
@@ -28,23 +37,41 @@ const RESOURCES: Keep = Keys(&["requests", "limits"]);
 const NODE: Keep = Only(&[
     ("metadata", LABELLED),
     ("spec", Only(&[("taints", TAINTS), ("unschedulable", All)])),
-    ("status", Only(&[("allocatable", All), ("nodeInfo", Keys(&["kubeletVersion"]))])),
+    (
+        "status",
+        Only(&[
+            ("allocatable", All),
+            ("nodeInfo", Keys(&["kubeletVersion"])),
+        ]),
+    ),
 ]);
 
 const CONTAINER: Keep = Only(&[
     ("name", All),
     ("resources", RESOURCES),
     ("restartPolicy", All),
-    ("ports", Keys(&["containerPort", "hostPort", "hostIP", "protocol"])),
+    (
+        "ports",
+        Keys(&["containerPort", "hostPort", "hostIP", "protocol"]),
+    ),
 ]);
 
-const CLAIM_SPEC: Keep =
-    Keys(&["accessModes", "storageClassName", "volumeName", "volumeMode", "selector", "resources"]);
+const CLAIM_SPEC: Keep = Keys(&[
+    "accessModes",
+    "storageClassName",
+    "volumeName",
+    "volumeMode",
+    "selector",
+    "resources",
+]);
 
 const POD_VOLUME: Keep = Only(&[
     ("name", All),
     ("persistentVolumeClaim", All),
-    ("ephemeral", Only(&[("volumeClaimTemplate", Only(&[("spec", CLAIM_SPEC)]))])),
+    (
+        "ephemeral",
+        Only(&[("volumeClaimTemplate", Only(&[("spec", CLAIM_SPEC)]))]),
+    ),
     ("gcePersistentDisk", Keys(&["pdName", "readOnly"])),
     ("awsElasticBlockStore", Keys(&["volumeID", "readOnly"])),
     ("iscsi", Keys(&["iqn", "readOnly"])),
@@ -63,7 +90,13 @@ const POD_SPEC: Keep = Only(&[
     ("resources", RESOURCES),
     ("overhead", All),
     ("hostNetwork", All),
-    ("volumes", Where(|volume| volume.as_object().is_some_and(|fields| fields.len() > 1), &POD_VOLUME)),
+    (
+        "volumes",
+        Where(
+            |volume| volume.as_object().is_some_and(|fields| fields.len() > 1),
+            &POD_VOLUME,
+        ),
+    ),
     ("priority", All),
     ("priorityClassName", All),
     ("preemptionPolicy", All),
@@ -90,12 +123,22 @@ const CONDITION: Keep = Keys(&["type", "status"]);
 
 const POD_CONDITION: Keep = Keys(&["type", "status", "reason"]);
 
-const CONTAINER_STATUS: Keep = Only(&[("name", All), ("allocatedResources", All), ("resources", Keys(&["requests"]))]);
+const CONTAINER_STATUS: Keep = Only(&[
+    ("name", All),
+    ("allocatedResources", All),
+    ("resources", Keys(&["requests"])),
+]);
 
 const POD_STATUS: Keep = Only(&[
     ("phase", All),
     ("startTime", All),
-    ("conditions", Where(|one| one["type"] == "Ready" || one["type"] == "PodResizePending", &POD_CONDITION)),
+    (
+        "conditions",
+        Where(
+            |one| one["type"] == "Ready" || one["type"] == "PodResizePending",
+            &POD_CONDITION,
+        ),
+    ),
     ("resize", All),
     ("containerStatuses", CONTAINER_STATUS),
     ("initContainerStatuses", CONTAINER_STATUS),
@@ -104,14 +147,20 @@ const POD_STATUS: Keep = Only(&[
 const CONTROLLER_SPEC: Keep = Only(&[
     ("replicas", All),
     ("selector", All),
-    ("template", Only(&[("metadata", Keys(&["labels"])), ("spec", POD_SPEC)])),
+    (
+        "template",
+        Only(&[("metadata", Keys(&["labels"])), ("spec", POD_SPEC)]),
+    ),
     ("strategy", All),
     ("updateStrategy", All),
     ("paused", All),
     ("podManagementPolicy", All),
     ("serviceName", All),
     ("ordinals", All),
-    ("volumeClaimTemplates", Only(&[("metadata", LABELLED), ("spec", CLAIM_SPEC)])),
+    (
+        "volumeClaimTemplates",
+        Only(&[("metadata", LABELLED), ("spec", CLAIM_SPEC)]),
+    ),
     ("parallelism", All),
     ("completions", All),
     ("completionMode", All),
@@ -120,7 +169,13 @@ const CONTROLLER_SPEC: Keep = Only(&[
 
 const CONTROLLER_STATUS: Keep = Only(&[
     ("updateRevision", All),
-    ("conditions", Where(|one| one["type"] == "Complete" || one["type"] == "Failed", &CONDITION)),
+    (
+        "conditions",
+        Where(
+            |one| one["type"] == "Complete" || one["type"] == "Failed",
+            &CONDITION,
+        ),
+    ),
 ]);
 
 const CONTROLLER: Keep = Only(&[
@@ -153,16 +208,35 @@ const VOLUME_SPEC: Keep = Only(&[
 
 const POOL_TEMPLATE: Keep = Only(&[
     ("metadata", Keys(&["labels"])),
-    ("spec", Only(&[("requirements", All), ("taints", TAINTS), ("nodeClassRef", All)])),
+    (
+        "spec",
+        Only(&[
+            ("requirements", All),
+            ("taints", TAINTS),
+            ("nodeClassRef", All),
+        ]),
+    ),
 ]);
 
 fn fields_of(kind: Kind) -> Keep {
     match kind {
         Kind::Node => NODE,
-        Kind::Pod => Only(&[("metadata", POD_METADATA), ("spec", POD_SPEC), ("status", POD_STATUS)]),
+        Kind::Pod => Only(&[
+            ("metadata", POD_METADATA),
+            ("spec", POD_SPEC),
+            ("status", POD_STATUS),
+        ]),
         Kind::Namespace => Only(&[("metadata", LABELLED)]),
-        Kind::PersistentVolume => Only(&[("metadata", LABELLED), ("spec", VOLUME_SPEC), ("status", PHASE)]),
-        Kind::PersistentVolumeClaim => Only(&[("metadata", ANNOTATED), ("spec", CLAIM_SPEC), ("status", PHASE)]),
+        Kind::PersistentVolume => Only(&[
+            ("metadata", LABELLED),
+            ("spec", VOLUME_SPEC),
+            ("status", PHASE),
+        ]),
+        Kind::PersistentVolumeClaim => Only(&[
+            ("metadata", ANNOTATED),
+            ("spec", CLAIM_SPEC),
+            ("status", PHASE),
+        ]),
         Kind::StorageClass => Only(&[
             ("metadata", ANNOTATED),
             ("provisioner", All),
@@ -170,26 +244,60 @@ fn fields_of(kind: Kind) -> Keep {
             ("allowedTopologies", All),
         ]),
         Kind::RuntimeClass => Only(&[("metadata", NAME), ("scheduling", All), ("overhead", All)]),
-        Kind::PriorityClass => {
-            Only(&[("metadata", NAME), ("value", All), ("globalDefault", All), ("preemptionPolicy", All)])
-        }
+        Kind::PriorityClass => Only(&[
+            ("metadata", NAME),
+            ("value", All),
+            ("globalDefault", All),
+            ("preemptionPolicy", All),
+        ]),
         Kind::LimitRange => Only(&[("metadata", NAME), ("spec", All)]),
         Kind::NodePool => Only(&[
             ("metadata", NAME),
-            ("spec", Only(&[("template", POOL_TEMPLATE), ("limits", All), ("replicas", All)])),
+            (
+                "spec",
+                Only(&[
+                    ("template", POOL_TEMPLATE),
+                    ("limits", All),
+                    ("replicas", All),
+                ]),
+            ),
         ]),
-        Kind::CSINode => Only(&[("metadata", NAME), ("spec", Only(&[("drivers", Keys(&["name", "allocatable"]))]))]),
-        Kind::DeviceClass => Only(&[("metadata", NAME), ("spec", Keys(&["extendedResourceName"]))]),
-        Kind::ResourceQuota => Only(&[("metadata", NAME), ("spec", All), ("status", Keys(&["used"]))]),
+        Kind::CSINode => Only(&[
+            ("metadata", NAME),
+            ("spec", Only(&[("drivers", Keys(&["name", "allocatable"]))])),
+        ]),
+        Kind::DeviceClass => Only(&[
+            ("metadata", NAME),
+            ("spec", Keys(&["extendedResourceName"])),
+        ]),
+        Kind::ResourceQuota => Only(&[
+            ("metadata", NAME),
+            ("spec", All),
+            ("status", Keys(&["used"])),
+        ]),
         Kind::PodDisruptionBudget => Only(&[
             ("metadata", NAME),
             ("spec", All),
-            ("status", Keys(&["disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods"])),
+            (
+                "status",
+                Keys(&[
+                    "disruptionsAllowed",
+                    "currentHealthy",
+                    "desiredHealthy",
+                    "expectedPods",
+                ]),
+            ),
         ]),
-        Kind::HorizontalPodAutoscaler => {
-            Only(&[("metadata", NAME), ("spec", Keys(&["scaleTargetRef", "minReplicas", "maxReplicas"]))])
+        Kind::HorizontalPodAutoscaler => Only(&[
+            ("metadata", NAME),
+            (
+                "spec",
+                Keys(&["scaleTargetRef", "minReplicas", "maxReplicas"]),
+            ),
+        ]),
+        Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet | Kind::Job => {
+            CONTROLLER
         }
-        Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet | Kind::Job => CONTROLLER,
         Kind::CSIDriver
         | Kind::ResourceClaimTemplate
         | Kind::Service
@@ -200,16 +308,29 @@ fn fields_of(kind: Kind) -> Keep {
 
 /// A container's status tells nothing new unless it is being resized.
 fn drop_settled_statuses(pod: &mut Value) {
-    for (statuses, containers) in [("containerStatuses", "containers"), ("initContainerStatuses", "initContainers")] {
-        let Some(Value::Array(mut kept)) = pod.pointer_mut(&format!("/status/{statuses}")).map(Value::take) else {
+    for (statuses, containers) in [
+        ("containerStatuses", "containers"),
+        ("initContainerStatuses", "initContainers"),
+    ] {
+        let Some(Value::Array(mut kept)) = pod
+            .pointer_mut(&format!("/status/{statuses}"))
+            .map(Value::take)
+        else {
             continue;
         };
         kept.retain(|status| {
             let mut containers = pod["spec"][containers].as_array().into_iter().flatten();
             let container = containers.find(|container| container["name"] == status["name"]);
-            let written = container.map_or(&Value::Null, |container| &container["resources"]["requests"]);
-            let held = [&status["resources"]["requests"], &status["allocatedResources"]];
-            held.into_iter().any(|held| !held.is_null() && held != written)
+            let written = container.map_or(
+                &Value::Null,
+                |container| &container["resources"]["requests"],
+            );
+            let held = [
+                &status["resources"]["requests"],
+                &status["allocatedResources"],
+            ];
+            held.into_iter()
+                .any(|held| !held.is_null() && held != written)
         });
         pod["status"][statuses] = kept.into();
     }
@@ -233,15 +354,22 @@ fn cut(value: Value, keep: &Keep) -> Option<Value> {
         (value, All) => Some(value),
         (_, Presence) => Some(Value::Object(Map::new())),
         (Value::Array(items), keep) => {
-            let items: Vec<_> = items.into_iter().filter_map(|item| cut(item, keep)).collect();
+            let items: Vec<_> = items
+                .into_iter()
+                .filter_map(|item| cut(item, keep))
+                .collect();
             (!items.is_empty()).then_some(Value::Array(items))
         }
         (value, Where(wanted, keep)) => cut(value, keep).filter(wanted),
-        (Value::Object(mut fields), Keys(keys)) => {
-            filled(keys.iter().filter_map(|key| fields.remove_entry(*key)).collect())
-        }
+        (Value::Object(mut fields), Keys(keys)) => filled(
+            keys.iter()
+                .filter_map(|key| fields.remove_entry(*key))
+                .collect(),
+        ),
         (Value::Object(mut fields), Only(kept)) => {
-            let field = |(key, keep): &(&str, Keep)| Some(((*key).to_owned(), cut(fields.remove(*key)?, keep)?));
+            let field = |(key, keep): &(&str, Keep)| {
+                Some(((*key).to_owned(), cut(fields.remove(*key)?, keep)?))
+            };
             filled(kept.iter().filter_map(field).collect())
         }
         (_, Keys(_) | Only(_)) => None,
@@ -253,12 +381,17 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::model::{ClaimSpec, Container, PodSpec, PodVolume, Port, Resources, VolumeSpec, read_fields};
+    use crate::model::{
+        ClaimSpec, Container, PodSpec, PodVolume, Port, Resources, VolumeSpec, read_fields,
+    };
 
     fn child<'a>(keep: &'a Keep, key: &str) -> Option<&'a Keep> {
         match keep {
             All => Some(&All),
-            Only(fields) => fields.iter().find(|(name, _)| *name == key).map(|(_, keep)| keep),
+            Only(fields) => fields
+                .iter()
+                .find(|(name, _)| *name == key)
+                .map(|(_, keep)| keep),
             Keys(keys) => keys.contains(&key).then_some(&All),
             Where(_, keep) => child(keep, key),
             Presence => None,
@@ -276,8 +409,9 @@ mod tests {
             (&CLAIM_SPEC, read_fields::<ClaimSpec>()),
             (&VOLUME_SPEC, read_fields::<VolumeSpec>()),
         ];
-        let dropped =
-            types.into_iter().flat_map(|(keep, fields)| fields.iter().filter(|key| child(keep, key).is_none()));
+        let dropped = types
+            .into_iter()
+            .flat_map(|(keep, fields)| fields.iter().filter(|key| child(keep, key).is_none()));
         assert_eq!(dropped.collect::<Vec<_>>(), [&"image"]);
     }
 
@@ -288,7 +422,10 @@ mod tests {
             "spec": {"containers": [container("settled", "1"), container("growing", "4")]},
             "status": {"containerStatuses": [container("settled", "1"), container("growing", "2")]},
         });
-        assert_eq!(trim(Kind::Pod, pod)["status"], json!({"containerStatuses": [container("growing", "2")]}));
+        assert_eq!(
+            trim(Kind::Pod, pod)["status"],
+            json!({"containerStatuses": [container("growing", "2")]})
+        );
     }
 
     #[test]

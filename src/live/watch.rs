@@ -49,22 +49,47 @@ pub struct Mirror {
 impl Mirror {
     /// A cluster that never changes.
     pub fn fixed(cluster: Cluster) -> Arc<Self> {
-        Arc::new(Self { cluster: SharedCluster::new(cluster), kinds: Mutex::default() })
+        Arc::new(Self {
+            cluster: SharedCluster::new(cluster),
+            kinds: Mutex::default(),
+        })
     }
 
     /// Follows the cluster for as long as the runtime lives.
     pub fn following(api: &Api, observer: Observer) -> Arc<Self> {
-        let kinds = Mutex::new(RESOURCES.iter().map(|resource| (resource.kind, Freshness::Loading)).collect());
-        let mirror = Arc::new(Self { cluster: SharedCluster::default(), kinds });
+        let kinds = Mutex::new(
+            RESOURCES
+                .iter()
+                .map(|resource| (resource.kind, Freshness::Loading))
+                .collect(),
+        );
+        let mirror = Arc::new(Self {
+            cluster: SharedCluster::default(),
+            kinds,
+        });
         for resource in RESOURCES {
             let (api, mirror, observer) = (api.clone(), mirror.clone(), observer.clone());
-            tokio::spawn(Follower { api, resource, mirror, observer, listed: false, problem: None }.run());
+            tokio::spawn(
+                Follower {
+                    api,
+                    resource,
+                    mirror,
+                    observer,
+                    listed: false,
+                    problem: None,
+                }
+                .run(),
+            );
         }
         mirror
     }
 
     pub fn freshness(&self) -> Freshness {
-        self.kinds().values().copied().max().unwrap_or(Freshness::Current)
+        self.kinds()
+            .values()
+            .copied()
+            .max()
+            .unwrap_or(Freshness::Current)
     }
 
     fn kinds(&self) -> MutexGuard<'_, FxHashMap<Kind, Freshness>> {
@@ -125,7 +150,11 @@ impl Follower {
                 Err(_) => Failure::Other("an internal failure".into()),
             };
             let longest = self.fail(failure).await;
-            wait = if started.elapsed() > WATCH_DEADLINE { FIRST_RETRY } else { longest.min(wait * 2) };
+            wait = if started.elapsed() > WATCH_DEADLINE {
+                FIRST_RETRY
+            } else {
+                longest.min(wait * 2)
+            };
             sleep(wait).await;
         }
     }
@@ -140,8 +169,12 @@ impl Follower {
                 self.set(Freshness::Current, None);
                 return LONGEST_RECHECK;
             }
-            Failure::Forbidden(_) if kind == Kind::NodePool => (Freshness::PoolsHidden, LONGEST_RECHECK),
-            Failure::Forbidden(_) if kind != Kind::Node && !self.listed => (Freshness::Current, LONGEST_RECHECK),
+            Failure::Forbidden(_) if kind == Kind::NodePool => {
+                (Freshness::PoolsHidden, LONGEST_RECHECK)
+            }
+            Failure::Forbidden(_) if kind != Kind::Node && !self.listed => {
+                (Freshness::Current, LONGEST_RECHECK)
+            }
             _ if never_ready => (Freshness::Loading, LONGEST_RETRY),
             _ => (Freshness::Stale, LONGEST_RETRY),
         };
@@ -159,12 +192,17 @@ impl Follower {
 
     async fn follow(&mut self) -> Result<std::convert::Infallible, Failure> {
         let prepare = |resource: &Resource, _: &str, item: &RawValue| {
-            let Identity { namespace, name, .. } = Identity::of(item)?;
+            let Identity {
+                namespace, name, ..
+            } = Identity::of(item)?;
             Ok(((namespace, name), Prepared::new(model(resource, item)?)))
         };
         let listing = self.api.list(self.resource, prepare).await?;
         self.replace(listing.items).await;
-        self.mirror.cluster.edit(|cluster| cluster.mark_listed(self.resource.kind)).await;
+        self.mirror
+            .cluster
+            .edit(|cluster| cluster.mark_listed(self.resource.kind))
+            .await;
         self.listed = true;
         let mut version = listing.resource_version;
         loop {
@@ -172,7 +210,11 @@ impl Follower {
                 self.follow_version().await;
             }
             let earliest_next = Instant::now() + FIRST_RETRY;
-            let watched = timeout(WATCH_DEADLINE, self.watch(&listing.api_version, &mut version)).await;
+            let watched = timeout(
+                WATCH_DEADLINE,
+                self.watch(&listing.api_version, &mut version),
+            )
+            .await;
             watched.map_err(|_| Failure::Other("the watch went silent".into()))??;
             sleep_until(earliest_next).await;
         }
@@ -182,23 +224,39 @@ impl Follower {
     async fn follow_version(&self) {
         let version = self.api.version().await;
         if version.is_some() && version != self.mirror.cluster.read().await.stated_version {
-            self.mirror.cluster.edit(|cluster| cluster.stated_version = version).await;
+            self.mirror
+                .cluster
+                .edit(|cluster| cluster.stated_version = version)
+                .await;
         }
     }
 
     async fn replace(&self, objects: Vec<((Str, Str), Prepared)>) {
-        let mut gone: FxHashSet<_> = self.mirror.cluster.read().await.names(self.resource.kind).into_iter().collect();
+        let mut gone: FxHashSet<_> = self
+            .mirror
+            .cluster
+            .read()
+            .await
+            .names(self.resource.kind)
+            .into_iter()
+            .collect();
         let mut changes = Vec::with_capacity(objects.len());
         for (name, object) in objects {
             gone.remove(&name);
             changes.push(Change::Put(object));
         }
-        changes.extend(gone.into_iter().map(|(namespace, name)| Change::Remove(namespace, name)));
+        changes.extend(
+            gone.into_iter()
+                .map(|(namespace, name)| Change::Remove(namespace, name)),
+        );
         self.apply(changes).await;
     }
 
     async fn watch(&mut self, api_version: &str, version: &mut String) -> Result<(), Failure> {
-        let lines = self.api.watch(self.resource, api_version, version, WATCH_SECONDS).await?;
+        let lines = self
+            .api
+            .watch(self.resource, api_version, version, WATCH_SECONDS)
+            .await?;
         self.set(Freshness::Current, None);
         let mut batches = pin!(lines.ready_chunks(BATCH));
         while let Some(lines) = batches.next().await {
@@ -214,13 +272,17 @@ impl Follower {
     fn change(&self, line: &str, version: &mut String) -> Result<Option<Change>, Failure> {
         let event: Event = serde_json::from_str(line).map_err(Failure::caused_by)?;
         if event.r#type == "ERROR" {
-            let status: kube::core::Status = serde_json::from_str(event.object.get()).map_err(Failure::caused_by)?;
+            let status: kube::core::Status =
+                serde_json::from_str(event.object.get()).map_err(Failure::caused_by)?;
             return Err(Failure::of_status(status.code, &status.message));
         }
         let identity = Identity::of(event.object).map_err(Failure::caused_by)?;
         *version = identity.resource_version;
         Ok(match event.r#type {
-            "ADDED" | "MODIFIED" => Some(Change::Put(Prepared::new(model(self.resource, event.object)?))),
+            "ADDED" | "MODIFIED" => Some(Change::Put(Prepared::new(model(
+                self.resource,
+                event.object,
+            )?))),
             "DELETED" => Some(Change::Remove(identity.namespace, identity.name)),
             _ => None,
         })
@@ -233,7 +295,9 @@ impl Follower {
                 for change in changes.by_ref().take(BATCH) {
                     match change {
                         Change::Put(object) => cluster.insert(object),
-                        Change::Remove(namespace, name) => cluster.remove(self.resource.kind, &namespace, &name),
+                        Change::Remove(namespace, name) => {
+                            cluster.remove(self.resource.kind, &namespace, &name)
+                        }
                     }
                 }
             };

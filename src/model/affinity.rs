@@ -22,7 +22,10 @@ pub struct Affinity {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default)]
 pub struct NodeAffinity {
-    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution", deserialize_with = "nullable")]
+    #[serde(
+        rename = "requiredDuringSchedulingIgnoredDuringExecution",
+        deserialize_with = "nullable"
+    )]
     pub required: NodeTerms,
     #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")]
     pub preferred: List<NodePreference>,
@@ -33,11 +36,22 @@ impl NodeAffinity {
     pub fn malformed_preference(&self) -> Option<(usize, usize)> {
         let is_malformed = |one: &Requirement| {
             one.is_malformed()
-                || !one.has_placeholder() && one.values.iter().any(|value| super::label_value(value).is_err())
+                || !one.has_placeholder()
+                    && one
+                        .values
+                        .iter()
+                        .any(|value| super::label_value(value).is_err())
         };
         let mut preferences = self.preferred.iter().enumerate();
-        preferences
-            .find_map(|(index, one)| Some((index, one.preference.match_expressions.iter().position(is_malformed)?)))
+        preferences.find_map(|(index, one)| {
+            Some((
+                index,
+                one.preference
+                    .match_expressions
+                    .iter()
+                    .position(is_malformed)?,
+            ))
+        })
     }
 }
 
@@ -65,9 +79,16 @@ impl NodeTerm {
 
 impl std::fmt::Display for NodeTerm {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let requirements = self.match_expressions.iter().chain(self.match_fields.iter());
+        let requirements = self
+            .match_expressions
+            .iter()
+            .chain(self.match_fields.iter());
         let requirements: Vec<_> = requirements.map(ToString::to_string).collect();
-        f.write_str(&if self.is_empty() { "(an empty term)".into() } else { requirements.join(", ") })
+        f.write_str(&if self.is_empty() {
+            "(an empty term)".into()
+        } else {
+            requirements.join(", ")
+        })
     }
 }
 

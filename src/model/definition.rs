@@ -29,8 +29,17 @@ struct Version {
 impl CustomResourceDefinition {
     /// As Helm lists them: `group/version` and `group/version/Kind`.
     pub fn api_versions(&self) -> impl Iterator<Item = Str> {
-        let served = self.versions.0.iter().filter(|version| version.served == "true");
+        let served = self
+            .versions
+            .0
+            .iter()
+            .filter(|version| version.served == "true");
         let versions = served.map(|version| format!("{}/{}", self.group, version.name));
-        versions.flat_map(|version| [format!("{version}/{}", self.names.kind).into(), version.into()])
+        versions.flat_map(|version| {
+            [
+                format!("{version}/{}", self.names.kind).into(),
+                version.into(),
+            ]
+        })
     }
 }

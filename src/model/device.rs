@@ -58,8 +58,13 @@ impl ResourceClaimTemplate {
     /// The scheduler wants each of these to exist, even one that is only an alternative.
     pub fn device_classes(&self) -> impl Iterator<Item = &Str> {
         let requests = self.spec.devices.requests.iter();
-        let all =
-            requests.flat_map(|one| [one].into_iter().chain(one.exactly.as_deref()).chain(one.first_available.iter()));
-        all.map(|request| &request.device_class_name).filter(|name| !name.is_empty())
+        let all = requests.flat_map(|one| {
+            [one]
+                .into_iter()
+                .chain(one.exactly.as_deref())
+                .chain(one.first_available.iter())
+        });
+        all.map(|request| &request.device_class_name)
+            .filter(|name| !name.is_empty())
     }
 }

@@ -26,7 +26,9 @@ pub struct PodDisruptionBudget {
 impl PodDisruptionBudget {
     /// Whether it selects a pod of its own namespace that has these labels.
     pub fn selects(&self, labels: &Labels) -> Match {
-        self.selector.as_ref().map_or(Match::No, |selector| selector.matches(labels))
+        self.selector
+            .as_ref()
+            .map_or(Match::No, |selector| selector.matches(labels))
     }
 
     /// How many of the `expected` pods must stay healthy. A percentage rounds up, in both fields.
@@ -49,12 +51,17 @@ impl PodDisruptionBudget {
     /// it selects, and `healthy` counts those pods that are ready. `None` for a placeholder.
     pub fn disruptions_allowed(&self, expected: u64, healthy: u64) -> Option<u64> {
         let desired = self.desired_healthy(expected)?;
-        Some(if expected == 0 { 0 } else { healthy.saturating_sub(desired) })
+        Some(if expected == 0 {
+            0
+        } else {
+            healthy.saturating_sub(desired)
+        })
     }
 
     /// It asks each pod's controller for its replicas, and allows nothing while one, such as a DaemonSet, has none.
     pub fn needs_scale(&self) -> bool {
-        self.max_unavailable.is_some() || matches!(self.min_available, Some(IntOrPercent::Percent(_)))
+        self.max_unavailable.is_some()
+            || matches!(self.min_available, Some(IntOrPercent::Percent(_)))
     }
 }
 
@@ -87,7 +94,11 @@ mod tests {
             ("{}", 3, 3, Some(0)),
         ] {
             let budget: PodDisruptionBudget = serde_yaml::from_str(spec).unwrap();
-            assert_eq!(budget.disruptions_allowed(expected, healthy), allowed, "{spec}: {healthy} of {expected}");
+            assert_eq!(
+                budget.disruptions_allowed(expected, healthy),
+                allowed,
+                "{spec}: {healthy} of {expected}"
+            );
         }
     }
 }

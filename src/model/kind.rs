@@ -44,16 +44,28 @@ impl Kind {
         (Self::PriorityClass, "PriorityClass", "scheduling.k8s.io"),
         (Self::LimitRange, "LimitRange", ""),
         (Self::Service, "Service", ""),
-        (Self::HorizontalPodAutoscaler, "HorizontalPodAutoscaler", "autoscaling"),
+        (
+            Self::HorizontalPodAutoscaler,
+            "HorizontalPodAutoscaler",
+            "autoscaling",
+        ),
         (Self::NodePool, "NodePool", "karpenter.sh"),
         (Self::CSINode, "CSINode", "storage.k8s.io"),
         (Self::CSIDriver, "CSIDriver", "storage.k8s.io"),
         (Self::DeviceClass, "DeviceClass", "resource.k8s.io"),
-        (Self::ResourceClaimTemplate, "ResourceClaimTemplate", "resource.k8s.io"),
+        (
+            Self::ResourceClaimTemplate,
+            "ResourceClaimTemplate",
+            "resource.k8s.io",
+        ),
         (Self::ScaledObject, "ScaledObject", "keda.sh"),
         (Self::ResourceQuota, "ResourceQuota", ""),
         (Self::PodDisruptionBudget, "PodDisruptionBudget", "policy"),
-        (Self::CustomResourceDefinition, "CustomResourceDefinition", "apiextensions.k8s.io"),
+        (
+            Self::CustomResourceDefinition,
+            "CustomResourceDefinition",
+            "apiextensions.k8s.io",
+        ),
         (Self::Deployment, "Deployment", "apps"),
         (Self::ReplicaSet, "ReplicaSet", "apps"),
         (Self::StatefulSet, "StatefulSet", "apps"),
@@ -64,27 +76,44 @@ impl Kind {
     /// An empty `api_version` matches any group.
     pub fn of(api_version: &str, kind: &str) -> Option<Self> {
         let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
-        let found = Self::ALL.iter().find(|(_, name, own)| *name == kind && (api_version.is_empty() || *own == group));
+        let found = Self::ALL
+            .iter()
+            .find(|(_, name, own)| *name == kind && (api_version.is_empty() || *own == group));
         found.map(|(kind, ..)| *kind)
     }
 
     /// The kind that `NODE` or `Nodes` was meant to be.
     pub fn misspelt_as(api_version: &str, kind: &str) -> Option<&'static str> {
         let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
-        nearest(kind, Self::ALL.iter().filter(|(.., own)| *own == group).map(|(_, name, _)| *name))
+        nearest(
+            kind,
+            Self::ALL
+                .iter()
+                .filter(|(.., own)| *own == group)
+                .map(|(_, name, _)| *name),
+        )
     }
 
     pub fn name(self) -> &'static str {
-        Self::ALL.iter().find(|(kind, ..)| *kind == self).map_or("", |(_, name, _)| name)
+        Self::ALL
+            .iter()
+            .find(|(kind, ..)| *kind == self)
+            .map_or("", |(_, name, _)| name)
     }
 
     #[cfg(feature = "live")]
     pub fn group(self) -> &'static str {
-        Self::ALL.iter().find(|(kind, ..)| *kind == self).map_or("", |(.., group)| group)
+        Self::ALL
+            .iter()
+            .find(|(kind, ..)| *kind == self)
+            .map_or("", |(.., group)| group)
     }
 
     /// Whether it makes pods from a template.
     pub fn is_controller(self) -> bool {
-        matches!(self, Self::Deployment | Self::ReplicaSet | Self::StatefulSet | Self::DaemonSet | Self::Job)
+        matches!(
+            self,
+            Self::Deployment | Self::ReplicaSet | Self::StatefulSet | Self::DaemonSet | Self::Job
+        )
     }
 }

@@ -75,7 +75,10 @@ pub struct Labels(Vec<(Str, Str)>);
 
 impl Labels {
     pub fn get(&self, key: &str) -> Option<&Str> {
-        self.0.iter().find(|(own, _)| own == key).map(|(_, value)| value)
+        self.0
+            .iter()
+            .find(|(own, _)| own == key)
+            .map(|(_, value)| value)
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -198,7 +201,11 @@ pub struct Requirement {
 
 impl Requirement {
     pub fn new(key: &str, operator: Operator, values: impl IntoIterator<Item = Str>) -> Self {
-        Self { key: key.into(), operator, values: List(values.into_iter().collect()) }
+        Self {
+            key: key.into(),
+            operator,
+            values: List(values.into_iter().collect()),
+        }
     }
 
     pub fn equals(key: &str, value: &Str) -> Self {
@@ -218,7 +225,9 @@ impl Requirement {
 
     /// `Gt` or `Lt` against something that is not an integer: the API server takes it, the scheduler does not.
     pub fn is_malformed(&self) -> bool {
-        matches!(self.operator, Operator::Gt | Operator::Lt) && self.operand().is_none() && !self.has_placeholder()
+        matches!(self.operator, Operator::Gt | Operator::Lt)
+            && self.operand().is_none()
+            && !self.has_placeholder()
     }
 
     pub fn is_exclusion(&self) -> bool {
@@ -234,7 +243,9 @@ impl Requirement {
         if self.operator == Operator::Unknown || is_placeholder(&self.key) {
             return Match::Unknown;
         }
-        let Some(value) = value else { return self.is_exclusion().into() };
+        let Some(value) = value else {
+            return self.is_exclusion().into();
+        };
         let listed = || Match::any(self.values.iter().map(|own| Match::of_values(own, value)));
         let compare = |holds: fn(&i64, &i64) -> bool| match (value.parse(), self.operand()) {
             (Ok(value), Some(operand)) => holds(&value, &operand).into(),
@@ -259,7 +270,10 @@ impl Requirement {
 impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let key = &self.key;
-        let values = self.values.iter().map(|value| if value.is_empty() { "\"\"" } else { value });
+        let values = self
+            .values
+            .iter()
+            .map(|value| if value.is_empty() { "\"\"" } else { value });
         let values = values.collect::<Vec<_>>().join(", ");
         match (self.operator, self.values.len()) {
             (Operator::In, 1) => write!(f, "{key}={values}"),
@@ -298,7 +312,12 @@ impl From<WrittenSelector> for Selector {
 
 impl Selector {
     pub fn of_labels(labels: &Labels) -> Self {
-        Self(labels.iter().map(|(key, value)| Requirement::equals(key, value)).collect())
+        Self(
+            labels
+                .iter()
+                .map(|(key, value)| Requirement::equals(key, value))
+                .collect(),
+        )
     }
 
     pub fn matches(&self, labels: &Labels) -> Match {
@@ -308,7 +327,9 @@ impl Selector {
     /// Narrows the selector by the pod's own values, as `matchLabelKeys` and `mismatchLabelKeys` do.
     pub fn narrowed(mut self, operator: Operator, keys: &[Str], own: &Labels) -> Self {
         for key in keys {
-            let requirement = own.get(key).map(|value| Requirement::new(key, operator, [value.clone()]));
+            let requirement = own
+                .get(key)
+                .map(|value| Requirement::new(key, operator, [value.clone()]));
             let requirement = requirement.filter(|requirement| !self.0.contains(requirement));
             self.0.extend(requirement);
         }
@@ -321,6 +342,13 @@ impl fmt::Display for Selector {
         if self.0.is_empty() {
             return f.write_str("any labels");
         }
-        f.write_str(&self.0.iter().map(Requirement::to_string).collect::<Vec<_>>().join(", "))
+        f.write_str(
+            &self
+                .0
+                .iter()
+                .map(Requirement::to_string)
+                .collect::<Vec<_>>()
+                .join(", "),
+        )
     }
 }

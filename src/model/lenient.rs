@@ -49,13 +49,21 @@ pub enum Number {
 
 impl Number {
     pub fn known(self) -> Option<i64> {
-        if let Self::Known(number) = self { Some(number) } else { None }
+        if let Self::Known(number) = self {
+            Some(number)
+        } else {
+            None
+        }
     }
 }
 
 impl From<Str> for Number {
     fn from(text: Str) -> Self {
-        if text.is_empty() { Self::Absent } else { text.parse().map_or(Self::Unknown, Self::Known) }
+        if text.is_empty() {
+            Self::Absent
+        } else {
+            text.parse().map_or(Self::Unknown, Self::Known)
+        }
     }
 }
 
@@ -65,11 +73,15 @@ pub fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error
 }
 
 /// For `deserialize_with`: null reads as the default.
-pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
 /// What is missing or of the wrong shape reads as the default; validation reports the latter.
 pub fn read<'a, T: Deserialize<'a> + Default>(value: Option<&'a Value>) -> T {
-    value.and_then(|value| T::deserialize(value).ok()).unwrap_or_default()
+    value
+        .and_then(|value| T::deserialize(value).ok())
+        .unwrap_or_default()
 }

@@ -51,10 +51,24 @@ impl Hook {
     pub fn of(annotations: &Labels) -> Option<Self> {
         let (tool, names, weight) = match annotations.get(ARGO_HOOK) {
             Some(names) => (HookTool::ArgoCd, names, annotations.get(ARGO_SYNC_WAVE)),
-            None => (HookTool::Helm, annotations.get(HELM_HOOK)?, annotations.get(HELM_HOOK_WEIGHT)),
+            None => (
+                HookTool::Helm,
+                annotations.get(HELM_HOOK)?,
+                annotations.get(HELM_HOOK_WEIGHT),
+            ),
         };
-        let phases = names.split(',').flat_map(|name| phases_named(name.trim())).copied().collect();
-        Some(Self { tool, phases, weight: weight.and_then(|text| text.trim().parse().ok()).unwrap_or(0) })
+        let phases = names
+            .split(',')
+            .flat_map(|name| phases_named(name.trim()))
+            .copied()
+            .collect();
+        Some(Self {
+            tool,
+            phases,
+            weight: weight
+                .and_then(|text| text.trim().parse().ok())
+                .unwrap_or(0),
+        })
     }
 }
 

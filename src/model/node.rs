@@ -6,7 +6,9 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Deserializer};
 
 use super::status::{Image, Status};
-use super::{HOSTNAME, KubeVersion, Labels, List, Metadata, PodSpec, Quantities, Quantity, Taint, flag};
+use super::{
+    HOSTNAME, KubeVersion, Labels, List, Metadata, PodSpec, Quantities, Quantity, Taint, flag,
+};
 use crate::text::Str;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -59,7 +61,12 @@ pub(super) struct NodeSpec {
 impl Node {
     /// A healthy node of this one's shape, which holds no image yet.
     pub fn new_like(&self, name: &str) -> Self {
-        let mut node = Self { name: name.into(), cordoned: false, images: Vec::new(), ..self.clone() };
+        let mut node = Self {
+            name: name.into(),
+            cordoned: false,
+            images: Vec::new(),
+            ..self.clone()
+        };
         node.taints.retain(|taint| !taint.is_transient());
         if node.labels.has(HOSTNAME) {
             node.labels.insert(HOSTNAME.into(), name.into());
@@ -71,13 +78,27 @@ impl Node {
         if metadata.name.is_empty() {
             return Err("a Node has no metadata.name".into());
         }
-        let room = if status.allocatable.is_empty() { status.capacity } else { status.allocatable };
-        if let Some((resource, text)) = room.iter().find(|(_, text)| text.parse::<Quantity>().is_err()) {
-            return Err(format!("Node {}: allocatable {resource} is {text:?}, which is not a quantity", metadata.name));
+        let room = if status.allocatable.is_empty() {
+            status.capacity
+        } else {
+            status.allocatable
+        };
+        if let Some((resource, text)) = room
+            .iter()
+            .find(|(_, text)| text.parse::<Quantity>().is_err())
+        {
+            return Err(format!(
+                "Node {}: allocatable {resource} is {text:?}, which is not a quantity",
+                metadata.name
+            ));
         }
         let sized = |image: &'_ Image| {
             let size = image.size_bytes.known().unwrap_or(0);
-            image.names.iter().map(move |name| (*name, size)).collect::<smallvec::SmallVec<[_; 2]>>()
+            image
+                .names
+                .iter()
+                .map(move |name| (*name, size))
+                .collect::<smallvec::SmallVec<[_; 2]>>()
         };
         Ok(Self {
             name: metadata.name,

@@ -66,8 +66,12 @@ pub struct Owner {
 
 fn kept_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
     let all = Labels::deserialize(deserializer)?;
-    let kept = all.iter().filter(|(key, _)| KEPT_ANNOTATIONS.contains(&key.as_str()));
-    Ok(kept.map(|(key, value)| (key.clone(), value.clone())).collect())
+    let kept = all
+        .iter()
+        .filter(|(key, _)| KEPT_ANNOTATIONS.contains(&key.as_str()));
+    Ok(kept
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect())
 }
 
 #[derive(Clone, Debug)]
@@ -140,7 +144,10 @@ struct Loose(Vec<(&'static str, Value)>);
 
 impl Loose {
     fn get(&self, key: &str) -> Option<&Value> {
-        self.0.iter().rfind(|(own, _)| *own == key).map(|(_, value)| value)
+        self.0
+            .iter()
+            .rfind(|(own, _)| *own == key)
+            .map(|(_, value)| value)
     }
 
     fn read<T: de::DeserializeOwned + Default>(&self, key: &str) -> Result<T, de::value::Error> {
@@ -178,7 +185,10 @@ impl<'de> DeserializeSeed<'de> for Kind {
     fn deserialize<D: Deserializer<'de>>(self, spec: D) -> Result<SpecOf, D::Error> {
         Ok(SpecOf(match self {
             Self::Node => Spec::Node(nullable(spec)?),
-            Self::Pod => Spec::Pod(Box::new(StoredPod { spec: nullable(spec)?, ..StoredPod::default() })),
+            Self::Pod => Spec::Pod(Box::new(StoredPod {
+                spec: nullable(spec)?,
+                ..StoredPod::default()
+            })),
             Self::PersistentVolume => Spec::Volume(nullable(spec)?),
             Self::PersistentVolumeClaim => Spec::Claim(nullable(spec)?),
             Self::LimitRange => Spec::LimitRange(nullable(spec)?),
@@ -191,10 +201,16 @@ impl<'de> DeserializeSeed<'de> for Kind {
             Self::ResourceQuota => Spec::Quota(nullable(spec)?),
             Self::CustomResourceDefinition => Spec::Definition(nullable(spec)?),
             Self::PodDisruptionBudget => Spec::DisruptionBudget(nullable(spec)?),
-            Self::Deployment | Self::ReplicaSet | Self::StatefulSet | Self::DaemonSet | Self::Job => {
-                Spec::Controller(Value::deserialize(spec)?)
-            }
-            Self::Namespace | Self::StorageClass | Self::RuntimeClass | Self::PriorityClass | Self::CSIDriver => {
+            Self::Deployment
+            | Self::ReplicaSet
+            | Self::StatefulSet
+            | Self::DaemonSet
+            | Self::Job => Spec::Controller(Value::deserialize(spec)?),
+            Self::Namespace
+            | Self::StorageClass
+            | Self::RuntimeClass
+            | Self::PriorityClass
+            | Self::CSIDriver => {
                 IgnoredAny::deserialize(spec)?;
                 Spec::None
             }
@@ -217,26 +233,40 @@ impl<'de> de::Visitor<'de> for ObjectReader<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while items.next_element_seed(ObjectReader { sink: &mut *self.sink, ..self })?.is_some() {}
+        while items
+            .next_element_seed(ObjectReader {
+                sink: &mut *self.sink,
+                ..self
+            })?
+            .is_some()
+        {}
         Ok(())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         let (mut api_version, mut kind_name) = (Str::default(), Str::default());
-        let (mut metadata, mut status, mut loose) = (None::<Metadata>, None::<Status>, Loose::default());
+        let (mut metadata, mut status, mut loose) =
+            (None::<Metadata>, None::<Status>, Loose::default());
         let (mut spec, mut is_list) = (None, false);
         let mut kind = self.kind;
         while let Some(key) = map.next_key()? {
             let is_foreign = kind.is_none() && !kind_name.is_empty();
-            let mut keep = |name, map: &mut A| map.next_value().map(|value| loose.0.push((name, value)));
+            let mut keep =
+                |name, map: &mut A| map.next_value().map(|value| loose.0.push((name, value)));
             let names_the_kind = matches!(key, Key::ApiVersion | Key::Kind);
             match (key, kind) {
                 (Key::ApiVersion, _) => api_version = map.next_value()?,
                 (Key::Kind, _) => kind_name = map.next_value()?,
                 (Key::Items, _) => {
                     is_list = true;
-                    let kind = kind_name.strip_suffix("List").and_then(|item| Kind::of(&api_version, item));
-                    map.next_value_seed(ObjectReader { kind: kind.or(self.kind), sink: &mut *self.sink, ..self })?;
+                    let kind = kind_name
+                        .strip_suffix("List")
+                        .and_then(|item| Kind::of(&api_version, item));
+                    map.next_value_seed(ObjectReader {
+                        kind: kind.or(self.kind),
+                        sink: &mut *self.sink,
+                        ..self
+                    })?;
                 }
                 (Key::Metadata, _) => metadata = map.next_value()?,
                 _ if is_foreign => drop(map.next_value::<IgnoredAny>()?),
@@ -262,11 +292,16 @@ impl<'de> de::Visitor<'de> for ObjectReader<'_> {
             (self.sink)(Object::List(Arc::new(metadata)));
             return Ok(());
         }
-        let kind = kind.or_else(|| kind_by_shape(&metadata, &loose, &status).filter(|_| kind_name.is_empty()));
+        let kind = kind
+            .or_else(|| kind_by_shape(&metadata, &loose, &status).filter(|_| kind_name.is_empty()));
         let Some(kind) = kind else {
-            let Some(meant) = Kind::misspelt_as(&api_version, &kind_name) else { return Ok(()) };
+            let Some(meant) = Kind::misspelt_as(&api_version, &kind_name) else {
+                return Ok(());
+            };
             let name = metadata.name;
-            return Err(de::Error::custom(format!("{name:?} has the kind `{kind_name}`; did you mean `{meant}`?")));
+            return Err(de::Error::custom(format!(
+                "{name:?} has the kind `{kind_name}`; did you mean `{meant}`?"
+            )));
         };
         if metadata.namespace.is_empty() {
             metadata.namespace = self.namespace.into();
@@ -279,10 +314,14 @@ impl<'de> de::Visitor<'de> for ObjectReader<'_> {
 
 /// For an item that names no kind and comes before its list's.
 fn kind_by_shape(metadata: &Metadata, loose: &Loose, status: &Status) -> Option<Kind> {
-    if loose.get("spec").is_some_and(|spec| spec.get("containers").is_some()) {
+    if loose
+        .get("spec")
+        .is_some_and(|spec| spec.get("containers").is_some())
+    {
         return Some(Kind::Pod);
     }
-    (status.is_of_a_node() || metadata.labels.has(HOSTNAME) && metadata.namespace.is_empty()).then_some(Kind::Node)
+    (status.is_of_a_node() || metadata.labels.has(HOSTNAME) && metadata.namespace.is_empty())
+        .then_some(Kind::Node)
 }
 
 fn assemble(
@@ -294,16 +333,23 @@ fn assemble(
 ) -> Result<Object, de::value::Error> {
     let spec = match spec {
         Some(spec) => spec,
-        None => kind.deserialize(loose.get("spec").unwrap_or(&Value::default()))?.0,
+        None => {
+            kind.deserialize(loose.get("spec").unwrap_or(&Value::default()))?
+                .0
+        }
     };
     let (name, namespace) = (metadata.name.clone(), metadata.namespace.clone());
     Ok(match (spec, kind) {
-        (Spec::Node(spec), _) => Object::Node(Arc::new(Node::new(metadata, spec, status).map_err(de::Error::custom)?)),
+        (Spec::Node(spec), _) => Object::Node(Arc::new(
+            Node::new(metadata, spec, status).map_err(de::Error::custom)?,
+        )),
         (Spec::Pod(mut pod), _) => {
             pod.metadata = metadata;
             status.count_resizes(&mut pod.spec);
             pod.finished = matches!(status.phase.as_str(), "Succeeded" | "Failed");
-            pod.ready = status.condition("Ready").unwrap_or(status.phase != "Pending");
+            pod.ready = status
+                .condition("Ready")
+                .unwrap_or(status.phase != "Pending");
             pod.start_time = status.start_time;
             Object::Pod(pod)
         }
@@ -312,41 +358,87 @@ fn assemble(
                 spec.storage_class_name = class.clone();
             }
             let spent = matches!(status.phase.as_str(), "Released" | "Failed");
-            Object::Volume(Arc::new(Volume { name, labels: metadata.labels, spec: *spec, spent }))
+            Object::Volume(Arc::new(Volume {
+                name,
+                labels: metadata.labels,
+                spec: *spec,
+                spent,
+            }))
         }
-        (Spec::Claim(spec), _) => Object::Claim(Arc::new(Claim { metadata, spec: *spec })),
-        (Spec::LimitRange(range), _) => Object::LimitRange(Arc::new(LimitRange { name, namespace, ..range })),
-        (Spec::Service(service), _) => Object::Service(Arc::new(Service { name, namespace, ..service })),
-        (Spec::Quota(spec), _) => Object::Quota(Arc::new(ResourceQuota::new(name, namespace, spec, status.used))),
-        (Spec::DisruptionBudget(budget), _) => Object::DisruptionBudget(Arc::new(PodDisruptionBudget {
+        (Spec::Claim(spec), _) => Object::Claim(Arc::new(Claim {
+            metadata,
+            spec: *spec,
+        })),
+        (Spec::LimitRange(range), _) => Object::LimitRange(Arc::new(LimitRange {
             name,
             namespace,
-            status: status.of_budget(),
-            ..budget
+            ..range
         })),
+        (Spec::Service(service), _) => Object::Service(Arc::new(Service {
+            name,
+            namespace,
+            ..service
+        })),
+        (Spec::Quota(spec), _) => Object::Quota(Arc::new(ResourceQuota::new(
+            name,
+            namespace,
+            spec,
+            status.used,
+        ))),
+        (Spec::DisruptionBudget(budget), _) => {
+            Object::DisruptionBudget(Arc::new(PodDisruptionBudget {
+                name,
+                namespace,
+                status: status.of_budget(),
+                ..budget
+            }))
+        }
         (Spec::Controller(spec), _) => Object::Controller(Arc::new(
             RunningController::new(kind, metadata, &spec, status).map_err(de::Error::custom)?,
         )),
         (Spec::Autoscaler(scaler), Kind::ScaledObject) => Object::Autoscaler(Arc::new(
-            Autoscaler { name, namespace, ..scaler }.of_scaled_object(&metadata.annotations),
+            Autoscaler {
+                name,
+                namespace,
+                ..scaler
+            }
+            .of_scaled_object(&metadata.annotations),
         )),
-        (Spec::Autoscaler(scaler), _) => Object::Autoscaler(Arc::new(Autoscaler { name, namespace, ..scaler })),
+        (Spec::Autoscaler(scaler), _) => Object::Autoscaler(Arc::new(Autoscaler {
+            name,
+            namespace,
+            ..scaler
+        })),
         (Spec::Definition(definition), _) => Object::Definition(definition),
         (Spec::Pool(spec), _) => Object::Pool(Arc::new(Pool::of_karpenter(metadata, *spec))),
         (Spec::CsiNode(node), _) => Object::CsiNode(Arc::new(CsiNode { name, ..node })),
-        (Spec::DeviceClass(class), _) => Object::DeviceClass(Arc::new(DeviceClass { name, ..class })),
+        (Spec::DeviceClass(class), _) => {
+            Object::DeviceClass(Arc::new(DeviceClass { name, ..class }))
+        }
         (Spec::ResourceClaimTemplate(template), _) => {
-            Object::ResourceClaimTemplate(Arc::new(ResourceClaimTemplate { name, namespace, ..template }))
+            Object::ResourceClaimTemplate(Arc::new(ResourceClaimTemplate {
+                name,
+                namespace,
+                ..template
+            }))
         }
         (Spec::None, Kind::CSIDriver) => Object::CsiDriver(name),
         (Spec::None, Kind::StorageClass) => Object::StorageClass(Arc::new(StorageClass {
             name,
             provisioner: loose.read("provisioner")?,
-            wait_for_first_consumer: loose.read::<Str>("volumeBindingMode")? == "WaitForFirstConsumer",
-            is_default: [DEFAULT_CLASS, BETA_DEFAULT_CLASS]
-                .iter()
-                .any(|key| metadata.annotations.get(key).is_some_and(|value| value == "true")),
-            allowed_topologies: loose.read::<Vec<Topology>>("allowedTopologies")?.into_iter().map(Into::into).collect(),
+            wait_for_first_consumer: loose.read::<Str>("volumeBindingMode")?
+                == "WaitForFirstConsumer",
+            is_default: [DEFAULT_CLASS, BETA_DEFAULT_CLASS].iter().any(|key| {
+                metadata
+                    .annotations
+                    .get(key)
+                    .is_some_and(|value| value == "true")
+            }),
+            allowed_topologies: loose
+                .read::<Vec<Topology>>("allowedTopologies")?
+                .into_iter()
+                .map(Into::into)
+                .collect(),
         })),
         (Spec::None, Kind::RuntimeClass) => Object::RuntimeClass(Arc::new(RuntimeClass {
             name,

@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::Deserialize;
 
-use super::{Affinity, ClaimSpec, Labels, List, Number, Quantities, Spread, Toleration, flag, nullable};
+use super::{
+    Affinity, ClaimSpec, Labels, List, Number, Quantities, Spread, Toleration, flag, nullable,
+};
 use crate::text::Str;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -40,17 +42,31 @@ pub struct PodSpec {
 impl PodSpec {
     /// The containers that run for the life of the pod, each with the list that holds it and its index there.
     pub fn running_containers(&self) -> impl Iterator<Item = (&'static str, usize, &Container)> {
-        self.all_containers().filter(|(list, _, container)| *list == "containers" || container.is_sidecar())
+        self.all_containers()
+            .filter(|(list, _, container)| *list == "containers" || container.is_sidecar())
     }
 
-    pub fn all_containers(&self) -> impl Iterator<Item = (&'static str, usize, &Container)> + Clone {
-        [("containers", &self.containers), ("initContainers", &self.init_containers)]
-            .into_iter()
-            .flat_map(|(list, containers)| containers.iter().enumerate().map(move |(index, one)| (list, index, one)))
+    pub fn all_containers(
+        &self,
+    ) -> impl Iterator<Item = (&'static str, usize, &Container)> + Clone {
+        [
+            ("containers", &self.containers),
+            ("initContainers", &self.init_containers),
+        ]
+        .into_iter()
+        .flat_map(|(list, containers)| {
+            containers
+                .iter()
+                .enumerate()
+                .map(move |(index, one)| (list, index, one))
+        })
     }
 
     pub fn container(&self, name: &str) -> Option<&Container> {
-        self.containers.iter().chain(self.init_containers.iter()).find(|container| container.name == name)
+        self.containers
+            .iter()
+            .chain(self.init_containers.iter())
+            .find(|container| container.name == name)
     }
 
     /// The scheduler that the pod names, unless that is the default one.
@@ -59,7 +75,9 @@ impl PodSpec {
     }
 
     pub fn host_ports(&self) -> impl Iterator<Item = HostPort> {
-        let ports = self.running_containers().flat_map(|(_, _, container)| container.ports.iter());
+        let ports = self
+            .running_containers()
+            .flat_map(|(_, _, container)| container.ports.iter());
         ports.filter_map(|port| port.on_host(self.host_network))
     }
 }
@@ -118,8 +136,16 @@ impl Port {
     pub fn on_host(&self, host_network: bool) -> Option<HostPort> {
         let written = self.host_port.known().filter(|port| *port > 0);
         let port = written.or(self.container_port.known().filter(|_| host_network))?;
-        let protocol = if self.protocol.is_empty() { Str::constant("TCP") } else { self.protocol.clone() };
-        let ip = if self.host_ip == "0.0.0.0" { Str::default() } else { self.host_ip.clone() };
+        let protocol = if self.protocol.is_empty() {
+            Str::constant("TCP")
+        } else {
+            self.protocol.clone()
+        };
+        let ip = if self.host_ip == "0.0.0.0" {
+            Str::default()
+        } else {
+            self.host_ip.clone()
+        };
         Some(HostPort { port, protocol, ip })
     }
 }
@@ -205,17 +231,31 @@ impl From<WrittenVolume> for PodVolume {
     fn from(written: WrittenVolume) -> Self {
         let disk = |kind: &str, source: Option<Box<WrittenSource>>| {
             let source = source?;
-            let place = source.monitors.iter().min().map(|monitor| format!("{monitor}/{}/", source.pool));
+            let place = source
+                .monitors
+                .iter()
+                .min()
+                .map(|monitor| format!("{monitor}/{}/", source.pool));
             let id = format!("{kind} {}{}", place.unwrap_or_default(), source.claim_name).into();
-            Some(VolumeSource::Disk(Disk { id, shareable: source.read_only && kind != "EBS volume" }))
+            Some(VolumeSource::Disk(Disk {
+                id,
+                shareable: source.read_only && kind != "EBS volume",
+            }))
         };
-        let template = written.ephemeral.and_then(|source| source.volume_claim_template);
-        let source = (written.persistent_volume_claim.map(|source| VolumeSource::Claim(source.claim_name)))
-            .or(template.map(|template| VolumeSource::Ephemeral(Box::new(template.spec))))
-            .or_else(|| disk("GCE disk", written.gce_persistent_disk))
-            .or_else(|| disk("EBS volume", written.aws_elastic_block_store))
-            .or_else(|| disk("iSCSI target", written.iscsi))
-            .or_else(|| disk("RBD image", written.rbd));
-        Self { name: written.name, source: source.unwrap_or_default() }
+        let template = written
+            .ephemeral
+            .and_then(|source| source.volume_claim_template);
+        let source = (written
+            .persistent_volume_claim
+            .map(|source| VolumeSource::Claim(source.claim_name)))
+        .or(template.map(|template| VolumeSource::Ephemeral(Box::new(template.spec))))
+        .or_else(|| disk("GCE disk", written.gce_persistent_disk))
+        .or_else(|| disk("EBS volume", written.aws_elastic_block_store))
+        .or_else(|| disk("iSCSI target", written.iscsi))
+        .or_else(|| disk("RBD image", written.rbd));
+        Self {
+            name: written.name,
+            source: source.unwrap_or_default(),
+        }
     }
 }

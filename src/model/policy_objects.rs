@@ -81,7 +81,9 @@ pub const PAUSED_REPLICAS: &str = "autoscaling.keda.sh/paused-replicas";
 impl Autoscaler {
     pub fn scales(&self, workload: &Workload) -> bool {
         let target = &self.scale_target_ref;
-        self.namespace == workload.namespace && target.kind == workload.kind && target.name == workload.name
+        self.namespace == workload.namespace
+            && target.kind == workload.kind
+            && target.name == workload.name
     }
 
     /// Fills in KEDA's defaults. KEDA itself scales between zero and one, so its autoscaler starts at one.

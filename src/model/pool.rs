@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::tables::{self, NodeClass, Provisioner};
-use super::{HOSTNAME, Labels, List, Metadata, Number, Quantities, Quantity, Requirement, Taint, ValueSet, nullable};
+use super::{
+    HOSTNAME, Labels, List, Metadata, Number, Quantities, Quantity, Requirement, Taint, ValueSet,
+    nullable,
+};
 use crate::text::{Str, is_placeholder};
 
 pub const KARPENTER_POOL: &str = "karpenter.sh/nodepool";
@@ -65,11 +68,17 @@ impl Pool {
 
     /// What the label may be on any node of the pool's cloud, where that is one of a few values.
     pub fn closed_values(&self, key: &str) -> Option<ValueSet> {
-        Some(ValueSet::one_of(self.node_class()?.values.get(key)?.iter().cloned()))
+        Some(ValueSet::one_of(
+            self.node_class()?.values.get(key)?.iter().cloned(),
+        ))
     }
 
     pub fn node_class(&self) -> Option<&'static NodeClass> {
-        if let PoolKind::Karpenter(class) = self.kind { class } else { None }
+        if let PoolKind::Karpenter(class) = self.kind {
+            class
+        } else {
+            None
+        }
     }
 
     /// Whether there is an end to the nodes that it makes.
@@ -78,7 +87,10 @@ impl Pool {
     }
 
     pub(super) fn of_karpenter(metadata: Metadata, spec: KarpenterSpec) -> Self {
-        let KarpenterTemplate { metadata: template, spec: claim } = spec.template;
+        let KarpenterTemplate {
+            metadata: template,
+            spec: claim,
+        } = spec.template;
         let NodeClassRef { group, kind, name } = claim.node_class_ref;
         let mut fixed = template.labels;
         fixed.insert(KARPENTER_POOL.into(), metadata.name.clone());
@@ -88,10 +100,18 @@ impl Pool {
         fixed.insert(format!("{group}/{}", kind.to_lowercase()).into(), name);
 
         // A placeholder would read as a limit of zero.
-        let limits = spec.limits.iter().filter(|(name, text)| *name != NODES && text.parse::<Quantity>().is_ok());
-        let limits: Labels = limits.map(|(name, text)| (name.clone(), text.clone())).collect();
+        let limits = spec
+            .limits
+            .iter()
+            .filter(|(name, text)| *name != NODES && text.parse::<Quantity>().is_ok());
+        let limits: Labels = limits
+            .map(|(name, text)| (name.clone(), text.clone()))
+            .collect();
         let node_limit = spec.limits.get(NODES).and_then(|text| text.parse().ok());
-        let replicas = spec.replicas.known().and_then(|replicas| u64::try_from(replicas).ok());
+        let replicas = spec
+            .replicas
+            .known()
+            .and_then(|replicas| u64::try_from(replicas).ok());
         let mut pool = Self {
             name: metadata.name,
             kind: PoolKind::Karpenter(tables::node_class(&group)),
@@ -116,7 +136,10 @@ impl Pool {
     pub fn require(&mut self, requirement: &Requirement) {
         let key = tables::stable_label(&requirement.key);
         let at_first = self.closed_values(key).unwrap_or_else(ValueSet::anything);
-        self.labels.entry(key.into()).or_insert(at_first).narrow(requirement);
+        self.labels
+            .entry(key.into())
+            .or_insert(at_first)
+            .narrow(requirement);
     }
 }
 

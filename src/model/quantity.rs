@@ -29,14 +29,18 @@ impl FromStr for Quantity {
     fn from_str(text: &str) -> Result<Self, NotAQuantity> {
         let text = text.trim();
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let end = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len());
+        let end = unsigned
+            .find(|c: char| !c.is_ascii_digit() && c != '.')
+            .unwrap_or(unsigned.len());
         let (number, suffix) = unsigned.split_at(end);
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         if text.is_empty() || fraction.contains('.') {
             return Err(NotAQuantity);
         }
         let (shift, mut exponent) = scale(suffix).ok_or(NotAQuantity)?;
-        exponent = exponent.saturating_add(9).saturating_sub(fraction.len() as i64);
+        exponent = exponent
+            .saturating_add(9)
+            .saturating_sub(fraction.len() as i64);
         let (mut digits, mut inexact) = (0_i128, false);
         for digit in whole.bytes().chain(fraction.bytes()) {
             if digits < 10_i128.pow(KEPT_DIGITS - 1) {
@@ -47,7 +51,9 @@ impl FromStr for Quantity {
             }
         }
         let digits = (digits + i128::from(inexact)) << shift;
-        let power = u32::try_from(exponent.unsigned_abs()).ok().and_then(|power| 10_i128.checked_pow(power));
+        let power = u32::try_from(exponent.unsigned_abs())
+            .ok()
+            .and_then(|power| 10_i128.checked_pow(power));
         let billionths = match power {
             _ if digits == 0 => 0,
             Some(power) if exponent >= 0 => digits.saturating_mul(power),
@@ -55,7 +61,9 @@ impl FromStr for Quantity {
             None if exponent >= 0 => LARGEST,
             None => 1,
         };
-        Ok(Self(billionths.min(LARGEST) * if text.starts_with('-') { -1 } else { 1 }))
+        Ok(Self(
+            billionths.min(LARGEST) * if text.starts_with('-') { -1 } else { 1 },
+        ))
     }
 }
 
@@ -78,11 +86,19 @@ impl Quantity {
 
     /// The reverse of [`Self::units`].
     pub fn of_units(resource: &str, units: i64) -> Self {
-        if resource == CPU { Self::of_thousandths(units) } else { Self(i128::from(units) * UNIT) }
+        if resource == CPU {
+            Self::of_thousandths(units)
+        } else {
+            Self(i128::from(units) * UNIT)
+        }
     }
 
     pub fn as_integer(self) -> Option<i64> {
-        if self.0 % UNIT == 0 { i64::try_from(self.0 / UNIT).ok() } else { None }
+        if self.0 % UNIT == 0 {
+            i64::try_from(self.0 / UNIT).ok()
+        } else {
+            None
+        }
     }
 
     pub fn as_float(self) -> f64 {
@@ -136,14 +152,24 @@ impl std::ops::Add for Quantity {
 /// Writes scheduler units the way people do: `1500m`, `2`, `3.5Gi`.
 pub fn amount(resource: &str, units: i64) -> String {
     if resource == CPU {
-        return if units % 1000 == 0 { (units / 1000).to_string() } else { format!("{units}m") };
+        return if units % 1000 == 0 {
+            (units / 1000).to_string()
+        } else {
+            format!("{units}m")
+        };
     }
     let in_bytes = is_in_bytes(resource);
     let suffixes = [(50, "Pi"), (40, "Ti"), (30, "Gi"), (20, "Mi"), (10, "Ki")];
-    match suffixes.into_iter().find(|(shift, _)| in_bytes && units >> shift > 0) {
+    match suffixes
+        .into_iter()
+        .find(|(shift, _)| in_bytes && units >> shift > 0)
+    {
         Some((shift, suffix)) => {
             let scaled = format!("{:.2}", units as f64 / (1_u64 << shift) as f64);
-            format!("{}{suffix}", scaled.trim_end_matches('0').trim_end_matches('.'))
+            format!(
+                "{}{suffix}",
+                scaled.trim_end_matches('0').trim_end_matches('.')
+            )
         }
         None => units.to_string(),
     }
@@ -164,13 +190,20 @@ pub struct Quantities(Vec<(Str, Quantity)>);
 
 impl From<Labels> for Quantities {
     fn from(written: Labels) -> Self {
-        Self(written.iter().map(|(name, text)| (name.clone(), text.parse().unwrap_or_default())).collect())
+        Self(
+            written
+                .iter()
+                .map(|(name, text)| (name.clone(), text.parse().unwrap_or_default()))
+                .collect(),
+        )
     }
 }
 
 impl Quantities {
     pub fn get(&self, resource: &str) -> Option<Quantity> {
-        self.iter().find(|(name, _)| *name == resource).map(|(_, quantity)| quantity)
+        self.iter()
+            .find(|(name, _)| *name == resource)
+            .map(|(_, quantity)| quantity)
     }
 
     pub fn units(&self, resource: &str) -> Option<i64> {
@@ -212,17 +245,33 @@ mod tests {
 
     #[test]
     fn rounds_up_to_the_schedulers_units() {
-        for (text, millis) in [("1", 1000), (".5", 500), ("250m", 250), ("0.0001", 1), ("1e-999999", 1), ("0", 0)] {
+        for (text, millis) in [
+            ("1", 1000),
+            (".5", 500),
+            ("250m", 250),
+            ("0.0001", 1),
+            ("1e-999999", 1),
+            ("0", 0),
+        ] {
             assert_eq!(units(text, CPU), millis, "{text}");
         }
-        for (text, bytes) in [("1.5Gi", 3 << 29), ("2e9", 2_000_000_000), ("500M", 500_000_000), ("512m", 1)] {
+        for (text, bytes) in [
+            ("1.5Gi", 3 << 29),
+            ("2e9", 2_000_000_000),
+            ("500M", 500_000_000),
+            ("512m", 1),
+        ] {
             assert_eq!(units(text, MEMORY), bytes, "{text}");
         }
     }
 
     #[test]
     fn saturates() {
-        for text in ["1e999999999", "99999999999999999999999999Ei", "9223372036854775808"] {
+        for text in [
+            "1e999999999",
+            "99999999999999999999999999Ei",
+            "9223372036854775808",
+        ] {
             assert_eq!(units(text, MEMORY), i64::MAX, "{text}");
         }
     }
@@ -236,6 +285,13 @@ mod tests {
 
     #[test]
     fn writes_amounts() {
-        assert_eq!([amount(CPU, 1500), amount(CPU, 2000), amount(MEMORY, 3 << 29)], ["1500m", "2", "1.5Gi"]);
+        assert_eq!(
+            [
+                amount(CPU, 1500),
+                amount(CPU, 2000),
+                amount(MEMORY, 3 << 29)
+            ],
+            ["1500m", "2", "1.5Gi"]
+        );
     }
 }

@@ -42,11 +42,32 @@ struct ScopeSelector {
 
 impl ResourceQuota {
     pub(super) fn new(name: Str, namespace: Str, spec: QuotaSpec, used: Labels) -> Self {
-        let exists = |scope_name| ScopeRequirement { scope_name, operator: Operator::Exists, values: List::default() };
-        let scopes = spec.scopes.0.into_iter().map(exists).chain(spec.scope_selector.match_expressions.0).collect();
+        let exists = |scope_name| ScopeRequirement {
+            scope_name,
+            operator: Operator::Exists,
+            values: List::default(),
+        };
+        let scopes = spec
+            .scopes
+            .0
+            .into_iter()
+            .map(exists)
+            .chain(spec.scope_selector.match_expressions.0)
+            .collect();
         // A placeholder would read as zero, and a limit of zero refuses every pod.
-        let known = spec.hard.iter().filter(|(_, text)| text.parse::<Quantity>().is_ok());
-        let hard: Labels = known.map(|(resource, text)| (resource.clone(), text.clone())).collect();
-        Self { name, namespace, hard: hard.into(), used: used.into(), scopes }
+        let known = spec
+            .hard
+            .iter()
+            .filter(|(_, text)| text.parse::<Quantity>().is_ok());
+        let hard: Labels = known
+            .map(|(resource, text)| (resource.clone(), text.clone()))
+            .collect();
+        Self {
+            name,
+            namespace,
+            hard: hard.into(),
+            used: used.into(),
+            scopes,
+        }
     }
 }

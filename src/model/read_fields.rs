@@ -7,7 +7,11 @@ use serde::de::{Deserializer, Error as _, Visitor, value::Error};
 pub fn read_fields<T: for<'de> Deserialize<'de>>() -> &'static [&'static str] {
     let mut fields: &[&str] = &[];
     let _ = T::deserialize(Recorder(&mut fields));
-    assert!(!fields.is_empty(), "{} is not read as a struct", std::any::type_name::<T>());
+    assert!(
+        !fields.is_empty(),
+        "{} is not read as a struct",
+        std::any::type_name::<T>()
+    );
     fields
 }
 

@@ -22,11 +22,20 @@ pub struct RunningController {
 }
 
 impl RunningController {
-    pub(super) fn new(kind: Kind, metadata: Metadata, spec: &Value, status: Status) -> Result<Self, String> {
+    pub(super) fn new(
+        kind: Kind,
+        metadata: Metadata,
+        spec: &Value,
+        status: Status,
+    ) -> Result<Self, String> {
         let mut workload = Workload {
             kind: Str::constant(kind.name()),
             controller: Controller::of_kind(kind.name()).unwrap_or_default(),
-            lifecycle: if kind == Kind::Job { Lifecycle::Once } else { Lifecycle::Lasting },
+            lifecycle: if kind == Kind::Job {
+                Lifecycle::Once
+            } else {
+                Lifecycle::Lasting
+            },
             namespace: metadata.namespace,
             name: metadata.name,
             labels: metadata.labels,
@@ -36,12 +45,19 @@ impl RunningController {
         if let Some(digest) = metadata.annotations.get(TEMPLATE_DIGEST) {
             workload.template_digest = Some(digest.parse()?);
         }
-        let stated = |revision: Str| if revision.is_empty() { None } else { Some(revision) };
+        let stated = |revision: Str| {
+            if revision.is_empty() {
+                None
+            } else {
+                Some(revision)
+            }
+        };
         Ok(Self {
             kind,
             workload,
             owner: metadata.owner_references.0.into_iter().next(),
-            finished: status.condition("Complete") == Some(true) || status.condition("Failed") == Some(true),
+            finished: status.condition("Complete") == Some(true)
+                || status.condition("Failed") == Some(true),
             update_revision: stated(status.update_revision),
             template_generation: metadata.annotations.get(TEMPLATE_GENERATION).cloned(),
         })
@@ -49,6 +65,7 @@ impl RunningController {
 
     /// An old ReplicaSet of a Deployment, or a finished Job of a CronJob. Clusters keep many, and none has pods.
     pub fn is_history(&self) -> bool {
-        self.owner.is_some() && (self.finished || self.kind == Kind::ReplicaSet && self.workload.replicas == 0)
+        self.owner.is_some()
+            && (self.finished || self.kind == Kind::ReplicaSet && self.workload.replicas == 0)
     }
 }

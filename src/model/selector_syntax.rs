@@ -14,7 +14,10 @@ impl FromStr for Selector {
             in_set = (in_set || c == '(') && c != ')';
             c == ',' && !in_set
         });
-        clauses.map(|clause| requirement(clause.trim())).collect::<Result<_, _>>().map(Self)
+        clauses
+            .map(|clause| requirement(clause.trim()))
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
@@ -40,21 +43,40 @@ pub fn label_value(text: &str) -> Result<Str, String> {
 
 fn requirement(clause: &str) -> Result<Requirement, String> {
     if let Some(key) = clause.strip_prefix('!') {
-        return Ok(Requirement::new(label_key(key.trim())?, Operator::DoesNotExist, []));
+        return Ok(Requirement::new(
+            label_key(key.trim())?,
+            Operator::DoesNotExist,
+            [],
+        ));
     }
-    let end = clause.find(|c| !is_word_character(c) && c != '/').unwrap_or(clause.len());
+    let end = clause
+        .find(|c| !is_word_character(c) && c != '/')
+        .unwrap_or(clause.len());
     let (key, rest) = (label_key(&clause[..end])?, clause[end..].trim_start());
     if rest.is_empty() {
         return Ok(Requirement::new(key, Operator::Exists, []));
     }
-    let after = |(sign, operator): (&str, Operator)| Some((operator, rest.strip_prefix(sign)?.trim_start()));
-    let signs =
-        [("==", Operator::In), ("=", Operator::In), ("!=", Operator::NotIn), (">", Operator::Gt), ("<", Operator::Lt)];
+    let after = |(sign, operator): (&str, Operator)| {
+        Some((operator, rest.strip_prefix(sign)?.trim_start()))
+    };
+    let signs = [
+        ("==", Operator::In),
+        ("=", Operator::In),
+        ("!=", Operator::NotIn),
+        (">", Operator::Gt),
+        ("<", Operator::Lt),
+    ];
     if let Some((operator, value)) = signs.into_iter().find_map(after) {
         let requirement = Requirement::new(key, operator, [label_value(value)?]);
-        return if requirement.is_malformed() { Err(format!("{value:?} is not an integer")) } else { Ok(requirement) };
+        return if requirement.is_malformed() {
+            Err(format!("{value:?} is not an integer"))
+        } else {
+            Ok(requirement)
+        };
     }
-    let set = [("in", Operator::In), ("notin", Operator::NotIn)].into_iter().find_map(after);
+    let set = [("in", Operator::In), ("notin", Operator::NotIn)]
+        .into_iter()
+        .find_map(after);
     let Some((operator, values)) =
         set.and_then(|(operator, set)| Some((operator, set.strip_prefix('(')?.strip_suffix(')')?)))
     else {
@@ -62,7 +84,10 @@ fn requirement(clause: &str) -> Result<Requirement, String> {
             "cannot read {clause:?}; write KEY=VALUE, KEY!=VALUE, KEY in (A,B), KEY notin (A,B), KEY or !KEY"
         ));
     };
-    let values: Vec<Str> = values.split(',').map(|value| label_value(value.trim())).collect::<Result<_, _>>()?;
+    let values: Vec<Str> = values
+        .split(',')
+        .map(|value| label_value(value.trim()))
+        .collect::<Result<_, _>>()?;
     Ok(Requirement::new(key, operator, values))
 }
 
@@ -72,13 +97,20 @@ mod tests {
 
     #[test]
     fn reads_both_syntaxes() {
-        let selector: Selector = "a=1,b == 2, c!=3,x.io/d in (4, 5),e notin(6,7), f,!g,h>8,i=".parse().unwrap();
-        assert_eq!(selector.to_string(), r#"a=1, b=2, c!=3, x.io/d in (4, 5), e notin (6, 7), f, !g, h>8, i="""#);
+        let selector: Selector = "a=1,b == 2, c!=3,x.io/d in (4, 5),e notin(6,7), f,!g,h>8,i="
+            .parse()
+            .unwrap();
+        assert_eq!(
+            selector.to_string(),
+            r#"a=1, b=2, c!=3, x.io/d in (4, 5), e notin (6, 7), f, !g, h>8, i="""#
+        );
     }
 
     #[test]
     fn refuses_what_kubectl_refuses() {
-        for text in ["", "a,", "=1", "a=b=c", "a in 1", "a in (1", "a b", "a>x", "!a=1", "a/b/c", "é=1"] {
+        for text in [
+            "", "a,", "=1", "a=b=c", "a in 1", "a in (1", "a b", "a>x", "!a=1", "a/b/c", "é=1",
+        ] {
             assert!(text.parse::<Selector>().is_err(), "{text}");
         }
     }

@@ -73,17 +73,31 @@ impl Status {
     /// While a pod is resized in place, the scheduler counts the larger of its old and new requests.
     /// Where its node has refused the new ones, it counts the old.
     pub fn count_resizes(&self, spec: &mut PodSpec) {
-        let refuses = |one: &Condition| one.r#type == "PodResizePending" && one.reason == "Infeasible";
+        let refuses =
+            |one: &Condition| one.r#type == "PodResizePending" && one.reason == "Infeasible";
         let is_infeasible = self.resize == "Infeasible" || self.conditions.iter().any(refuses);
-        for status in self.container_statuses.iter().chain(self.init_container_statuses.iter()) {
-            let mut containers = spec.containers.iter_mut().chain(spec.init_containers.iter_mut());
+        for status in self
+            .container_statuses
+            .iter()
+            .chain(self.init_container_statuses.iter())
+        {
+            let mut containers = spec
+                .containers
+                .iter_mut()
+                .chain(spec.init_containers.iter_mut());
             let container = containers.find(|container| container.name == status.name);
-            let (Some(container), Some(actual)) = (container, &status.resources) else { continue };
+            let (Some(container), Some(actual)) = (container, &status.resources) else {
+                continue;
+            };
             let requests = &mut container.resources.requests;
             if is_infeasible {
                 *requests = actual.requests.clone();
             }
-            for (name, held) in actual.requests.iter().chain(status.allocated_resources.iter()) {
+            for (name, held) in actual
+                .requests
+                .iter()
+                .chain(status.allocated_resources.iter())
+            {
                 if requests.get(name) < Some(held) {
                     requests.set(name, held);
                 }
@@ -97,7 +111,10 @@ impl Status {
 
     /// `None` where the condition is not listed.
     pub fn condition(&self, name: &str) -> Option<bool> {
-        let condition = self.conditions.iter().find(|condition| condition.r#type == name)?;
+        let condition = self
+            .conditions
+            .iter()
+            .find(|condition| condition.r#type == name)?;
         Some(condition.status == "True")
     }
 

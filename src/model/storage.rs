@@ -2,7 +2,10 @@
 
 use serde::Deserialize;
 
-use super::{Labels, List, Metadata, NodeTerm, NodeTerms, Operator, Quantities, Requirement, Resources, Selector};
+use super::{
+    Labels, List, Metadata, NodeTerm, NodeTerms, Operator, Quantities, Requirement, Resources,
+    Selector,
+};
 use super::{nullable, tables};
 use crate::text::Str;
 
@@ -41,7 +44,10 @@ pub type Claim = ClaimTemplate;
 
 impl Claim {
     pub fn class_name(&self) -> Option<&Str> {
-        self.metadata.annotations.get(BETA_CLASS).or(self.spec.storage_class_name.as_ref())
+        self.metadata
+            .annotations
+            .get(BETA_CLASS)
+            .or(self.spec.storage_class_name.as_ref())
     }
 }
 
@@ -99,8 +105,14 @@ impl Volume {
         self.spec.storage_class_name == class
             && self.spec.capacity.get(STORAGE) >= claim.resources.requests.get(STORAGE)
             && is_block(&self.spec.volume_mode) == is_block(&claim.volume_mode)
-            && claim.access_modes.iter().all(|mode| self.spec.access_modes.contains(mode))
-            && claim.selector.as_ref().is_none_or(|selector| selector.matches(&self.labels).possible())
+            && claim
+                .access_modes
+                .iter()
+                .all(|mode| self.spec.access_modes.contains(mode))
+            && claim
+                .selector
+                .as_ref()
+                .is_none_or(|selector| selector.matches(&self.labels).possible())
     }
 
     pub fn is_free(&self) -> bool {
@@ -156,7 +168,12 @@ pub(super) struct Topology {
 impl From<Topology> for NodeTerm {
     fn from(topology: Topology) -> Self {
         let mut match_expressions = topology.match_label_expressions;
-        match_expressions.iter_mut().for_each(|requirement| requirement.operator = Operator::In);
-        Self { match_expressions, ..Self::default() }
+        match_expressions
+            .iter_mut()
+            .for_each(|requirement| requirement.operator = Operator::In);
+        Self {
+            match_expressions,
+            ..Self::default()
+        }
     }
 }

@@ -25,7 +25,12 @@ pub struct Taint {
 
 impl Taint {
     pub fn new(key: &str, value: &str, effect: &str) -> Self {
-        Self { key: key.into(), value: value.into(), effect: effect.into(), imposed: false }
+        Self {
+            key: key.into(),
+            value: value.into(),
+            effect: effect.into(),
+            imposed: false,
+        }
     }
 
     pub fn blocks(&self) -> bool {
@@ -42,7 +47,11 @@ impl Taint {
     }
 
     pub fn tolerated_by(&self, tolerations: &[Toleration]) -> Match {
-        Match::any(tolerations.iter().map(|toleration| toleration.tolerates(self)))
+        Match::any(
+            tolerations
+                .iter()
+                .map(|toleration| toleration.tolerates(self)),
+        )
     }
 }
 
@@ -65,7 +74,12 @@ pub struct Toleration {
 
 impl Toleration {
     pub fn of_key(key: &str, effect: &str) -> Self {
-        Self { key: key.into(), operator: Str::constant("Exists"), effect: effect.into(), ..Self::default() }
+        Self {
+            key: key.into(),
+            operator: Str::constant("Exists"),
+            effect: effect.into(),
+            ..Self::default()
+        }
     }
 
     /// Sets the field that a manifest writes under this name.
@@ -82,22 +96,32 @@ impl Toleration {
     /// Whether both match the same taints, for however long.
     pub fn tolerates_the_same_as(&self, other: &Self) -> bool {
         let is_equality = |one: &Self| one.operator.is_empty() || one.operator == "Equal";
-        let same_operator = self.operator == other.operator || is_equality(self) && is_equality(other);
-        same_operator && (&self.key, &self.value, &self.effect) == (&other.key, &other.value, &other.effect)
+        let same_operator =
+            self.operator == other.operator || is_equality(self) && is_equality(other);
+        same_operator
+            && (&self.key, &self.value, &self.effect) == (&other.key, &other.value, &other.effect)
     }
 
     pub fn tolerates(&self, taint: &Taint) -> Match {
-        let wildcard =
-            |own: &str, theirs: &str| if own.is_empty() { Match::Yes } else { Match::of_values(own, theirs) };
-        wildcard(&self.key, &taint.key).min(wildcard(&self.effect, &taint.effect)).min(self.accepts_value(taint))
+        let wildcard = |own: &str, theirs: &str| {
+            if own.is_empty() {
+                Match::Yes
+            } else {
+                Match::of_values(own, theirs)
+            }
+        };
+        wildcard(&self.key, &taint.key)
+            .min(wildcard(&self.effect, &taint.effect))
+            .min(self.accepts_value(taint))
     }
 
     pub fn accepts_value(&self, taint: &Taint) -> Match {
-        let compare = |holds: fn(&i64, &i64) -> bool| match (taint.value.parse(), self.value.parse()) {
-            (Ok(theirs), Ok(own)) => holds(&theirs, &own).into(),
-            _ if is_placeholder(&self.value) => Match::Unknown,
-            _ => Match::No,
-        };
+        let compare =
+            |holds: fn(&i64, &i64) -> bool| match (taint.value.parse(), self.value.parse()) {
+                (Ok(theirs), Ok(own)) => holds(&theirs, &own).into(),
+                _ if is_placeholder(&self.value) => Match::Unknown,
+                _ => Match::No,
+            };
         match self.operator.as_str() {
             "" | "Equal" => Match::of_values(&self.value, &taint.value),
             "Exists" => Match::Yes,

@@ -30,26 +30,44 @@ impl TemplateDigest {
         let absent = Value::default();
         let part = |path| template.dig(path).unwrap_or(&absent);
         let host_network = matches!(part("spec.hostNetwork").data, Data::Bool(true, _));
-        let mut walk = Walk { host_network, placeholders: 0 };
+        let mut walk = Walk {
+            host_network,
+            placeholders: 0,
+        };
         let (labels, _) = walk.strings(part("metadata.labels"));
         let (annotations, annotation_count) = walk.strings(part("metadata.annotations"));
         let spec = walk.value("", "spec", part("spec")).unwrap_or(0);
-        Self { labels_and_spec: chain(labels, spec), annotations, annotation_count, placeholders: walk.placeholders }
+        Self {
+            labels_and_spec: chain(labels, spec),
+            annotations,
+            annotation_count,
+            placeholders: walk.placeholders,
+        }
     }
 
     /// That of the template after an edit to its spec, which no running template has.
     pub fn edited(self) -> Self {
-        Self { labels_and_spec: chain(self.labels_and_spec, 1), placeholders: 0, ..self }
+        Self {
+            labels_and_spec: chain(self.labels_and_spec, 1),
+            placeholders: 0,
+            ..self
+        }
     }
 
     /// Whether applying this template leaves the running one as it is.
     pub fn is_same_as(self, running: Self) -> Match {
-        if self.labels_and_spec != running.labels_and_spec || self.annotations != running.annotations {
+        if self.labels_and_spec != running.labels_and_spec
+            || self.annotations != running.annotations
+        {
             let may_be_filled_in = self.placeholders > running.placeholders;
             // Tools such as Reloader annotate a running template, and an apply keeps what it did not write.
-            let may_be_annotated =
-                self.labels_and_spec == running.labels_and_spec && self.annotation_count < running.annotation_count;
-            return if may_be_filled_in || may_be_annotated { Match::Unknown } else { Match::No };
+            let may_be_annotated = self.labels_and_spec == running.labels_and_spec
+                && self.annotation_count < running.annotation_count;
+            return if may_be_filled_in || may_be_annotated {
+                Match::Unknown
+            } else {
+                Match::No
+            };
         }
         Match::Yes
     }
@@ -57,8 +75,16 @@ impl TemplateDigest {
 
 impl fmt::Display for TemplateDigest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { labels_and_spec, annotations, annotation_count, placeholders } = self;
-        write!(f, "{labels_and_spec:x}-{annotations:x}-{annotation_count:x}-{placeholders:x}")
+        let Self {
+            labels_and_spec,
+            annotations,
+            annotation_count,
+            placeholders,
+        } = self;
+        write!(
+            f,
+            "{labels_and_spec:x}-{annotations:x}-{annotation_count:x}-{placeholders:x}"
+        )
     }
 }
 
@@ -66,11 +92,19 @@ impl FromStr for TemplateDigest {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts: Result<Vec<u64>, _> = text.split('-').map(|part| u64::from_str_radix(part, 16)).collect();
+        let parts: Result<Vec<u64>, _> = text
+            .split('-')
+            .map(|part| u64::from_str_radix(part, 16))
+            .collect();
         let Ok(&[labels_and_spec, annotations, count, placeholders]) = parts.as_deref() else {
             return Err(format!("{text:?} is not a template digest"));
         };
-        Ok(Self { labels_and_spec, annotations, annotation_count: count as usize, placeholders: placeholders as usize })
+        Ok(Self {
+            labels_and_spec,
+            annotations,
+            annotation_count: count as usize,
+            placeholders: placeholders as usize,
+        })
     }
 }
 
@@ -99,7 +133,9 @@ fn is_default(parent: &str, key: &str, text: &str) -> bool {
         (_, "periodSeconds") => matches!(text, "0" | "10"),
         (_, "failureThreshold") => matches!(text, "0" | "3"),
         (_, "initialDelaySeconds" | "hostPort" | "partition" | "lun") => text == "0",
-        (_, "hostNetwork" | "hostPID" | "hostIPC" | "stdin" | "stdinOnce" | "tty" | "readOnly") => text == "false",
+        (_, "hostNetwork" | "hostPID" | "hostIPC" | "stdin" | "stdinOnce" | "tty" | "readOnly") => {
+            text == "false"
+        }
         ("fileKeyRef", "optional") => text == "false",
         ("httpGet", "scheme") => text == "HTTP",
         ("httpGet", "path") => text == "/",
@@ -109,9 +145,15 @@ fn is_default(parent: &str, key: &str, text: &str) -> bool {
         (_, "expirationSeconds") => text == "3600",
         (_, "volumeMode") => text == "Filesystem",
         (_, "iscsiInterface") => text == "default",
-        ("rbd", _) => matches!((key, text), ("pool", "rbd") | ("user", "admin") | ("keyring", "/etc/ceph/keyring")),
+        ("rbd", _) => matches!(
+            (key, text),
+            ("pool", "rbd") | ("user", "admin") | ("keyring", "/etc/ceph/keyring")
+        ),
         ("azureDisk", _) => {
-            matches!((key, text), ("cachingMode", "ReadWrite") | ("fsType", "ext4") | ("kind", "Shared"))
+            matches!(
+                (key, text),
+                ("cachingMode", "ReadWrite") | ("fsType", "ext4") | ("kind", "Shared")
+            )
         }
         _ => false,
     }
@@ -119,8 +161,15 @@ fn is_default(parent: &str, key: &str, text: &str) -> bool {
 
 fn default_pull_policy(image: &str) -> &'static str {
     let (name, digest) = image.split_once('@').unwrap_or((image, ""));
-    let tag = name.rsplit_once(':').map(|(_, tag)| tag).filter(|tag| !tag.contains('/'));
-    if tag == Some("latest") || tag.is_none() && digest.is_empty() { "Always" } else { "IfNotPresent" }
+    let tag = name
+        .rsplit_once(':')
+        .map(|(_, tag)| tag)
+        .filter(|tag| !tag.contains('/'));
+    if tag == Some("latest") || tag.is_none() && digest.is_empty() {
+        "Always"
+    } else {
+        "IfNotPresent"
+    }
 }
 
 struct Walk {
@@ -134,9 +183,9 @@ impl Walk {
         match &value.data {
             Data::Null => None,
             Data::List(items) if items.is_empty() => None,
-            Data::List(items) => {
-                Some(items.iter().fold(1, |sum, item| chain(sum, self.value(parent, key, item).unwrap_or(0))))
-            }
+            Data::List(items) => Some(items.iter().fold(1, |sum, item| {
+                chain(sum, self.value(parent, key, item).unwrap_or(0))
+            })),
             Data::Map(_) if matches!(key, "nodeSelector" | "matchLabels") => {
                 let (sum, count) = self.strings(value);
                 (count > 0).then_some(sum)
@@ -154,8 +203,8 @@ impl Walk {
             return None;
         }
         self.placeholders += usize::from(is_placeholder(text));
-        let is_quantity =
-            matches!(parent, "requests" | "limits" | "overhead") || matches!(key, "sizeLimit" | "divisor");
+        let is_quantity = matches!(parent, "requests" | "limits" | "overhead")
+            || matches!(key, "sizeLimit" | "divisor");
         if is_quantity && let Ok(quantity) = text.parse::<Quantity>() {
             // The API server rounds every resource up to thousandths, which is how cpu is counted.
             return Some(chain(2, quantity.units(CPU).unsigned_abs()));
@@ -189,7 +238,10 @@ impl Walk {
         let (mut sum, mut count) = (0_u64, 0);
         for entry in map.entries() {
             if !entry.value.is_null() && !ADDED_KEYS.contains(&entry.key.as_str()) {
-                sum = sum.wrapping_add(chain(hash(&entry.key), self.value("", "", &entry.value).unwrap_or(0)));
+                sum = sum.wrapping_add(chain(
+                    hash(&entry.key),
+                    self.value("", "", &entry.value).unwrap_or(0),
+                ));
                 count += 1;
             }
         }
@@ -219,7 +271,9 @@ mod tests {
     }
 
     fn with_container(fields: &str) -> TemplateDigest {
-        digest(&format!("{{spec: {{containers: [{{name: main, {fields}}}]}}}}"))
+        digest(&format!(
+            "{{spec: {{containers: [{{name: main, {fields}}}]}}}}"
+        ))
     }
 
     #[test]
@@ -259,19 +313,40 @@ mod tests {
             ("args: [a, '']", "args: [a]"),
             ("args: ['$(POD)', a]", "args: ['$(POD)', b]"),
             ("image: 'web:1', imagePullPolicy: Always", "image: 'web:1'"),
-            ("securityContext: {privileged: false}", "securityContext: {}"),
-            ("resources: {limits: {cpu: 1, memory: 2}}", "resources: {limits: {cpu: 2, memory: 1}}"),
+            (
+                "securityContext: {privileged: false}",
+                "securityContext: {}",
+            ),
+            (
+                "resources: {limits: {cpu: 1, memory: 2}}",
+                "resources: {limits: {cpu: 2, memory: 1}}",
+            ),
         ] {
-            assert_eq!(with_container(new).is_same_as(with_container(old)), Match::No, "{new}");
+            assert_eq!(
+                with_container(new).is_same_as(with_container(old)),
+                Match::No,
+                "{new}"
+            );
         }
     }
 
     #[test]
     fn a_placeholder_or_a_foreign_annotation_leaves_it_unknown() {
-        assert_eq!(with_container("image: '${IMAGE}'").is_same_as(with_container("image: web")), Match::Unknown);
-        let annotated = |annotations: &str| digest(&format!("{{metadata: {{annotations: {{{annotations}}}}}}}"));
-        assert_eq!(annotated("sum: a").is_same_as(annotated("sum: a, reloaded: now")), Match::Unknown);
-        assert_eq!(annotated("sum: b").is_same_as(annotated("sum: a")), Match::No);
+        assert_eq!(
+            with_container("image: '${IMAGE}'").is_same_as(with_container("image: web")),
+            Match::Unknown
+        );
+        let annotated = |annotations: &str| {
+            digest(&format!("{{metadata: {{annotations: {{{annotations}}}}}}}"))
+        };
+        assert_eq!(
+            annotated("sum: a").is_same_as(annotated("sum: a, reloaded: now")),
+            Match::Unknown
+        );
+        assert_eq!(
+            annotated("sum: b").is_same_as(annotated("sum: a")),
+            Match::No
+        );
     }
 
     #[test]

@@ -16,19 +16,33 @@ pub struct ValueSet {
 
 impl ValueSet {
     pub fn anything() -> Self {
-        Self { may_be_absent: true, only: None, except: Vec::new(), range: None }
+        Self {
+            may_be_absent: true,
+            only: None,
+            except: Vec::new(),
+            range: None,
+        }
     }
 
     pub fn absent() -> Self {
-        Self { only: Some(Vec::new()), ..Self::anything() }
+        Self {
+            only: Some(Vec::new()),
+            ..Self::anything()
+        }
     }
 
     pub fn present() -> Self {
-        Self { may_be_absent: false, ..Self::anything() }
+        Self {
+            may_be_absent: false,
+            ..Self::anything()
+        }
     }
 
     pub fn one_of(values: impl IntoIterator<Item = Str>) -> Self {
-        Self { only: Some(values.into_iter().collect()), ..Self::present() }
+        Self {
+            only: Some(values.into_iter().collect()),
+            ..Self::present()
+        }
     }
 
     /// Keeps what also meets the requirement. One with a placeholder rules nothing out.
@@ -44,7 +58,14 @@ impl ValueSet {
         let (low, high) = self.range.unwrap_or((i64::MIN.into(), i64::MAX.into()));
         match (requirement.operator, requirement.operand().map(i128::from)) {
             (Operator::In, _) => {
-                self.only = Some(requirement.values.iter().filter(|value| self.allows(value)).cloned().collect());
+                self.only = Some(
+                    requirement
+                        .values
+                        .iter()
+                        .filter(|value| self.allows(value))
+                        .cloned()
+                        .collect(),
+                );
             }
             (Operator::NotIn, _) => self.except.extend(requirement.values.iter().cloned()),
             (Operator::Exists | Operator::Unknown, _) => {}
@@ -60,15 +81,20 @@ impl ValueSet {
         if let Some(only) = &self.only {
             return only.iter().any(|own| own == value);
         }
-        let in_range =
-            |(low, high)| value.parse::<i64>().is_ok_and(|number| (low..=high).contains(&i128::from(number)));
+        let in_range = |(low, high)| {
+            value
+                .parse::<i64>()
+                .is_ok_and(|number| (low..=high).contains(&i128::from(number)))
+        };
         self.except.iter().all(|own| own != value) && self.range.is_none_or(in_range)
     }
 
     /// Whether everything that the label may be meets the requirement.
     pub fn always_meets(&self, requirement: &Requirement) -> bool {
         let when_present = match &self.only {
-            Some(only) => only.iter().all(|value| requirement.admits(Some(value)).certain()),
+            Some(only) => only
+                .iter()
+                .all(|value| requirement.admits(Some(value)).certain()),
             None => requirement.operator == Operator::Exists,
         };
         when_present && (!self.may_be_absent || requirement.admits(None).certain())
@@ -85,11 +111,21 @@ impl ValueSet {
     /// For a label that holds a number. `None` where all are above `most`.
     pub fn greatest_number_up_to(&self, most: i64) -> Option<i64> {
         if let Some(only) = &self.only {
-            return only.iter().filter_map(|value| value.parse().ok()).filter(|number| *number <= most).max();
+            return only
+                .iter()
+                .filter_map(|value| value.parse().ok())
+                .filter(|number| *number <= most)
+                .max();
         }
-        let Some((low, high)) = self.range else { return Some(most) };
+        let Some((low, high)) = self.range else {
+            return Some(most);
+        };
         let greatest = high.min(most.into());
-        if greatest < low { None } else { i64::try_from(greatest).ok() }
+        if greatest < low {
+            None
+        } else {
+            i64::try_from(greatest).ok()
+        }
     }
 
     /// The values, where there are few; `None` where they are open.
@@ -114,7 +150,9 @@ impl Selector {
     pub fn is_contradictory(&self) -> bool {
         let mut labels = rustc_hash::FxHashMap::default();
         self.0.iter().any(|requirement| {
-            let values = labels.entry(&requirement.key).or_insert_with(ValueSet::anything);
+            let values = labels
+                .entry(&requirement.key)
+                .or_insert_with(ValueSet::anything);
             values.narrow(requirement);
             values.is_empty()
         })
@@ -130,8 +168,12 @@ impl Selector {
                 Operator::DoesNotExist => Operator::Exists,
                 _ => Operator::Unknown,
             };
-            let opposite = Requirement { operator, ..requirement.clone() };
-            other.0.contains(requirement) || Self([&other.0[..], &[opposite]].concat()).is_contradictory()
+            let opposite = Requirement {
+                operator,
+                ..requirement.clone()
+            };
+            other.0.contains(requirement)
+                || Self([&other.0[..], &[opposite]].concat()).is_contradictory()
         })
     }
 }

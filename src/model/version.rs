@@ -12,9 +12,16 @@ impl FromStr for KubeVersion {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("1.").unwrap_or_default();
+        let rest = text
+            .strip_prefix('v')
+            .unwrap_or(text)
+            .strip_prefix("1.")
+            .unwrap_or_default();
         let minor = rest.split(['.', '-', '+']).next().unwrap_or_default();
-        minor.parse().map(Self).map_err(|_| format!("{text:?} is not a Kubernetes version such as 1.33"))
+        minor
+            .parse()
+            .map(Self)
+            .map_err(|_| format!("{text:?} is not a Kubernetes version such as 1.33"))
     }
 }
 
@@ -30,7 +37,13 @@ mod tests {
 
     #[test]
     fn reads_what_providers_report() {
-        for text in ["1.31", "v1.31.4", "v1.31.4-eks-2d5f260", "1.31+", "v1.31.1+k3s1"] {
+        for text in [
+            "1.31",
+            "v1.31.4",
+            "v1.31.4-eks-2d5f260",
+            "1.31+",
+            "v1.31.1+k3s1",
+        ] {
             assert_eq!(text.parse(), Ok(KubeVersion(31)), "{text}");
         }
         for text in ["", "1", "1.", "31", "2.0", "1.x", "latest"] {

@@ -146,22 +146,29 @@ impl Workload {
     }
 
     pub fn at(&self, field: Field) -> At {
-        At { origin: self.origin.clone(), field }
+        At {
+            origin: self.origin.clone(),
+            field,
+        }
     }
 
     /// The place of a field of the pod spec.
     pub fn at_spec(&self, field: Field) -> At {
-        let moved =
-            self.fields.moved.iter().find_map(|(usual, real)| {
-                field.steps().strip_prefix(usual.steps()).map(|rest| real.clone().join(rest))
-            });
+        let moved = self.fields.moved.iter().find_map(|(usual, real)| {
+            field
+                .steps()
+                .strip_prefix(usual.steps())
+                .map(|rest| real.clone().join(rest))
+        });
         self.at(moved.unwrap_or_else(|| self.fields.pod_spec.clone().join(field.steps())))
     }
 
     /// It names its node, so only that node's kubelet judges it.
     pub fn is_pinned(&self) -> bool {
         let name = &self.spec.node_name;
-        !name.is_empty() && !crate::text::is_placeholder(name) && self.controller != Controller::DaemonSet
+        !name.is_empty()
+            && !crate::text::is_placeholder(name)
+            && self.controller != Controller::DaemonSet
     }
 
     /// Its pods run to completion, and so may take turns.

@@ -1,8 +1,8 @@
 //! Reads the spec of a built-in controller, from a manifest or from a snapshot.
 
 use super::{
-    Controller, IntOrPercent, Labels, List, Number, PER_REPLICA, RollingUpdate, Selector, Strategy, TemplateDigest,
-    Workload, read,
+    Controller, IntOrPercent, Labels, List, Number, PER_REPLICA, RollingUpdate, Selector, Strategy,
+    TemplateDigest, Workload, read,
 };
 use crate::source::Value;
 use crate::text::{Str, is_placeholder};
@@ -25,7 +25,11 @@ impl Controller {
 
     /// The field of its spec that says how many pods run at once.
     pub fn count_field(self) -> &'static str {
-        if matches!(self, Self::Job | Self::CronJob) { "parallelism" } else { "replicas" }
+        if matches!(self, Self::Job | Self::CronJob) {
+            "parallelism"
+        } else {
+            "replicas"
+        }
     }
 }
 
@@ -34,7 +38,10 @@ impl Workload {
         self.pod_labels = read(template.dig("metadata.labels"));
         self.spec = read(template.get("spec"));
         // `kubectl apply` drops these, so no proof may rest on them.
-        for entry in template.dig("spec.nodeSelector").map_or(&[][..], Value::entries) {
+        for entry in template
+            .dig("spec.nodeSelector")
+            .map_or(&[][..], Value::entries)
+        {
             if entry.value.is_null() {
                 self.spec.node_selector.remove(&entry.key);
             }
@@ -42,7 +49,9 @@ impl Workload {
     }
 
     pub fn set_replicas(&mut self, written: Number) {
-        self.replicas = written.known().map_or(1, |count| count.max(0).unsigned_abs());
+        self.replicas = written
+            .known()
+            .map_or(1, |count| count.max(0).unsigned_abs());
         self.replicas_unknown = written == Number::Unknown;
         self.replicas_written = written != Number::Absent;
     }
@@ -57,11 +66,19 @@ impl Workload {
         self.selector = self.selector_in(spec);
         match self.controller {
             Controller::Deployment => {
-                self.strategy = strategy(spec.get("strategy"), IntOrPercent::Percent(25), IntOrPercent::Percent(25));
+                self.strategy = strategy(
+                    spec.get("strategy"),
+                    IntOrPercent::Percent(25),
+                    IntOrPercent::Percent(25),
+                );
                 self.paused = read::<Str>(spec.get("paused")) == "true";
             }
             Controller::DaemonSet => {
-                self.strategy = strategy(spec.get("updateStrategy"), IntOrPercent::Int(0), IntOrPercent::Int(1));
+                self.strategy = strategy(
+                    spec.get("updateStrategy"),
+                    IntOrPercent::Int(0),
+                    IntOrPercent::Int(1),
+                );
             }
             Controller::StatefulSet => self.set_stateful_set_spec(spec),
             Controller::Job | Controller::CronJob => self.set_job_spec(spec),
@@ -71,15 +88,26 @@ impl Workload {
 
     fn selector_in(&self, spec: &Value) -> Option<Selector> {
         if self.kind != "ReplicationController" {
-            return read(spec.get("selector").filter(|selector| selector.text().is_none()));
+            return read(
+                spec.get("selector")
+                    .filter(|selector| selector.text().is_none()),
+            );
         }
         let written: Labels = read(spec.get("selector"));
-        Some(Selector::of_labels(if written.is_empty() { &self.pod_labels } else { &written }))
+        Some(Selector::of_labels(if written.is_empty() {
+            &self.pod_labels
+        } else {
+            &written
+        }))
     }
 
     fn set_stateful_set_spec(&mut self, spec: &Value) {
         let ordinal = |number: Number| number.known().unwrap_or(0).max(0).unsigned_abs();
-        self.strategy = strategy(spec.get("updateStrategy"), IntOrPercent::Int(0), IntOrPercent::Int(1));
+        self.strategy = strategy(
+            spec.get("updateStrategy"),
+            IntOrPercent::Int(0),
+            IntOrPercent::Int(1),
+        );
         match read(spec.dig("updateStrategy.rollingUpdate.partition")) {
             Number::Unknown => self.strategy = Strategy::Unknown,
             partition => self.partition = ordinal(partition),
@@ -93,18 +121,25 @@ impl Workload {
 
     fn set_job_spec(&mut self, spec: &Value) {
         match read(spec.get("completions")) {
-            Number::Known(completions) => self.replicas = self.replicas.min(completions.max(0).unsigned_abs()),
+            Number::Known(completions) => {
+                self.replicas = self.replicas.min(completions.max(0).unsigned_abs())
+            }
             Number::Unknown => self.set_replicas(Number::Unknown),
             Number::Absent => {}
         }
         self.suspended = read::<Str>(spec.get("suspend")) == "true";
         if read::<Str>(spec.get("completionMode")) == "Indexed" {
-            self.pod_labels.insert(COMPLETION_INDEX.into(), PER_REPLICA.into());
+            self.pod_labels
+                .insert(COMPLETION_INDEX.into(), PER_REPLICA.into());
         }
     }
 }
 
-fn strategy(written: Option<&Value>, default_surge: IntOrPercent, default_unavailable: IntOrPercent) -> Strategy {
+fn strategy(
+    written: Option<&Value>,
+    default_surge: IntOrPercent,
+    default_unavailable: IntOrPercent,
+) -> Strategy {
     if written.is_some_and(|strategy| strategy.text().is_some()) {
         return Strategy::Unknown;
     }

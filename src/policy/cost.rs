@@ -6,7 +6,8 @@
 use std::cell::Cell;
 
 use cel::common::ast::operators::{
-    ADD, CONDITIONAL, IN, INDEX, LOGICAL_AND, LOGICAL_NOT, LOGICAL_OR, NOT_STRICTLY_FALSE, OPT_INDEX, OPT_SELECT,
+    ADD, CONDITIONAL, IN, INDEX, LOGICAL_AND, LOGICAL_NOT, LOGICAL_OR, NOT_STRICTLY_FALSE,
+    OPT_INDEX, OPT_SELECT,
 };
 use cel::common::ast::{CallExpr, ComprehensionExpr, Expr, IdedExpr, ListExpr};
 use cel::common::types::{CelInt, CelList, CelOptional, DYN_TYPE, INT_TYPE, Kind, LIST_TYPE};
@@ -33,7 +34,13 @@ const OPERANDS: &str = "@operands";
 /// Functions whose work grows with the product of their operands' lengths.
 const PAIRING: [&str; 5] = ["indexOf", "join", "lastIndexOf", "matches", "replace"];
 /// Operators that only choose among their operands.
-const LOGIC: [&str; 5] = [CONDITIONAL, LOGICAL_AND, LOGICAL_OR, LOGICAL_NOT, NOT_STRICTLY_FALSE];
+const LOGIC: [&str; 5] = [
+    CONDITIONAL,
+    LOGICAL_AND,
+    LOGICAL_OR,
+    LOGICAL_NOT,
+    NOT_STRICTLY_FALSE,
+];
 /// Those that look at a container without copying it.
 const LOOKUPS: [&str; 5] = [INDEX, OPT_INDEX, OPT_SELECT, IN, "size"];
 /// In `lists.range(3)`, the target is no value.
@@ -51,13 +58,24 @@ pub fn within_limit<T>(evaluate: impl FnOnce() -> T) -> Option<T> {
 }
 
 pub fn declare(environment: &mut Env) -> Result<(), DeclarationError> {
-    environment.add_overload(PAY_FOR_SIZE, PAY_FOR_SIZE, vec![DYN_TYPE], |args| pay(weight(args[0].as_ref()), args))?;
-    environment.add_overload(PAY_FOR_ITEMS, PAY_FOR_ITEMS, vec![DYN_TYPE, INT_TYPE], |args| {
-        let each = args[1].downcast_ref::<CelInt>().map_or(1, |steps| steps.inner().unsigned_abs());
-        pay(length(args[0].as_ref()).saturating_mul(each), args)
+    environment.add_overload(PAY_FOR_SIZE, PAY_FOR_SIZE, vec![DYN_TYPE], |args| {
+        pay(weight(args[0].as_ref()), args)
     })?;
+    environment.add_overload(
+        PAY_FOR_ITEMS,
+        PAY_FOR_ITEMS,
+        vec![DYN_TYPE, INT_TYPE],
+        |args| {
+            let each = args[1]
+                .downcast_ref::<CelInt>()
+                .map_or(1, |steps| steps.inner().unsigned_abs());
+            pay(length(args[0].as_ref()).saturating_mul(each), args)
+        },
+    )?;
     environment.add_overload(PAY_FOR_PAIRS, PAY_FOR_PAIRS, vec![LIST_TYPE], |args| {
-        let operands = args[0].downcast_ref::<CelList>().map_or(&[][..], CelList::inner);
+        let operands = args[0]
+            .downcast_ref::<CelList>()
+            .map_or(&[][..], CelList::inner);
         let mut lengths = operands.iter().map(|operand| length(operand.as_ref()));
         let first = lengths.next().unwrap_or(0);
         let steps = match lengths.max() {
@@ -68,7 +86,10 @@ pub fn declare(environment: &mut Env) -> Result<(), DeclarationError> {
     })
 }
 
-fn pay<'b, 'v>(steps: u64, mut args: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, ExecutionError> {
+fn pay<'b, 'v>(
+    steps: u64,
+    mut args: Vec<CowVal<'b, 'v>>,
+) -> Result<CowVal<'b, 'v>, ExecutionError> {
     SPENT.set(SPENT.get().saturating_add(steps));
     if SPENT.get() > MOST_STEPS {
         return Err(ExecutionError::function_error("cost", "past the limit"));
@@ -77,7 +98,9 @@ fn pay<'b, 'v>(steps: u64, mut args: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, '
 }
 
 fn length(value: &dyn Val) -> u64 {
-    value.as_sizer().map_or(0, |sizer| sizer.size().inner().unsigned_abs())
+    value
+        .as_sizer()
+        .map_or(0, |sizer| sizer.size().inner().unsigned_abs())
 }
 
 /// The steps that copying a value takes. A node is shared, and never copied.
@@ -86,10 +109,17 @@ fn weight(value: &dyn Val) -> u64 {
     if let Some(optional) = value.downcast_ref::<CelOptional>() {
         return steps + optional.inner().map_or(0, weight);
     }
-    let Some(iterable) = value.as_iterable().filter(|_| value.downcast_ref::<NodeValue>().is_none()) else {
+    let Some(iterable) = value
+        .as_iterable()
+        .filter(|_| value.downcast_ref::<NodeValue>().is_none())
+    else {
         return steps + length(value) / BYTES_A_STEP;
     };
-    let entries = if value.get_type().kind() == Kind::Map { value.as_indexer() } else { None };
+    let entries = if value.get_type().kind() == Kind::Map {
+        value.as_indexer()
+    } else {
+        None
+    };
     let mut items = iterable.iter();
     while let Some(item) = items.next() {
         steps += weight(item);
@@ -126,14 +156,19 @@ fn meter_loop(comprehension: &mut ComprehensionExpr, steps_an_item: usize) {
 fn meter_call(call: &mut CallExpr) {
     let function = call.func_name.as_str();
     // The interpreter knows `@result + [item]` by its shape, and appends in place.
-    let appends = function == ADD && matches!(&call.args[0].expr, Expr::Ident(name) if name == "@result");
+    let appends =
+        function == ADD && matches!(&call.args[0].expr, Expr::Ident(name) if name == "@result");
     if appends || LOGIC.contains(&function) {
         return;
     }
     let is_library = |tree: &IdedExpr| matches!(&tree.expr, Expr::Ident(name) if LIBRARIES.contains(&name.as_str()));
-    let target = call.target.as_deref_mut().filter(|target| !is_library(target));
+    let target = call
+        .target
+        .as_deref_mut()
+        .filter(|target| !is_library(target));
     for operand in target.into_iter().chain(&mut call.args) {
-        let is_small = matches!(operand.expr, Expr::Literal(_)) && !function.starts_with(char::is_alphabetic);
+        let is_small =
+            matches!(operand.expr, Expr::Literal(_)) && !function.starts_with(char::is_alphabetic);
         let is_looked_at = LOOKUPS.contains(&function) && is_path(operand);
         if !is_small && !is_looked_at {
             pay_for_size(operand);
@@ -145,15 +180,24 @@ fn meter_call(call: &mut CallExpr) {
 }
 
 fn is_pairing(call: &CallExpr) -> bool {
-    call.func_name == "distinct" || (PAIRING.contains(&call.func_name.as_str()) && !call.args.is_empty())
+    call.func_name == "distinct"
+        || (PAIRING.contains(&call.func_name.as_str()) && !call.args.is_empty())
 }
 
 /// Rewrites `a.f(b)` to bind `@operands` to `@pay_for_pairs([a, b])`, and then call `@operands[0].f(@operands[1])`.
 fn with_pairs_paid(original: &mut CallExpr) -> IdedExpr {
     let mut operands = Vec::new();
-    for operand in original.target.as_deref_mut().into_iter().chain(&mut original.args) {
+    for operand in original
+        .target
+        .as_deref_mut()
+        .into_iter()
+        .chain(&mut original.args)
+    {
         pay_for_size(operand);
-        let bound = call(INDEX, vec![variable(OPERANDS), tree::number(operands.len())]);
+        let bound = call(
+            INDEX,
+            vec![variable(OPERANDS), tree::number(operands.len())],
+        );
         operands.push(std::mem::replace(operand, bound));
     }
     let list = |items| node(Expr::List(ListExpr::new(items)));

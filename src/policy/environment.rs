@@ -8,8 +8,16 @@ use super::{cost, quantity};
 
 pub static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut environment = Env::stdlib();
-    for library in [extensions::strings, extensions::lists, extensions::math, quantity::declare, cost::declare] {
-        environment.add_extension(library).expect("the libraries declare distinct functions");
+    for library in [
+        extensions::strings,
+        extensions::lists,
+        extensions::math,
+        quantity::declare,
+        cost::declare,
+    ] {
+        environment
+            .add_extension(library)
+            .expect("the libraries declare distinct functions");
     }
     Arc::new(environment)
 });

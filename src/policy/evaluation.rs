@@ -36,12 +36,20 @@ pub struct Question<'a> {
 
 impl<'a> Question<'a> {
     pub fn new(expression: &'a Expression) -> Self {
-        Self { expression, cluster_kinds: OnceLock::new(), past_limit_at: usize::MAX.into() }
+        Self {
+            expression,
+            cluster_kinds: OnceLock::new(),
+            past_limit_at: usize::MAX.into(),
+        }
     }
 
     /// Once all groups are done, drops an answer that only a race between threads let through.
     pub fn settle(&self, position: usize, answer: Answer) -> Answer {
-        if self.is_given_up(position) { Answer::GivenUp } else { answer }
+        if self.is_given_up(position) {
+            Answer::GivenUp
+        } else {
+            answer
+        }
     }
 
     fn is_given_up(&self, position: usize) -> bool {
@@ -60,7 +68,13 @@ pub struct Evaluator<'a> {
 impl<'a> Evaluator<'a> {
     pub fn new(question: &'a Question<'a>, sites: &'a Sites<'a>) -> Self {
         let terms = KnownTerms::new(question.expression);
-        Self { question, sites, kinds: OnceLock::new(), terms, answers: FxHashMap::default() }
+        Self {
+            question,
+            sites,
+            kinds: OnceLock::new(),
+            terms,
+            answers: FxHashMap::default(),
+        }
     }
 
     pub fn ask(&mut self, position: usize, placement: &'a Placement) -> Answer {
@@ -77,7 +91,9 @@ impl<'a> Evaluator<'a> {
         }
         let answer = self.evaluate(placement, &facts);
         if matches!(answer, Answer::PastCostLimit) {
-            self.question.past_limit_at.fetch_min(position, Ordering::Relaxed);
+            self.question
+                .past_limit_at
+                .fetch_min(position, Ordering::Relaxed);
         }
         if !reads.object && !reads.replicas {
             self.answers.insert(facts, answer.clone());
@@ -86,19 +102,25 @@ impl<'a> Evaluator<'a> {
     }
 
     fn evaluate(&self, placement: &Placement, facts: &Facts) -> Answer {
-        let Question { expression, cluster_kinds, .. } = self.question;
+        let Question {
+            expression,
+            cluster_kinds,
+            ..
+        } = self.question;
         let reads = &expression.reads;
         let kinds = self.kinds.get_or_init(|| match reads.nodes {
-            true => self.sites.by_kind(cluster_kinds.get_or_init(|| self.sites.cluster.kinds(&reads.looks))),
+            true => self
+                .sites
+                .by_kind(cluster_kinds.get_or_init(|| self.sites.cluster.kinds(&reads.looks))),
             false => Vec::new(),
         });
         let mut scope = Scope::new(placement, facts, self.sites, kinds, &self.terms);
         match cost::within_limit(|| expression.holds(&scope)) {
             None => Answer::PastCostLimit,
             Some(Ok(true)) => Answer::True,
-            Some(Ok(false)) if reads.has_suspects => {
-                Answer::False(cost::within_limit(|| culprits(expression, &mut scope, kinds)).flatten())
-            }
+            Some(Ok(false)) if reads.has_suspects => Answer::False(
+                cost::within_limit(|| culprits(expression, &mut scope, kinds)).flatten(),
+            ),
             Some(Ok(false)) => Answer::False(None),
             Some(Err(cause)) => Answer::Failed(cause),
         }
@@ -114,11 +136,16 @@ fn culprits(expression: &Expression, scope: &mut Scope, kinds: &[Kind]) -> Optio
     if !holds_for(None) {
         return None;
     }
-    let (existing, stand_ins): (Vec<_>, Vec<_>) =
-        kinds.iter().filter(|kind| !holds_for(Some(kind))).partition(|kind| kind.exists);
+    let (existing, stand_ins): (Vec<_>, Vec<_>) = kinds
+        .iter()
+        .filter(|kind| !holds_for(Some(kind)))
+        .partition(|kind| kind.exists);
     let mut places = Vec::new();
     if let Some(first) = existing.first() {
-        let (nodes, name) = (existing.iter().map(|kind| kind.count).sum::<usize>(), &first.example.node.name);
+        let (nodes, name) = (
+            existing.iter().map(|kind| kind.count).sum::<usize>(),
+            &first.example.node.name,
+        );
         places.push(if nodes == 1 {
             format!("node {name}")
         } else {
@@ -129,5 +156,10 @@ fn culprits(expression: &Expression, scope: &mut Scope, kinds: &[Kind]) -> Optio
     if !pools.is_empty() {
         places.push(format!("new nodes of {}", some_of(pools, 3)));
     }
-    (!places.is_empty()).then(|| format!("may land on {}, which the policy rules out", places.join(", and on ")))
+    (!places.is_empty()).then(|| {
+        format!(
+            "may land on {}, which the policy rules out",
+            places.join(", and on ")
+        )
+    })
 }

@@ -32,30 +32,58 @@ impl Expression {
             return Err(format!("it is longer than {LONGEST_SOURCE} bytes"));
         }
         thread::scope(|scope| {
-            let parser = thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, || Self::parse(source));
-            parser.map_err(|error| error.to_string())?.join().unwrap_or_else(|_| Err("the parser failed".into()))
+            let parser = thread::Builder::new()
+                .stack_size(PARSER_STACK)
+                .spawn_scoped(scope, || Self::parse(source));
+            parser
+                .map_err(|error| error.to_string())?
+                .join()
+                .unwrap_or_else(|_| Err("the parser failed".into()))
         })
     }
 
     fn parse(source: &str) -> Result<Self, String> {
-        let mut tree = ENVIRONMENT.parser().parse(source).map_err(|errors| match errors.errors.first() {
-            Some(error) => format!("{} (at {}:{} of the expression)", error.msg, error.pos.0, error.pos.1),
-            None => errors.to_string(),
-        })?;
+        let mut tree =
+            ENVIRONMENT
+                .parser()
+                .parse(source)
+                .map_err(|errors| match errors.errors.first() {
+                    Some(error) => format!(
+                        "{} (at {}:{} of the expression)",
+                        error.msg, error.pos.0, error.pos.1
+                    ),
+                    None => errors.to_string(),
+                })?;
         let reads = Reads::of(&mut tree)?;
         let mut node_terms = node_terms::extract(&mut tree);
-        for part in node_terms.iter_mut().map(|term| &mut term.tree).chain([&mut tree]) {
+        for part in node_terms
+            .iter_mut()
+            .map(|term| &mut term.tree)
+            .chain([&mut tree])
+        {
             cost::meter(part);
         }
-        Ok(Self { text: source.split_whitespace().collect::<Vec<_>>().join(" "), reads, node_terms, tree })
+        Ok(Self {
+            text: source.split_whitespace().collect::<Vec<_>>().join(" "),
+            reads,
+            node_terms,
+            tree,
+        })
     }
 
     pub(super) fn holds(&self, variables: &dyn VariableResolver) -> Result<bool, String> {
         let mut context = empty_context();
         context.set_variable_resolver(variables);
         let result = Value::resolve_val(&self.tree, &context).map_err(describe)?;
-        let answer = result.downcast_ref::<CelBool>().map(|answer| *answer.inner());
-        answer.ok_or_else(|| format!("its result is of type {}, not true or false", result.get_type().name()))
+        let answer = result
+            .downcast_ref::<CelBool>()
+            .map(|answer| *answer.inner());
+        answer.ok_or_else(|| {
+            format!(
+                "its result is of type {}, not true or false",
+                result.get_type().name()
+            )
+        })
     }
 }
 

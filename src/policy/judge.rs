@@ -31,21 +31,38 @@ struct Answers<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(policy: &'a Policy, cluster: &'a NodeValues<'a>) -> Self {
-        let (applies, require) = (policy.applies.as_ref().map(Question::new), Question::new(&policy.require));
-        Self { policy, cluster, applies, require, seen: OnceLock::new() }
+        let (applies, require) = (
+            policy.applies.as_ref().map(Question::new),
+            Question::new(&policy.require),
+        );
+        Self {
+            policy,
+            cluster,
+            applies,
+            require,
+            seen: OnceLock::new(),
+        }
     }
 
     /// In the order of the workloads.
     pub fn findings(&self, groups: &[Group]) -> Vec<Finding> {
         let mut answers = parallel::flat_map(groups, |group| self.ask(group));
         answers.order_by_key(|answers| answers.position);
-        answers.into_iter().filter_map(|answers| self.conclude(answers)).collect()
+        answers
+            .into_iter()
+            .filter_map(|answers| self.conclude(answers))
+            .collect()
     }
 
     fn ask<'g>(&self, group: &Group<'g>) -> Vec<Answers<'g>> {
-        let Some((_, first)) = group.first() else { return Vec::new() };
+        let Some((_, first)) = group.first() else {
+            return Vec::new();
+        };
         let sites = Sites::new(self.cluster, &first.reachable, self.stand_ins(first));
-        let mut applies = self.applies.as_ref().map(|applies| Evaluator::new(applies, &sites));
+        let mut applies = self
+            .applies
+            .as_ref()
+            .map(|applies| Evaluator::new(applies, &sites));
         let mut require = Evaluator::new(&self.require, &sites);
         let mut answers = Vec::new();
         for &(position, placement) in group {
@@ -53,14 +70,33 @@ impl<'a> Judge<'a> {
             if placement.workload.refused && self.policy.needs_snapshot() {
                 continue;
             }
-            let applies = applies.as_mut().map_or(Answer::True, |applies| applies.ask(position, placement));
-            let require = if matches!(applies, Answer::True) { require.ask(position, placement) } else { Answer::True };
-            answers.push(Answers { position, placement, applies, require });
+            let applies = applies
+                .as_mut()
+                .map_or(Answer::True, |applies| applies.ask(position, placement));
+            let require = if matches!(applies, Answer::True) {
+                require.ask(position, placement)
+            } else {
+                Answer::True
+            };
+            answers.push(Answers {
+                position,
+                placement,
+                applies,
+                require,
+            });
         }
         answers
     }
 
-    fn conclude(&self, Answers { position, placement, applies, require }: Answers) -> Option<Finding> {
+    fn conclude(
+        &self,
+        Answers {
+            position,
+            placement,
+            applies,
+            require,
+        }: Answers,
+    ) -> Option<Finding> {
         if let Some(question) = &self.applies {
             match question.settle(position, applies) {
                 Answer::True => {}
@@ -75,44 +111,81 @@ impl<'a> Judge<'a> {
 
     /// `None` if there would be too many.
     fn stand_ins(&self, placement: &Placement) -> Option<Vec<Node>> {
-        if placement.offers.is_empty() || !self.policy.expressions().any(|expression| expression.reads.nodes) {
+        if placement.offers.is_empty()
+            || !self
+                .policy
+                .expressions()
+                .any(|expression| expression.reads.nodes)
+        {
             return Some(Vec::new());
         }
-        let words = self.policy.expressions().flat_map(|expression| &expression.reads.words);
-        stand_ins::of(placement, self.seen.get_or_init(|| stand_ins::seen(words, self.cluster)))
+        let words = self
+            .policy
+            .expressions()
+            .flat_map(|expression| &expression.reads.words);
+        stand_ins::of(
+            placement,
+            self.seen
+                .get_or_init(|| stand_ins::seen(words, self.cluster)),
+        )
     }
 
     fn breach(&self, placement: &Placement, culprits: Option<String>) -> Finding {
         let label = culprits.unwrap_or_else(|| "does not meet the policy".into());
-        self.finding(placement, label).help(format!("the policy requires: {}", self.policy.require.text))
+        self.finding(placement, label)
+            .help(format!("the policy requires: {}", self.policy.require.text))
     }
 
     /// The finding for an answer that is neither true nor false.
-    fn failure(&self, placement: &Placement, key: &str, expression: &Expression, answer: Answer) -> Option<Finding> {
-        const TEST_THE_KEY: &str =
-            "where a key may be absent, test it with has(a.key), or read it with a[?\"key\"].orValue(\"\")";
-        const LOOP_LESS: &str = "loop over less; over `placement.nodes`, `all` and `exists` cost least";
+    fn failure(
+        &self,
+        placement: &Placement,
+        key: &str,
+        expression: &Expression,
+        answer: Answer,
+    ) -> Option<Finding> {
+        const TEST_THE_KEY: &str = "where a key may be absent, test it with has(a.key), or read it with a[?\"key\"].orValue(\"\")";
+        const LOOP_LESS: &str =
+            "loop over less; over `placement.nodes`, `all` and `exists` cost least";
         let (cause, advice) = match answer {
             Answer::True | Answer::False(_) => return None,
-            Answer::Failed(cause) if cause.starts_with("no such key") => (cause, Some(TEST_THE_KEY)),
-            Answer::Failed(cause) => (cause, None),
-            Answer::PastCostLimit => {
-                (format!("it costs more than the limit of {} steps", cost::MOST_STEPS), Some(LOOP_LESS))
+            Answer::Failed(cause) if cause.starts_with("no such key") => {
+                (cause, Some(TEST_THE_KEY))
             }
-            Answer::GivenUp => ("it passed its cost limit on an earlier workload".into(), Some(LOOP_LESS)),
+            Answer::Failed(cause) => (cause, None),
+            Answer::PastCostLimit => (
+                format!("it costs more than the limit of {} steps", cost::MOST_STEPS),
+                Some(LOOP_LESS),
+            ),
+            Answer::GivenUp => (
+                "it passed its cost limit on an earlier workload".into(),
+                Some(LOOP_LESS),
+            ),
             Answer::TooManyStandIns => (
-                format!("the labels that it reads give more than the limit of {} kinds of new node", stand_ins::MOST),
+                format!(
+                    "the labels that it reads give more than the limit of {} kinds of new node",
+                    stand_ins::MOST
+                ),
                 Some("split it into policies that each read fewer labels"),
             ),
         };
-        let finding = self.finding(placement, format!("the policy could not be evaluated: {cause}"));
-        Some(advice.into_iter().fold(finding.help(format!("{key}: {}", expression.text)), Finding::help))
+        let finding = self.finding(
+            placement,
+            format!("the policy could not be evaluated: {cause}"),
+        );
+        Some(advice.into_iter().fold(
+            finding.help(format!("{key}: {}", expression.text)),
+            Finding::help,
+        ))
     }
 
     fn finding(&self, placement: &Placement, label: String) -> Finding {
         let (policy, workload) = (self.policy, &*placement.workload);
-        let at =
-            if policy.needs_snapshot() { node_constraints(workload) } else { workload.at(Field::of("metadata.name")) };
+        let at = if policy.needs_snapshot() {
+            node_constraints(workload)
+        } else {
+            workload.at(Field::of("metadata.name"))
+        };
         let mut finding = Finding::about(
             workload,
             Rule::of_policy(&policy.name, policy.severity),
@@ -121,7 +194,9 @@ impl<'a> Judge<'a> {
             &policy.message,
             label,
         );
-        finding.lasting = !policy.expressions().any(|expression| expression.reads.replicas);
+        finding.lasting = !policy
+            .expressions()
+            .any(|expression| expression.reads.replicas);
         if self.rests_on_a_placeholder(placement) {
             finding.severity = finding.severity.min(Severity::Warning);
             finding.label += "; a placeholder leaves this uncertain";
@@ -131,18 +206,28 @@ impl<'a> Judge<'a> {
 
     fn rests_on_a_placeholder(&self, placement: &Placement) -> bool {
         let workload = &placement.workload;
-        self.policy.expressions().map(|expression| &expression.reads).any(|reads| {
-            let counts = reads.replicas || reads.workload.contains("replicas");
-            (placement.has_placeholder && (reads.nodes || reads.replicas))
-                || (workload.replicas_unknown && counts)
-                || (is_placeholder(&workload.namespace) && reads.workload.contains("namespace"))
-        })
+        self.policy
+            .expressions()
+            .map(|expression| &expression.reads)
+            .any(|reads| {
+                let counts = reads.replicas || reads.workload.contains("replicas");
+                (placement.has_placeholder && (reads.nodes || reads.replicas))
+                    || (workload.replicas_unknown && counts)
+                    || (is_placeholder(&workload.namespace) && reads.workload.contains("namespace"))
+            })
     }
 }
 
 /// The field that says where the workload may land, or its name where none does.
 fn node_constraints(workload: &Workload) -> At {
-    if !workload.spec.affinity.node_affinity.required.terms.is_empty() {
+    if !workload
+        .spec
+        .affinity
+        .node_affinity
+        .required
+        .terms
+        .is_empty()
+    {
         workload.at_spec(Field::of("affinity.nodeAffinity").key(REQUIRED))
     } else if !workload.spec.node_selector.is_empty() {
         workload.at_spec(Field::of("nodeSelector"))

@@ -35,7 +35,8 @@ pub struct Policy {
 
 impl Policy {
     pub fn needs_snapshot(&self) -> bool {
-        self.expressions().any(|expression| expression.reads.nodes || expression.reads.replicas)
+        self.expressions()
+            .any(|expression| expression.reads.nodes || expression.reads.replicas)
     }
 
     fn expressions(&self) -> impl Iterator<Item = &Expression> {
@@ -44,12 +45,22 @@ impl Policy {
 }
 
 /// With no cluster, a policy that [needs one](Policy::needs_snapshot) is left out, and the caller has to say so.
-pub fn check(policies: &[Policy], placements: &[Placement], cluster: Option<&Cluster>) -> Vec<Finding> {
-    let policies: Vec<_> = policies.iter().filter(|policy| cluster.is_some() || !policy.needs_snapshot()).collect();
+pub fn check(
+    policies: &[Policy],
+    placements: &[Placement],
+    cluster: Option<&Cluster>,
+) -> Vec<Finding> {
+    let policies: Vec<_> = policies
+        .iter()
+        .filter(|policy| cluster.is_some() || !policy.needs_snapshot())
+        .collect();
     if policies.is_empty() {
         return Vec::new();
     }
     let nodes = sites::NodeValues::new(cluster.map(|cluster| &cluster.nodes));
     let groups = sites::alike(placements);
-    policies.iter().flat_map(|policy| judge::Judge::new(policy, &nodes).findings(&groups)).collect()
+    policies
+        .iter()
+        .flat_map(|policy| judge::Judge::new(policy, &nodes).findings(&groups))
+        .collect()
 }

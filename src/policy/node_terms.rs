@@ -32,11 +32,19 @@ pub fn extract(tree: &mut IdedExpr) -> Vec<NodeTerm> {
 
 fn extract_within(tree: &mut IdedExpr, locals: &[String], terms: &mut Vec<NodeTerm>) {
     let names = free_names(tree);
-    let reads_nodes = [NODES, KINDS, SUSPECTS].iter().any(|name| names.contains(*name));
-    let varies = names.iter().any(|name| is_among(name, locals) || VARIABLES.contains(&name.trim_start_matches('.')));
+    let reads_nodes = [NODES, KINDS, SUSPECTS]
+        .iter()
+        .any(|name| names.contains(*name));
+    let varies = names
+        .iter()
+        .any(|name| is_among(name, locals) || VARIABLES.contains(&name.trim_start_matches('.')));
     if reads_nodes && !varies && matches!(tree.expr, Expr::Call(_) | Expr::Comprehension(_)) {
-        let [is_known, value] = [IS_KNOWN, VALUE].map(|prefix| variable(format!("{prefix}{}", terms.len())));
-        terms.push(NodeTerm { tree: tree.clone(), has_suspects: names.contains(SUSPECTS) });
+        let [is_known, value] =
+            [IS_KNOWN, VALUE].map(|prefix| variable(format!("{prefix}{}", terms.len())));
+        terms.push(NodeTerm {
+            tree: tree.clone(),
+            has_suspects: names.contains(SUSPECTS),
+        });
         *tree = call(CONDITIONAL, vec![is_known, value, take(tree)]);
         return;
     }
@@ -47,7 +55,8 @@ fn extract_within(tree: &mut IdedExpr, locals: &[String], terms: &mut Vec<NodeTe
 
 /// The variables and libraries that a subtree names and does not bind.
 fn free_names(tree: &mut IdedExpr) -> FxHashSet<String> {
-    let is_placement = |tree: &IdedExpr| matches!(&tree.expr, Expr::Ident(name) if name == "placement");
+    let is_placement =
+        |tree: &IdedExpr| matches!(&tree.expr, Expr::Ident(name) if name == "placement");
     match &tree.expr {
         Expr::Ident(name) => return FxHashSet::from_iter([name.clone()]),
         Expr::Select(it) if it.field == "nodes" && is_placement(&it.operand) => {
@@ -57,22 +66,42 @@ fn free_names(tree: &mut IdedExpr) -> FxHashSet<String> {
     }
     let mut names = FxHashSet::default();
     for (child, bound) in scoped_children(tree) {
-        names.extend(free_names(child).into_iter().filter(|name| !is_among(name, &bound)));
+        names.extend(
+            free_names(child)
+                .into_iter()
+                .filter(|name| !is_among(name, &bound)),
+        );
     }
     names
 }
 
 /// A loop variable named `placement` also hides `placement.nodes`.
 fn is_among(name: &str, locals: &[String]) -> bool {
-    locals.iter().any(|local| name.split('.').next() == Some(local))
+    locals
+        .iter()
+        .any(|local| name.split('.').next() == Some(local))
 }
 
 /// Each direct subtree, with the variables that this node binds for it.
 fn scoped_children(tree: &mut IdedExpr) -> Vec<(&mut IdedExpr, Vec<String>)> {
     let bound = match &tree.expr {
-        Expr::Comprehension(it) => [&it.accu_var, &it.iter_var].into_iter().chain(&it.iter_var2).cloned().collect(),
+        Expr::Comprehension(it) => [&it.accu_var, &it.iter_var]
+            .into_iter()
+            .chain(&it.iter_var2)
+            .cloned()
+            .collect(),
         _ => Vec::new(),
     };
-    let scope = |position: usize| if position < 2 { Vec::new() } else { bound.clone() };
-    children(tree).into_iter().enumerate().map(|(position, child)| (child, scope(position))).collect()
+    let scope = |position: usize| {
+        if position < 2 {
+            Vec::new()
+        } else {
+            bound.clone()
+        }
+    };
+    children(tree)
+        .into_iter()
+        .enumerate()
+        .map(|(position, child)| (child, scope(position)))
+        .collect()
 }

@@ -74,7 +74,9 @@ impl Walk {
 
     fn parts(&mut self, tree: &mut IdedExpr) -> Result<(), String> {
         if let Some((root, steps)) = path(tree) {
-            self.reads.words.extend(steps.iter().map(|step| Str::from(*step)));
+            self.reads
+                .words
+                .extend(steps.iter().map(|step| Str::from(*step)));
             return self.variable(root, &steps);
         }
         match &mut tree.expr {
@@ -84,11 +86,19 @@ impl Walk {
                 self.reads.words.insert(select.field.as_str().into());
                 self.expression(&mut select.operand)
             }
-            Expr::List(list) => list.elements.iter_mut().try_for_each(|element| self.expression(element)),
-            Expr::Map(map) => map.entries.iter_mut().try_for_each(|entry| match &mut entry.expr {
-                EntryExpr::MapEntry(entry) => self.expression(&mut entry.key).and(self.expression(&mut entry.value)),
-                EntryExpr::StructField(field) => self.expression(&mut field.value),
-            }),
+            Expr::List(list) => list
+                .elements
+                .iter_mut()
+                .try_for_each(|element| self.expression(element)),
+            Expr::Map(map) => map
+                .entries
+                .iter_mut()
+                .try_for_each(|entry| match &mut entry.expr {
+                    EntryExpr::MapEntry(entry) => self
+                        .expression(&mut entry.key)
+                        .and(self.expression(&mut entry.value)),
+                    EntryExpr::StructField(field) => self.expression(&mut field.value),
+                }),
             Expr::Struct(literal) => Err(format!("unknown type `{}`", literal.type_name)),
             Expr::Literal(_) | Expr::Ident(_) | Expr::Unspecified => {
                 self.reads.words.extend(string(tree).map(Str::from));
@@ -98,16 +108,30 @@ impl Walk {
     }
 
     fn local(&self, name: &str) -> Option<bool> {
-        self.locals.iter().rev().find(|(local, _)| local == name).map(|(_, is_node)| *is_node)
+        self.locals
+            .iter()
+            .rev()
+            .find(|(local, _)| local == name)
+            .map(|(_, is_node)| *is_node)
     }
 
     fn variable(&mut self, root: &str, steps: &[&str]) -> Result<(), String> {
         match (self.local(root), root.trim_start_matches('.'), steps) {
             (Some(false), ..) => {}
-            (Some(true), _, ["labels", key, ..]) => self.reads.looks.labels.extend([Str::from(*key)]),
-            (Some(true), ..) => self.reads.looks.fields.extend(fields("a node", &NODE, steps)?),
+            (Some(true), _, ["labels", key, ..]) => {
+                self.reads.looks.labels.extend([Str::from(*key)])
+            }
+            (Some(true), ..) => self
+                .reads
+                .looks
+                .fields
+                .extend(fields("a node", &NODE, steps)?),
             (None, "object", _) => self.reads.object = true,
-            (None, "workload", _) => self.reads.workload.extend(fields("`workload`", &WORKLOAD, steps)?),
+            (None, "workload", _) => {
+                self.reads
+                    .workload
+                    .extend(fields("`workload`", &WORKLOAD, steps)?)
+            }
             (None, "placement", _) => {
                 let read = fields("`placement`", &PLACEMENT, steps)?;
                 self.reads.nodes |= read.contains(&"nodes");
@@ -115,7 +139,12 @@ impl Walk {
             }
             // A type's name, such as `string`.
             _ if is_declared(Expr::Ident(root.into())) => {}
-            _ => return Err(format!("unknown variable `{root}`; {}", choices(root, &VARIABLES))),
+            _ => {
+                return Err(format!(
+                    "unknown variable `{root}`; {}",
+                    choices(root, &VARIABLES)
+                ));
+            }
         }
         Ok(())
     }
@@ -128,10 +157,15 @@ impl Walk {
             self.expression(target)?;
         }
         let is_operator = !call.func_name.starts_with(char::is_alphabetic);
-        if !is_operator && !in_library && !is_declared(probe(call, call.target.as_ref().map(|_| Box::new(null())))) {
+        if !is_operator
+            && !in_library
+            && !is_declared(probe(call, call.target.as_ref().map(|_| Box::new(null()))))
+        {
             return Err(format!("unknown function `{}`", call.func_name));
         }
-        call.args.iter_mut().try_for_each(|argument| self.expression(argument))
+        call.args
+            .iter_mut()
+            .try_for_each(|argument| self.expression(argument))
     }
 
     fn comprehension(&mut self, comprehension: &mut ComprehensionExpr) -> Result<(), String> {
@@ -139,18 +173,27 @@ impl Walk {
         self.expression(&mut comprehension.accu_init)?;
         let over_nodes = self.local("placement").is_none()
             && matches!(&comprehension.iter_range.expr, Expr::Select(select) if !select.test)
-            && path(&comprehension.iter_range).is_some_and(|(root, steps)| root == "placement" && steps == ["nodes"]);
+            && path(&comprehension.iter_range)
+                .is_some_and(|(root, steps)| root == "placement" && steps == ["nodes"]);
         let connective = connective(comprehension).filter(|_| over_nodes);
         if let Some(connective) = connective {
-            let suspects = connective == LOGICAL_AND && self.locals.is_empty() && !self.reads.has_suspects;
+            let suspects =
+                connective == LOGICAL_AND && self.locals.is_empty() && !self.reads.has_suspects;
             self.reads.has_suspects |= suspects;
-            comprehension.iter_range.expr = Expr::Ident(if suspects { SUSPECTS } else { KINDS }.into());
+            comprehension.iter_range.expr =
+                Expr::Ident(if suspects { SUSPECTS } else { KINDS }.into());
         }
         let outer = self.locals.len();
         self.locals.push((comprehension.accu_var.clone(), false));
-        self.locals.push((comprehension.iter_var.clone(), connective.is_some()));
-        self.locals.extend(comprehension.iter_var2.clone().map(|name| (name, false)));
-        for part in [&mut comprehension.loop_cond, &mut comprehension.loop_step, &mut comprehension.result] {
+        self.locals
+            .push((comprehension.iter_var.clone(), connective.is_some()));
+        self.locals
+            .extend(comprehension.iter_var2.clone().map(|name| (name, false)));
+        for part in [
+            &mut comprehension.loop_cond,
+            &mut comprehension.loop_step,
+            &mut comprehension.result,
+        ] {
             self.expression(part)?;
         }
         self.locals.truncate(outer);
@@ -160,8 +203,12 @@ impl Walk {
 
 /// `&&` for the loop that `all` expands to, `||` for that of `exists`.
 fn connective(comprehension: &ComprehensionExpr) -> Option<&'static str> {
-    let Expr::Call(step) = &comprehension.loop_step.expr else { return None };
-    let connective = [LOGICAL_AND, LOGICAL_OR].into_iter().find(|connective| *connective == step.func_name);
+    let Expr::Call(step) = &comprehension.loop_step.expr else {
+        return None;
+    };
+    let connective = [LOGICAL_AND, LOGICAL_OR]
+        .into_iter()
+        .find(|connective| *connective == step.func_name);
     connective.filter(|_| comprehension.iter_var2.is_none())
 }
 
@@ -171,7 +218,9 @@ fn path(tree: &IdedExpr) -> Option<(&str, Vec<&str>)> {
         Expr::Ident(name) => return Some((name, Vec::new())),
         Expr::Select(select) => (&*select.operand, select.field.as_str()),
         Expr::Call(call) => match (call.func_name.as_str(), call.args.as_slice()) {
-            (INDEX | OPT_INDEX | OPT_SELECT, [container, key]) | (IN, [key, container]) => (container, string(key)?),
+            (INDEX | OPT_INDEX | OPT_SELECT, [container, key]) | (IN, [key, container]) => {
+                (container, string(key)?)
+            }
             _ => return None,
         },
         _ => return None,
@@ -182,14 +231,26 @@ fn path(tree: &IdedExpr) -> Option<(&str, Vec<&str>)> {
 }
 
 fn string(tree: &IdedExpr) -> Option<&str> {
-    if let Expr::Literal(LiteralValue::String(text)) = &tree.expr { Some(text.inner()) } else { None }
+    if let Expr::Literal(LiteralValue::String(text)) = &tree.expr {
+        Some(text.inner())
+    } else {
+        None
+    }
 }
 
 /// The field that a path begins with, or all where the value is used whole.
-fn fields(owner: &str, known: &[&'static str], steps: &[&str]) -> Result<Vec<&'static str>, String> {
-    let Some(first) = steps.first() else { return Ok(known.to_vec()) };
+fn fields(
+    owner: &str,
+    known: &[&'static str],
+    steps: &[&str],
+) -> Result<Vec<&'static str>, String> {
+    let Some(first) = steps.first() else {
+        return Ok(known.to_vec());
+    };
     let field = known.iter().find(|field| *field == first);
-    field.map(|field| vec![*field]).ok_or_else(|| format!("{owner} has no field `{first}`; {}", choices(first, known)))
+    field
+        .map(|field| vec![*field])
+        .ok_or_else(|| format!("{owner} has no field `{first}`; {}", choices(first, known)))
 }
 
 fn choices(word: &str, known: &[&str]) -> String {
@@ -200,14 +261,24 @@ fn choices(word: &str, known: &[&str]) -> String {
 }
 
 fn null() -> IdedExpr {
-    IdedExpr { id: 0, expr: Expr::Literal(LiteralValue::Null) }
+    IdedExpr {
+        id: 0,
+        expr: Expr::Literal(LiteralValue::Null),
+    }
 }
 
 fn probe(call: &CallExpr, target: Option<Box<IdedExpr>>) -> Expr {
-    Expr::Call(CallExpr { func_name: call.func_name.clone(), target, args: vec![null(); call.args.len()] })
+    Expr::Call(CallExpr {
+        func_name: call.func_name.clone(),
+        target,
+        args: vec![null(); call.args.len()],
+    })
 }
 
 /// The crate has no type checker, but its interpreter tells an unknown name from arguments of the wrong type.
 fn is_declared(expr: Expr) -> bool {
-    !matches!(empty_context().resolve(&IdedExpr { id: 0, expr }), Err(ExecutionError::UndeclaredReference(_)))
+    !matches!(
+        empty_context().resolve(&IdedExpr { id: 0, expr }),
+        Err(ExecutionError::UndeclaredReference(_))
+    )
 }

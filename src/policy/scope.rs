@@ -28,7 +28,11 @@ pub struct Facts<'a> {
 impl<'a> Facts<'a> {
     pub fn of(placement: &'a Placement, reads: &Reads) -> Self {
         let (workload, reads) = (&placement.workload, |field| reads.workload.contains(field));
-        let texts = [("kind", &workload.kind), ("namespace", &workload.namespace), ("name", &workload.name)];
+        let texts = [
+            ("kind", &workload.kind),
+            ("namespace", &workload.namespace),
+            ("name", &workload.name),
+        ];
         Self {
             texts: texts.map(|(field, value)| (field, reads(field).then_some(value))),
             labels: reads("labels").then_some(&workload.labels),
@@ -37,9 +41,14 @@ impl<'a> Facts<'a> {
     }
 
     fn value(&self) -> Boxed {
-        let texts = self.texts.iter().filter_map(|(field, value)| Some((*field, text((*value)?))));
+        let texts = self
+            .texts
+            .iter()
+            .filter_map(|(field, value)| Some((*field, text((*value)?))));
         let labels = self.labels.map(|labels| ("labels", values::labels(labels)));
-        let replicas = self.replicas.map(|replicas| ("replicas", values::number(replicas)));
+        let replicas = self
+            .replicas
+            .map(|replicas| ("replicas", values::number(replicas)));
         Box::new(map(texts.chain(labels).chain(replicas)))
     }
 }
@@ -49,7 +58,13 @@ pub struct KnownTerms<'a>(Vec<(&'a NodeTerm, OnceLock<Boxed>)>);
 
 impl<'a> KnownTerms<'a> {
     pub fn new(expression: &'a Expression) -> Self {
-        Self(expression.node_terms.iter().map(|term| (term, OnceLock::new())).collect())
+        Self(
+            expression
+                .node_terms
+                .iter()
+                .map(|term| (term, OnceLock::new()))
+                .collect(),
+        )
     }
 }
 
@@ -81,7 +96,15 @@ impl<'a> Scope<'a> {
         kinds: &'a [Kind],
         terms: &'a KnownTerms,
     ) -> Self {
-        Self { placement, facts, sites, kinds, terms, suspects: None, built: Built::default() }
+        Self {
+            placement,
+            facts,
+            sites,
+            kinds,
+            terms,
+            suspects: None,
+            built: Built::default(),
+        }
     }
 
     pub fn suspect(&mut self, kind: Option<&Kind>) {
@@ -89,8 +112,14 @@ impl<'a> Scope<'a> {
     }
 
     fn replicas(&self) -> &Boxed {
-        let sites = self.placement.placed.iter().filter_map(|(node_id, _)| self.sites.cluster.site(*node_id));
-        self.built.replicas.get_or_init(|| list(sites.map(|site| site.value())))
+        let sites = self
+            .placement
+            .placed
+            .iter()
+            .filter_map(|(node_id, _)| self.sites.cluster.site(*node_id));
+        self.built
+            .replicas
+            .get_or_init(|| list(sites.map(|site| site.value())))
     }
 
     /// The value of the term with this number, unless it has to be evaluated in its place.
@@ -102,13 +131,19 @@ impl<'a> Scope<'a> {
         if known.get().is_none() {
             let mut context = empty_context();
             context.set_variable_resolver(self);
-            known.set(values::detached(Value::resolve_val(&term.tree, &context).ok()?.as_ref())?).ok();
+            known
+                .set(values::detached(
+                    Value::resolve_val(&term.tree, &context).ok()?.as_ref(),
+                )?)
+                .ok();
         }
         known.get()
     }
 
     fn kinds(&self) -> &Boxed {
-        self.built.kinds.get_or_init(|| list(self.kinds.iter().map(|kind| kind.example.value())))
+        self.built
+            .kinds
+            .get_or_init(|| list(self.kinds.iter().map(|kind| kind.example.value())))
     }
 }
 
@@ -119,12 +154,18 @@ impl VariableResolver for Scope<'_> {
         }
         // The interpreter tries the longest dotted name first, so `placement` is built only where it is used whole.
         let value = match variable {
-            "object" => self.built.object.get_or_init(|| values::manifest(&self.placement.workload.origin.value())),
+            "object" => self
+                .built
+                .object
+                .get_or_init(|| values::manifest(&self.placement.workload.origin.value())),
             "workload" => self.built.workload.get_or_init(|| self.facts.value()),
             "placement.nodes" => self.sites.whole(),
             "placement.replicas" => self.replicas(),
             "placement" => self.built.placement.get_or_init(|| {
-                Box::new(map([("nodes", self.sites.whole().clone()), ("replicas", self.replicas().clone())]))
+                Box::new(map([
+                    ("nodes", self.sites.whole().clone()),
+                    ("replicas", self.replicas().clone()),
+                ]))
             }),
             KINDS => self.kinds(),
             SUSPECTS => self.suspects.as_ref().unwrap_or_else(|| self.kinds()),

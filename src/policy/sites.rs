@@ -20,10 +20,17 @@ pub fn alike(placements: &[Placement]) -> Vec<Group<'_>> {
     for (position, placement) in placements.iter().enumerate() {
         // Workloads that ask the same of a new node share their offers.
         let offers = placement.offers.first().map(std::ptr::from_ref);
-        groups.entry((&placement.reachable, offers)).or_default().push((position, placement));
+        groups
+            .entry((&placement.reachable, offers))
+            .or_default()
+            .push((position, placement));
     }
     // Pieces of a large group keep every thread busy.
-    let mut pieces: Vec<Group> = groups.values().flat_map(|group| group.chunks(512)).map(<[_]>::to_vec).collect();
+    let mut pieces: Vec<Group> = groups
+        .values()
+        .flat_map(|group| group.chunks(512))
+        .map(<[_]>::to_vec)
+        .collect();
     // In order, so that few are started after a workload that is past the cost limit.
     pieces.order_by_key(|piece| piece[0].0);
     pieces
@@ -35,9 +42,12 @@ pub struct NodeValues<'a>(Vec<Option<(&'a Node, OnceLock<NodeValue>)>>);
 impl<'a> NodeValues<'a> {
     pub fn new(nodes: Option<&'a Nodes>) -> Self {
         let mut values = Vec::new();
-        for (node_id, node) in
-            nodes.iter().flat_map(|nodes| nodes.all().iter().map(|node_id| (node_id, &**nodes.get(node_id))))
-        {
+        for (node_id, node) in nodes.iter().flat_map(|nodes| {
+            nodes
+                .all()
+                .iter()
+                .map(|node_id| (node_id, &**nodes.get(node_id)))
+        }) {
             values.resize_with(node_id, || None);
             values.push(Some((node, OnceLock::new())));
         }
@@ -45,7 +55,10 @@ impl<'a> NodeValues<'a> {
     }
 
     pub fn site(&self, node_id: NodeId) -> Option<Site<'_>> {
-        self.0.get(node_id)?.as_ref().map(|(node, value)| Site { node, value })
+        self.0
+            .get(node_id)?
+            .as_ref()
+            .map(|(node, value)| Site { node, value })
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = &'a Node> {
@@ -65,7 +78,11 @@ impl<'a> NodeValues<'a> {
 
 fn appearance<'a>(node: &'a Node, looks: &Looks) -> impl Hash + Eq + use<'a> {
     let sees = |field| looks.fields.contains(field);
-    let labels: Vec<_> = looks.labels.iter().map(|key| node.labels.get(key)).collect();
+    let labels: Vec<_> = looks
+        .labels
+        .iter()
+        .map(|key| node.labels.get(key))
+        .collect();
     (
         sees("name").then_some(&node.name),
         sees("labels").then_some(&node.labels),
@@ -98,37 +115,68 @@ pub struct Sites<'a> {
 }
 
 impl<'a> Sites<'a> {
-    pub fn new(cluster: &'a NodeValues<'a>, reachable: &'a NodeSet, stand_ins: Option<Vec<Node>>) -> Self {
+    pub fn new(
+        cluster: &'a NodeValues<'a>,
+        reachable: &'a NodeSet,
+        stand_ins: Option<Vec<Node>>,
+    ) -> Self {
         let is_complete = stand_ins.is_some();
-        let stand_ins = stand_ins.into_iter().flatten().map(|node| (node, OnceLock::new())).collect();
-        Self { cluster, reachable, stand_ins, is_complete, whole: OnceLock::new() }
+        let stand_ins = stand_ins
+            .into_iter()
+            .flatten()
+            .map(|node| (node, OnceLock::new()))
+            .collect();
+        Self {
+            cluster,
+            reachable,
+            stand_ins,
+            is_complete,
+            whole: OnceLock::new(),
+        }
     }
 
     /// `placement.nodes`.
     pub fn whole(&self) -> &Boxed {
-        let existing = self.reachable.iter().filter_map(|node_id| self.cluster.site(node_id));
-        self.whole.get_or_init(|| list(existing.chain(self.stand_ins()).map(Site::value)))
+        let existing = self
+            .reachable
+            .iter()
+            .filter_map(|node_id| self.cluster.site(node_id));
+        self.whole
+            .get_or_init(|| list(existing.chain(self.stand_ins()).map(Site::value)))
     }
 
     /// The sites, sorted into kinds by [`NodeValues::kinds`]. Each stand-in is a kind of its own.
     pub fn by_kind(&self, kinds: &[NodeId]) -> Vec<Kind<'_>> {
         let mut found: Vec<Kind> = Vec::new();
         let mut positions = vec![u32::MAX; kinds.len()];
-        for (node_id, site) in self.reachable.iter().filter_map(|node_id| Some((node_id, self.cluster.site(node_id)?)))
+        for (node_id, site) in self
+            .reachable
+            .iter()
+            .filter_map(|node_id| Some((node_id, self.cluster.site(node_id)?)))
         {
             let position = &mut positions[kinds[node_id]];
             if *position == u32::MAX {
                 *position = found.len() as u32;
-                found.push(Kind { example: site, count: 0, exists: true });
+                found.push(Kind {
+                    example: site,
+                    count: 0,
+                    exists: true,
+                });
             }
             found[*position as usize].count += 1;
         }
-        found.extend(self.stand_ins().map(|example| Kind { example, count: 1, exists: false }));
+        found.extend(self.stand_ins().map(|example| Kind {
+            example,
+            count: 1,
+            exists: false,
+        }));
         found
     }
 
     fn stand_ins(&self) -> impl Iterator<Item = Site<'_>> {
-        self.stand_ins.iter().map(|(node, value)| Site { node, value })
+        self.stand_ins
+            .iter()
+            .map(|(node, value)| Site { node, value })
     }
 }
 

@@ -13,24 +13,46 @@ pub const MOST: usize = 20_000;
 pub type Seen = Vec<(Str, Vec<Str>)>;
 
 pub fn seen<'w>(words: impl Iterator<Item = &'w Str>, cluster: &NodeValues) -> Seen {
-    let values = |key: &Str| distinct(cluster.nodes().filter_map(|node| node.labels.get(key)).cloned());
-    distinct(words.filter(|word| **word != HOSTNAME)).into_iter().map(|key| (key.clone(), values(key))).collect()
+    let values = |key: &Str| {
+        distinct(
+            cluster
+                .nodes()
+                .filter_map(|node| node.labels.get(key))
+                .cloned(),
+        )
+    };
+    distinct(words.filter(|word| **word != HOSTNAME))
+        .into_iter()
+        .map(|key| (key.clone(), values(key)))
+        .collect()
 }
 
 /// One node for each combination of mentioned labels that the pool and the workload's node constraints allow.
 /// `None` if those are more than [`MOST`].
 pub fn of(placement: &Placement, seen: &Seen) -> Option<Vec<Node>> {
     let mut nodes = Vec::new();
-    for offers in placement.offers.chunk_by(|left, right| left.status.id == right.status.id) {
+    for offers in placement
+        .offers
+        .chunk_by(|left, right| left.status.id == right.status.id)
+    {
         let (pool, mut all) = (&offers[0].pool, Vec::new());
         for offer in offers {
-            all.extend(shapes(offer, seen, MOST.checked_sub(nodes.len() + all.len())?)?);
+            all.extend(shapes(
+                offer,
+                seen,
+                MOST.checked_sub(nodes.len() + all.len())?,
+            )?);
             all = distinct(all);
         }
         nodes.extend(all.into_iter().map(|mut labels| {
             let name = Str::from(format!("pool/{}", pool.name));
             labels.insert(HOSTNAME.into(), name.clone());
-            Node { name, labels, taints: pool.taints.clone(), ..Node::default() }
+            Node {
+                name,
+                labels,
+                taints: pool.taints.clone(),
+                ..Node::default()
+            }
         }));
     }
     Some(nodes)
@@ -39,9 +61,16 @@ pub fn of(placement: &Placement, seen: &Seen) -> Option<Vec<Node>> {
 fn shapes(offer: &Offer, seen: &Seen, most: usize) -> Option<Vec<Labels>> {
     let first = |key: &Str| Some((key.clone(), offer.values(key).listed()?.first()?.clone()));
     let mut shapes = vec![offer.keys().filter_map(first).collect::<Labels>()];
-    let open = seen.iter().map(|(key, existing)| (key, choices(offer, key, existing)));
+    let open = seen
+        .iter()
+        .map(|(key, existing)| (key, choices(offer, key, existing)));
     let open: Vec<_> = open.filter(|(_, choices)| !choices.is_empty()).collect();
-    if open.iter().map(|(_, choices)| choices.len()).fold(1, usize::saturating_mul) > most {
+    if open
+        .iter()
+        .map(|(_, choices)| choices.len())
+        .fold(1, usize::saturating_mul)
+        > most
+    {
         return None;
     }
     for (key, choices) in open {
@@ -50,7 +79,10 @@ fn shapes(offer: &Offer, seen: &Seen, most: usize) -> Option<Vec<Labels>> {
             shape.insert(key.clone(), value.clone());
             shape
         };
-        shapes = shapes.iter().flat_map(|shape| choices.iter().map(|value| with(shape, value))).collect();
+        shapes = shapes
+            .iter()
+            .flat_map(|shape| choices.iter().map(|value| with(shape, value)))
+            .collect();
     }
     Some(shapes)
 }
@@ -58,9 +90,16 @@ fn shapes(offer: &Offer, seen: &Seen, most: usize) -> Option<Vec<Labels>> {
 /// A label that the pool leaves open takes the values that existing nodes have.
 fn choices(offer: &Offer, key: &str, existing: &[Str]) -> Vec<Str> {
     let values = offer.values(key);
-    let is_open = offer.pool.closed_values(key).is_some_and(|all| all == values);
+    let is_open = offer
+        .pool
+        .closed_values(key)
+        .is_some_and(|all| all == values);
     match values.listed() {
         Some(listed) if !is_open || listed.len() == 1 => listed.to_vec(),
-        _ => existing.iter().filter(|value| values.allows(value)).cloned().collect(),
+        _ => existing
+            .iter()
+            .filter(|value| values.allows(value))
+            .cloned()
+            .collect(),
     }
 }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use cel::ExecutionError;
 use cel::common::traits::{Container, Indexer, Iterable, Sizer};
-use cel::common::types::{CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, MAP_TYPE, Type};
+use cel::common::types::{
+    CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, MAP_TYPE, Type,
+};
 use cel::common::value::{CowVal, StaticVal, Val};
 
 use crate::model::{Labels, Node, Taint};
@@ -27,12 +29,16 @@ pub fn list(items: impl IntoIterator<Item = Boxed>) -> Boxed {
 }
 
 pub fn map<'k>(entries: impl IntoIterator<Item = (&'k str, Boxed)>) -> CelMap<'static> {
-    let entries = entries.into_iter().map(|(key, value)| (CelMapKey::from(key.to_owned()), value));
+    let entries = entries
+        .into_iter()
+        .map(|(key, value)| (CelMapKey::from(key.to_owned()), value));
     CelMap::from(HashMap::from_iter(entries))
 }
 
 pub fn labels(labels: &Labels) -> Boxed {
-    Box::new(map(labels.iter().map(|(key, value)| (key.as_str(), text(value)))))
+    Box::new(map(labels
+        .iter()
+        .map(|(key, value)| (key.as_str(), text(value)))))
 }
 
 pub fn manifest(value: &Value) -> Boxed {
@@ -46,7 +52,9 @@ pub fn manifest(value: &Value) -> Boxed {
         // The API server drops a field that is null, so `has` is false for it.
         Data::Map(entries) => {
             let set = entries.iter().filter(|entry| !entry.value.is_null());
-            Box::new(map(set.map(|entry| (entry.key.as_str(), manifest(&entry.value)))))
+            Box::new(map(
+                set.map(|entry| (entry.key.as_str(), manifest(&entry.value)))
+            ))
         }
     }
 }
@@ -57,18 +65,28 @@ pub fn detached(value: &dyn Val) -> Option<Boxed> {
         return Some(node.boxed());
     }
     if let Some(items) = value.downcast_ref::<CelList>() {
-        return items.inner().iter().map(|item| detached(item.as_ref())).collect::<Option<Vec<_>>>().map(list);
+        return items
+            .inner()
+            .iter()
+            .map(|item| detached(item.as_ref()))
+            .collect::<Option<Vec<_>>>()
+            .map(list);
     }
     match cel::Value::try_from(value).ok()? {
-        scalar @ (cel::Value::Bool(_) | cel::Value::Int(_) | cel::Value::Float(_) | cel::Value::String(_)) => {
-            scalar.try_into().ok()
-        }
+        scalar @ (cel::Value::Bool(_)
+        | cel::Value::Int(_)
+        | cel::Value::Float(_)
+        | cel::Value::String(_)) => scalar.try_into().ok(),
         _ => None,
     }
 }
 
 fn taint(taint: &Taint) -> Boxed {
-    Box::new(map([("key", text(&taint.key)), ("value", text(&taint.value)), ("effect", text(&taint.effect))]))
+    Box::new(map([
+        ("key", text(&taint.key)),
+        ("value", text(&taint.value)),
+        ("effect", text(&taint.effect)),
+    ]))
 }
 
 /// A node as a map that is cheap to clone, since the interpreter clones each item that a loop visits.
@@ -78,7 +96,11 @@ pub struct NodeValue(Arc<CelMap<'static>>);
 impl NodeValue {
     pub fn of(node: &Node) -> Self {
         let taints = list(node.taints.iter().map(taint));
-        Self(Arc::new(map([("name", text(&node.name)), ("labels", labels(&node.labels)), ("taints", taints)])))
+        Self(Arc::new(map([
+            ("name", text(&node.name)),
+            ("labels", labels(&node.labels)),
+            ("taints", taints),
+        ])))
     }
 
     pub fn boxed(&self) -> Boxed {
@@ -127,7 +149,9 @@ impl Val for NodeValue {
     }
 
     fn equals(&self, other: &dyn Val) -> bool {
-        other.downcast_ref::<Self>().is_some_and(|other| Arc::ptr_eq(&self.0, &other.0))
+        other
+            .downcast_ref::<Self>()
+            .is_some_and(|other| Arc::ptr_eq(&self.0, &other.0))
     }
 
     fn clone_as_boxed<'v>(&self) -> Box<dyn Val + 'v>

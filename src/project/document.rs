@@ -34,10 +34,14 @@ pub struct Modelled {
 /// Boxed, as it passes through several lists.
 pub fn model(document: Document, unit: &UnitSource, options: &Options) -> Box<Modelled> {
     let object = &document.value;
-    let mut modelled = Modelled { header: Header::of(object, document.origin, unit, options), ..Modelled::default() };
+    let mut modelled = Modelled {
+        header: Header::of(object, document.origin, unit, options),
+        ..Modelled::default()
+    };
     let header = &modelled.header;
     let controller = Controller::of_kind(&header.kind);
-    let controller = controller.filter(|_| validate::is_built_in(&header.api_version, &header.kind));
+    let controller =
+        controller.filter(|_| validate::is_built_in(&header.api_version, &header.kind));
     if let Some(resource) = custom::find(&options.custom_resources, header.group(), &header.kind) {
         modelled.takes_over = resource.workload_ref(object);
         modelled.workloads = resource.workloads(header, object, &mut modelled.findings);
@@ -49,10 +53,19 @@ pub fn model(document: Document, unit: &UnitSource, options: &Options) -> Box<Mo
         if !modelled.is_fragment {
             (modelled.workloads, modelled.findings) = (vec![Arc::new(workload)], findings);
         }
-        modelled.owner = object.dig("metadata.ownerReferences").and_then(|all| all.items().first()).map(reference);
+        modelled.owner = object
+            .dig("metadata.ownerReferences")
+            .and_then(|all| all.items().first())
+            .map(reference);
     } else {
-        modelled.findings = validate::object(object, &header.origin, [&header.kind, &header.namespace, &header.name]);
-        modelled.findings.extend(unchecked::unknown_kind(header, object));
+        modelled.findings = validate::object(
+            object,
+            &header.origin,
+            [&header.kind, &header.namespace, &header.name],
+        );
+        modelled
+            .findings
+            .extend(unchecked::unknown_kind(header, object));
         modelled.object = other_object(header, object);
     }
     if modelled.object.is_some() || !modelled.workloads.is_empty() {
@@ -63,19 +76,30 @@ pub fn model(document: Document, unit: &UnitSource, options: &Options) -> Box<Mo
 
 /// Leaves out the object's metadata, where tools put labels of their own on each copy.
 fn content(object: &Value) -> u64 {
-    hash_of_entries(object.entries().iter().filter(|entry| entry.key != "metadata"))
+    hash_of_entries(
+        object
+            .entries()
+            .iter()
+            .filter(|entry| entry.key != "metadata"),
+    )
 }
 
 /// A sum, so that the order of the keys does not matter.
 fn hash_of_entries<'a>(entries: impl Iterator<Item = &'a Entry>) -> u64 {
-    entries.fold(0, |sum, entry| sum.wrapping_add(hash((&entry.key, hash_of(&entry.value)))))
+    entries.fold(0, |sum, entry| {
+        sum.wrapping_add(hash((&entry.key, hash_of(&entry.value))))
+    })
 }
 
 fn hash_of(value: &Value) -> u64 {
     match &value.data {
         Data::Null => 0,
-        Data::Bool(_, text) | Data::Int(_, text) | Data::Float(_, text) | Data::Text(text) => hash(text),
-        Data::List(items) => items.iter().fold(0, |earlier, item| hash((earlier, hash_of(item), "item"))),
+        Data::Bool(_, text) | Data::Int(_, text) | Data::Float(_, text) | Data::Text(text) => {
+            hash(text)
+        }
+        Data::List(items) => items
+            .iter()
+            .fold(0, |earlier, item| hash((earlier, hash_of(item), "item"))),
         Data::Map(entries) => hash_of_entries(entries.iter()),
     }
 }
@@ -92,7 +116,11 @@ fn other_object(header: &Header, object: &Value) -> Option<Object> {
         return None;
     }
     let mut found = None;
-    let reader = ObjectReader { kind: Some(kind), namespace: &header.namespace, sink: &mut |one| found = Some(one) };
+    let reader = ObjectReader {
+        kind: Some(kind),
+        namespace: &header.namespace,
+        sink: &mut |one| found = Some(one),
+    };
     reader.deserialize(object).ok()?;
     found
 }

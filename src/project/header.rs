@@ -38,7 +38,8 @@ impl Header {
         // Flux's `targetNamespace` overrides what a document says; a release's namespace does not.
         let imposed = unit.namespace.clone().filter(|_| unit.overrides_namespace);
         // A chart that is told no namespace writes `default` by itself.
-        let written = text("metadata.namespace").filter(|name| !unit.is_chart || given.is_some() || name != "default");
+        let written = text("metadata.namespace")
+            .filter(|name| !unit.is_chart || given.is_some() || name != "default");
         let namespace = imposed.or(written).or(given.cloned());
         let name = text("metadata.name");
         Self {
@@ -55,12 +56,16 @@ impl Header {
                     .iter()
                     .filter_map(|path| object.dig(path))
                     .any(asks_for_force),
-            name: name.or_else(|| text("metadata.generateName")).unwrap_or_default(),
+            name: name
+                .or_else(|| text("metadata.generateName"))
+                .unwrap_or_default(),
         }
     }
 
     pub fn group(&self) -> &str {
-        self.api_version.rsplit_once('/').map_or("", |(group, _)| group)
+        self.api_version
+            .rsplit_once('/')
+            .map_or("", |(group, _)| group)
     }
 }
 
@@ -76,6 +81,14 @@ fn asks_for_force(marks: &Value) -> bool {
 
 /// The rules named in the annotation of an object or of a pod template.
 pub fn ignored_rules(object: &Value) -> Vec<Str> {
-    let written: Str = read(object.dig("metadata.annotations").and_then(|all| all.get(IGNORE)));
-    written.split([',', ' ', '\n']).filter(|rule| !rule.is_empty()).map(Str::from).collect()
+    let written: Str = read(
+        object
+            .dig("metadata.annotations")
+            .and_then(|all| all.get(IGNORE)),
+    );
+    written
+        .split([',', ' ', '\n'])
+        .filter(|rule| !rule.is_empty())
+        .map(Str::from)
+        .collect()
 }

@@ -17,39 +17,61 @@ impl Unit {
         let mut by_cluster = grouped(units.iter().map(|named| (&named.1.source.cluster, *named)));
         by_cluster.retain(|(_, units)| has_several_names(units));
         let sets = by_cluster.iter().flat_map(|(_, units)| compatible(units));
-        sets.filter(|set| has_several_names(set)).map(|set| join(&set)).collect()
+        sets.filter(|set| has_several_names(set))
+            .map(|set| join(&set))
+            .collect()
     }
 }
 
 fn has_several_names(units: &[NamedUnit]) -> bool {
-    let mut names = units.iter().filter(|(_, unit)| !unit.workloads.is_empty()).map(|(name, _)| name);
-    names.next().is_some_and(|first| names.any(|name| name != first))
+    let mut names = units
+        .iter()
+        .filter(|(_, unit)| !unit.workloads.is_empty())
+        .map(|(name, _)| name);
+    names
+        .next()
+        .is_some_and(|first| names.any(|name| name != first))
 }
 
 /// Units that define one object differently are alternatives, as files are.
 fn compatible<'a>(units: &[NamedUnit<'a>]) -> Vec<Vec<NamedUnit<'a>>> {
-    let files: Vec<_> = units.iter().enumerate().map(|(index, (name, _))| format!("{name}/{index}")).collect();
+    let files: Vec<_> = units
+        .iter()
+        .enumerate()
+        .map(|(index, (name, _))| format!("{name}/{index}"))
+        .collect();
     let (mut owners, mut defined) = (Vec::new(), Vec::new());
     for (index, (_, unit)) in units.iter().enumerate() {
         defined.extend(&unit.definitions);
         owners.resize(defined.len(), index);
     }
     let contested = alternatives::contested(&defined).into_iter().zip(&owners);
-    let definitions: Vec<_> =
-        contested.map(|(contested, owner)| Definition { file: &files[*owner], contested }).collect();
+    let definitions: Vec<_> = contested
+        .map(|(contested, owner)| Definition {
+            file: &files[*owner],
+            contested,
+        })
+        .collect();
     let units_of = |set: Vec<usize>| {
         let members = distinct(set.into_iter().map(|position| owners[position]));
         members.into_iter().map(|index| units[index]).collect()
     };
-    alternatives::split(&definitions).into_iter().map(units_of).collect()
+    alternatives::split(&definitions)
+        .into_iter()
+        .map(units_of)
+        .collect()
 }
 
 fn join<'a>(units: &[NamedUnit<'a>]) -> (Unit, BTreeSet<&'a str>) {
-    let (mut joined, mut names, mut seen) = (Unit::default(), BTreeSet::new(), FxHashSet::default());
+    let (mut joined, mut names, mut seen) =
+        (Unit::default(), BTreeSet::new(), FxHashSet::default());
     for (name, unit) in units {
-        joined
-            .workloads
-            .extend(unit.workloads.iter().filter(|one| seen.insert((&one.kind, &one.namespace, &one.name))).cloned());
+        joined.workloads.extend(
+            unit.workloads
+                .iter()
+                .filter(|one| seen.insert((&one.kind, &one.namespace, &one.name)))
+                .cloned(),
+        );
         joined.objects.extend(unit.objects.iter().cloned());
         if !unit.workloads.is_empty() {
             names.insert(*name);

@@ -72,7 +72,9 @@ pub fn load(
     options: &Options,
     capabilities: impl FnOnce() -> render::Capabilities,
 ) -> anyhow::Result<Project> {
-    let sources = render::read(inputs, capabilities, |document, unit| document::model(document, unit, options))?;
+    let sources = render::read(inputs, capabilities, |document, unit| {
+        document::model(document, unit, options)
+    })?;
     let mut project = Project {
         findings: sources
             .problems
@@ -89,8 +91,13 @@ pub fn load(
     let mut clusters: Vec<Vec<unit::Root>> = Vec::new();
     for (source, documents) in sources.units {
         let is_shared = source.cluster.is_some() || options.one_cluster;
-        let shared =
-            if is_shared { clusters.iter_mut().find(|roots| roots[0].0.cluster == source.cluster) } else { None };
+        let shared = if is_shared {
+            clusters
+                .iter_mut()
+                .find(|roots| roots[0].0.cluster == source.cluster)
+        } else {
+            None
+        };
         match shared {
             Some(roots) => roots.push((source, documents)),
             None => clusters.push(vec![(source, documents)]),
@@ -105,7 +112,9 @@ pub fn load(
 #[cfg(any(feature = "live", test))]
 pub fn of_documents(documents: Vec<crate::source::Document>, options: &Options) -> Project {
     let (mut project, source) = (Project::default(), UnitSource::default());
-    let documents = documents.into_iter().map(|document| document::model(document, &source, options));
+    let documents = documents
+        .into_iter()
+        .map(|document| document::model(document, &source, options));
     let documents = documents.collect();
     unit::add(&mut project, vec![(source, documents)], options);
     project
@@ -113,9 +122,24 @@ pub fn of_documents(documents: Vec<crate::source::Document>, options: &Options) 
 
 pub fn finding_of(problem: Problem) -> Finding {
     let (rule, severity, headline) = match problem.kind {
-        ProblemKind::Render => (rules::RENDER_FAILED, Severity::Warning, "could not be rendered, and was not checked"),
-        ProblemKind::Parse => (rules::PARSE_ERROR, Severity::Error, "kubectl cannot read this manifest"),
-        ProblemKind::Lookalike => (rules::PARSE_ERROR, Severity::Error, "a character is not what it looks like"),
+        ProblemKind::Render => (
+            rules::RENDER_FAILED,
+            Severity::Warning,
+            "could not be rendered, and was not checked",
+        ),
+        ProblemKind::Parse => (
+            rules::PARSE_ERROR,
+            Severity::Error,
+            "kubectl cannot read this manifest",
+        ),
+        ProblemKind::Lookalike => (
+            rules::PARSE_ERROR,
+            Severity::Error,
+            "a character is not what it looks like",
+        ),
     };
-    Finding { help: problem.help, ..Finding::new(rule, severity, problem.at, headline.into(), problem.message) }
+    Finding {
+        help: problem.help,
+        ..Finding::new(rule, severity, problem.at, headline.into(), problem.message)
+    }
 }

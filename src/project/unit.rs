@@ -19,7 +19,11 @@ use crate::text::Str;
 type Key<'a> = (&'a str, &'a str, &'a str);
 
 fn key(document: &Modelled) -> Key<'_> {
-    (&document.header.kind, &document.header.namespace, &document.header.name)
+    (
+        &document.header.kind,
+        &document.header.namespace,
+        &document.header.name,
+    )
 }
 
 fn key_of<'a>(reference: &'a Reference, referrer: &'a Modelled) -> Key<'a> {
@@ -41,16 +45,25 @@ pub fn add(project: &mut Project, roots: Vec<Root>, options: &Options) {
     let (is_merged, mut documents, mut places) = (roots.len() > 1, Vec::new(), Vec::new());
     for (index, (root, of_root)) in roots.into_iter().enumerate() {
         // Among other roots, one is applied whole, as a file is.
-        let whole =
-            if is_merged { root.root.map(|folder| Str::from(format!("{}/{index}", folder.display()))) } else { None };
+        let whole = if is_merged {
+            root.root
+                .map(|folder| Str::from(format!("{}/{index}", folder.display())))
+        } else {
+            None
+        };
         for mut document in of_root {
-            project.incomplete |= document.findings.iter().any(|finding| finding.rule == NOT_CHECKED);
+            project.incomplete |= document
+                .findings
+                .iter()
+                .any(|finding| finding.rule == NOT_CHECKED);
             project.findings.append(&mut document.findings);
             if document.header.is_forced && document.object.is_some() {
                 project.forced.insert(document.header.origin.clone());
             }
             if document.is_fragment {
-                project.skipped.push(skipped(&document, "partial, like a patch"));
+                project
+                    .skipped
+                    .push(skipped(&document, "partial, like a patch"));
             }
             if document.object.is_some() || !document.workloads.is_empty() {
                 documents.push(*document);
@@ -62,52 +75,90 @@ pub fn add(project: &mut Project, roots: Vec<Root>, options: &Options) {
     let defined: Vec<_> = documents.iter().map(defined).collect();
     let mut definitions = Vec::with_capacity(documents.len());
     for (position, contested) in alternatives::contested(&defined).into_iter().enumerate() {
-        let Header { kind, name, origin, .. } = &documents[position].header;
+        let Header {
+            kind, name, origin, ..
+        } = &documents[position].header;
         if contested == Some(position) {
             project.contested.push(format!("{kind} {name}"));
         }
-        definitions.push(Definition { file: places[position].as_deref().unwrap_or(origin.file()), contested });
+        definitions.push(Definition {
+            file: places[position].as_deref().unwrap_or(origin.file()),
+            contested,
+        });
     }
     let mut takeovers = Takeovers::default();
     for set in alternatives::split(&definitions) {
         for positions in without_repeats(set, &documents, &defined) {
-            let members: Vec<_> = positions.iter().map(|position| &documents[*position]).collect();
-            let objects =
-                members.iter().filter_map(|member| Some((member.object.clone()?, member.header.origin.clone())));
+            let members: Vec<_> = positions
+                .iter()
+                .map(|position| &documents[*position])
+                .collect();
+            let objects = members
+                .iter()
+                .filter_map(|member| Some((member.object.clone()?, member.header.origin.clone())));
             project.units.push(Unit {
                 source: source.clone(),
                 workloads: takeovers.workloads(&members),
                 objects: objects.collect(),
-                definitions: positions.iter().map(|position| defined[*position]).collect(),
+                definitions: positions
+                    .iter()
+                    .map(|position| defined[*position])
+                    .collect(),
             });
         }
     }
-    for document in documents.iter().filter(|document| document.takes_over.is_some()) {
+    for document in documents
+        .iter()
+        .filter(|document| document.takes_over.is_some())
+    {
         if !takeovers.resolved.contains(&key(document)) {
-            project.skipped.push(skipped(document, "with a workloadRef to no known workload"));
+            project
+                .skipped
+                .push(skipped(document, "with a workloadRef to no known workload"));
         }
     }
 }
 
 fn skipped(document: &Modelled, reason: &'static str) -> Skipped {
-    Skipped { path: document.header.origin.file().to_owned(), reason }
+    Skipped {
+        path: document.header.origin.file().to_owned(),
+        reason,
+    }
 }
 
 fn defined(document: &Modelled) -> Defined {
     // A generated name is completed by the server, and applications that share a cluster often each define their
     // namespace. So no two such documents define one object.
-    let stands_alone = document.header.generated || matches!(document.object, Some(Object::Namespace(_)));
-    let own_place = if stands_alone { Some(&document.header.origin) } else { None };
-    Defined { object: FxBuildHasher.hash_one((key(document), own_place)), content: document.content }
+    let stands_alone =
+        document.header.generated || matches!(document.object, Some(Object::Namespace(_)));
+    let own_place = if stands_alone {
+        Some(&document.header.origin)
+    } else {
+        None
+    };
+    Defined {
+        object: FxBuildHasher.hash_one((key(document), own_place)),
+        content: document.content,
+    }
 }
 
 /// A workload that is written twice runs once. Its copies are judged apart, so that each file gets its findings.
-fn without_repeats(set: Vec<usize>, documents: &[Modelled], defined: &[Defined]) -> Vec<Vec<usize>> {
-    let (mut sets, mut seen) = (vec![Vec::with_capacity(set.len())], FxHashMap::<u64, usize>::default());
+fn without_repeats(
+    set: Vec<usize>,
+    documents: &[Modelled],
+    defined: &[Defined],
+) -> Vec<Vec<usize>> {
+    let (mut sets, mut seen) = (
+        vec![Vec::with_capacity(set.len())],
+        FxHashMap::<u64, usize>::default(),
+    );
     for position in set {
         let mut copy = 0;
         if !documents[position].workloads.is_empty() {
-            copy = *seen.entry(defined[position].object).and_modify(|count| *count += 1).or_default();
+            copy = *seen
+                .entry(defined[position].object)
+                .and_modify(|count| *count += 1)
+                .or_default();
         }
         sets.resize_with(sets.len().max(copy + 1), Vec::new);
         sets[copy].push(position);
@@ -118,22 +169,45 @@ fn without_repeats(set: Vec<usize>, documents: &[Modelled], defined: &[Defined])
 /// Models afresh each custom resource that leaves fields to another, as a KafkaNodePool does to its Kafka.
 fn inherit(documents: &mut [Modelled], options: &Options) {
     let mut by_key = FxHashMap::<_, Vec<&Modelled>>::default();
-    for document in documents.iter().filter(|document| document.custom.is_some()) {
+    for document in documents
+        .iter()
+        .filter(|document| document.custom.is_some())
+    {
         by_key.entry(key(document)).or_default().push(document);
     }
     let mut remodelled = Vec::new();
     for (position, document) in documents.iter().enumerate() {
-        let (header, Some(object)) = (&document.header, &document.custom) else { continue };
-        let Some(resource) = custom::find(&options.custom_resources, header.group(), &header.kind) else { continue };
-        let Some(reference) = resource.parent_of(object) else { continue };
+        let (header, Some(object)) = (&document.header, &document.custom) else {
+            continue;
+        };
+        let Some(resource) = custom::find(&options.custom_resources, header.group(), &header.kind)
+        else {
+            continue;
+        };
+        let Some(reference) = resource.parent_of(object) else {
+            continue;
+        };
         // Of several alternatives, the nearest in the tree of files is the one that it is applied with.
         let nearness = |parent: &&&Modelled| {
-            let pairs = parent.header.origin.file().bytes().zip(header.origin.file().bytes());
+            let pairs = parent
+                .header
+                .origin
+                .file()
+                .bytes()
+                .zip(header.origin.file().bytes());
             pairs.take_while(|(theirs, own)| theirs == own).count()
         };
-        let parent = by_key.get(&key_of(&reference, document)).and_then(|parents| parents.iter().max_by_key(nearness));
-        remodelled
-            .push((position, resource.inherited_workloads(header, object, parent.and_then(|one| one.custom.as_ref()))));
+        let parent = by_key
+            .get(&key_of(&reference, document))
+            .and_then(|parents| parents.iter().max_by_key(nearness));
+        remodelled.push((
+            position,
+            resource.inherited_workloads(
+                header,
+                object,
+                parent.and_then(|one| one.custom.as_ref()),
+            ),
+        ));
     }
     for (position, workloads) in remodelled {
         documents[position].workloads = workloads;
@@ -150,19 +224,30 @@ struct Takeovers<'a> {
 
 impl<'a> Takeovers<'a> {
     fn workloads(&mut self, members: &[&'a Modelled]) -> Vec<Arc<Workload>> {
-        let refers = members.iter().any(|member| member.takes_over.is_some() || member.owner.is_some());
+        let refers = members
+            .iter()
+            .any(|member| member.takes_over.is_some() || member.owner.is_some());
         let indexed = members.iter().filter(|_| refers);
-        let by_key: FxHashMap<_, _> = indexed.filter_map(|one| Some((key(one), one.workloads.first()?))).collect();
-        let taken: FxHashSet<_> =
-            members.iter().filter_map(|one| Some(key_of(one.takes_over.as_ref()?, one))).collect();
+        let by_key: FxHashMap<_, _> = indexed
+            .filter_map(|one| Some((key(one), one.workloads.first()?)))
+            .collect();
+        let taken: FxHashSet<_> = members
+            .iter()
+            .filter_map(|one| Some(key_of(one.takes_over.as_ref()?, one)))
+            .collect();
         let mut workloads = Vec::new();
         for &member in members {
-            let is_owned = member.owner.as_ref().is_some_and(|owner| by_key.contains_key(&key_of(owner, member)));
+            let is_owned = member
+                .owner
+                .as_ref()
+                .is_some_and(|owner| by_key.contains_key(&key_of(owner, member)));
             match &member.takes_over {
                 None if is_owned || taken.contains(&key(member)) => {}
                 None => workloads.extend(member.workloads.iter().cloned()),
                 Some(reference) => {
-                    let Some(lender) = by_key.get(&key_of(reference, member)) else { continue };
+                    let Some(lender) = by_key.get(&key_of(reference, member)) else {
+                        continue;
+                    };
                     self.resolved.insert(key(member));
                     workloads.extend(member.workloads.iter().map(|own| self.merge(own, lender)));
                 }
@@ -173,12 +258,34 @@ impl<'a> Takeovers<'a> {
 
     /// Its findings stand at the template, which is in the lender's document.
     fn merge(&mut self, own: &Arc<Workload>, lender: &Arc<Workload>) -> Arc<Workload> {
-        let merged = self.merged.entry([own, lender].map(Arc::as_ptr)).or_insert_with(|| {
-            let Workload { origin, selector, pod_labels, spec, refused, opaque, fields, .. } = Workload::clone(lender);
-            let ignored_rules = [own.ignored_rules.as_slice(), &lender.ignored_rules].concat();
-            let own = Workload::clone(own);
-            Arc::new(Workload { origin, selector, pod_labels, spec, refused, opaque, fields, ignored_rules, ..own })
-        });
+        let merged = self
+            .merged
+            .entry([own, lender].map(Arc::as_ptr))
+            .or_insert_with(|| {
+                let Workload {
+                    origin,
+                    selector,
+                    pod_labels,
+                    spec,
+                    refused,
+                    opaque,
+                    fields,
+                    ..
+                } = Workload::clone(lender);
+                let ignored_rules = [own.ignored_rules.as_slice(), &lender.ignored_rules].concat();
+                let own = Workload::clone(own);
+                Arc::new(Workload {
+                    origin,
+                    selector,
+                    pod_labels,
+                    spec,
+                    refused,
+                    opaque,
+                    fields,
+                    ignored_rules,
+                    ..own
+                })
+            });
         merged.clone()
     }
 }

@@ -9,7 +9,9 @@ use rustc_hash::FxHashMap;
 use super::Project;
 use super::rules::{INEFFECTIVE_CONSTRAINT, INVALID_CONSTRAINT, UNKNOWN_FIELD};
 use crate::diagnostic::{Finding, Severity};
-use crate::model::{Controller, IntOrPercent, KubeVersion, PREFERRED, PodTerm, REQUIRED, Strategy, Workload};
+use crate::model::{
+    Controller, IntOrPercent, KubeVersion, PREFERRED, PodTerm, REQUIRED, Strategy, Workload,
+};
 use crate::source::{At, Field, Origin, Step};
 
 /// A row of Kubernetes' `pkg/features/kube_features.go`.
@@ -46,11 +48,24 @@ const FEATURES: &[Feature] = &[
         enabled: Some(34),
         removed: None,
         find: |workload| {
-            let index = workload.spec.topology_spread_constraints.iter().position(|spread| {
-                let mut selected = spread.label_selector.iter().flat_map(|selector| &selector.0);
-                selected.any(|requirement| spread.match_label_keys.contains(&requirement.key))
-            })?;
-            Some(workload.at_spec(Field::of("topologySpreadConstraints").index(index).key("matchLabelKeys")))
+            let index = workload
+                .spec
+                .topology_spread_constraints
+                .iter()
+                .position(|spread| {
+                    let mut selected = spread
+                        .label_selector
+                        .iter()
+                        .flat_map(|selector| &selector.0);
+                    selected.any(|requirement| spread.match_label_keys.contains(&requirement.key))
+                })?;
+            Some(
+                workload.at_spec(
+                    Field::of("topologySpreadConstraints")
+                        .index(index)
+                        .key("matchLabelKeys"),
+                ),
+            )
         },
         drop: None,
     },
@@ -61,7 +76,8 @@ const FEATURES: &[Feature] = &[
         enabled: Some(34),
         removed: None,
         find: |workload| {
-            (workload.spec.resources != Default::default()).then(|| workload.at_spec(Field::of("resources")))
+            (workload.spec.resources != Default::default())
+                .then(|| workload.at_spec(Field::of("resources")))
         },
         drop: Some(|workload| workload.spec.resources = Default::default()),
     },
@@ -72,7 +88,11 @@ const FEATURES: &[Feature] = &[
         enabled: None,
         removed: Some(31),
         find: |workload| {
-            let index = workload.spec.resource_claims.iter().position(|claim| claim.source.is_some())?;
+            let index = workload
+                .spec
+                .resource_claims
+                .iter()
+                .position(|claim| claim.source.is_some())?;
             Some(workload.at_spec(Field::of("resourceClaims").index(index).key("source")))
         },
         drop: Some(|workload| workload.spec.resource_claims.clear()),
@@ -84,7 +104,11 @@ const FEATURES: &[Feature] = &[
         enabled: Some(34),
         removed: None,
         find: |workload| {
-            let index = workload.spec.resource_claims.iter().position(|claim| claim.source.is_none())?;
+            let index = workload
+                .spec
+                .resource_claims
+                .iter()
+                .position(|claim| claim.source.is_none())?;
             Some(workload.at_spec(Field::of("resourceClaims").index(index)))
         },
         drop: Some(|workload| workload.spec.resource_claims.clear()),
@@ -99,7 +123,9 @@ const FEATURES: &[Feature] = &[
             (Controller::StatefulSet, Strategy::RollingUpdate(update))
                 if update.max_unavailable != IntOrPercent::Int(1) =>
             {
-                Some(workload.at(Field::of("spec.updateStrategy.rollingUpdate.maxUnavailable")))
+                Some(workload.at(Field::of(
+                    "spec.updateStrategy.rollingUpdate.maxUnavailable",
+                )))
             }
             _ => None,
         },
@@ -116,8 +142,11 @@ const FEATURES: &[Feature] = &[
         enabled: None,
         removed: None,
         find: |workload| {
-            let index =
-                workload.spec.tolerations.iter().position(|one| one.operator == "Gt" || one.operator == "Lt")?;
+            let index = workload
+                .spec
+                .tolerations
+                .iter()
+                .position(|one| one.operator == "Gt" || one.operator == "Lt")?;
             Some(workload.at_spec(Field::of("tolerations").index(index).key("operator")))
         },
         drop: None,
@@ -129,7 +158,9 @@ const FEATURES: &[Feature] = &[
         enabled: None,
         removed: None,
         find: |workload| match (workload.controller, workload.strategy) {
-            (Controller::StatefulSet, Strategy::Recreate) => Some(workload.at(Field::of("spec.updateStrategy.type"))),
+            (Controller::StatefulSet, Strategy::Recreate) => {
+                Some(workload.at(Field::of("spec.updateStrategy.type")))
+            }
             _ => None,
         },
         drop: None,
@@ -144,8 +175,16 @@ impl Project {
     pub fn apply_version(&mut self, version: Option<KubeVersion>) {
         self.kube_version = version;
         let mut errors = FxHashMap::<Origin, Vec<usize>>::default();
-        for (index, finding) in self.findings.iter().enumerate().filter(|(_, one)| one.severity == Severity::Error) {
-            errors.entry(finding.at.origin.clone()).or_default().push(index);
+        for (index, finding) in self
+            .findings
+            .iter()
+            .enumerate()
+            .filter(|(_, one)| one.severity == Severity::Error)
+        {
+            errors
+                .entry(finding.at.origin.clone())
+                .or_default()
+                .push(index);
         }
         let minor = version.unwrap_or(NEWEST).0;
         // By address, so that alternatives go on sharing a workload. The original is kept so that no address is reused.
@@ -164,7 +203,9 @@ impl Project {
                 continue;
             }
             let off = FEATURES.iter().filter(|feature| feature.is_off_in(version));
-            let used: Vec<_> = off.filter_map(|feature| Some((feature, (feature.find)(workload)?))).collect();
+            let used: Vec<_> = off
+                .filter_map(|feature| Some((feature, (feature.find)(workload)?)))
+                .collect();
             if used.is_empty() && !workload.refused {
                 continue;
             }
@@ -176,8 +217,14 @@ impl Project {
                     finding.headline += &format!(" from Kubernetes {from}");
                 }
             }
-            let mut stored = Workload { refused: false, ..Workload::clone(workload) };
-            self.findings.extend(used.into_iter().map(|(feature, at)| feature.apply(&mut stored, at, version)));
+            let mut stored = Workload {
+                refused: false,
+                ..Workload::clone(workload)
+            };
+            self.findings.extend(
+                used.into_iter()
+                    .map(|(feature, at)| feature.apply(&mut stored, at, version)),
+            );
             let stored = Arc::new(stored);
             changed.insert(Arc::as_ptr(workload), (workload.clone(), stored.clone()));
             *workload = stored;
@@ -187,11 +234,16 @@ impl Project {
 
 /// The first minor version that refuses a fault in this field. Earlier ones drop the field, or do not look at it.
 fn checked_from(workload: &Workload, field: &Field) -> u16 {
-    let has = |name: &str| field.steps().iter().any(|step| matches!(step, Step::Key(key) if key == name));
+    let has = |name: &str| {
+        field
+            .steps()
+            .iter()
+            .any(|step| matches!(step, Step::Key(key) if key == name))
+    };
     // The scheduler passes over a term with such a value, so the pod can run only by another.
     let has_other_terms = workload.spec.affinity.node_affinity.required.terms.len() > 1;
-    let lacks_selector =
-        matches!(field.steps(), [.., Step::Key(key)] if key == "labelSelector") && find_label_keys(workload).is_some();
+    let lacks_selector = matches!(field.steps(), [.., Step::Key(key)] if key == "labelSelector")
+        && find_label_keys(workload).is_some();
     if has("affinity") && (has("matchLabelKeys") || has("mismatchLabelKeys") || lacks_selector) {
         31
     } else if has("nodeSelectorTerms") && is_a_value(field) && has_other_terms {
@@ -219,32 +271,52 @@ impl Feature {
     fn apply(&self, workload: &mut Workload, at: At, version: Option<KubeVersion>) -> Finding {
         let Self { gate, title, .. } = self;
         let introduced = KubeVersion(self.introduced);
-        let lacking =
-            version.filter(|version| !(self.introduced..self.removed.unwrap_or(u16::MAX)).contains(&version.0));
+        let lacking = version.filter(|version| {
+            !(self.introduced..self.removed.unwrap_or(u16::MAX)).contains(&version.0)
+        });
         // An operator may leave out what its cluster does not know.
         let is_refused = lacking.is_some() && workload.controller != Controller::Operator;
         let (rule, problem) = match (is_refused, self.drop) {
             (true, Some(_)) => (UNKNOWN_FIELD, "the API server would refuse it"),
             (true, None) => (INVALID_CONSTRAINT, "the API server would refuse it"),
-            (false, Some(_)) => (INEFFECTIVE_CONSTRAINT, "has a field that the API server drops"),
+            (false, Some(_)) => (
+                INEFFECTIVE_CONSTRAINT,
+                "has a field that the API server drops",
+            ),
             (false, None) => (INVALID_CONSTRAINT, "the API server may refuse it"),
         };
         let label = match (lacking, version) {
             (Some(version), _) => format!("Kubernetes {version} does not have {title}"),
-            (None, Some(version)) => format!("Kubernetes {version} has {title} only with the feature gate {gate}"),
-            (None, None) => format!("Kubernetes has {title} only with the feature gate {gate}, new in {introduced}"),
+            (None, Some(version)) => {
+                format!("Kubernetes {version} has {title} only with the feature gate {gate}")
+            }
+            (None, None) => format!(
+                "Kubernetes has {title} only with the feature gate {gate}, new in {introduced}"
+            ),
         };
-        let severity = if is_refused { Severity::Error } else { Severity::Warning };
-        let mut finding =
-            Finding::about(workload, rule, severity, at, problem, label).help(match (self.enabled, self.removed) {
-                (_, Some(minor)) => format!("{} replaced it: move what it holds up one level", KubeVersion(minor)),
+        let severity = if is_refused {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        let mut finding = Finding::about(workload, rule, severity, at, problem, label).help(
+            match (self.enabled, self.removed) {
+                (_, Some(minor)) => format!(
+                    "{} replaced it: move what it holds up one level",
+                    KubeVersion(minor)
+                ),
                 (Some(minor), None) => {
-                    format!("remove it, or upgrade: it works by default from {}", KubeVersion(minor))
+                    format!(
+                        "remove it, or upgrade: it works by default from {}",
+                        KubeVersion(minor)
+                    )
                 }
                 (None, None) => format!("remove it: up to {NEWEST}, no version has it by default"),
-            });
+            },
+        );
         if version.is_some() {
-            finding = finding.help("if the cluster is of another version, give it with --kube-version");
+            finding =
+                finding.help("if the cluster is of another version, give it with --kube-version");
         }
         workload.refused |= is_refused;
         if let Some(drop) = self.drop {
@@ -255,13 +327,19 @@ impl Feature {
 }
 
 fn find_label_keys(workload: &Workload) -> Option<At> {
-    let key_in = |term: &PodTerm| match (term.match_label_keys.first(), term.mismatch_label_keys.first()) {
+    let key_in = |term: &PodTerm| match (
+        term.match_label_keys.first(),
+        term.mismatch_label_keys.first(),
+    ) {
         (Some(_), _) => Some("matchLabelKeys"),
         (None, Some(_)) => Some("mismatchLabelKeys"),
         (None, None) => None,
     };
     let affinity = &workload.spec.affinity;
-    for (name, terms) in [("podAffinity", &affinity.pod_affinity), ("podAntiAffinity", &affinity.pod_anti_affinity)] {
+    for (name, terms) in [
+        ("podAffinity", &affinity.pod_affinity),
+        ("podAntiAffinity", &affinity.pod_anti_affinity),
+    ] {
         let list = |list| Field::of("affinity").key(name).key(list);
         for (index, term) in terms.required.iter().enumerate() {
             if let Some(key) = key_in(term) {
@@ -270,7 +348,9 @@ fn find_label_keys(workload: &Workload) -> Option<At> {
         }
         for (index, preference) in terms.preferred.iter().enumerate() {
             if let Some(key) = key_in(&preference.pod_affinity_term) {
-                return Some(workload.at_spec(list(PREFERRED).index(index).key("podAffinityTerm").key(key)));
+                return Some(
+                    workload.at_spec(list(PREFERRED).index(index).key("podAffinityTerm").key(key)),
+                );
             }
         }
     }
@@ -280,7 +360,10 @@ fn find_label_keys(workload: &Workload) -> Option<At> {
 fn drop_label_keys(workload: &mut Workload) {
     let affinity = &mut workload.spec.affinity;
     for terms in [&mut affinity.pod_affinity, &mut affinity.pod_anti_affinity] {
-        let preferred = terms.preferred.iter_mut().map(|preference| &mut preference.pod_affinity_term);
+        let preferred = terms
+            .preferred
+            .iter_mut()
+            .map(|preference| &mut preference.pod_affinity_term);
         for term in terms.required.iter_mut().chain(preferred) {
             term.match_label_keys.clear();
             term.mismatch_label_keys.clear();

@@ -2,13 +2,17 @@
 
 use super::header::{Header, ignored_rules};
 use crate::diagnostic::{Finding, Severity};
-use crate::model::{ARGO_SYNC_WAVE, Controller, Hook, Labels, Lifecycle, Number, Workload, WorkloadFields, read};
+use crate::model::{
+    ARGO_SYNC_WAVE, Controller, Hook, Labels, Lifecycle, Number, Workload, WorkloadFields, read,
+};
 use crate::source::{Field, Value};
 use crate::text::Str;
 
 /// What all workloads of one object have in common.
 pub fn named(header: &Header, object: &Value) -> Workload {
-    let wave = object.dig("metadata.annotations").and_then(|all| all.get(ARGO_SYNC_WAVE));
+    let wave = object
+        .dig("metadata.annotations")
+        .and_then(|all| all.get(ARGO_SYNC_WAVE));
     Workload {
         origin: header.origin.clone(),
         root: header.root.clone(),
@@ -31,18 +35,31 @@ pub fn built_in(header: &Header, object: &Value, controller: Controller) -> Work
         _ => ("spec", "spec.template"),
     };
     let absent = Value::default();
-    let mut workload = Workload { controller, replicas: 1, ..named(header, object) };
+    let mut workload = Workload {
+        controller,
+        replicas: 1,
+        ..named(header, object)
+    };
     if controller == Controller::Pod {
         workload.set_template(object);
     } else {
         workload.set_controller_spec(object.dig(owner).unwrap_or(&absent));
-        workload.ignored_rules.extend(ignored_rules(object.dig(template).unwrap_or(&absent)));
+        workload
+            .ignored_rules
+            .extend(ignored_rules(object.dig(template).unwrap_or(&absent)));
     }
     if controller == Controller::CronJob {
         workload.suspended |= read::<Str>(object.dig("spec.suspend")) == "true";
     }
-    let (pod_spec, replicas) = (Field::of(template).key("spec"), Field::of(owner).key(controller.count_field()));
-    workload.fields = WorkloadFields { pod_spec, replicas, moved: Vec::new() };
+    let (pod_spec, replicas) = (
+        Field::of(template).key("spec"),
+        Field::of(owner).key(controller.count_field()),
+    );
+    workload.fields = WorkloadFields {
+        pod_spec,
+        replicas,
+        moved: Vec::new(),
+    };
     let annotations: Labels = read(object.dig("metadata.annotations"));
     workload.lifecycle = lifecycle(&workload, &annotations);
     workload.recreated_on_change = header.is_forced;
@@ -66,12 +83,19 @@ fn lifecycle(workload: &Workload, annotations: &Labels) -> Lifecycle {
 
 /// It has neither a selector nor an image, and no misspelling explains that.
 pub fn is_fragment(workload: &Workload, findings: &[Finding]) -> bool {
-    let has_selector = workload.selector.as_ref().is_some_and(|selector| !selector.0.is_empty());
-    let has_image = workload.spec.containers.iter().any(|container| !container.image.is_empty());
-    let needs_selector = workload.controller != Controller::Pod && !workload.is_batch();
-    let is_misspelt = findings
+    let has_selector = workload
+        .selector
+        .as_ref()
+        .is_some_and(|selector| !selector.0.is_empty());
+    let has_image = workload
+        .spec
+        .containers
         .iter()
-        .any(|finding| finding.rule == super::rules::UNKNOWN_FIELD && finding.severity == Severity::Error);
+        .any(|container| !container.image.is_empty());
+    let needs_selector = workload.controller != Controller::Pod && !workload.is_batch();
+    let is_misspelt = findings.iter().any(|finding| {
+        finding.rule == super::rules::UNKNOWN_FIELD && finding.severity == Severity::Error
+    });
 
     needs_selector && !has_selector && !has_image && !is_misspelt && !workload.opaque
 }

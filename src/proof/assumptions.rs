@@ -1,8 +1,8 @@
 //! Holds a proof against everything that the input does not show.
 
 use super::{
-    Assumption, Bound, Cause, Contention, Goal, GroupBound, Limit, Prover, ResourceLimit, Shortfall, TargetFault,
-    nowhere,
+    Assumption, Bound, Cause, Contention, Goal, GroupBound, Limit, Prover, ResourceLimit,
+    Shortfall, TargetFault, nowhere,
 };
 use crate::cluster::{NodeSet, Running, TermKind};
 use crate::model::tables::{self, AdmissionPlugin};
@@ -15,11 +15,20 @@ use crate::text::{Str, is_placeholder};
 impl Prover<'_> {
     pub fn prove(&self, goal: &Goal) -> Option<Shortfall> {
         let (cause, assumption) = self.weigh(goal)?;
-        let is_about_numbers = matches!(cause, Cause::Bound(_) | Cause::Group(_)) && assumption.is_none();
+        let is_about_numbers =
+            matches!(cause, Cause::Bound(_) | Cause::Group(_)) && assumption.is_none();
         let growth_cures = is_about_numbers
-            && self.refute(&goal.assuming(|assumed| assumed.growth = AssumedGrowth::Unlimited)).is_none();
+            && self
+                .refute(&goal.assuming(|assumed| assumed.growth = AssumedGrowth::Unlimited))
+                .is_none();
         let lasting = assumption.is_none() && self.is_lasting(&cause, goal);
-        Some(Shortfall { cause, assumption, growth_cures, lasting, staying: 0 })
+        Some(Shortfall {
+            cause,
+            assumption,
+            growth_cures,
+            lasting,
+            staying: 0,
+        })
     }
 
     /// For a workload that makes no pods, or whose controller makes none: labels and taints alone.
@@ -31,7 +40,13 @@ impl Prover<'_> {
             None => Some(self.growth_that_may_help(goal.admitted)),
         };
         let lasting = assumption.is_none() && self.is_lasting(&cause, goal);
-        Some(Shortfall { cause, assumption, growth_cures: false, lasting, staying: 0 })
+        Some(Shortfall {
+            cause,
+            assumption,
+            growth_cures: false,
+            lasting,
+            staying: 0,
+        })
     }
 
     pub(super) fn weigh(&self, goal: &Goal) -> Option<(Cause, Option<Assumption>)> {
@@ -44,10 +59,22 @@ impl Prover<'_> {
             };
             cause = stronger;
         }
-        if !self.trusts_absence() && goal.replica.pod.terms(TermKind::RequiredAffinity).next().is_some() {
-            let assumption =
-                if self.context.world.knows_pods() { Assumption::UncheckedSources } else { Assumption::UnseenPods };
-            let Some(stronger) = self.refute(&goal.assuming(|assumed| assumed.trusts_absence = false)) else {
+        if !self.trusts_absence()
+            && goal
+                .replica
+                .pod
+                .terms(TermKind::RequiredAffinity)
+                .next()
+                .is_some()
+        {
+            let assumption = if self.context.world.knows_pods() {
+                Assumption::UncheckedSources
+            } else {
+                Assumption::UnseenPods
+            };
+            let Some(stronger) =
+                self.refute(&goal.assuming(|assumed| assumed.trusts_absence = false))
+            else {
                 return Some((cause, Some(assumption)));
             };
             cause = stronger;
@@ -60,7 +87,9 @@ impl Prover<'_> {
         let spec = admitted.spec();
         if admitted.is_idle() {
             Some(Assumption::Idle)
-        } else if !admitted.is_pinned() && (spec.other_scheduler().is_some() || !spec.scheduling_gates.is_empty()) {
+        } else if !admitted.is_pinned()
+            && (spec.other_scheduler().is_some() || !spec.scheduling_gates.is_empty())
+        {
             Some(Assumption::ExternalScheduler)
         } else if admitted.workload.opaque || is_placeholder(&spec.node_name) {
             Some(Assumption::Placeholder)
@@ -81,13 +110,21 @@ impl Prover<'_> {
     /// What is missing may exist where the input does not reach.
     fn unseen_objects(&self, cause: &Cause, admitted: &AdmittedWorkload) -> Option<Assumption> {
         let world = self.context.world;
-        if let Cause::MissingForVolume { kind: Kind::PersistentVolumeClaim, name, .. } = cause
+        if let Cause::MissingForVolume {
+            kind: Kind::PersistentVolumeClaim,
+            name,
+            ..
+        } = cause
             && let Some(namespace) = self.namespace_with_claim(name, admitted)
         {
             return Some(Assumption::AssumedNamespace(namespace));
         }
         if let Some(resource) = lacking_resource(cause) {
-            let mut classes = self.context.catalogs().into_iter().flat_map(|catalog| catalog.device_classes.values());
+            let mut classes = self
+                .context
+                .catalogs()
+                .into_iter()
+                .flat_map(|catalog| catalog.device_classes.values());
             return classes
                 .find(|class| class.serves(resource))
                 .map(|class| Assumption::DeviceClass(class.name.clone()));
@@ -99,11 +136,15 @@ impl Prover<'_> {
             {
                 Some(Assumption::UncheckedSources)
             }
-            Cause::Target(TargetFault::Stranded { root, .. }) if root.replicas == 0 || root.suspended => {
+            Cause::Target(TargetFault::Stranded { root, .. })
+                if root.replicas == 0 || root.suspended =>
+            {
                 Some(Assumption::Idle)
             }
             _ if awaits_a_volume(cause)
-                && !world.cluster.knows(Kind::PersistentVolume, &admitted.workload.namespace) =>
+                && !world
+                    .cluster
+                    .knows(Kind::PersistentVolume, &admitted.workload.namespace) =>
             {
                 Some(Assumption::UnseenVolumes)
             }
@@ -116,11 +157,17 @@ impl Prover<'_> {
         let workload = &admitted.workload;
         let own_is_guess = workload.namespace_assumed || is_placeholder(&workload.namespace);
         let stored = &self.context.world.cluster.catalog.claims;
-        for claim in self.context.catalogs().into_iter().flat_map(|catalog| catalog.claims.keys()) {
+        for claim in self
+            .context
+            .catalogs()
+            .into_iter()
+            .flat_map(|catalog| catalog.claims.keys())
+        {
             let (namespace, claim_name) = claim;
             // A manifest that names no namespace is filed under `default`.
             let theirs_is_guess = *namespace == "default" && !stored.contains_key(claim);
-            if is_placeholder(claim_name) || claim_name == name && (own_is_guess || theirs_is_guess) {
+            if is_placeholder(claim_name) || claim_name == name && (own_is_guess || theirs_is_guess)
+            {
                 return Some(namespace.clone());
             }
         }
@@ -134,18 +181,30 @@ impl Prover<'_> {
             return None;
         }
         let may_be_made = match cause {
-            Cause::NoMatch(_) | Cause::TooLarge { .. } if admitted.node_requirements().any(names_a_host) => false,
+            Cause::NoMatch(_) | Cause::TooLarge { .. }
+                if admitted.node_requirements().any(names_a_host) =>
+            {
+                false
+            }
             Cause::NoMatch(conflicts) => {
                 let mut unmet = conflicts.iter().flat_map(|conflict| &conflict.clauses);
                 supply.karpenter_unknown
                     || supply.groups_unknown
-                        && unmet.any(|(clause, _)| self.may_name_an_empty_group(&clause.requirement, admitted))
+                        && unmet.any(|(clause, _)| {
+                            self.may_name_an_empty_group(&clause.requirement, admitted)
+                        })
             }
-            Cause::TooLarge { resource, largest, .. } => {
-                let is_on_demand = |one: &Requirement| !one.is_exclusion() && tables::is_provisioning_label(&one.key);
-                let lacks_accelerators =
-                    *largest == 0 && tables::is_accelerator(resource) && admitted.selects_only_a_platform();
-                supply.groups_unknown && (lacks_accelerators || admitted.node_requirements().any(is_on_demand))
+            Cause::TooLarge {
+                resource, largest, ..
+            } => {
+                let is_on_demand = |one: &Requirement| {
+                    !one.is_exclusion() && tables::is_provisioning_label(&one.key)
+                };
+                let lacks_accelerators = *largest == 0
+                    && tables::is_accelerator(resource)
+                    && admitted.selects_only_a_platform();
+                supply.groups_unknown
+                    && (lacks_accelerators || admitted.node_requirements().any(is_on_demand))
             }
             Cause::NodesDown(down) => self.may_be_replaced(admitted, down),
             _ => false,
@@ -155,30 +214,51 @@ impl Prover<'_> {
         }
         let resource = lacking_resource(cause)?;
         let offers = admitted.tolerated_offers(self.context, AssumedGrowth::Known);
-        let needs_an_overlay = |offer: &Offer| offer.pool.node_class().is_some_and(|class| !class.knows(resource));
-        offers.iter().any(needs_an_overlay).then(|| Assumption::NodeOverlay(resource.clone()))
+        let needs_an_overlay = |offer: &Offer| {
+            offer
+                .pool
+                .node_class()
+                .is_some_and(|class| !class.knows(resource))
+        };
+        offers
+            .iter()
+            .any(needs_an_overlay)
+            .then(|| Assumption::NodeOverlay(resource.clone()))
     }
 
     /// A selector names a group, a kind of node that is made on demand, or dedicated nodes whose taint is tolerated too.
-    fn may_name_an_empty_group(&self, requirement: &Requirement, admitted: &AdmittedWorkload) -> bool {
+    fn may_name_an_empty_group(
+        &self,
+        requirement: &Requirement,
+        admitted: &AdmittedWorkload,
+    ) -> bool {
         let key = &requirement.key;
         let is_dedicated = || {
             let mut tolerations = admitted.workload.spec.tolerations.iter();
             tolerations.any(|one| {
-                let echoes = one.key == *key || requirement.values.contains(&one.value) && !one.value.is_empty();
+                let echoes = one.key == *key
+                    || requirement.values.contains(&one.value) && !one.value.is_empty();
                 echoes && self.context.nodes().taints_matching(one).next().is_none()
             })
         };
         !requirement.is_exclusion()
-            && (tables::is_node_group_label(key) || tables::is_provisioning_label(key) || is_dedicated())
+            && (tables::is_node_group_label(key)
+                || tables::is_provisioning_label(key)
+                || is_dedicated())
     }
 
     /// For a proof that the growth which the nodes suggest has overturned.
     fn growth_that_may_help(&self, admitted: &AdmittedWorkload) -> Assumption {
         let offers = admitted.offers(self.context, AssumedGrowth::Suggested);
-        let provider = offers.iter().find(|offer| matches!(offer.pool.kind, PoolKind::Provider(_)));
+        let provider = offers
+            .iter()
+            .find(|offer| matches!(offer.pool.kind, PoolKind::Provider(_)));
         match provider {
-            Some(offer) if admitted.growing(self.context, AssumedGrowth::Suggested).is_empty() => {
+            Some(offer)
+                if admitted
+                    .growing(self.context, AssumedGrowth::Suggested)
+                    .is_empty() =>
+            {
                 Assumption::Provider(offer.pool.name.clone())
             }
             _ => Assumption::UnknownPools,
@@ -188,10 +268,14 @@ impl Prover<'_> {
     /// Tolerations that the manifest does not show could open more nodes.
     fn unseen_tolerations(&self, cause: &Cause, goal: &Goal) -> Option<Assumption> {
         let (context, admitted, workload) = (self.context, goal.admitted, &goal.admitted.workload);
-        if admitted.daemon_nodes.is_some() || matches!(cause, Cause::Refused(_) | Cause::MissingForVolume { .. }) {
+        if admitted.daemon_nodes.is_some()
+            || matches!(cause, Cause::Refused(_) | Cause::MissingForVolume { .. })
+        {
             return None;
         }
-        let tainted = admitted.selected.without(&admitted.tolerated(context.cluster(), Transient::Overlooked));
+        let tainted = admitted
+            .selected
+            .without(&admitted.tolerated(context.cluster(), Transient::Overlooked));
         if tainted.is_empty() && !matches!(cause, Cause::Untolerated { .. }) {
             return None;
         }
@@ -202,22 +286,34 @@ impl Prover<'_> {
         if let Some((key, _)) = labels.find(|(key, _)| tables::is_queue_label(key)) {
             return Some(Assumption::Queue(key.clone()));
         }
-        if context.world.providers.runs(AdmissionPlugin::PodTolerationRestriction) == Match::Unknown
+        if context
+            .world
+            .providers
+            .runs(AdmissionPlugin::PodTolerationRestriction)
+            == Match::Unknown
             && !admitted.has_evidence
             && !namespace_tolerations(context, &workload.namespace).is_empty()
         {
             return Some(Assumption::NamespaceTolerations);
         }
         let runs_where_tainted = |running: &Running| {
-            let mut taints = context.nodes().get(running.node_id).taints.iter().filter(|taint| taint.blocks());
+            let mut taints = context
+                .nodes()
+                .get(running.node_id)
+                .taints
+                .iter()
+                .filter(|taint| taint.blocks());
             tainted.contains(running.node_id)
                 && taints.any(|taint| {
                     taint.tolerated_by(&running.spec.tolerations).certain()
                         && !taint.tolerated_by(&admitted.tolerations).possible()
                 })
         };
-        let mut running =
-            self.directory.applies[goal.id].own.running.iter().filter_map(|id| context.world.cluster.pods.get(*id));
+        let mut running = self.directory.applies[goal.id]
+            .own
+            .running
+            .iter()
+            .filter_map(|id| context.world.cluster.pods.get(*id));
         if !admitted.has_evidence && running.any(runs_where_tainted) {
             return Some(Assumption::InjectedTolerations);
         }
@@ -227,8 +323,15 @@ impl Prover<'_> {
     /// A group replaces a host that fails, though not a zone or a whole pool.
     fn may_be_replaced(&self, admitted: &AdmittedWorkload, down: &NodeSet) -> bool {
         let world = self.context.world;
-        world.cluster.outage.as_ref().is_some_and(|outage| outage.key == HOSTNAME)
-            && world.supply.growing(AssumedGrowth::Suggested).intersects(down)
+        world
+            .cluster
+            .outage
+            .as_ref()
+            .is_some_and(|outage| outage.key == HOSTNAME)
+            && world
+                .supply
+                .growing(AssumedGrowth::Suggested)
+                .intersects(down)
             && !admitted.is_tied_to_hosts()
     }
 
@@ -240,22 +343,37 @@ impl Prover<'_> {
         let is_within_a_limit = |resource: &Str| {
             let asked = admitted.pod().requests.get(resource);
             offers().iter().any(|offer| {
-                offer.status.remaining(resource).is_some_and(|remaining| remaining < asked)
-                    && offer.pool.limits.units(resource).is_some_and(|limit| limit >= asked)
+                offer
+                    .status
+                    .remaining(resource)
+                    .is_some_and(|remaining| remaining < asked)
+                    && offer
+                        .pool
+                        .limits
+                        .units(resource)
+                        .is_some_and(|limit| limit >= asked)
             })
         };
         match cause {
             // More nodes of a group that it asks for would carry the same taint.
             Cause::Untolerated { .. } => {
-                is_fixed || admitted.selected != *self.context.nodes().all() && !admitted.selects_only_a_platform()
+                is_fixed
+                    || admitted.selected != *self.context.nodes().all()
+                        && !admitted.selects_only_a_platform()
             }
             Cause::WrongSystem => true,
             Cause::NoMatch(_) | Cause::NoSuchNode | Cause::MissingKey { .. } => is_fixed,
             Cause::TooLarge { resource, .. } => is_fixed && !is_within_a_limit(resource),
             Cause::VolumesOutOfReach { .. } => is_fixed && !awaits_a_volume(cause),
-            Cause::Bound(Bound { limit: Limit::Resources(_), .. }) => false,
+            Cause::Bound(Bound {
+                limit: Limit::Resources(_),
+                ..
+            }) => false,
             Cause::Bound(_) => {
-                let alone = Goal { with_others: false, ..goal.assuming(|assumed| assumed.unloaded = true) };
+                let alone = Goal {
+                    with_others: false,
+                    ..goal.assuming(|assumed| assumed.unloaded = true)
+                };
                 is_fixed
                     && !awaits_a_volume(cause)
                     && offers().iter().all(|offer| offer.pool.limits.is_empty())
@@ -269,8 +387,14 @@ impl Prover<'_> {
 fn lacking_resource(cause: &Cause) -> Option<&Str> {
     match cause {
         Cause::TooLarge { resource, .. }
-        | Cause::Filtered { constraint: Constraint::Request { resource, .. }, .. }
-        | Cause::Bound(Bound { limit: Limit::Resources(ResourceLimit { resource, .. }), .. })
+        | Cause::Filtered {
+            constraint: Constraint::Request { resource, .. },
+            ..
+        }
+        | Cause::Bound(Bound {
+            limit: Limit::Resources(ResourceLimit { resource, .. }),
+            ..
+        })
         | Cause::Group(GroupBound {
             contention: Contention::Total { resource, .. } | Contention::LargePods { resource, .. },
             ..
@@ -283,10 +407,19 @@ fn lacking_resource(cause: &Cause) -> Option<&Str> {
 fn awaits_a_volume(cause: &Cause) -> bool {
     let is_choice = |mount: &Mount| matches!(mount.binding, Binding::Choice { .. });
     match cause {
-        Cause::Filtered { constraint: Constraint::Unbound(_), .. } => true,
+        Cause::Filtered {
+            constraint: Constraint::Unbound(_),
+            ..
+        } => true,
         Cause::VolumesOutOfReach { mounts, .. } => mounts.iter().any(is_choice),
-        Cause::Bound(Bound { limit: Limit::FreeVolumes { mount, .. } | Limit::VolumeReach { mount, .. }, .. })
-        | Cause::Group(GroupBound { contention: Contention::FreeVolumes(mount), .. }) => is_choice(mount),
+        Cause::Bound(Bound {
+            limit: Limit::FreeVolumes { mount, .. } | Limit::VolumeReach { mount, .. },
+            ..
+        })
+        | Cause::Group(GroupBound {
+            contention: Contention::FreeVolumes(mount),
+            ..
+        }) => is_choice(mount),
         _ => false,
     }
 }

@@ -24,7 +24,13 @@ pub struct Shortfall {
 
 impl Shortfall {
     pub fn unproved(cause: Cause) -> Self {
-        Self { cause, assumption: None, growth_cures: false, lasting: false, staying: 0 }
+        Self {
+            cause,
+            assumption: None,
+            growth_cures: false,
+            lasting: false,
+            staying: 0,
+        }
     }
 }
 
@@ -137,7 +143,10 @@ impl Cause {
     pub fn is_about_volumes(&self) -> bool {
         match self {
             Self::MissingForVolume { .. } | Self::VolumesOutOfReach { .. } => true,
-            Self::Bound(bound) => matches!(bound.limit, Limit::FreeVolumes { .. } | Limit::VolumeReach { .. }),
+            Self::Bound(bound) => matches!(
+                bound.limit,
+                Limit::FreeVolumes { .. } | Limit::VolumeReach { .. }
+            ),
             Self::Group(group) => matches!(group.contention, Contention::FreeVolumes(_)),
             Self::Filtered { constraint, .. } => matches!(constraint, Constraint::Unbound(_)),
             _ => false,
@@ -185,15 +194,26 @@ pub struct Conflict {
 #[derive(Clone, Debug)]
 pub enum TargetFault {
     /// No pod matches. `separately`: each term matches some pod, and none matches all.
-    Absent { separately: bool, other_namespace: Option<Str> },
+    Absent {
+        separately: bool,
+        other_namespace: Option<Str>,
+    },
     /// The target cannot run, because of `root`, which may be the target itself.
-    Stranded { target: Arc<Workload>, root: Arc<Workload> },
+    Stranded {
+        target: Arc<Workload>,
+        root: Arc<Workload>,
+    },
     /// The target waits, directly or not, for a pod that waits for it.
     Cycle { target: Arc<Workload> },
     /// Anti-affinity forbids the very place that affinity requires.
     Repels { target: String },
     /// Its nodes share no domain with the target's.
-    Apart { term: usize, target: String, target_nodes: NodeSet, among: usize },
+    Apart {
+        term: usize,
+        target: String,
+        target_nodes: NodeSet,
+        among: usize,
+    },
 }
 
 /// At most so many replicas can run, in any order.
@@ -330,7 +350,10 @@ impl GroupBound {
         (needed > available).then(|| Self {
             contention,
             rival_count: rivals.clone().count(),
-            rivals: rivals.take(Self::RIVALS_NAMED).map(|rival| rival.workload.clone()).collect(),
+            rivals: rivals
+                .take(Self::RIVALS_NAMED)
+                .map(|rival| rival.workload.clone())
+                .collect(),
             needed,
             available,
         })

@@ -68,10 +68,18 @@ impl<'q> Goal<'q> {
     }
 
     pub fn offers(&self, context: Context) -> Arc<[Offer]> {
-        if self.only.is_some() { Arc::default() } else { self.admitted.offers(context, self.assumed.growth) }
+        if self.only.is_some() {
+            Arc::default()
+        } else {
+            self.admitted.offers(context, self.assumed.growth)
+        }
     }
 
     pub fn selected_offers(&self, context: Context) -> Vec<Offer> {
-        if self.only.is_some() { Vec::new() } else { self.admitted.selected_offers(context, self.assumed.growth) }
+        if self.only.is_some() {
+            Vec::new()
+        } else {
+            self.admitted.selected_offers(context, self.assumed.growth)
+        }
     }
 }

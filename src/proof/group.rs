@@ -21,7 +21,12 @@ impl Prover<'_> {
             return None;
         }
         self.with_peers(goal, |peers| {
-            let contest = Contest { prover: self, goal, peers, own: peers.get(goal.id)? };
+            let contest = Contest {
+                prover: self,
+                goal,
+                peers,
+                own: peers.get(goal.id)?,
+            };
             contest
                 .anti_affinity()
                 .or_else(|| contest.ports())
@@ -44,7 +49,11 @@ impl Contest<'_, '_> {
     }
 
     fn replica(&self, id: WorkloadId) -> &Pod {
-        if id == self.own.id { &self.goal.replica.pod } else { self.admitted(id).pod() }
+        if id == self.own.id {
+            &self.goal.replica.pod
+        } else {
+            self.admitted(id).pod()
+        }
     }
 
     fn missing(&self, id: WorkloadId) -> u64 {
@@ -52,11 +61,20 @@ impl Contest<'_, '_> {
     }
 
     fn replicas(&self, id: WorkloadId) -> i128 {
-        if id == self.own.id { self.goal.want } else { self.missing(id) }.into()
+        if id == self.own.id {
+            self.goal.want
+        } else {
+            self.missing(id)
+        }
+        .into()
     }
 
     fn new_nodes(&self, hosts: &Hosts) -> i128 {
-        hosts.pools.iter().map(|id| i128::from(self.prover.context.world.supply.pool(*id).status.nodes_left)).sum()
+        hosts
+            .pools
+            .iter()
+            .map(|id| i128::from(self.prover.context.world.supply.pool(*id).status.nodes_left))
+            .sum()
     }
 
     fn bound(
@@ -66,16 +84,31 @@ impl Contest<'_, '_> {
         needed: i128,
         available: i128,
     ) -> Option<GroupBound> {
-        let rivals = members.filter(|id| *id != self.own.id).map(|id| self.admitted(id));
+        let rivals = members
+            .filter(|id| *id != self.own.id)
+            .map(|id| self.admitted(id));
         GroupBound::of(contention, rivals, needed, available)
     }
 
     /// For a crowd that the workload is part of, and where each of its pods takes `size`.
-    fn bound_of_contenders(&self, contention: Contention, contenders: &Contenders, size: i64) -> Option<GroupBound> {
+    fn bound_of_contenders(
+        &self,
+        contention: Contention,
+        contenders: &Contenders,
+        size: i64,
+    ) -> Option<GroupBound> {
         let surge = self.replicas(self.own.id) - i128::from(self.missing(self.own.id));
         let needed = contenders.needed + surge * i128::from(size);
-        let bound = self.bound(contention, contenders.first.iter().copied(), needed, contenders.available)?;
-        Some(GroupBound { rival_count: contenders.members.saturating_sub(1).max(bound.rivals.len()), ..bound })
+        let bound = self.bound(
+            contention,
+            contenders.first.iter().copied(),
+            needed,
+            contenders.available,
+        )?;
+        Some(GroupBound {
+            rival_count: contenders.members.saturating_sub(1).max(bound.rivals.len()),
+            ..bound
+        })
     }
 
     /// Workloads that share one port, or one term that they all match, need no search, however many they are.
@@ -91,7 +124,12 @@ impl Contest<'_, '_> {
             for peer in &members {
                 hosts.union_with(&peer.hosts);
             }
-            Contenders::of(members.iter().map(|peer| (peer.id, self.missing(peer.id), 1)), domains(&hosts))
+            Contenders::of(
+                members
+                    .iter()
+                    .map(|peer| (peer.id, self.missing(peer.id), 1)),
+                domains(&hosts),
+            )
         })
     }
 
@@ -103,21 +141,35 @@ impl Contest<'_, '_> {
         excludes: impl Fn(WorkloadId, WorkloadId) -> bool,
         domains: impl Fn(&Hosts) -> i128,
     ) -> Option<GroupBound> {
-        let rivals = candidates.filter(|peer| peer.id != self.own.id && excludes(self.own.id, peer.id));
+        let rivals =
+            candidates.filter(|peer| peer.id != self.own.id && excludes(self.own.id, peer.id));
         let mut rivals: Vec<_> = rivals.take(RIVALS_TRIED).collect();
         // Ties go by name, so that the order of the files has no say.
         rivals.order_by_cached_key(|peer| {
             let workload = &self.admitted(peer.id).workload;
             let name = (&workload.name, &workload.namespace, &workload.kind);
-            (peer.hosts.nodes.without(&self.own.hosts.nodes).len(), -self.replicas(peer.id), name)
+            (
+                peer.hosts.nodes.without(&self.own.hosts.nodes).len(),
+                -self.replicas(peer.id),
+                name,
+            )
         });
         let (mut members, mut hosts, mut needed) = (Vec::new(), Hosts::default(), 0);
         for peer in [self.own].into_iter().chain(rivals).take(CLIQUE_SIZE) {
             if members.iter().all(|member| excludes(*member, peer.id)) {
                 members.push(peer.id);
                 hosts.union_with(&peer.hosts);
-                needed += if excludes(peer.id, peer.id) { self.replicas(peer.id) } else { 1 };
-                let bound = self.bound(contention.clone(), members.iter().copied(), needed, domains(&hosts));
+                needed += if excludes(peer.id, peer.id) {
+                    self.replicas(peer.id)
+                } else {
+                    1
+                };
+                let bound = self.bound(
+                    contention.clone(),
+                    members.iter().copied(),
+                    needed,
+                    domains(&hosts),
+                );
                 if bound.is_some() {
                     return bound;
                 }
@@ -129,107 +181,197 @@ impl Contest<'_, '_> {
     /// The first of the peers that may repel the workload, or that it may repel.
     fn opponents(&self) -> Vec<&Peer> {
         let (pod, directory) = (self.replica(self.own.id), self.prover.directory);
-        let repelling = self.peers.repelling(pod).flat_map(|ids| ids.iter().take(RIVALS_TRIED));
+        let repelling = self
+            .peers
+            .repelling(pod)
+            .flat_map(|ids| ids.iter().take(RIVALS_TRIED));
         let mut ids: Vec<_> = repelling.map(|id| *id as WorkloadId).collect();
         for term in pod.terms(TermKind::RequiredAntiAffinity) {
             let targets = directory.targets(self.prover.context, std::slice::from_ref(term));
-            ids.extend(targets.iter().filter_map(|target| Some(self.peers.get(target.id)?.id)).take(RIVALS_TRIED));
+            ids.extend(
+                targets
+                    .iter()
+                    .filter_map(|target| Some(self.peers.get(target.id)?.id))
+                    .take(RIVALS_TRIED),
+            );
         }
         ids.order();
         ids.dedup();
-        ids.into_iter().filter(|id| *id != self.own.id).filter_map(|id| self.peers.get(id)).collect()
+        ids.into_iter()
+            .filter(|id| *id != self.own.id)
+            .filter_map(|id| self.peers.get(id))
+            .collect()
     }
 
     fn anti_affinity(&self) -> Option<GroupBound> {
-        let (context, pod, opponents) = (self.prover.context, self.replica(self.own.id), self.opponents());
-        let matches = |term: &Term, id| term.matches(self.replica(id), context.namespaces()).certain();
-        let against_it = opponents.iter().flat_map(|peer| self.replica(peer.id).terms(TermKind::RequiredAntiAffinity));
-        let against_it = against_it.filter(|term| matches(term, self.own.id)).take(CLIQUE_SIZE);
-        let mut keys: Vec<_> =
-            pod.terms(TermKind::RequiredAntiAffinity).chain(against_it).map(|term| &term.key).collect();
+        let (context, pod, opponents) = (
+            self.prover.context,
+            self.replica(self.own.id),
+            self.opponents(),
+        );
+        let matches = |term: &Term, id| {
+            term.matches(self.replica(id), context.namespaces())
+                .certain()
+        };
+        let against_it = opponents
+            .iter()
+            .flat_map(|peer| self.replica(peer.id).terms(TermKind::RequiredAntiAffinity));
+        let against_it = against_it
+            .filter(|term| matches(term, self.own.id))
+            .take(CLIQUE_SIZE);
+        let mut keys: Vec<_> = pod
+            .terms(TermKind::RequiredAntiAffinity)
+            .chain(against_it)
+            .map(|term| &term.key)
+            .collect();
         keys.order();
         keys.dedup();
         keys.into_iter().find_map(|key| {
-            let (topology, contention) = (context.nodes().topology(key), Contention::AntiAffinity(key.clone()));
+            let (topology, contention) = (
+                context.nodes().topology(key),
+                Contention::AntiAffinity(key.clone()),
+            );
             let admits = |peer: &&Peer| {
                 // Only by host name is it known how many domains a pool can add.
-                let gains_domains = if *key == HOSTNAME { peer.grows } else { !peer.hosts.pools.is_empty() };
-                !gains_domains && !self.admitted(peer.id).is_pinned() && peer.hosts.nodes.is_subset(topology.holders())
+                let gains_domains = if *key == HOSTNAME {
+                    peer.grows
+                } else {
+                    !peer.hosts.pools.is_empty()
+                };
+                !gains_domains
+                    && !self.admitted(peer.id).is_pinned()
+                    && peer.hosts.nodes.is_subset(topology.holders())
             };
             if !admits(&self.own) {
                 return None;
             }
-            let domains = |hosts: &Hosts| topology.domains_among(&hosts.nodes) as i128 + self.new_nodes(hosts);
+            let domains = |hosts: &Hosts| {
+                topology.domains_among(&hosts.nodes) as i128 + self.new_nodes(hosts)
+            };
             let forbids = |term: &Term, id| term.key == *key && matches(term, id);
             let under_one_term = |term: &Arc<Term>| {
-                let targets = self.prover.directory.targets(context, std::slice::from_ref(term));
+                let targets = self
+                    .prover
+                    .directory
+                    .targets(context, std::slice::from_ref(term));
                 let shares = |id: &WorkloadId| {
-                    self.admitted(*id).pod().terms(TermKind::RequiredAntiAffinity).any(|own| own == term)
+                    self.admitted(*id)
+                        .pod()
+                        .terms(TermKind::RequiredAntiAffinity)
+                        .any(|own| own == term)
                         && self.peers.get(*id).filter(admits).is_some()
                 };
-                let sharers = targets.iter().filter(|target| target.certain).map(|target| target.id).filter(shares);
-                let contenders = self.one_to_a_domain(ContendedResource::Domain(term.clone()), sharers, domains);
-                self.bound_of_contenders(contention.clone(), &contenders, 1).filter(|_| shares(&self.own.id))
+                let sharers = targets
+                    .iter()
+                    .filter(|target| target.certain)
+                    .map(|target| target.id)
+                    .filter(shares);
+                let contenders =
+                    self.one_to_a_domain(ContendedResource::Domain(term.clone()), sharers, domains);
+                self.bound_of_contenders(contention.clone(), &contenders, 1)
+                    .filter(|_| shares(&self.own.id))
             };
-            let repels =
-                |from, to| self.replica(from).terms(TermKind::RequiredAntiAffinity).any(|term| forbids(term, to));
+            let repels = |from, to| {
+                self.replica(from)
+                    .terms(TermKind::RequiredAntiAffinity)
+                    .any(|term| forbids(term, to))
+            };
             let excludes = |left, right| repels(left, right) || repels(right, left);
             (pod.terms(TermKind::RequiredAntiAffinity)
                 .filter(|term| forbids(term, self.own.id))
                 .find_map(under_one_term))
-            .or_else(|| self.clique(&contention, opponents.iter().copied().filter(admits), excludes, domains))
+            .or_else(|| {
+                self.clique(
+                    &contention,
+                    opponents.iter().copied().filter(admits),
+                    excludes,
+                    domains,
+                )
+            })
         })
     }
 
     fn ports(&self) -> Option<GroupBound> {
         let count = |hosts: &Hosts| hosts.nodes.len() as i128 + self.new_nodes(hosts);
         let fixed = || self.peers.list.iter().filter(|peer| !peer.grows);
-        self.replica(self.own.id).ports.iter().filter(|_| !self.own.grows).find_map(|port| {
-            let like_it = |id| self.replica(id).ports.iter().filter(|own| own.port == port.port);
-            let excludes = |left, right| like_it(left).any(|own| like_it(right).any(|theirs| own.clashes(theirs)));
-            let sharers = fixed().map(|peer| peer.id).filter(|id| self.replica(*id).ports.contains(port));
-            let contenders = self.one_to_a_domain(ContendedResource::Port(port.clone()), sharers, count);
-            let contention = Contention::Port(port.clone());
-            self.bound_of_contenders(contention.clone(), &contenders, 1)
-                .or_else(|| self.clique(&contention, fixed(), excludes, count))
-        })
+        self.replica(self.own.id)
+            .ports
+            .iter()
+            .filter(|_| !self.own.grows)
+            .find_map(|port| {
+                let like_it = |id| {
+                    self.replica(id)
+                        .ports
+                        .iter()
+                        .filter(|own| own.port == port.port)
+                };
+                let excludes = |left, right| {
+                    like_it(left).any(|own| like_it(right).any(|theirs| own.clashes(theirs)))
+                };
+                let sharers = fixed()
+                    .map(|peer| peer.id)
+                    .filter(|id| self.replica(*id).ports.contains(port));
+                let contenders =
+                    self.one_to_a_domain(ContendedResource::Port(port.clone()), sharers, count);
+                let contention = Contention::Port(port.clone());
+                self.bound_of_contenders(contention.clone(), &contenders, 1)
+                    .or_else(|| self.clique(&contention, fixed(), excludes, count))
+            })
     }
 
     fn volumes(&self) -> Option<GroupBound> {
         let admitted = self.goal.admitted;
-        let sole = admitted.storage.shared.iter().filter(|mount| mount.read_write_once_pod).find_map(|mount| {
-            let mounts_it = |id: &WorkloadId| {
-                self.replica(*id).namespace == admitted.pod().namespace
-                    && self.replica(*id).claims.contains(&mount.claim)
-            };
-            let members = self.peers.list.iter().map(|peer| peer.id).filter(mounts_it);
-            self.bound(
-                Contention::SoleClaim(mount.clone()),
-                members.clone(),
-                members.map(|id| self.replicas(id)).sum(),
-                1,
-            )
-        });
+        let sole = admitted
+            .storage
+            .shared
+            .iter()
+            .filter(|mount| mount.read_write_once_pod)
+            .find_map(|mount| {
+                let mounts_it = |id: &WorkloadId| {
+                    self.replica(*id).namespace == admitted.pod().namespace
+                        && self.replica(*id).claims.contains(&mount.claim)
+                };
+                let members = self.peers.list.iter().map(|peer| peer.id).filter(mounts_it);
+                self.bound(
+                    Contention::SoleClaim(mount.clone()),
+                    members.clone(),
+                    members.map(|id| self.replicas(id)).sum(),
+                    1,
+                )
+            });
         sole.or_else(|| {
-            volumes::choices(admitted.storage.kinds_of_replica(self.goal.want)).into_iter().find_map(
-                |(free, mount, _)| {
+            volumes::choices(admitted.storage.kinds_of_replica(self.goal.want))
+                .into_iter()
+                .find_map(|(free, mount, _)| {
                     let needs = |id: WorkloadId| {
-                        let choices =
-                            volumes::choices(self.admitted(id).storage.kinds_of_replica(self.replicas(id) as u64))
-                                .into_iter();
-                        let among_these = choices
-                            .filter(|(theirs, ..)| theirs.iter().all(|volume| free.binary_search(volume).is_ok()));
-                        among_these.map(|(.., needed)| i128::from(needed)).sum::<i128>()
+                        let choices = volumes::choices(
+                            self.admitted(id)
+                                .storage
+                                .kinds_of_replica(self.replicas(id) as u64),
+                        )
+                        .into_iter();
+                        let among_these = choices.filter(|(theirs, ..)| {
+                            theirs
+                                .iter()
+                                .all(|volume| free.binary_search(volume).is_ok())
+                        });
+                        among_these
+                            .map(|(.., needed)| i128::from(needed))
+                            .sum::<i128>()
                     };
-                    let members = self.peers.list.iter().map(|peer| peer.id).filter(|id| needs(*id) > 0);
+                    let members = self
+                        .peers
+                        .list
+                        .iter()
+                        .map(|peer| peer.id)
+                        .filter(|id| needs(*id) > 0);
                     self.bound(
                         Contention::FreeVolumes(mount.clone()),
                         members.clone(),
                         members.map(needs).sum(),
                         free.len() as i128,
                     )
-                },
-            )
+                })
         })
     }
 
@@ -239,42 +381,92 @@ impl Contest<'_, '_> {
         }
         let own = &self.own.hosts;
         let sets = self.peers.by_hosts.iter().map(|(hosts, _)| hosts);
-        let wider = sets.clone().filter(|hosts| *hosts != own && own.is_subset(hosts)).take(WIDER_SETS_TRIED);
+        let wider = sets
+            .clone()
+            .filter(|hosts| *hosts != own && own.is_subset(hosts))
+            .take(WIDER_SETS_TRIED);
         let mut all = Hosts::default();
         for hosts in sets.filter(|hosts| hosts.intersects(own)) {
             all.union_with(hosts);
         }
-        [own].into_iter().chain(wider).chain([&all]).find_map(|hosts| self.resources_on(hosts))
+        [own]
+            .into_iter()
+            .chain(wider)
+            .chain([&all])
+            .find_map(|hosts| self.resources_on(hosts))
     }
 
     /// Counts the workloads that can run only on these hosts.
     fn resources_on(&self, hosts: &Hosts) -> Option<GroupBound> {
-        self.replica(self.own.id).requests.iter().find_map(|(resource, own_size)| {
-            let (contenders, count) = (self.contenders_on(hosts, resource, None), hosts.nodes.len());
-            let in_total = Contention::Total { resource: resource.into(), nodes: count };
-            self.bound_of_contenders(in_total, &contenders, own_size).or_else(|| {
-                let sizes = contenders.sizes.iter().copied().filter(|size| *size <= own_size && resource != PODS);
-                sizes.take(WIDER_SETS_TRIED).find_map(|size| {
-                    let contention = Contention::LargePods { resource: resource.into(), size, nodes: count };
-                    self.bound_of_contenders(contention, &self.contenders_on(hosts, resource, Some(size)), 1)
-                })
+        self.replica(self.own.id)
+            .requests
+            .iter()
+            .find_map(|(resource, own_size)| {
+                let (contenders, count) =
+                    (self.contenders_on(hosts, resource, None), hosts.nodes.len());
+                let in_total = Contention::Total {
+                    resource: resource.into(),
+                    nodes: count,
+                };
+                self.bound_of_contenders(in_total, &contenders, own_size)
+                    .or_else(|| {
+                        let sizes = contenders
+                            .sizes
+                            .iter()
+                            .copied()
+                            .filter(|size| *size <= own_size && resource != PODS);
+                        sizes.take(WIDER_SETS_TRIED).find_map(|size| {
+                            let contention = Contention::LargePods {
+                                resource: resource.into(),
+                                size,
+                                nodes: count,
+                            };
+                            self.bound_of_contenders(
+                                contention,
+                                &self.contenders_on(hosts, resource, Some(size)),
+                                1,
+                            )
+                        })
+                    })
             })
-        })
     }
 
     /// With a `portion`, the pods that ask for at least that much, against the places that could hold one.
-    fn contenders_on(&self, hosts: &Hosts, resource: &str, portion: Option<i64>) -> Arc<Contenders> {
-        self.peers.contenders(ContendedResource::Resource(hosts.clone(), resource.into(), portion), || {
-            let (held, unit) = (self.prover.held(self.goal), portion.unwrap_or(1));
-            let confined = self.peers.by_hosts.iter().filter(|(own, _)| own.is_subset(hosts)).flat_map(|(_, ids)| ids);
-            let members = confined.filter_map(|id| {
-                let asked = self.admitted(*id).pod().requests.get(resource);
-                (asked >= unit).then_some((*id, self.missing(*id), if portion.is_some() { 1 } else { asked }))
-            });
-            let present = hosts.nodes.iter().map(|node_id| i128::from(held.free(node_id, resource).max(0) / unit));
-            let pools = hosts.pools.iter().map(|id| self.prover.context.world.supply.pool(*id));
-            let new = pools.map(|pool| i128::from(pool.portions(resource, unit)));
-            Contenders::of(members, present.chain(new).sum())
-        })
+    fn contenders_on(
+        &self,
+        hosts: &Hosts,
+        resource: &str,
+        portion: Option<i64>,
+    ) -> Arc<Contenders> {
+        self.peers.contenders(
+            ContendedResource::Resource(hosts.clone(), resource.into(), portion),
+            || {
+                let (held, unit) = (self.prover.held(self.goal), portion.unwrap_or(1));
+                let confined = self
+                    .peers
+                    .by_hosts
+                    .iter()
+                    .filter(|(own, _)| own.is_subset(hosts))
+                    .flat_map(|(_, ids)| ids);
+                let members = confined.filter_map(|id| {
+                    let asked = self.admitted(*id).pod().requests.get(resource);
+                    (asked >= unit).then_some((
+                        *id,
+                        self.missing(*id),
+                        if portion.is_some() { 1 } else { asked },
+                    ))
+                });
+                let present = hosts
+                    .nodes
+                    .iter()
+                    .map(|node_id| i128::from(held.free(node_id, resource).max(0) / unit));
+                let pools = hosts
+                    .pools
+                    .iter()
+                    .map(|id| self.prover.context.world.supply.pool(*id));
+                let new = pools.map(|pool| i128::from(pool.portions(resource, unit)));
+                Contenders::of(members, present.chain(new).sum())
+            },
+        )
     }
 }

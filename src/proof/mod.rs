@@ -73,16 +73,31 @@ impl<'a> Prover<'a> {
     pub fn new(simulation: &'a Simulation<'a>) -> Self {
         let (context, directory) = (simulation.state.context, simulation.state.directory);
         let workloads = &directory.workloads[simulation.state.unit.clone()];
-        let daemons =
-            workloads.iter().filter(|admitted| admitted.daemon_nodes.is_some()).map(|admitted| admitted.pod().priority);
-        let preemptors = simulation.state.preempted.iter().map(|(_, id)| &directory.workloads[*id]);
+        let daemons = workloads
+            .iter()
+            .filter(|admitted| admitted.daemon_nodes.is_some())
+            .map(|admitted| admitted.pod().priority);
+        let preemptors = simulation
+            .state
+            .preempted
+            .iter()
+            .map(|(_, id)| &directory.workloads[*id]);
         let mut prover = Self {
-            lowest_priority: daemons.chain(context.world.cluster.pods.lowest_priority()).min().unwrap_or(i64::MAX),
+            lowest_priority: daemons
+                .chain(context.world.cluster.pods.lowest_priority())
+                .min()
+                .unwrap_or(i64::MAX),
             doomed: Ids::default(),
             searched: Vec::new(),
             stranded: Ids::default(),
-            preempted_below: preemptors.map(|admitted| admitted.preempts_below).max().unwrap_or(i64::MIN),
-            any_stay: directory.applies.iter().any(|apply| apply.staying().next().is_some()),
+            preempted_below: preemptors
+                .map(|admitted| admitted.preempts_below)
+                .max()
+                .unwrap_or(i64::MIN),
+            any_stay: directory
+                .applies
+                .iter()
+                .any(|apply| apply.staying().next().is_some()),
             held: FxHashMap::default(),
             unsettled: OnceLock::new(),
             old_selves: OnceLock::new(),
@@ -93,9 +108,16 @@ impl<'a> Prover<'a> {
             directory,
             simulation,
         };
-        let floors = distinct(workloads.iter().map(|admitted| prover.floor(admitted)).chain([i64::MIN]));
-        prover.held =
-            floors.into_iter().flat_map(|floor| Held::ALL.map(|held| ((held, floor), OnceLock::new()))).collect();
+        let floors = distinct(
+            workloads
+                .iter()
+                .map(|admitted| prover.floor(admitted))
+                .chain([i64::MIN]),
+        );
+        prover.held = floors
+            .into_iter()
+            .flat_map(|floor| Held::ALL.map(|held| ((held, floor), OnceLock::new())))
+            .collect();
         prover.stranded = prover.find_stranded();
         prover
     }
@@ -137,11 +159,18 @@ impl<'a> Prover<'a> {
 
     /// Whether `goal.want` pods can run at once, counting those of its own that stay where they are.
     pub fn prove_counting_staying(&self, goal: &Goal) -> Option<Shortfall> {
-        let staying = if goal.only.is_some() { 0 } else { self.staying(goal.id, goal) };
+        let staying = if goal.only.is_some() {
+            0
+        } else {
+            self.staying(goal.id, goal)
+        };
         if staying >= goal.want {
             return None;
         }
-        let proof = self.prove(&Goal { want: goal.want - staying, ..*goal })?;
+        let proof = self.prove(&Goal {
+            want: goal.want - staying,
+            ..*goal
+        })?;
         let says_the_same = |afresh: &Shortfall| match (&afresh.cause, &proof.cause) {
             (Cause::Bound(afresh), Cause::Bound(rest)) => afresh.most == rest.most + staying,
             (Cause::Group(_), rest) => matches!(rest, Cause::Group(_)),
@@ -149,7 +178,10 @@ impl<'a> Prover<'a> {
             _ => staying == 0,
         };
         match self.prove_afresh(goal).filter(says_the_same) {
-            Some(afresh) => Some(Shortfall { assumption: proof.assumption.or(afresh.assumption), ..afresh }),
+            Some(afresh) => Some(Shortfall {
+                assumption: proof.assumption.or(afresh.assumption),
+                ..afresh
+            }),
             None => Some(Shortfall { staying, ..proof }),
         }
     }
@@ -170,29 +202,45 @@ impl<'a> Prover<'a> {
     }
 
     fn refute(&self, goal: &Goal) -> Option<Cause> {
-        let alone = nowhere::missing(goal.admitted).or_else(|| self.over_quota(goal)).or_else(|| self.bound(goal));
-        alone.or_else(|| goal.with_others.then(|| self.together(goal).map(Cause::Group)).flatten())
+        let alone = nowhere::missing(goal.admitted)
+            .or_else(|| self.over_quota(goal))
+            .or_else(|| self.bound(goal));
+        alone.or_else(|| {
+            goal.with_others
+                .then(|| self.together(goal).map(Cause::Group))
+                .flatten()
+        })
     }
 
     pub fn cannot_install_together(&self, id: WorkloadId) -> bool {
-        let goal = Goal { with_others: true, ..self.goal(id, 0) };
+        let goal = Goal {
+            with_others: true,
+            ..self.goal(id, 0)
+        };
         let want = self.missing(id, &goal);
         want > 0 && self.refute(&Goal { want, ..goal }).is_some()
     }
 
     /// The best account of why the pod of this ordinal got no node, where there is no proof that it cannot.
     pub fn excuse(&self, goal: &Goal, ordinal: u64) -> Option<Cause> {
-        let unavailable = goal.within(&goal.admitted.reachable).without(&goal.admitted.open);
+        let unavailable = goal
+            .within(&goal.admitted.reachable)
+            .without(&goal.admitted.open);
         if !unavailable.is_empty()
-            && self.refute(&goal.assuming(|assumed| assumed.transient = Transient::Counts)).is_some()
+            && self
+                .refute(&goal.assuming(|assumed| assumed.transient = Transient::Counts))
+                .is_some()
         {
             return Some(Cause::Unavailable(unavailable));
         }
         if let Some(pools) = self.pools_awaited(goal, ordinal) {
             return Some(Cause::AwaitsNodes(pools));
         }
-        let without_evictions = (goal.assumed.floor > goal.admitted.pod().priority.max(self.preempted_below))
-            .then(|| self.refute(&goal.assuming(|assumed| assumed.floor = i64::MIN)));
-        without_evictions.flatten().map(|cause| Cause::Preemption(Box::new(cause)))
+        let without_evictions = (goal.assumed.floor
+            > goal.admitted.pod().priority.max(self.preempted_below))
+        .then(|| self.refute(&goal.assuming(|assumed| assumed.floor = i64::MIN)));
+        without_evictions
+            .flatten()
+            .map(|cause| Cause::Preemption(Box::new(cause)))
     }
 }

@@ -8,25 +8,41 @@ use crate::scheduler::Transient;
 use crate::scheduler::{Binding, Mount, storage};
 use crate::simulation::{Context, Offer, pools_of};
 
-const CONTROL_PLANE: [&str; 2] = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
+const CONTROL_PLANE: [&str; 2] = [
+    "node-role.kubernetes.io/control-plane",
+    "node-role.kubernetes.io/master",
+];
 
 /// What the pod lacks before any node is looked at.
 pub fn missing(admitted: &AdmittedWorkload) -> Option<Cause> {
     admitted.refusal.clone().map(Cause::Refused).or_else(|| {
-        admitted.storage.mounts().find_map(|mount| match &mount.binding {
-            Binding::Missing { kind, name } => {
-                Some(Cause::MissingForVolume { source: mount.source, kind: *kind, name: name.clone() })
-            }
-            _ => None,
-        })
+        admitted
+            .storage
+            .mounts()
+            .find_map(|mount| match &mount.binding {
+                Binding::Missing { kind, name } => Some(Cause::MissingForVolume {
+                    source: mount.source,
+                    kind: *kind,
+                    name: name.clone(),
+                }),
+                _ => None,
+            })
     })
 }
 
 /// For labels and taints alone.
 pub fn unselected_or_tainted(context: Context, goal: &Goal) -> Option<Cause> {
     let admitted = goal.admitted;
-    let (selected, offers) = (goal.within(&admitted.selected), goal.selected_offers(context));
-    if admitted.is_pinned() && context.nodes().named(&admitted.workload.spec.node_name).is_none() {
+    let (selected, offers) = (
+        goal.within(&admitted.selected),
+        goal.selected_offers(context),
+    );
+    if admitted.is_pinned()
+        && context
+            .nodes()
+            .named(&admitted.workload.spec.node_name)
+            .is_none()
+    {
         return Some(Cause::NoSuchNode);
     }
     if selected.is_empty() && offers.is_empty() {
@@ -37,20 +53,30 @@ pub fn unselected_or_tainted(context: Context, goal: &Goal) -> Option<Cause> {
     {
         return None;
     }
-    let has_untolerated_taint = selected.iter().flat_map(|node_id| &context.nodes().get(node_id).taints).any(|taint| {
-        admitted.minds(taint, Transient::Overlooked) && !taint.tolerated_by(&admitted.tolerations).possible()
-    });
+    let has_untolerated_taint = selected
+        .iter()
+        .flat_map(|node_id| &context.nodes().get(node_id).taints)
+        .any(|taint| {
+            admitted.minds(taint, Transient::Overlooked)
+                && !taint.tolerated_by(&admitted.tolerations).possible()
+        });
     if admitted.is_pinned() && !has_untolerated_taint {
         return Some(Cause::WrongSystem);
     }
     let usable = admitted.usable(context, &selected);
-    Some(Cause::Untolerated { nodes: if usable.is_empty() { selected } else { usable }, pools: pools_of(&offers) })
+    Some(Cause::Untolerated {
+        nodes: if usable.is_empty() { selected } else { usable },
+        pools: pools_of(&offers),
+    })
 }
 
 /// Called when no node is reachable and no pool makes an offer.
 pub fn cause(context: Context, goal: &Goal) -> Cause {
     if let Some(outage) = &context.world.cluster.outage {
-        let down = goal.admitted.usable(context, &goal.within(&goal.admitted.selected)).and(&outage.nodes);
+        let down = goal
+            .admitted
+            .usable(context, &goal.within(&goal.admitted.selected))
+            .and(&outage.nodes);
         if !down.is_empty() {
             return Cause::NodesDown(down);
         }
@@ -61,19 +87,38 @@ pub fn cause(context: Context, goal: &Goal) -> Cause {
     let (admitted, nodes) = (goal.admitted, context.nodes());
     let would_do = admitted.usable(context, &goal.within(&admitted.selected));
     let offers = goal.selected_offers(context);
-    let pools = pools_of(offers.iter().filter(|offer| !admitted.usable_offers((*offer).clone()).is_empty()));
+    let pools = pools_of(
+        offers
+            .iter()
+            .filter(|offer| !admitted.usable_offers((*offer).clone()).is_empty()),
+    );
     // Nobody is helped by the advice to move to the control plane.
-    let workers = CONTROL_PLANE.iter().fold(would_do, |kept, key| kept.without(nodes.topology(key).holders()));
+    let workers = CONTROL_PLANE.iter().fold(would_do, |kept, key| {
+        kept.without(nodes.topology(key).holders())
+    });
     if !workers.is_empty() || !pools.is_empty() {
-        return Cause::Untolerated { nodes: workers, pools };
+        return Cause::Untolerated {
+            nodes: workers,
+            pools,
+        };
     }
     let mut left = goal.within(&admitted.tolerated(context.cluster(), Transient::Overlooked));
-    let offers: Vec<_> = offers.into_iter().filter(|offer| admitted.tolerates_offer(offer)).collect();
+    let offers: Vec<_> = offers
+        .into_iter()
+        .filter(|offer| admitted.tolerates_offer(offer))
+        .collect();
     for key in admitted.replica.required_keys() {
         let among = left.len();
         left.intersect_with(nodes.topology(key).holders());
-        if left.is_empty() && !offers.iter().any(|offer| offer.values(key).may_be_present()) {
-            return Cause::MissingKey { key: key.clone(), among };
+        if left.is_empty()
+            && !offers
+                .iter()
+                .any(|offer| offer.values(key).may_be_present())
+        {
+            return Cause::MissingKey {
+                key: key.clone(),
+                among,
+            };
         }
     }
     let requests = &admitted.pod().requests;
@@ -82,7 +127,9 @@ pub fn cause(context: Context, goal: &Goal) -> Cause {
     if fits_no_node && !full.is_empty() {
         return Cause::PoolsFull(full);
     }
-    if fits_no_node && !offers.iter().any(|offer| offer.could_hold(requests)) || admitted.storage.is_empty() {
+    if fits_no_node && !offers.iter().any(|offer| offer.could_hold(requests))
+        || admitted.storage.is_empty()
+    {
         return too_large(context, admitted, &left, &offers);
     }
     let mut reaching = left.clone();
@@ -90,8 +137,17 @@ pub fn cause(context: Context, goal: &Goal) -> Cause {
     if !reaching.is_empty() {
         return too_large(context, admitted, &reaching, &[]);
     }
-    let mounts: Vec<Mount> = admitted.storage.shared.iter().chain(admitted.storage.own(0)).cloned().collect();
-    Cause::VolumesOutOfReach { mounts: out_of_reach(mounts, &left), among: left.len() }
+    let mounts: Vec<Mount> = admitted
+        .storage
+        .shared
+        .iter()
+        .chain(admitted.storage.own(0))
+        .cloned()
+        .collect();
+    Cause::VolumesOutOfReach {
+        mounts: out_of_reach(mounts, &left),
+        among: left.len(),
+    }
 }
 
 /// The fewest of the mounts that leave none of the nodes.
@@ -112,29 +168,55 @@ enum EmptyNode<'a> {
     New(&'a Offer),
 }
 
-fn too_large(context: Context, admitted: &AdmittedWorkload, nodes: &NodeSet, offers: &[Offer]) -> Cause {
+fn too_large(
+    context: Context,
+    admitted: &AdmittedWorkload,
+    nodes: &NodeSet,
+    offers: &[Offer],
+) -> Cause {
     let requests = &admitted.pod().requests;
-    let all = || nodes.iter().map(EmptyNode::Present).chain(offers.iter().map(EmptyNode::New));
+    let all = || {
+        nodes
+            .iter()
+            .map(EmptyNode::Present)
+            .chain(offers.iter().map(EmptyNode::New))
+    };
     let free = |node: EmptyNode, resource: &str| match node {
         EmptyNode::Present(node_id) => context.nodes().allocatable()[node_id].get(resource),
         EmptyNode::New(offer) => offer.free(resource),
     };
     let largest = |resource: &str| all().map(|node| free(node, resource)).max().unwrap_or(0);
     let among = nodes.len();
-    if let Some((resource, most)) =
-        requests.iter().map(|(name, _)| (name, largest(name))).find(|(name, most)| requests.get(name) > *most)
+    if let Some((resource, most)) = requests
+        .iter()
+        .map(|(name, _)| (name, largest(name)))
+        .find(|(name, most)| requests.get(name) > *most)
     {
-        return Cause::TooLarge { resource: resource.into(), largest: most, among, jointly: false };
+        return Cause::TooLarge {
+            resource: resource.into(),
+            largest: most,
+            among,
+            jointly: false,
+        };
     }
     // Each request fits somewhere: name the one that fails where the scarcest fits.
-    let fitting = |(name, units): &(&str, i64)| all().filter(|node| free(*node, name) >= *units).count();
+    let fitting =
+        |(name, units): &(&str, i64)| all().filter(|node| free(*node, name) >= *units).count();
     let (scarcest, units) = requests.iter().min_by_key(fitting).unwrap_or((CPU, 0));
     let near = || all().filter(|node| free(*node, scarcest) >= units);
     let lacking = requests
         .iter()
         .find(|(name, units)| near().any(|node| free(node, name) < *units))
         .map_or(MEMORY, |(name, _)| name);
-    let most =
-        near().map(|node| free(node, lacking)).filter(|offered| *offered < requests.get(lacking)).max().unwrap_or(0);
-    Cause::TooLarge { resource: lacking.into(), largest: most, among, jointly: true }
+    let most = near()
+        .map(|node| free(node, lacking))
+        .filter(|offered| *offered < requests.get(lacking))
+        .max()
+        .unwrap_or(0);
+    Cause::TooLarge {
+        resource: lacking.into(),
+        largest: most,
+        among,
+        jointly: true,
+    }
 }

@@ -85,9 +85,14 @@ pub struct Contenders {
 impl Contenders {
     /// Each member comes with its replicas and what one of them takes.
     pub fn of(members: impl Iterator<Item = (WorkloadId, u64, i64)>, available: i128) -> Self {
-        let mut contenders = Self { available, ..Self::default() };
+        let mut contenders = Self {
+            available,
+            ..Self::default()
+        };
         for (id, replicas, size) in members {
-            contenders.first.extend((contenders.members <= GroupBound::RIVALS_NAMED).then_some(id));
+            contenders
+                .first
+                .extend((contenders.members <= GroupBound::RIVALS_NAMED).then_some(id));
             contenders.members += 1;
             contenders.needed += i128::from(replicas) * i128::from(size);
             contenders.sizes.push(size);
@@ -104,10 +109,17 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Peers {
     pub fn get(&self, id: WorkloadId) -> Option<&Peer> {
-        self.list.binary_search_by_key(&id, |peer| peer.id).ok().map(|index| &self.list[index])
+        self.list
+            .binary_search_by_key(&id, |peer| peer.id)
+            .ok()
+            .map(|index| &self.list[index])
     }
 
-    pub fn contenders(&self, contended: ContendedResource, count: impl FnOnce() -> Contenders) -> Arc<Contenders> {
+    pub fn contenders(
+        &self,
+        contended: ContendedResource,
+        count: impl FnOnce() -> Contenders,
+    ) -> Arc<Contenders> {
         let known = lock(&self.contenders).get(&contended).cloned();
         known.unwrap_or_else(|| {
             let contenders = Arc::new(count());
@@ -118,15 +130,27 @@ impl Peers {
 
     /// For each label of the pod, the peers whose anti-affinity may match it.
     pub fn repelling<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a [u32]> {
-        let keys = pod.labels.iter().map(|(key, value)| Key::label(key, value)).chain([Key::namespace("")]);
+        let keys = pod
+            .labels
+            .iter()
+            .map(|(key, value)| Key::label(key, value))
+            .chain([Key::namespace("")]);
         keys.map(|key| self.repelling.get(key))
     }
 
     fn add(&mut self, peer: Peer, pod: &Pod) {
-        for selector in pod.terms(TermKind::RequiredAntiAffinity).filter_map(|term| term.selector.as_ref()) {
-            let demanded = selector.0.iter().filter(|own| own.operator == Operator::In && own.values.len() == 1);
+        for selector in pod
+            .terms(TermKind::RequiredAntiAffinity)
+            .filter_map(|term| term.selector.as_ref())
+        {
+            let demanded = selector
+                .0
+                .iter()
+                .filter(|own| own.operator == Operator::In && own.values.len() == 1);
             let keys = demanded.map(|own| Key::label(&own.key, &own.values[0]));
-            let rarest = keys.min_by_key(|key| self.repelling.get(*key).len()).unwrap_or(Key::namespace(""));
+            let rarest = keys
+                .min_by_key(|key| self.repelling.get(*key).len())
+                .unwrap_or(Key::namespace(""));
             self.repelling.insert([rarest], peer.id as u32);
         }
         self.list.push(peer);
@@ -144,9 +168,12 @@ impl Prover<'_> {
     /// Whether the workload must run in full at the same time as the one in question, and can evict no more than it.
     pub(super) fn must_run_beside(&self, id: WorkloadId, goal: &Goal) -> bool {
         let admitted = &self.directory.workloads[id];
-        let is_certain =
-            admitted.takes_part() && self.assumption_about(admitted).is_none() && !admitted.runtime_class_unknown;
-        let lasts = !admitted.workload.is_batch() && admitted.daemon_nodes.is_none() && !self.doomed.contains(&id);
+        let is_certain = admitted.takes_part()
+            && self.assumption_about(admitted).is_none()
+            && !admitted.runtime_class_unknown;
+        let lasts = !admitted.workload.is_batch()
+            && admitted.daemon_nodes.is_none()
+            && !self.doomed.contains(&id);
         self.simulation.state.unit.contains(&id)
             && is_certain
             && lasts
@@ -155,9 +182,18 @@ impl Prover<'_> {
     }
 
     pub(super) fn with_peers<T>(&self, goal: &Goal, look: impl FnOnce(&Peers) -> T) -> T {
-        let held = if let RunningPods::Held(held) = goal.assumed.running { Some(held) } else { None };
+        let held = if let RunningPods::Held(held) = goal.assumed.running {
+            Some(held)
+        } else {
+            None
+        };
         let cell = lock(&self.peers.0)
-            .entry((goal.assumed.growth, goal.assumed.floor, goal.assumed.transient, held))
+            .entry((
+                goal.assumed.growth,
+                goal.assumed.floor,
+                goal.assumed.transient,
+                held,
+            ))
             .or_default()
             .clone();
         look(cell.get_or_init(|| self.find_peers(goal)))
@@ -171,27 +207,44 @@ impl Prover<'_> {
             replica: &admitted.replica,
             want: 1,
             with_others: false,
-            ..goal.assuming(|assumed| (assumed.trusts_absence, assumed.old_pods_linger) = (self.trusts_absence(), true))
+            ..goal.assuming(|assumed| {
+                (assumed.trusts_absence, assumed.old_pods_linger) = (self.trusts_absence(), true)
+            })
         };
         // Counting a node that it cannot use only weakens a proof.
-        if alone.offers(self.context).is_empty() && Capacity::fits_on_a_sample(self, &alone) == Some(Sample::AllWouldDo)
+        if alone.offers(self.context).is_empty()
+            && Capacity::fits_on_a_sample(self, &alone) == Some(Sample::AllWouldDo)
         {
-            let grows = !admitted.growing(self.context, goal.assumed.growth).is_empty();
+            let grows = !admitted
+                .growing(self.context, goal.assumed.growth)
+                .is_empty();
             return Some(Peer {
                 id,
-                hosts: Hosts { nodes: admitted.reachable.clone(), pools: BTreeSet::new() },
+                hosts: Hosts {
+                    nodes: admitted.reachable.clone(),
+                    pools: BTreeSet::new(),
+                },
                 grows,
             });
         }
         let sites = Capacity::narrow(self, &alone).ok()?;
-        let mut peer = Peer { id, hosts: Hosts { nodes: sites.nodes_left(), pools: BTreeSet::new() }, grows: false };
+        let mut peer = Peer {
+            id,
+            hosts: Hosts {
+                nodes: sites.nodes_left(),
+                pools: BTreeSet::new(),
+            },
+            grows: false,
+        };
         for host in sites.future() {
             match host {
                 Host::Node(node_id) | Host::Like(node_id) => {
                     peer.hosts.nodes.insert(*node_id);
                     peer.grows = true;
                 }
-                Host::Pool(host) if host.offer.pool.is_limited() => drop(peer.hosts.pools.insert(host.offer.status.id)),
+                Host::Pool(host) if host.offer.pool.is_limited() => {
+                    drop(peer.hosts.pools.insert(host.offer.status.id))
+                }
                 Host::Pool(_) => return None,
             }
         }
@@ -200,7 +253,12 @@ impl Prover<'_> {
 
     fn find_peers(&self, goal: &Goal) -> Peers {
         let mut peers = Peers::default();
-        let ids = self.simulation.state.unit.clone().filter(|id| self.must_run_beside(*id, goal));
+        let ids = self
+            .simulation
+            .state
+            .unit
+            .clone()
+            .filter(|id| self.must_run_beside(*id, goal));
         for peer in ids.filter_map(|id| self.peer(id, goal)) {
             let pod = self.directory.workloads[peer.id].pod();
             peers.add(peer, pod);

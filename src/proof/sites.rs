@@ -54,7 +54,11 @@ impl Site {
     }
 
     pub fn node(&self) -> Option<NodeId> {
-        if let Host::Node(node_id) = self.host { Some(node_id) } else { None }
+        if let Host::Node(node_id) = self.host {
+            Some(node_id)
+        } else {
+            None
+        }
     }
 }
 
@@ -77,27 +81,52 @@ fn sum(amounts: impl Iterator<Item = u64>) -> u64 {
 
 impl<'a> Sites<'a> {
     /// A pool becomes one site for each combination of the values that it allows for `keys`.
-    pub fn new(nodes: &'a Nodes, present: &NodeSet, growing: &NodeSet, offers: &[Offer], keys: &[&Str]) -> Self {
-        let site = |host, hosts| Site { host, each: UNLIMITED, hosts };
-        let mut list: Vec<_> = present.iter().map(|node_id| site(Host::Node(node_id), 1)).collect();
-        list.extend(growing.iter().map(|node_id| site(Host::Like(node_id), UNLIMITED)));
+    pub fn new(
+        nodes: &'a Nodes,
+        present: &NodeSet,
+        growing: &NodeSet,
+        offers: &[Offer],
+        keys: &[&Str],
+    ) -> Self {
+        let site = |host, hosts| Site {
+            host,
+            each: UNLIMITED,
+            hosts,
+        };
+        let mut list: Vec<_> = present
+            .iter()
+            .map(|node_id| site(Host::Node(node_id), 1))
+            .collect();
+        list.extend(
+            growing
+                .iter()
+                .map(|node_id| site(Host::Like(node_id), UNLIMITED)),
+        );
         let mut new_values = Vec::new();
         for offer in offers {
             for domains in combinations(nodes, offer, keys, &mut new_values) {
-                let host = PoolHost { offer: offer.clone(), domains };
+                let host = PoolHost {
+                    offer: offer.clone(),
+                    domains,
+                };
                 list.push(site(Host::Pool(Box::new(host)), offer.status.nodes_left));
             }
         }
-        Self { nodes, list, partitions: Vec::new(), pool_caps: BTreeMap::new() }
+        Self {
+            nodes,
+            list,
+            partitions: Vec::new(),
+            pool_caps: BTreeMap::new(),
+        }
     }
 
     pub fn site_domain(&self, key: &str) -> Vec<SiteDomain> {
         let topology = self.nodes.topology(key);
         let of_site = |site: &Site| match &site.host {
             Host::Like(_) if key == HOSTNAME => SiteDomain::Anywhere,
-            Host::Node(node_id) | Host::Like(node_id) => {
-                topology.domain_of(*node_id).map_or(SiteDomain::Outside, SiteDomain::In)
-            }
+            Host::Node(node_id) | Host::Like(node_id) => topology
+                .domain_of(*node_id)
+                .map_or(SiteDomain::Outside, SiteDomain::In),
             Host::Pool(pool) => {
                 let fixed = pool.domains.iter().find(|(own, _)| own == key);
                 fixed.map_or(SiteDomain::Anywhere, |(_, site_domain)| *site_domain)
@@ -173,14 +202,22 @@ impl<'a> Sites<'a> {
             let (mut capped, mut free) = (BTreeMap::new(), 0_u64);
             for index in chosen.clone() {
                 let total = match partition.site_domain[index] {
-                    SiteDomain::In(domain) if partition.caps.contains_key(&domain) => capped.entry(domain).or_insert(0),
+                    SiteDomain::In(domain) if partition.caps.contains_key(&domain) => {
+                        capped.entry(domain).or_insert(0)
+                    }
                     _ => &mut free,
                 };
                 *total = total.saturating_add(self.list[index].capacity());
             }
-            sum(capped.into_iter().map(|(domain, total)| total.min(partition.caps[&domain]))).saturating_add(free)
+            sum(capped
+                .into_iter()
+                .map(|(domain, total)| total.min(partition.caps[&domain])))
+            .saturating_add(free)
         };
-        self.partitions.iter().map(within).fold(self.most_within_pools(chosen.clone()), u64::min)
+        self.partitions
+            .iter()
+            .map(within)
+            .fold(self.most_within_pools(chosen.clone()), u64::min)
     }
 
     /// The sites of one pool share the nodes that it may still make.
@@ -194,7 +231,9 @@ impl<'a> Sites<'a> {
                 others = others.saturating_add(site.capacity());
             }
         }
-        let capped = by_pool.into_iter().map(|(id, most)| self.pool_caps.get(&id).map_or(most, |cap| most.min(*cap)));
+        let capped = by_pool
+            .into_iter()
+            .map(|(id, most)| self.pool_caps.get(&id).map_or(most, |cap| most.min(*cap)));
         sum(capped).saturating_add(others)
     }
 
@@ -204,21 +243,35 @@ impl<'a> Sites<'a> {
 
     /// The present nodes that can still take a replica.
     pub fn nodes_left(&self) -> NodeSet {
-        self.list.iter().filter(|site| site.each > 0).filter_map(Site::node).collect()
+        self.list
+            .iter()
+            .filter(|site| site.each > 0)
+            .filter_map(Site::node)
+            .collect()
     }
 
     /// The sites to come that can take a replica.
     pub fn future(&self) -> impl Iterator<Item = &Host> {
-        self.list.iter().filter(|site| site.capacity() > 0 && site.node().is_none()).map(|site| &site.host)
+        self.list
+            .iter()
+            .filter(|site| site.capacity() > 0 && site.node().is_none())
+            .map(|site| &site.host)
     }
 }
 
 /// Each way in which the offer's nodes could lie under the keys. `new_values` numbers the domains that no node is in.
-fn combinations(nodes: &Nodes, offer: &Offer, keys: &[&Str], new_values: &mut Vec<Str>) -> Vec<Vec<(Str, SiteDomain)>> {
+fn combinations(
+    nodes: &Nodes,
+    offer: &Offer,
+    keys: &[&Str],
+    new_values: &mut Vec<Str>,
+) -> Vec<Vec<(Str, SiteDomain)>> {
     let mut combinations = vec![Vec::new()];
     for key in keys {
         let (values, topology) = (offer.values(key), nodes.topology(key));
-        let Some(listed) = values.listed() else { continue };
+        let Some(listed) = values.listed() else {
+            continue;
+        };
         if listed.len() * combinations.len() > MOST_COMBINATIONS {
             continue;
         }
@@ -234,15 +287,22 @@ fn combinations(nodes: &Nodes, offer: &Offer, keys: &[&Str], new_values: &mut Ve
             options.push(SiteDomain::Outside);
         }
         for known in std::mem::take(&mut combinations) {
-            combinations.extend(options.iter().map(|option| [&known[..], &[((*key).clone(), *option)]].concat()));
+            combinations.extend(
+                options
+                    .iter()
+                    .map(|option| [&known[..], &[((*key).clone(), *option)]].concat()),
+            );
         }
     }
     combinations
 }
 
 fn position(values: &mut Vec<Str>, value: &Str) -> usize {
-    values.iter().position(|own| own == value).unwrap_or_else(|| {
-        values.push(value.clone());
-        values.len() - 1
-    })
+    values
+        .iter()
+        .position(|own| own == value)
+        .unwrap_or_else(|| {
+            values.push(value.clone());
+            values.len() - 1
+        })
 }

@@ -11,7 +11,8 @@ use crate::parallel;
 use crate::scheduler::{AdmittedWorkload, CycleTrace, Refusal};
 use crate::simulation::controllers::job::Timing;
 use crate::simulation::{
-    Context, Directory, NextUpdateStall, Order, Setback, Simulation, State, Template, WorkloadId, World, rollout,
+    Context, Directory, NextUpdateStall, Order, Setback, Simulation, State, Template, WorkloadId,
+    World, rollout,
 };
 
 /// A DaemonSet's failures are alike, so a few nodes are enough to find a proof.
@@ -50,12 +51,21 @@ pub fn verdicts(world: &World, directory: &Directory) -> Vec<Verdict> {
         end += unit.workloads.len();
         end - unit.workloads.len()..end
     });
-    let units = units.enumerate().filter(|(_, workloads)| !workloads.is_empty());
-    parallel::flat_map(units, |(unit, workloads)| of_unit(world.unit(unit), directory, workloads, &[]))
+    let units = units
+        .enumerate()
+        .filter(|(_, workloads)| !workloads.is_empty());
+    parallel::flat_map(units, |(unit, workloads)| {
+        of_unit(world.unit(unit), directory, workloads, &[])
+    })
 }
 
 /// The workloads that are `set_aside` get their turns last.
-fn of_unit(context: Context, directory: &Directory, unit: Range<WorkloadId>, set_aside: &[WorkloadId]) -> Vec<Verdict> {
+fn of_unit(
+    context: Context,
+    directory: &Directory,
+    unit: Range<WorkloadId>,
+    set_aside: &[WorkloadId],
+) -> Vec<Verdict> {
     let order = || Order::of(context, directory, unit.clone(), set_aside);
     // The scheduler is about to need the index of images, and the other cores are idle.
     let (order, _) = rayon::join(order, || context.world.images());
@@ -63,25 +73,48 @@ fn of_unit(context: Context, directory: &Directory, unit: Range<WorkloadId>, set
     let stalls = simulation.roll_all();
     let state = &simulation.state;
     let mut prover = Prover::new(&simulation);
-    let mut verdicts = parallel::map(unit.clone(), |id| Judge { prover: &prover, id }.alone());
+    let mut verdicts = parallel::map(unit.clone(), |id| {
+        Judge {
+            prover: &prover,
+            id,
+        }
+        .alone()
+    });
     let is_doomed = |id: &WorkloadId| verdicts[id - unit.start].shortfall.is_some();
-    let is_left_out = |id: &WorkloadId| !is_doomed(id) && state.admitted(*id).takes_part() && !state.is_complete(*id);
+    let is_left_out = |id: &WorkloadId| {
+        !is_doomed(id) && state.admitted(*id).takes_part() && !state.is_complete(*id)
+    };
     let took_room = |id: &WorkloadId| {
         state.admitted(*id).daemon_nodes.is_none()
-            && state.roster(*id).new.iter().any(|member| member.pod.running().is_none())
+            && state
+                .roster(*id)
+                .new
+                .iter()
+                .any(|member| member.pod.running().is_none())
     };
     let crowding: Vec<_> = unit.clone().filter(is_doomed).filter(took_room).collect();
     // One cause gives one finding: what cannot run anyway must not crowd out the rest.
     if set_aside.is_empty() && !crowding.is_empty() && unit.clone().any(|id| is_left_out(&id)) {
         return of_unit(context, directory, unit, &crowding);
     }
-    let in_doubt = simulation.order.turns.iter().filter(|id| is_left_out(id) || stalls[**id - unit.start].is_some());
+    let in_doubt = simulation
+        .order
+        .turns
+        .iter()
+        .filter(|id| is_left_out(id) || stalls[**id - unit.start].is_some());
     let searched: Vec<_> = in_doubt.take(SEARCHES).copied().collect();
     prover.doomed = unit.clone().filter(is_doomed).collect();
     prover.searched = searched;
-    parallel::map(verdicts.iter_mut().zip(stalls).enumerate(), |(index, (verdict, stall))| {
-        Judge { prover: &prover, id: unit.start + index }.finish(verdict, stall);
-    });
+    parallel::map(
+        verdicts.iter_mut().zip(stalls).enumerate(),
+        |(index, (verdict, stall))| {
+            Judge {
+                prover: &prover,
+                id: unit.start + index,
+            }
+            .finish(verdict, stall);
+        },
+    );
     drop(prover);
     if let Some((id, shortfall)) = stuck::close_call(&simulation) {
         let verdict = &mut verdicts[id - unit.start];
@@ -108,10 +141,17 @@ fn record(simulation: Simulation, verdicts: &mut [Verdict]) {
     for ((id, verdict), run) in state.unit.clone().zip(verdicts).zip(runs) {
         let (roster, admitted) = (state.roster(id), state.admitted(id));
         // A DaemonSet's old pod beside its new one, or a Deployment's beyond its replicas, is no further replica.
-        let old =
-            roster.old.iter().filter(|member| admitted.daemon_nodes.is_none() || !roster.new.contains(member.ordinal));
-        let members = roster.new.iter().chain(old).take(admitted.replicas.try_into().unwrap_or(usize::MAX));
-        verdict.placed = members.map(|member| (member.node_id, member.turn)).collect();
+        let old = roster.old.iter().filter(|member| {
+            admitted.daemon_nodes.is_none() || !roster.new.contains(member.ordinal)
+        });
+        let members = roster
+            .new
+            .iter()
+            .chain(old)
+            .take(admitted.replicas.try_into().unwrap_or(usize::MAX));
+        verdict.placed = members
+            .map(|member| (member.node_id, member.turn))
+            .collect();
         verdict.updated = roster.new.len();
         verdict.trace = run.trace.or(verdict.trace.take());
     }
@@ -142,18 +182,40 @@ impl<'a> Judge<'_, 'a> {
 
     fn goal(&self) -> Goal<'_> {
         let admitted = self.admitted();
-        self.prover.goal(self.id, if self.runs_in_waves() { 1 } else { admitted.replicas })
+        self.prover.goal(
+            self.id,
+            if self.runs_in_waves() {
+                1
+            } else {
+                admitted.replicas
+            },
+        )
     }
 
     fn on_node(&self, node_id: NodeId) -> Goal<'_> {
-        Goal { only: Some(node_id), ..self.prover.goal(self.id, 1) }
+        Goal {
+            only: Some(node_id),
+            ..self.prover.goal(self.id, 1)
+        }
     }
 
     /// A DaemonSet's nodes that lack a new pod, first the one where the simulation failed.
     fn uncovered(&self) -> impl Iterator<Item = NodeId> {
-        let tried = if self.admitted().daemon_nodes.is_some() { DAEMON_NODES_TRIED } else { 0 };
-        let failed = self.simulation().run(self.id).setback.iter().map(|(ordinal, _)| *ordinal);
-        failed.chain(self.state().missing(self.id)).take(tried).map(|ordinal| ordinal as NodeId)
+        let tried = if self.admitted().daemon_nodes.is_some() {
+            DAEMON_NODES_TRIED
+        } else {
+            0
+        };
+        let failed = self
+            .simulation()
+            .run(self.id)
+            .setback
+            .iter()
+            .map(|(ordinal, _)| *ordinal);
+        failed
+            .chain(self.state().missing(self.id))
+            .take(tried)
+            .map(|ordinal| ordinal as NodeId)
     }
 
     /// The proofs that need no other workload of the unit.
@@ -168,19 +230,27 @@ impl<'a> Judge<'_, 'a> {
         } else if self.state().is_complete(self.id) {
             verdict.shortfall = self.irreplaceable().map(Box::new);
         } else if admitted.daemon_nodes.is_some() {
-            let mut proofs =
-                self.uncovered().filter_map(|node_id| Some((node_id, self.prover.prove(&self.on_node(node_id))?)));
-            (verdict.node, verdict.shortfall) =
-                proofs.next().map(|(node_id, proof)| (node_id, Box::new(proof))).unzip();
+            let mut proofs = self
+                .uncovered()
+                .filter_map(|node_id| Some((node_id, self.prover.prove(&self.on_node(node_id))?)));
+            (verdict.node, verdict.shortfall) = proofs
+                .next()
+                .map(|(node_id, proof)| (node_id, Box::new(proof)))
+                .unzip();
         } else {
-            verdict.shortfall = self.prover.prove_counting_staying(&self.goal()).map(Box::new);
+            verdict.shortfall = self
+                .prover
+                .prove_counting_staying(&self.goal())
+                .map(Box::new);
         }
         verdict
     }
 
     fn makes_no_pods(&self) -> bool {
         let admitted = self.admitted();
-        admitted.is_idle() || admitted.replicas == 0 || self.simulation().order.timing(admitted) == Timing::Never
+        admitted.is_idle()
+            || admitted.replicas == 0
+            || self.simulation().order.timing(admitted) == Timing::Never
     }
 
     /// Its pods run, and the cluster or the manifest has since changed so that no other could.
@@ -190,7 +260,10 @@ impl<'a> Judge<'_, 'a> {
         if has_a_node && nowhere::missing(admitted).is_none() {
             return None;
         }
-        let afresh = self.prover.goal(self.id, 1).assuming(|assumed| assumed.running = RunningPods::Held(Held::Afresh));
+        let afresh = self
+            .prover
+            .goal(self.id, 1)
+            .assuming(|assumed| assumed.running = RunningPods::Held(Held::Afresh));
         self.prover.prove(&afresh)
     }
 
@@ -201,7 +274,8 @@ impl<'a> Judge<'_, 'a> {
             if !admitted.takes_part() {
                 verdict.trace = Some(self.simulation().trace(self.id));
             }
-            if !is_complete && state.roster(self.id).bound() > 0 && admitted.daemon_nodes.is_none() {
+            if !is_complete && state.roster(self.id).bound() > 0 && admitted.daemon_nodes.is_none()
+            {
                 verdict.left_out = Some(self.simulation().trace(self.id));
             }
         }
@@ -214,7 +288,8 @@ impl<'a> Judge<'_, 'a> {
         }
         for shortfall in verdict.shortfall.iter_mut().chain(&mut verdict.next_update) {
             if shortfall.assumption.is_none() && self.rests_on_its_name(&shortfall.cause) {
-                (shortfall.assumption, shortfall.lasting) = (Some(Assumption::AssumedIdentity), false);
+                (shortfall.assumption, shortfall.lasting) =
+                    (Some(Assumption::AssumedIdentity), false);
             }
         }
     }
@@ -233,42 +308,69 @@ impl<'a> Judge<'_, 'a> {
         if let Some(elsewhere) = prover.target_elsewhere(id) {
             return elsewhere;
         }
-        if matches!(self.simulation().run(id).setback, Some((_, Setback::Aborted))) {
+        if matches!(
+            self.simulation().run(id).setback,
+            Some((_, Setback::Aborted))
+        ) {
             // Only other workloads could leave it a single feasible node.
-            return Shortfall::unproved(Cause::Aborted { certain: self.simulation().order.turns.len() == 1 });
+            return Shortfall::unproved(Cause::Aborted {
+                certain: self.simulation().order.turns.len() == 1,
+            });
         }
         // A trace looks at every node, so it is made only where it is needed.
         let message = || self.simulation().trace(id).message;
-        if self.runs_in_waves() && (self.state().roster(id).bound() > 0 || message().is_none() && self.quota_has_room())
+        if self.runs_in_waves()
+            && (self.state().roster(id).bound() > 0 || message().is_none() && self.quota_has_room())
         {
             return Shortfall::unproved(Cause::Waves);
         }
-        if let Some(shortfall) = prover.prove_first_step(id, node).or_else(|| prover.excuse_by_growth(&goal)) {
+        if let Some(shortfall) = prover
+            .prove_first_step(id, node)
+            .or_else(|| prover.excuse_by_growth(&goal))
+        {
             return shortfall;
         }
         let blocker = prover.blocker(id, node);
         prover
             .prove_by_search(id, blocker.clone())
             .or_else(|| prover.excuse_stuck(&goal, blocker))
-            .unwrap_or_else(|| Shortfall::unproved(Cause::Unexplained(message().unwrap_or_default())))
+            .unwrap_or_else(|| {
+                Shortfall::unproved(Cause::Unexplained(message().unwrap_or_default()))
+            })
     }
 
     fn quota_has_room(&self) -> bool {
-        self.state().quota_refusal(crate::simulation::Wanted::new(self.id, 0)).is_none()
+        self.state()
+            .quota_refusal(crate::simulation::Wanted::new(self.id, 0))
+            .is_none()
     }
 
     /// The next update, and the autoscaler's maximum.
     fn look_ahead(&self, verdict: &mut Verdict, stall: Option<NextUpdateStall>) {
         let admitted = self.admitted();
-        let awaits_nodes = matches!(verdict.shortfall.as_deref(), Some(Shortfall { cause: Cause::AwaitsNodes(_), .. }));
+        let awaits_nodes = matches!(
+            verdict.shortfall.as_deref(),
+            Some(Shortfall {
+                cause: Cause::AwaitsNodes(_),
+                ..
+            })
+        );
         if stall.is_some() || awaits_nodes && rollout::surges_first(admitted) {
             verdict.node = stall.as_ref().and_then(|stall| stall.node);
             verdict.next_update = self.next_update(stall).map(Box::new);
         }
-        if let Some(most) = admitted.most_replicas.filter(|_| verdict.shortfall.is_none()) {
-            let afresh =
-                self.prover.goal(self.id, most).assuming(|assumed| assumed.running = RunningPods::Held(Held::Afresh));
-            let among_others = Goal { with_others: true, ..afresh };
+        if let Some(most) = admitted
+            .most_replicas
+            .filter(|_| verdict.shortfall.is_none())
+        {
+            let afresh = self
+                .prover
+                .goal(self.id, most)
+                .assuming(|assumed| assumed.running = RunningPods::Held(Held::Afresh));
+            let among_others = Goal {
+                with_others: true,
+                ..afresh
+            };
             verdict.at_maximum = self
                 .prover
                 .prove(&among_others)
@@ -282,10 +384,20 @@ impl<'a> Judge<'_, 'a> {
         let (prover, admitted) = (self.prover, self.admitted());
         let replica = rollout::across_revisions(admitted);
         let one_more = || prover.goal(self.id, admitted.replicas + 1);
-        let goal = stall.as_ref().and_then(|stall| stall.node).map_or_else(one_more, |node_id| self.on_node(node_id));
-        let goal =
-            Goal { replica: &replica, with_others: true, ..goal.assuming(|assumed| assumed.old_pods_linger = false) };
-        let proof = if rollout::surges_first(admitted) { prover.prove_counting_staying(&goal) } else { None };
+        let goal = stall
+            .as_ref()
+            .and_then(|stall| stall.node)
+            .map_or_else(one_more, |node_id| self.on_node(node_id));
+        let goal = Goal {
+            replica: &replica,
+            with_others: true,
+            ..goal.assuming(|assumed| assumed.old_pods_linger = false)
+        };
+        let proof = if rollout::surges_first(admitted) {
+            prover.prove_counting_staying(&goal)
+        } else {
+            None
+        };
         // Where the workloads cannot even be installed together, that is the finding, on those that are left out.
         let is_contest = proof.as_ref().is_some_and(|proof| match &proof.cause {
             Cause::Quota(over) => !over.rivals.is_empty(),
@@ -319,7 +431,11 @@ impl<'a> Judge<'_, 'a> {
             Cause::Refused(Refusal::OutOfRange(breach)) => {
                 is_the_clusters(written.limit_ranges.contains_key(&name(&breach.range)))
             }
-            Cause::Quota(over) => is_the_clusters(written.quotas.contains_key(&name(&over.refusal.limit().quota.name))),
+            Cause::Quota(over) => is_the_clusters(
+                written
+                    .quotas
+                    .contains_key(&name(&over.refusal.limit().quota.name)),
+            ),
             Cause::Stuck(stuck) => self.rests_on_its_name(&stuck.blocker),
             _ => runs_under_another_name && cause.is_about_volumes(),
         }

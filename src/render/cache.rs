@@ -44,9 +44,16 @@ impl fmt::Display for Digest {
 
 /// Where the user's cache is, by the system's custom.
 pub fn default_folder() -> Option<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let shared =
-        || variable("XDG_CACHE_HOME").or(variable("LOCALAPPDATA")).or(env::home_dir().map(|it| it.join(".cache")));
+    let variable = |name| {
+        env::var_os(name)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
+    };
+    let shared = || {
+        variable("XDG_CACHE_HOME")
+            .or(variable("LOCALAPPDATA"))
+            .or(env::home_dir().map(|it| it.join(".cache")))
+    };
     variable("AFFLINT_CACHE_DIR").or_else(|| Some(shared()?.join("afflint")))
 }
 
@@ -75,7 +82,12 @@ struct Complaint {
 
 impl Cache {
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, started: SystemTime::now(), swept: Once::new(), scratch: OnceLock::new() }
+        Self {
+            folder,
+            started: SystemTime::now(),
+            swept: Once::new(),
+            scratch: OnceLock::new(),
+        }
     }
 
     pub fn is_on(&self) -> bool {
@@ -89,7 +101,9 @@ impl Cache {
         inputs: &[PathBuf],
         render: impl FnOnce() -> Result<String, Failure>,
     ) -> Result<String, Failure> {
-        let (Some(folder), Some(key)) = (&self.folder, key) else { return render() };
+        let (Some(folder), Some(key)) = (&self.folder, key) else {
+            return render();
+        };
         let entry = folder.join(RENDERS).join(key.to_string());
         let checkout = || Digest::of((inputs, env::current_dir().ok())).to_string();
         if let Some(earlier) = read(&entry, checkout) {
@@ -108,19 +122,31 @@ impl Cache {
 
     /// Where a pulled chart is, if any run has pulled it.
     pub fn pulled(&self, key: Digest) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(CHARTS).join(format!("{key}.tgz"))).filter(|archive| archive.is_file())
+        Some(
+            self.folder
+                .as_ref()?
+                .join(CHARTS)
+                .join(format!("{key}.tgz")),
+        )
+        .filter(|archive| archive.is_file())
     }
 
     /// Keeps a copy of a pulled chart, at least until the run ends.
     pub fn keep(&self, key: Digest, archive: &Path) -> Result<PathBuf, Failure> {
         let (name, bytes) = (format!("{key}.tgz"), fs::read(archive)?);
-        if let Some(kept) = self.folder.as_ref().map(|folder| folder.join(CHARTS).join(&name))
+        if let Some(kept) = self
+            .folder
+            .as_ref()
+            .map(|folder| folder.join(CHARTS).join(&name))
             && put(&kept, &bytes).is_ok()
         {
             return Ok(kept);
         }
-        let scratch =
-            self.scratch.get_or_init(|| Ok(Scratch::new(&Default::default())?)).as_ref().map_err(Failure::clone)?;
+        let scratch = self
+            .scratch
+            .get_or_init(|| Ok(Scratch::new(&Default::default())?))
+            .as_ref()
+            .map_err(Failure::clone)?;
         scratch.copy(archive, Path::new(&name))?;
         Ok(scratch.path().join(name))
     }
@@ -136,15 +162,29 @@ impl Cache {
 
 /// Whether the same input is sure to fail in the same way. The machine's own troubles must not be remembered.
 fn is_certain(failure: &Failure) -> bool {
-    const OF_TEMPLATES: [&str; 4] =
-        ["execution error at", "executing \"", "parse error", "don't meet the specifications"];
-    const OF_PATCHES: [&str; 4] =
-        ["no matches for Id", "already registered id", "no such file or directory", "missing value"];
-    failure.help.is_none() && OF_TEMPLATES.iter().chain(&OF_PATCHES).any(|sign| failure.message.contains(sign))
+    const OF_TEMPLATES: [&str; 4] = [
+        "execution error at",
+        "executing \"",
+        "parse error",
+        "don't meet the specifications",
+    ];
+    const OF_PATCHES: [&str; 4] = [
+        "no matches for Id",
+        "already registered id",
+        "no such file or directory",
+        "missing value",
+    ];
+    failure.help.is_none()
+        && OF_TEMPLATES
+            .iter()
+            .chain(&OF_PATCHES)
+            .any(|sign| failure.message.contains(sign))
 }
 
 fn modified(file: &Path) -> Option<SystemTime> {
-    fs::metadata(file).and_then(|metadata| metadata.modified()).ok()
+    fs::metadata(file)
+        .and_then(|metadata| metadata.modified())
+        .ok()
 }
 
 fn read(entry: &Path, checkout: impl FnOnce() -> String) -> Option<Result<String, Failure>> {
@@ -156,18 +196,28 @@ fn read(entry: &Path, checkout: impl FnOnce() -> String) -> Option<Result<String
     }
     match complaint {
         None => Some(Ok(text)),
-        Some(complaint) if complaint.checkout == checkout() => {
-            Some(Err(Failure { message: complaint.message, help: None }))
-        }
+        Some(complaint) if complaint.checkout == checkout() => Some(Err(Failure {
+            message: complaint.message,
+            help: None,
+        })),
         Some(_) => None,
     }
 }
 
-fn write(entry: &Path, result: &Result<String, Failure>, checkout: impl FnOnce() -> String) -> io::Result<()> {
+fn write(
+    entry: &Path,
+    result: &Result<String, Failure>,
+    checkout: impl FnOnce() -> String,
+) -> io::Result<()> {
     let output = result.as_deref().unwrap_or_default();
-    let complaint =
-        result.as_ref().err().map(|failure| Complaint { message: failure.message.clone(), checkout: checkout() });
-    let header = serde_json::to_string(&Header { digest: Digest::of(output).to_string(), complaint })?;
+    let complaint = result.as_ref().err().map(|failure| Complaint {
+        message: failure.message.clone(),
+        checkout: checkout(),
+    });
+    let header = serde_json::to_string(&Header {
+        digest: Digest::of(output).to_string(),
+        complaint,
+    })?;
     put(entry, format!("{header}\n{output}").as_bytes())
 }
 

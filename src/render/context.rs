@@ -25,9 +25,18 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(options: &'a Options, capabilities: Capabilities, starts: &[Found]) -> Self {
-        let (repositories, cache) =
-            (Repositories::new(starts, &options.sources, &options.files.drafts), Cache::new(options.cache.clone()));
-        Self { options, capabilities, repositories, cache, pulls: Memo::default(), versions: Memo::default() }
+        let (repositories, cache) = (
+            Repositories::new(starts, &options.sources, &options.files.drafts),
+            Cache::new(options.cache.clone()),
+        );
+        Self {
+            options,
+            capabilities,
+            repositories,
+            cache,
+            pulls: Memo::default(),
+            versions: Memo::default(),
+        }
     }
 
     pub fn scratch(&self) -> std::io::Result<Scratch> {
@@ -36,8 +45,13 @@ impl<'a> Context<'a> {
 
     /// A path as the config would write it, which is the same from every working directory and in every checkout.
     pub fn name_of(&self, real: &Path) -> Str {
-        let project = dunce::canonicalize(Path::new(".").join(&self.options.files.exclude_root)).unwrap_or_default();
-        let start = if real.starts_with(&project) { None } else { self.repositories.top_of(real) };
+        let project = dunce::canonicalize(Path::new(".").join(&self.options.files.exclude_root))
+            .unwrap_or_default();
+        let start = if real.starts_with(&project) {
+            None
+        } else {
+            self.repositories.top_of(real)
+        };
         paths::portable(real, start.unwrap_or(&project)).into()
     }
 
@@ -46,22 +60,40 @@ impl<'a> Context<'a> {
         if !self.cache.is_on() {
             return None;
         }
-        let ask = || tool::run(Command::new(program).args(arguments), self.options.render_timeout).ok().flatten();
+        let ask = || {
+            tool::run(
+                Command::new(program).args(arguments),
+                self.options.render_timeout,
+            )
+            .ok()
+            .flatten()
+        };
         self.versions.get(program, ask)
     }
 
     /// The YAML and JSON files at a path that the user has not excluded, and that lie within the repository.
     pub fn files_at(&self, start: &Found) -> Vec<Found> {
-        let options = crate::source::Options { paths: vec![start.real.clone()], ..self.options.files.clone() };
-        let files = walk::walk(&options).map(|walk| walk.files).unwrap_or_default();
+        let options = crate::source::Options {
+            paths: vec![start.real.clone()],
+            ..self.options.files.clone()
+        };
+        let files = walk::walk(&options)
+            .map(|walk| walk.files)
+            .unwrap_or_default();
         let shown = |file: Found| {
             let inside = file.path.strip_prefix(&start.real).ok()?;
             Some(start.leading_to(start.path.join(inside), file.real))
         };
-        files.into_iter().filter(|file| self.repositories.trusts(&file.real)).filter_map(shown).collect()
+        files
+            .into_iter()
+            .filter(|file| self.repositories.trusts(&file.real))
+            .filter_map(shown)
+            .collect()
     }
 
     pub fn is_excluded(&self, file: &Found) -> bool {
-        !self.options.files.excludes.is_empty() && self.repositories.holds(&file.real) && self.files_at(file).is_empty()
+        !self.options.files.excludes.is_empty()
+            && self.repositories.holds(&file.real)
+            && self.files_at(file).is_empty()
     }
 }

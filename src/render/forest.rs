@@ -63,7 +63,11 @@ pub fn grow<T: Send>(seeds: Vec<Seed>, survey: &Survey, worklist: &Worklist<T>) 
                 wanted.push((group, (position, seed)));
             }
         }
-        for grown in parallel::map(grouped(wanted), |(_, group)| tree_of(group, survey, worklist)).into_iter().flatten()
+        for grown in parallel::map(grouped(wanted), |(_, group)| {
+            tree_of(group, survey, worklist)
+        })
+        .into_iter()
+        .flatten()
         {
             covered.extend(grown.tree.covers.iter().cloned());
             trees.push(grown);
@@ -74,7 +78,10 @@ pub fn grow<T: Send>(seeds: Vec<Seed>, survey: &Survey, worklist: &Worklist<T>) 
     for index in (0..trees.len()).rev() {
         let is_deployed = |home: &PathBuf| {
             covered.contains(home)
-                && trees.iter().enumerate().any(|(other, it)| other != index && it.tree.covers.contains(home))
+                && trees
+                    .iter()
+                    .enumerate()
+                    .any(|(other, it)| other != index && it.tree.covers.contains(home))
         };
         if trees[index].homes.iter().all(is_deployed) {
             trees.remove(index);
@@ -89,52 +96,91 @@ struct Grown<T> {
     tree: Tree<T>,
 }
 
-fn tree_of<T: Send>(group: Vec<(usize, Seed)>, survey: &Survey, worklist: &Worklist<T>) -> Option<Grown<T>> {
-    let (position, mut start) = group.first().map(|(position, seed)| (*position, seed.home.clone()))?;
-    let homes = group.iter().map(|(_, seed)| seed.home.real.clone()).collect();
+fn tree_of<T: Send>(
+    group: Vec<(usize, Seed)>,
+    survey: &Survey,
+    worklist: &Worklist<T>,
+) -> Option<Grown<T>> {
+    let (position, mut start) = group
+        .first()
+        .map(|(position, seed)| (*position, seed.home.clone()))?;
+    let homes = group
+        .iter()
+        .map(|(_, seed)| seed.home.real.clone())
+        .collect();
     let (mut deployers, mut inventory) = (Vec::new(), Inventory::default());
     for (_, Seed { home, start: seed }) in group {
         match seed {
-            Start::Root(root) => return Some(Grown { position, homes, tree: worklist.tree_of_root(*root, &home) }),
+            Start::Root(root) => {
+                return Some(Grown {
+                    position,
+                    homes,
+                    tree: worklist.tree_of_root(*root, &home),
+                });
+            }
             Start::Helmfile => deployers.push(Deployer::of_helmfile(&home, worklist.context)),
             Start::Manifests(objects) => {
-                deployers
-                    .extend(objects.iter().filter_map(|object| Deployer::of(object, &Lineage::starting_at(&home))));
+                deployers.extend(
+                    objects
+                        .iter()
+                        .filter_map(|object| Deployer::of(object, &Lineage::starting_at(&home))),
+                );
                 start = home.folders_above().next().unwrap_or(home.clone());
             }
         }
     }
-    for file in std::fs::read_dir(&start.real).into_iter().flatten().flatten() {
+    for file in std::fs::read_dir(&start.real)
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
         for object in survey.get(&file.path()).into_iter().flatten() {
             inventory.add(object);
         }
     }
     let mut tree = Tree::new(worklist.context.name_of(&start.real), inventory);
     worklist.start(&mut tree, deployers);
-    Some(Grown { position, homes, tree })
+    Some(Grown {
+        position,
+        homes,
+        tree,
+    })
 }
 
 fn waves<T>(seeds: &[Seed], survey: &Survey, worklist: &Worklist<T>) -> Vec<Wave> {
     let mut named_by = FxHashMap::<PathBuf, Vec<usize>>::default();
     let mut deploys = Vec::new();
     for (position, seed) in seeds.iter().enumerate() {
-        let files = if let Start::Root(root) = &seed.start { root.files() } else { vec![seed.home.real.clone()] };
+        let files = if let Start::Root(root) = &seed.start {
+            root.files()
+        } else {
+            vec![seed.home.real.clone()]
+        };
         let objects = files.iter().filter_map(|file| survey.get(file)).flatten();
-        let deployers: Vec<_> =
-            objects.filter_map(|object| Deployer::of(object, &Lineage::starting_at(&seed.home))).collect();
-        for folder in deployers.iter().flat_map(|deployer| deployer.named_folders(worklist.context)) {
+        let deployers: Vec<_> = objects
+            .filter_map(|object| Deployer::of(object, &Lineage::starting_at(&seed.home)))
+            .collect();
+        for folder in deployers
+            .iter()
+            .flat_map(|deployer| deployer.named_folders(worklist.context))
+        {
             named_by.entry(folder).or_default().push(position);
         }
         deploys.push(match &seed.start {
-            Start::Root(root) if matches!(root.source, Source::Release(_)) => {
-                files.iter().any(|file| std::fs::read(file).is_ok_and(|text| gitops::may_deploy(&text)))
-            }
+            Start::Root(root) if matches!(root.source, Source::Release(_)) => files
+                .iter()
+                .any(|file| std::fs::read(file).is_ok_and(|text| gitops::may_deploy(&text))),
             Start::Root(_) => !deployers.is_empty(),
             Start::Manifests(_) | Start::Helmfile => true,
         });
     }
     let wave = |(position, seed): (usize, &Seed)| {
-        let mut namers = seed.home.real.ancestors().filter_map(|folder| named_by.get(folder)).flatten();
+        let mut namers = seed
+            .home
+            .real
+            .ancestors()
+            .filter_map(|folder| named_by.get(folder))
+            .flatten();
         match (deploys[position], namers.any(|other| *other != position)) {
             (true, false) => Wave::Top,
             (true, true) => Wave::Deploying,

@@ -16,7 +16,13 @@ impl<K, V> Default for Memo<K, V> {
 impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     /// `work` must not use rayon, whose threads could take up a task that waits for this very key.
     pub fn get(&self, key: K, work: impl FnOnce() -> V) -> V {
-        let cell = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let cell = self
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(key)
+            .or_default()
+            .clone();
         cell.get_or_init(work).clone()
     }
 }

@@ -88,7 +88,16 @@ pub struct Subject {
 impl Subject {
     /// "HelmRelease/shop/cache".
     pub fn id(&self) -> String {
-        format!("{}/{}/{}", self.kind, if self.namespace.is_empty() { "default" } else { &self.namespace }, self.name)
+        format!(
+            "{}/{}/{}",
+            self.kind,
+            if self.namespace.is_empty() {
+                "default"
+            } else {
+                &self.namespace
+            },
+            self.name
+        )
     }
 }
 
@@ -96,7 +105,11 @@ impl Subject {
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let separator = if self.namespace.is_empty() { "" } else { "/" };
-        write!(f, "{} {}{separator}{}", self.kind, self.namespace, self.name)
+        write!(
+            f,
+            "{} {}{separator}{}",
+            self.kind, self.namespace, self.name
+        )
     }
 }
 
@@ -113,6 +126,12 @@ pub struct Unchecked {
 
 impl Unchecked {
     fn new(subject: Subject, at: &At, failure: tool::Failure) -> Self {
-        Self { subject, at: at.clone(), chart: None, cause: failure.message, help: failure.help }
+        Self {
+            subject,
+            at: at.clone(),
+            chart: None,
+            cause: failure.message,
+            help: failure.help,
+        }
     }
 }

@@ -27,24 +27,48 @@ impl Plan {
     pub fn new(files: &[Found], starts: &[Found]) -> Self {
         let mut plan = Self::default();
         let folders_of = |names: &'static [&str]| {
-            let named = files.iter().filter(|file| names.iter().any(|name| file.path.ends_with(name)));
+            let named = files
+                .iter()
+                .filter(|file| names.iter().any(|name| file.path.ends_with(name)));
             named.filter_map(|file| file.folders_above().next())
         };
-        plan.layers = folders_of(&FILE_NAMES).filter_map(|folder| plan.layer(&folder)).collect();
+        plan.layers = folders_of(&FILE_NAMES)
+            .filter_map(|folder| plan.layer(&folder))
+            .collect();
         let charts = folders_of(&[helm::MANIFEST]).chain(starts.iter().filter_map(chart_around));
         let charts: FxHashMap<_, _> = charts.map(|folder| (folder.real.clone(), folder)).collect();
         let above = distinct(starts.iter().flat_map(Found::folders_above));
         let owners = above.iter().filter_map(|folder| plan.layer(folder));
-        let owners: Vec<_> = owners.filter(|layer| !layer.changes_nothing() && uses_any(layer, files)).collect();
+        let owners: Vec<_> = owners
+            .filter(|layer| !layer.changes_nothing() && uses_any(layer, files))
+            .collect();
         plan.layers.extend(owners);
-        let is_subchart = |folder: &Path| folder.ancestors().any(|up| charts.contains_key(up) && is_below(up, folder));
-        let mut roots: Vec<_> = charts.values().filter(|folder| !is_subchart(&folder.real)).collect();
+        let is_subchart = |folder: &Path| {
+            folder
+                .ancestors()
+                .any(|up| charts.contains_key(up) && is_below(up, folder))
+        };
+        let mut roots: Vec<_> = charts
+            .values()
+            .filter(|folder| !is_subchart(&folder.real))
+            .collect();
         roots.order_by_key(|folder| &folder.real);
         plan.charts = roots.into_iter().map(|folder| plan.chart(folder)).collect();
-        plan.layers.retain(|layer| !plan.charts.iter().any(|it| is_chart_source(&it.folder.real, &layer.folder.real)));
-        plan.layers.order_by(|a, b| a.folder.real.cmp(&b.folder.real));
+        plan.layers.retain(|layer| {
+            !plan
+                .charts
+                .iter()
+                .any(|it| is_chart_source(&it.folder.real, &layer.folder.real))
+        });
+        plan.layers
+            .order_by(|a, b| a.folder.real.cmp(&b.folder.real));
         plan.layers.dedup_by(|a, b| Arc::ptr_eq(a, b));
-        plan.inputs = plan.layers.iter().flat_map(|layer| layer.inputs()).map(|file| file.real).collect();
+        plan.inputs = plan
+            .layers
+            .iter()
+            .flat_map(|layer| layer.inputs())
+            .map(|file| file.real)
+            .collect();
         plan
     }
 
@@ -54,18 +78,28 @@ impl Plan {
     }
 
     pub fn is_in_chart(&self, file: &Path) -> bool {
-        self.charts.iter().any(|chart| is_chart_source(&chart.folder.real, file))
+        self.charts
+            .iter()
+            .any(|chart| is_chart_source(&chart.folder.real, file))
     }
 
     pub fn is_under_kustomization(&self, file: &Path) -> bool {
-        self.layers.iter().any(|layer| file.starts_with(&layer.folder.real))
+        self.layers
+            .iter()
+            .any(|layer| file.starts_with(&layer.folder.real))
     }
 
     /// The kustomizations that no other builds on.
     pub fn top_layers(&self) -> Vec<&Arc<Layer>> {
         let below = self.layers.iter().flat_map(|layer| layer.folders.values());
-        let used: FxHashSet<_> = below.flat_map(|layer| layer.closure()).map(|layer| &layer.folder.real).collect();
-        self.layers.iter().filter(|layer| !layer.is_component && !used.contains(&layer.folder.real)).collect()
+        let used: FxHashSet<_> = below
+            .flat_map(|layer| layer.closure())
+            .map(|layer| &layer.folder.real)
+            .collect();
+        self.layers
+            .iter()
+            .filter(|layer| !layer.is_component && !used.contains(&layer.folder.real))
+            .collect()
     }
 
     /// The charts that can be installed.
@@ -75,21 +109,33 @@ impl Plan {
 
     /// The kustomization in any folder, read once.
     pub fn layer(&self, folder: &Found) -> Option<Arc<Layer>> {
-        self.loader.lock().unwrap_or_else(PoisonError::into_inner).layer(folder)
+        self.loader
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .layer(folder)
     }
 
     pub fn edited_layer(&self, folder: &Found, edits: &Edits, at: &At) -> Arc<Layer> {
-        self.loader.lock().unwrap_or_else(PoisonError::into_inner).edited(folder, edits, at)
+        self.loader
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .edited(folder, edits, at)
     }
 
     /// The chart in any folder, read once.
     pub fn chart(&self, folder: &Found) -> Arc<Chart> {
-        self.opened.get(folder.real.clone(), || Arc::new(Chart::open(folder.clone())))
+        self.opened.get(folder.real.clone(), || {
+            Arc::new(Chart::open(folder.clone()))
+        })
     }
 }
 
 fn uses_any(layer: &Layer, files: &[Found]) -> bool {
-    let named: FxHashSet<_> = layer.files.values().map(|input| &input.found.real).collect();
+    let named: FxHashSet<_> = layer
+        .files
+        .values()
+        .map(|input| &input.found.real)
+        .collect();
     files.iter().any(|file| named.contains(&file.real))
 }
 
@@ -99,7 +145,10 @@ fn chart_around(start: &Found) -> Option<Found> {
     if is_chart(start) {
         return None;
     }
-    start.folders_above().find(is_chart).filter(|chart| is_chart_source(&chart.real, &start.real))
+    start
+        .folders_above()
+        .find(is_chart)
+        .filter(|chart| is_chart_source(&chart.real, &start.real))
 }
 
 fn is_below(chart: &Path, folder: &Path) -> bool {
@@ -107,13 +156,28 @@ fn is_below(chart: &Path, folder: &Path) -> bool {
 }
 
 pub fn is_chart_source(chart: &Path, file: &Path) -> bool {
-    let first = file.strip_prefix(chart).ok().and_then(|inside| inside.iter().next()?.to_str());
+    let first = file
+        .strip_prefix(chart)
+        .ok()
+        .and_then(|inside| inside.iter().next()?.to_str());
     first.is_some_and(|name| {
-        ["templates", "charts", "crds", "files", "values.yaml", "values.schema.json", helm::MANIFEST].contains(&name)
+        [
+            "templates",
+            "charts",
+            "crds",
+            "files",
+            "values.yaml",
+            "values.schema.json",
+            helm::MANIFEST,
+        ]
+        .contains(&name)
     })
 }
 
 /// Whether a folder holds a kustomization or a chart.
 pub fn is_root_folder(folder: &Path) -> bool {
-    FILE_NAMES.iter().chain([&helm::MANIFEST]).any(|name| folder.join(name).is_file())
+    FILE_NAMES
+        .iter()
+        .chain([&helm::MANIFEST])
+        .any(|name| folder.join(name).is_file())
 }

@@ -28,29 +28,71 @@ pub fn read<T: Send>(
     capabilities: impl FnOnce() -> Capabilities,
     model: impl Fn(Document, &UnitSource) -> T + Sync,
 ) -> Result<Sources<T>> {
-    let values = options.values.iter().map(|path| values_file(path, options)).collect::<Result<Vec<_>>>()?;
+    let values = options
+        .values
+        .iter()
+        .map(|path| values_file(path, options))
+        .collect::<Result<Vec<_>>>()?;
     let mut walk = walk::walk(&options.files)?;
-    let spent: Vec<_> = options.snapshots.iter().chain(&options.values).flat_map(dunce::canonicalize).collect();
-    walk.files.retain(|file| file.named || !spent.contains(&file.real));
+    let spent: Vec<_> = options
+        .snapshots
+        .iter()
+        .chain(&options.values)
+        .flat_map(dunce::canonicalize)
+        .collect();
+    walk.files
+        .retain(|file| file.named || !spent.contains(&file.real));
     let plan = Plan::new(&walk.files, &walk.starts);
-    let (claimed, plain): (Vec<_>, Vec<_>) = walk.files.into_iter().partition(|file| plan.claims(&file.real));
+    let (claimed, plain): (Vec<_>, Vec<_>) = walk
+        .files
+        .into_iter()
+        .partition(|file| plan.claims(&file.real));
 
-    let reader = Reader { options, plan: &plan, model: &model };
-    let mut plain = parallel::map(plain, |file| (reader.file(&file, &UnitSource::default()), file));
-    if options.files.paths.iter().any(|path| is_standard_stream(path)) {
+    let reader = Reader {
+        options,
+        plan: &plan,
+        model: &model,
+    };
+    let mut plain = parallel::map(plain, |file| {
+        (reader.file(&file, &UnitSource::default()), file)
+    });
+    if options
+        .files
+        .paths
+        .iter()
+        .any(|path| is_standard_stream(path))
+    {
         let here = Found::new(Path::new("."), &options.files.drafts);
         plain.push((reader.standard_input()?, here.join("-")));
         walk.starts.push(here);
     }
 
     let survey = survey(&plain, &claimed, &plan);
-    let mut seeds: Vec<_> = plain.iter().filter_map(|(read, file)| seed_in(read, file)).collect();
+    let mut seeds: Vec<_> = plain
+        .iter()
+        .filter_map(|(read, file)| seed_in(read, file))
+        .collect();
     let may_need_helm = !seeds.is_empty() || !claimed.is_empty();
-    let context =
-        Context::new(options, if may_need_helm { capabilities() } else { Capabilities::default() }, &walk.starts);
-    let layers = plan.top_layers().into_iter().map(|layer| (&layer.folder, Root::of_layer(layer.clone())));
-    let charts = plan.top_charts().map(|chart| (&chart.folder, Root::of_chart(chart, &values, &context)));
-    seeds.extend(layers.chain(charts).map(|(home, root)| Seed { home: home.clone(), start: Start::Root(root.into()) }));
+    let context = Context::new(
+        options,
+        if may_need_helm {
+            capabilities()
+        } else {
+            Capabilities::default()
+        },
+        &walk.starts,
+    );
+    let layers = plan
+        .top_layers()
+        .into_iter()
+        .map(|layer| (&layer.folder, Root::of_layer(layer.clone())));
+    let charts = plan
+        .top_charts()
+        .map(|chart| (&chart.folder, Root::of_chart(chart, &values, &context)));
+    seeds.extend(layers.chain(charts).map(|(home, root)| Seed {
+        home: home.clone(),
+        start: Start::Root(root.into()),
+    }));
 
     let mut repository = Inventory::default();
     if !seeds.is_empty() {
@@ -59,32 +101,72 @@ pub fn read<T: Send>(
             repository.add(object);
         }
     }
-    let trees = forest::grow(seeds, &survey, &Worklist { context: &context, reader: &reader, repository: &repository });
-    gather::sources(gather::Walked { plain, claimed, skipped: walk.skipped }, trees, &reader)
+    let trees = forest::grow(
+        seeds,
+        &survey,
+        &Worklist {
+            context: &context,
+            reader: &reader,
+            repository: &repository,
+        },
+    );
+    gather::sources(
+        gather::Walked {
+            plain,
+            claimed,
+            skipped: walk.skipped,
+        },
+        trees,
+        &reader,
+    )
 }
 
 fn values_file(path: &Path, options: &Options) -> Result<Values> {
-    fs::metadata(path).with_context(|| format!("cannot read the values file {}", path.display()))?;
-    Values::file(&Found::new(path, &options.files.drafts)).map_err(|failure| anyhow!(failure.message))
+    fs::metadata(path)
+        .with_context(|| format!("cannot read the values file {}", path.display()))?;
+    Values::file(&Found::new(path, &options.files.drafts))
+        .map_err(|failure| anyhow!(failure.message))
 }
 
 fn seed_in<T>(read: &Read<T>, file: &Found) -> Option<Seed> {
     if read.is_helmfile {
-        return Some(Seed { home: file.clone(), start: Start::Helmfile });
+        return Some(Seed {
+            home: file.clone(),
+            start: Start::Helmfile,
+        });
     }
-    let deployers: Vec<_> = read.objects.iter().filter(|object| object.is_deployer()).cloned().collect();
-    if deployers.is_empty() { None } else { Some(Seed { home: file.clone(), start: Start::Manifests(deployers) }) }
+    let deployers: Vec<_> = read
+        .objects
+        .iter()
+        .filter(|object| object.is_deployer())
+        .cloned()
+        .collect();
+    if deployers.is_empty() {
+        None
+    } else {
+        Some(Seed {
+            home: file.clone(),
+            start: Start::Manifests(deployers),
+        })
+    }
 }
 
 /// Of the files that kustomizations use, only those that name Flux or Argo CD are parsed for this.
 fn survey<T>(plain: &[(Read<T>, Found)], claimed: &[Found], plan: &Plan) -> Survey {
     let objects_in = |found: &Found| {
-        let file = File::open(found).ok().filter(|file| gitops::may_deploy(file.text.as_bytes()))?;
-        let objects = parsed_documents(&file).into_iter().filter_map(|it| Object::of(&it, &UnitSource::default()));
+        let file = File::open(found)
+            .ok()
+            .filter(|file| gitops::may_deploy(file.text.as_bytes()))?;
+        let objects = parsed_documents(&file)
+            .into_iter()
+            .filter_map(|it| Object::of(&it, &UnitSource::default()));
         Some((found.real.clone(), objects.collect()))
     };
     let outside_charts = claimed.iter().filter(|file| !plan.is_in_chart(&file.real));
-    let mut survey: Survey = parallel::map(outside_charts, objects_in).into_iter().flatten().collect();
+    let mut survey: Survey = parallel::map(outside_charts, objects_in)
+        .into_iter()
+        .flatten()
+        .collect();
     let read = plain.iter().filter(|(read, _)| !read.objects.is_empty());
     survey.extend(read.map(|(read, file)| (file.real.clone(), read.objects.clone())));
     survey

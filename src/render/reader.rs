@@ -33,15 +33,26 @@ pub struct Reader<'a, T> {
 
 impl<T: Send> Reader<'_, T> {
     pub fn file(&self, found: &Found, unit: &UnitSource) -> Read<T> {
-        let without_objects =
-            |outcomes, is_helmfile| Read { name: found.name(), outcomes, objects: Vec::new(), is_helmfile };
+        let without_objects = |outcomes, is_helmfile| Read {
+            name: found.name(),
+            outcomes,
+            objects: Vec::new(),
+            is_helmfile,
+        };
         let file = match File::open(found) {
             Ok(file) => file,
             Err(error) => return without_objects(vec![unreadable(found, &error)], false),
         };
-        let trust = if self.plan.is_under_kustomization(&found.real) { Trust::PerhapsPatches } else { Trust::Unknown };
+        let trust = if self.plan.is_under_kustomization(&found.real) {
+            Trust::PerhapsPatches
+        } else {
+            Trust::Unknown
+        };
         let read = self.text(&file, trust, unit);
-        let is_no_manifest = read.outcomes.iter().all(|outcome| matches!(outcome, Outcome::Skipped(_)));
+        let is_no_manifest = read
+            .outcomes
+            .iter()
+            .all(|outcome| matches!(outcome, Outcome::Skipped(_)));
         if is_no_manifest && gitops::is_helmfile(&found.real, &file.text) {
             without_objects(Vec::new(), true)
         } else {
@@ -53,13 +64,21 @@ impl<T: Send> Reader<'_, T> {
         let objects = Mutex::new(Vec::new());
         let outcomes = documents::outcomes(file, trust, &|document| {
             if let Some(object) = Object::of(&document, unit) {
-                objects.lock().unwrap_or_else(PoisonError::into_inner).push(object);
+                objects
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .push(object);
             }
             (self.model)(document, unit)
         });
         let mut objects = objects.into_inner().unwrap_or_else(PoisonError::into_inner);
         objects.order_by_key(|object| object.origin.range().start);
-        Read { name: file.name.clone(), outcomes, objects, is_helmfile: false }
+        Read {
+            name: file.name.clone(),
+            outcomes,
+            objects,
+            is_helmfile: false,
+        }
     }
 
     pub fn standard_input(&self) -> Result<Read<T>> {
@@ -68,17 +87,31 @@ impl<T: Send> Reader<'_, T> {
             .options
             .stdin_name
             .as_ref()
-            .map_or(STANDARD_INPUT.into(), |path| Found::new(path, &self.options.files.drafts).name());
-        Ok(self.text(&Arc::new(File::new(name, text)), Trust::Manifests, &UnitSource::default()))
+            .map_or(STANDARD_INPUT.into(), |path| {
+                Found::new(path, &self.options.files.drafts).name()
+            });
+        Ok(self.text(
+            &Arc::new(File::new(name, text)),
+            Trust::Manifests,
+            &UnitSource::default(),
+        ))
     }
 }
 
 /// A file that cannot be read is a problem, unless its beginning shows that it is something else.
 fn unreadable<T>(found: &Found, error: &anyhow::Error) -> Outcome<T> {
     if !found.named && File::head(found).is_ok_and(|head| !kinds::is_manifest(&head)) {
-        let is_too_long = found.real.metadata().is_ok_and(|it| it.len() > limits::FILE_BYTES);
-        return Outcome::Skipped(if is_too_long { reason::PAST_LIMIT } else { reason::NOT_KUBERNETES });
+        let is_too_long = found
+            .real
+            .metadata()
+            .is_ok_and(|it| it.len() > limits::FILE_BYTES);
+        return Outcome::Skipped(if is_too_long {
+            reason::PAST_LIMIT
+        } else {
+            reason::NOT_KUBERNETES
+        });
     }
-    let at = Origin::spot(&Arc::new(File::new(found.name(), String::new())), 0..0).at(Field::default());
+    let at =
+        Origin::spot(&Arc::new(File::new(found.name(), String::new())), 0..0).at(Field::default());
     Outcome::Problem(Problem::new(ProblemKind::Parse, at, format!("{error:#}")))
 }

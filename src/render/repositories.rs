@@ -13,7 +13,8 @@ use crate::source::Drafts;
 use crate::source::walk::Found;
 
 const GIT_TIMEOUT: Duration = Duration::from_secs(10);
-const MAP_IT: &str = "map that URL to a checkout under `sources` in the config; `.` stands for this repository";
+const MAP_IT: &str =
+    "map that URL to a checkout under `sources` in the config; `.` stands for this repository";
 
 pub struct Repositories {
     /// Those that hold the given paths.
@@ -40,7 +41,10 @@ impl InRepository {
         if self.found.real.is_dir() {
             return Ok(self);
         }
-        Err(Failure::new(format!("{} is not a folder", self.found.name()), "correct the path"))
+        Err(Failure::new(
+            format!("{} is not a folder", self.found.name()),
+            "correct the path",
+        ))
     }
 }
 
@@ -49,13 +53,31 @@ impl Repositories {
         let mut tops: Vec<_> = starts.iter().map(top_around).collect();
         tops.order_by(|a, b| a.real.cmp(&b.real));
         tops.dedup_by(|a, b| a.real == b.real);
-        let mut mapped: Vec<_> =
-            sources.iter().map(|(url, folder)| (plain_url(url), Found::new(folder, drafts))).collect();
+        let mut mapped: Vec<_> = sources
+            .iter()
+            .map(|(url, folder)| (plain_url(url), Found::new(folder, drafts)))
+            .collect();
         mapped.order_by_key(|(url, _)| Reverse(url.len()));
-        let checkouts = mapped.iter().map(|(_, folder)| git_top(&folder.real).unwrap_or(&folder.real).to_owned());
-        let trusted = tops.iter().map(|top| top.real.clone()).chain(checkouts).collect();
-        let own = tops.into_iter().map(|top| Repository { top, names: OnceLock::new() }).collect();
-        Self { own, mapped, trusted }
+        let checkouts = mapped
+            .iter()
+            .map(|(_, folder)| git_top(&folder.real).unwrap_or(&folder.real).to_owned());
+        let trusted = tops
+            .iter()
+            .map(|top| top.real.clone())
+            .chain(checkouts)
+            .collect();
+        let own = tops
+            .into_iter()
+            .map(|top| Repository {
+                top,
+                names: OnceLock::new(),
+            })
+            .collect();
+        Self {
+            own,
+            mapped,
+            trusted,
+        }
     }
 
     /// Whether a finding may point there.
@@ -70,7 +92,10 @@ impl Repositories {
 
     /// The top of the repository that holds a path.
     pub fn top_of(&self, real: &Path) -> Option<&Path> {
-        self.own.iter().map(|repository| &*repository.top.real).rfind(|top| real.starts_with(top))
+        self.own
+            .iter()
+            .map(|repository| &*repository.top.real)
+            .rfind(|top| real.starts_with(top))
     }
 
     pub fn confine(&self, found: &Found) -> Result<(), Failure> {
@@ -78,7 +103,10 @@ impl Repositories {
             return Ok(());
         }
         let help = "move it into the repository, or map its folder under `sources` in the config";
-        Err(Failure::new(format!("{} leads outside the repository", found.name()), help))
+        Err(Failure::new(
+            format!("{} leads outside the repository", found.name()),
+            help,
+        ))
     }
 
     /// A path that a manifest names, which must exist and stay within the repository.
@@ -97,30 +125,49 @@ impl Repositories {
     /// The folder that the config gives for a URL, or for a URL above it.
     pub fn mapped(&self, url: &str) -> Option<Found> {
         let url = plain_url(url);
-        self.mapped.iter().find_map(|(known, folder)| match url.strip_prefix(known.as_str())? {
-            "" => Some(folder.clone()),
-            rest => Some(folder.join(rest.strip_prefix('/')?)),
-        })
+        self.mapped
+            .iter()
+            .find_map(|(known, folder)| match url.strip_prefix(known.as_str())? {
+                "" => Some(folder.clone()),
+                rest => Some(folder.join(rest.strip_prefix('/')?)),
+            })
     }
 
     /// A path in the git repository at `url`, as a manifest in `home` names it. No `url` means this repository.
-    pub fn find(&self, url: Option<&str>, path: &str, home: &Found) -> Result<InRepository, Failure> {
+    pub fn find(
+        &self,
+        url: Option<&str>,
+        path: &str,
+        home: &Found,
+    ) -> Result<InRepository, Failure> {
         let (tops, path) = (self.tops(url, home)?, path.trim_start_matches('/'));
-        let top = tops.iter().find(|top| top.real.join(path).exists()).or(tops.first()).unwrap_or(home);
-        if let Some(url) =
-            url.filter(|url| self.mapped(url).is_none() && self.around(home).is_none_or(|it| it.names().is_empty()))
-        {
+        let top = tops
+            .iter()
+            .find(|top| top.real.join(path).exists())
+            .or(tops.first())
+            .unwrap_or(home);
+        if let Some(url) = url.filter(|url| {
+            self.mapped(url).is_none() && self.around(home).is_none_or(|it| it.names().is_empty())
+        }) {
             // With no remote to compare, the path is the only evidence, and every repository has a top.
             let found = top.join(path);
-            let builds = ["Chart.yaml", "kustomization.yaml"].iter().any(|name| found.real.join(name).is_file());
+            let builds = ["Chart.yaml", "kustomization.yaml"]
+                .iter()
+                .any(|name| found.real.join(name).is_file());
             if !found.real.exists() || (found.real == top.real && !builds) {
                 return Err(Failure::new(
-                    format!("this checkout lacks {} of {url}", Path::new(".").join(path).display()),
+                    format!(
+                        "this checkout lacks {} of {url}",
+                        Path::new(".").join(path).display()
+                    ),
                     MAP_IT,
                 ));
             }
         }
-        Ok(InRepository { found: self.open(top, path)?, top: top.clone() })
+        Ok(InRepository {
+            found: self.open(top, path)?,
+            top: top.clone(),
+        })
     }
 
     /// The folders that may be the top of the repository at `url`, the likeliest first.
@@ -129,20 +176,29 @@ impl Repositories {
         if let Some(folder) = url.and_then(|url| self.mapped(url)) {
             return Ok(vec![folder]);
         }
-        let Some(repository) = self.around(home) else { return Ok(Vec::new()) };
+        let Some(repository) = self.around(home) else {
+            return Ok(Vec::new());
+        };
         if let Some(url) = url.filter(|url| !repository.may_be(url)) {
-            return Err(Failure::new(format!("it is in another git repository, {url}"), MAP_IT));
+            return Err(Failure::new(
+                format!("it is in another git repository, {url}"),
+                MAP_IT,
+            ));
         }
         let inner = std::iter::once(home.clone()).chain(home.folders_above());
-        let mut tops: Vec<_> =
-            inner.filter(|it| it.real.starts_with(&repository.top.real) && it.real.is_dir()).collect();
+        let mut tops: Vec<_> = inner
+            .filter(|it| it.real.starts_with(&repository.top.real) && it.real.is_dir())
+            .collect();
         tops.push(repository.top.clone());
         tops.reverse();
         Ok(tops)
     }
 
     fn around(&self, home: &Found) -> Option<&Repository> {
-        self.own.iter().rfind(|repository| home.real.starts_with(&repository.top.real)).or(self.own.first())
+        self.own
+            .iter()
+            .rfind(|repository| home.real.starts_with(&repository.top.real))
+            .or(self.own.first())
     }
 }
 
@@ -160,9 +216,16 @@ impl Repository {
                 "--get-regexp",
                 r"^remote\..*\.url$",
             ]);
-            let listing = tool::run(&mut git, GIT_TIMEOUT).ok().flatten().unwrap_or_default();
-            let urls = listing.lines().filter_map(|line| Some(line.split_once(' ')?.1));
-            let is_hosted = |url: &&str| (url.contains("://") || url.contains('@')) && !url.starts_with("file:");
+            let listing = tool::run(&mut git, GIT_TIMEOUT)
+                .ok()
+                .flatten()
+                .unwrap_or_default();
+            let urls = listing
+                .lines()
+                .filter_map(|line| Some(line.split_once(' ')?.1));
+            let is_hosted = |url: &&str| {
+                (url.contains("://") || url.contains('@')) && !url.starts_with("file:")
+            };
             urls.filter(is_hosted).map(last_word).collect()
         })
     }
@@ -174,22 +237,36 @@ fn git_top(real: &Path) -> Option<&Path> {
 
 /// The git repository of a given path, or else the working directory if that holds it, or else the path's own folder.
 fn top_around(start: &Found) -> Found {
-    let here = dunce::canonicalize(".").ok().filter(|here| here.parent().is_some() && start.real.starts_with(here));
+    let here = dunce::canonicalize(".")
+        .ok()
+        .filter(|here| here.parent().is_some() && start.real.starts_with(here));
     let top = git_top(&start.real).or(here.as_deref());
     let mut folders = std::iter::once(start.clone()).chain(start.folders_above());
-    folders.find(|it| top.map_or(it.real.is_dir(), |top| it.real == top)).unwrap_or_else(|| start.clone())
+    folders
+        .find(|it| top.map_or(it.real.is_dir(), |top| it.real == top))
+        .unwrap_or_else(|| start.clone())
 }
 
 /// One spelling for the HTTPS, SSH and OCI forms of a URL.
 fn plain_url(url: &str) -> String {
     let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-    let rest = rest.split_once('@').filter(|(user, _)| !user.contains('/')).map_or(rest, |(_, rest)| rest);
+    let rest = rest
+        .split_once('@')
+        .filter(|(user, _)| !user.contains('/'))
+        .map_or(rest, |(_, rest)| rest);
     let rest = rest.trim_end_matches('/');
-    rest.strip_suffix(".git").unwrap_or(rest).replace(':', "/").to_lowercase()
+    rest.strip_suffix(".git")
+        .unwrap_or(rest)
+        .replace(':', "/")
+        .to_lowercase()
 }
 
 fn last_word(url: &str) -> String {
-    plain_url(url).rsplit('/').next().unwrap_or_default().to_owned()
+    plain_url(url)
+        .rsplit('/')
+        .next()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 #[cfg(test)]
@@ -198,7 +275,11 @@ mod tests {
 
     #[test]
     fn the_forms_of_a_url_are_one() {
-        for url in ["https://example.com/Org/app.git", "git@example.com:org/app", "ssh://git@example.com/org/app/"] {
+        for url in [
+            "https://example.com/Org/app.git",
+            "git@example.com:org/app",
+            "ssh://git@example.com/org/app/",
+        ] {
             assert_eq!(plain_url(url), "example.com/org/app", "{url}");
         }
     }

@@ -44,23 +44,58 @@ pub struct Rendered {
 
 impl Root {
     pub fn new(source: Source, at: &At, unit: UnitSource) -> Self {
-        Self { source, at: at.clone(), unit, subject: None, variables: None, unseen: None }
+        Self {
+            source,
+            at: at.clone(),
+            unit,
+            subject: None,
+            variables: None,
+            unseen: None,
+        }
     }
 
     pub fn of_layer(layer: Arc<Layer>) -> Self {
-        let (at, unit) = (layer.at.clone(), UnitSource { root: Some(layer.folder.shown()), ..UnitSource::default() });
+        let (at, unit) = (
+            layer.at.clone(),
+            UnitSource {
+                root: Some(layer.folder.shown()),
+                ..UnitSource::default()
+            },
+        );
         Self::new(Source::Kustomization(layer), &at, unit)
     }
 
     /// A chart that no release deploys, with the values that the user gave.
     pub fn of_chart(chart: &Arc<Chart>, values: &[Values], context: &Context) -> Self {
         let options = context.options;
-        let name = options.release_name.clone().unwrap_or(helm::DEFAULT_RELEASE.into());
-        let assumed_release = if options.release_name.is_some() { None } else { Some(name.clone()) };
-        let release = Release::new(ChartSource::Folder(chart.clone()), name, options.namespace.clone());
-        let unit =
-            UnitSource { root: Some(chart.folder.shown()), is_chart: true, assumed_release, ..UnitSource::default() };
-        Self::new(Source::Release(Arc::new(Release { values: values.into(), ..release })), &chart.at, unit)
+        let name = options
+            .release_name
+            .clone()
+            .unwrap_or(helm::DEFAULT_RELEASE.into());
+        let assumed_release = if options.release_name.is_some() {
+            None
+        } else {
+            Some(name.clone())
+        };
+        let release = Release::new(
+            ChartSource::Folder(chart.clone()),
+            name,
+            options.namespace.clone(),
+        );
+        let unit = UnitSource {
+            root: Some(chart.folder.shown()),
+            is_chart: true,
+            assumed_release,
+            ..UnitSource::default()
+        };
+        Self::new(
+            Source::Release(Arc::new(Release {
+                values: values.into(),
+                ..release
+            })),
+            &chart.at,
+            unit,
+        )
     }
 
     pub fn render(&self, context: &Context) -> Rendered {
@@ -72,13 +107,17 @@ impl Root {
         };
         let (mut outputs, failure) = match (result, &self.source) {
             (Ok(output), _) => (vec![output], None),
-            (Err(failure), Source::Kustomization(layer)) => {
-                (kustomize::build_local_parts(layer, at, unseen(), context), Some(failure))
-            }
+            (Err(failure), Source::Kustomization(layer)) => (
+                kustomize::build_local_parts(layer, at, unseen(), context),
+                Some(failure),
+            ),
             (Err(failure), _) => (Vec::new(), Some(failure)),
         };
         if let Some(variables) = &self.variables {
-            outputs = outputs.into_iter().map(|built| variables.put_into(built, at)).collect();
+            outputs = outputs
+                .into_iter()
+                .map(|built| variables.put_into(built, at))
+                .collect();
         }
         Rendered { outputs, failure }
     }
@@ -96,10 +135,17 @@ impl Root {
     pub fn files(&self) -> Vec<PathBuf> {
         match &self.source {
             Source::Files(files) => files.iter().map(|file| file.real.clone()).collect(),
-            Source::Kustomization(layer) => layer.inputs().into_iter().map(|file| file.real).collect(),
+            Source::Kustomization(layer) => {
+                layer.inputs().into_iter().map(|file| file.real).collect()
+            }
             Source::Release(release) => {
-                let Some(chart) = release.chart.folder() else { return Vec::new() };
-                let files = chart.contents().into_iter().flat_map(|contents| &contents.files);
+                let Some(chart) = release.chart.folder() else {
+                    return Vec::new();
+                };
+                let files = chart
+                    .contents()
+                    .into_iter()
+                    .flat_map(|contents| &contents.files);
                 let sources = files.filter(|(name, _)| is_chart_source("".as_ref(), name));
                 sources.map(|(_, real)| real.clone()).collect()
             }
@@ -108,20 +154,40 @@ impl Root {
 
     /// The real paths of all that it reads, which for a release includes its values and its chart's every file.
     pub fn inputs(&self) -> Vec<PathBuf> {
-        let Source::Release(release) = &self.source else { return self.files() };
-        let in_chart =
-            release.chart.folder().and_then(|chart| chart.contents().ok()).into_iter().flat_map(|it| &it.files);
-        in_chart.map(|(_, real)| real.clone()).chain(self.values_files()).collect()
+        let Source::Release(release) = &self.source else {
+            return self.files();
+        };
+        let in_chart = release
+            .chart
+            .folder()
+            .and_then(|chart| chart.contents().ok())
+            .into_iter()
+            .flat_map(|it| &it.files);
+        in_chart
+            .map(|(_, real)| real.clone())
+            .chain(self.values_files())
+            .collect()
     }
 
     /// The files in which a release's values are written.
     pub fn values_files(&self) -> Vec<PathBuf> {
-        let Source::Release(release) = &self.source else { return Vec::new() };
-        release.values.iter().filter_map(|values| values.at.origin.source().real.clone()).collect()
+        let Source::Release(release) = &self.source else {
+            return Vec::new();
+        };
+        release
+            .values
+            .iter()
+            .filter_map(|values| values.at.origin.source().real.clone())
+            .collect()
     }
 
     pub fn may_use(&self, files: &BTreeSet<PathBuf>) -> bool {
-        let reaches_out = |release: &Release| release.chart.folder().is_some_and(|chart| chart.has_local_dependency());
+        let reaches_out = |release: &Release| {
+            release
+                .chart
+                .folder()
+                .is_some_and(|chart| chart.has_local_dependency())
+        };
         matches!(&self.source, Source::Release(release) if reaches_out(release))
             || self.inputs().iter().any(|input| files.contains(input))
     }
@@ -130,16 +196,26 @@ impl Root {
     pub fn covers(&self) -> Vec<PathBuf> {
         match &self.source {
             Source::Files(_) => self.files(),
-            Source::Kustomization(layer) => {
-                layer.closure().iter().map(|layer| layer.folder.real.clone()).chain(self.files()).collect()
-            }
+            Source::Kustomization(layer) => layer
+                .closure()
+                .iter()
+                .map(|layer| layer.folder.real.clone())
+                .chain(self.files())
+                .collect(),
             Source::Release(_) => Vec::from_iter(self.folder().map(|folder| folder.real.clone())),
         }
     }
 
     /// The whole manifests that a kustomization starts from.
     pub fn resources(&self) -> Vec<&Found> {
-        let Source::Kustomization(layer) = &self.source else { return Vec::new() };
-        layer.closure().into_iter().flat_map(|layer| &layer.resources).map(|input| &input.found).collect()
+        let Source::Kustomization(layer) = &self.source else {
+            return Vec::new();
+        };
+        layer
+            .closure()
+            .into_iter()
+            .flat_map(|layer| &layer.resources)
+            .map(|input| &input.found)
+            .collect()
     }
 }

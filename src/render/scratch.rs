@@ -19,7 +19,11 @@ impl Scratch {
     /// A file that has a draft is copied as drafted.
     pub fn new(drafts: &Drafts) -> io::Result<Self> {
         let folder = interrupt::temp_dir()?;
-        Ok(Self { path: dunce::canonicalize(folder.value.path())?, drafts: drafts.clone(), _folder: folder })
+        Ok(Self {
+            path: dunce::canonicalize(folder.value.path())?,
+            drafts: drafts.clone(),
+            _folder: folder,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -45,7 +49,10 @@ impl Scratch {
     fn room_for(&self, name: &Path) -> io::Result<PathBuf> {
         let file = paths::absolute(&self.path.join(name));
         if !file.starts_with(&self.path) {
-            return Err(io::Error::other(format!("{} leads outside the repository", name.display())));
+            return Err(io::Error::other(format!(
+                "{} leads outside the repository",
+                name.display()
+            )));
         }
         fs::create_dir_all(paths::folder_of(&file))?;
         Ok(file)
@@ -54,7 +61,10 @@ impl Scratch {
     /// Takes the folder's random name out of a tool's complaint, which then reads the same in every run.
     pub fn unnamed_in(&self, failure: Failure) -> Failure {
         let name = self.path.display().to_string();
-        let message = failure.message.replace(&format!("{name}{}", std::path::MAIN_SEPARATOR), "").replace(&name, "");
+        let message = failure
+            .message
+            .replace(&format!("{name}{}", std::path::MAIN_SEPARATOR), "")
+            .replace(&name, "");
         Failure { message, ..failure }
     }
 }

@@ -18,26 +18,41 @@ pub struct Setting<'a> {
 
 impl<'a> Setting<'a> {
     pub fn of(document: &'a Document) -> Self {
-        Self { value: &document.value, at: document.origin.at(Field::default()) }
+        Self {
+            value: &document.value,
+            at: document.origin.at(Field::default()),
+        }
     }
 
     /// Follows a path of plain keys, such as `spec.chart`.
     pub fn get(&self, dotted: &str) -> Self {
-        dotted.split('.').fold(self.clone(), |setting, key| setting.key(key))
+        dotted
+            .split('.')
+            .fold(self.clone(), |setting, key| setting.key(key))
     }
 
     /// Follows one key, which may hold dots.
     pub fn key(&self, key: &str) -> Self {
-        Self { value: self.value.get(key).unwrap_or(&ABSENT), at: self.at.origin.at(self.at.field.clone().key(key)) }
+        Self {
+            value: self.value.get(key).unwrap_or(&ABSENT),
+            at: self.at.origin.at(self.at.field.clone().key(key)),
+        }
     }
 
     pub fn items(&self) -> Vec<Self> {
-        let item = |(index, value)| Self { value, at: self.at.origin.at(self.at.field.clone().index(index)) };
+        let item = |(index, value)| Self {
+            value,
+            at: self.at.origin.at(self.at.field.clone().index(index)),
+        };
         self.value.items().iter().enumerate().map(item).collect()
     }
 
     pub fn entries(&self) -> Vec<(&'a str, Self)> {
-        self.value.entries().iter().map(|entry| (entry.key.as_str(), self.key(&entry.key))).collect()
+        self.value
+            .entries()
+            .iter()
+            .map(|entry| (entry.key.as_str(), self.key(&entry.key)))
+            .collect()
     }
 
     pub fn text(&self) -> &'a str {
@@ -47,18 +62,24 @@ impl<'a> Setting<'a> {
     /// Any scalar, as it is spelt.
     pub fn spelling(&self) -> &'a str {
         match &self.value.data {
-            Data::Bool(_, text) | Data::Int(_, text) | Data::Float(_, text) | Data::Text(text) => text,
+            Data::Bool(_, text) | Data::Int(_, text) | Data::Float(_, text) | Data::Text(text) => {
+                text
+            }
             _ => "",
         }
     }
 
     /// The scalar, unless it is empty.
     pub fn given(&self) -> Option<Str> {
-        Some(self.spelling()).filter(|text| !text.is_empty()).map(Str::from)
+        Some(self.spelling())
+            .filter(|text| !text.is_empty())
+            .map(Str::from)
     }
 
     pub fn is_set(&self) -> bool {
-        !self.spelling().is_empty() || !self.value.items().is_empty() || !self.value.entries().is_empty()
+        !self.spelling().is_empty()
+            || !self.value.items().is_empty()
+            || !self.value.entries().is_empty()
     }
 
     pub fn is_true(&self) -> bool {

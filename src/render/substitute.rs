@@ -32,7 +32,15 @@ impl Variables {
                 text.push_str(&self.expand(before));
             }
         }
-        Arc::new(File::rendered(Substitution { root: root.clone(), variables: self.clone(), built, documents }, text))
+        Arc::new(File::rendered(
+            Substitution {
+                root: root.clone(),
+                variables: self.clone(),
+                built,
+                documents,
+            },
+            text,
+        ))
     }
 
     fn expand(&self, mut rest: &str) -> String {
@@ -60,7 +68,9 @@ impl Variables {
     fn value_of(&self, expression: &str) -> Option<String> {
         let name = name_in(expression);
         let operation = &expression[name.len()..];
-        let default = [":=", ":-", "=", "-"].iter().find_map(|operator| operation.strip_prefix(operator));
+        let default = [":=", ":-", "=", "-"]
+            .iter()
+            .find_map(|operator| operation.strip_prefix(operator));
         if name.is_empty() || !(operation.is_empty() || default.is_some()) {
             return None;
         }
@@ -73,7 +83,10 @@ impl Variables {
 }
 
 fn name_in(expression: &str) -> &str {
-    expression.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default()
+    expression
+        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .next()
+        .unwrap_or_default()
 }
 
 /// The text up to the brace that closes an expression, if that is near, and the text after it.
@@ -105,11 +118,25 @@ impl Tracer for Substitution {
     }
 
     fn written_at(&self, at: &At) -> Vec<At> {
-        let Some(before) = self.documents.get(&at.origin.range().start) else { return Vec::new() };
-        let value = values_along(before.tree(), at.field.steps()).pop().unwrap_or_default();
-        let line = value.text().filter(|text| !text.contains('\n')).map_or("", |text| text.as_str());
-        let variable = line.split("${").skip(1).find_map(|opened| self.variables.known.get(name_in(opened)));
-        variable.map(|(_, at)| at.clone()).into_iter().chain([before.at(at.field.clone())]).collect()
+        let Some(before) = self.documents.get(&at.origin.range().start) else {
+            return Vec::new();
+        };
+        let value = values_along(before.tree(), at.field.steps())
+            .pop()
+            .unwrap_or_default();
+        let line = value
+            .text()
+            .filter(|text| !text.contains('\n'))
+            .map_or("", |text| text.as_str());
+        let variable = line
+            .split("${")
+            .skip(1)
+            .find_map(|opened| self.variables.known.get(name_in(opened)));
+        variable
+            .map(|(_, at)| at.clone())
+            .into_iter()
+            .chain([before.at(at.field.clone())])
+            .collect()
     }
 
     fn unseen(&self) -> Option<&str> {
@@ -123,16 +150,27 @@ mod tests {
     use crate::source::Field;
 
     fn expanded(text: &str, is_partial: bool) -> String {
-        let known = [("POOL", "gpu"), ("EMPTY", "")]
-            .map(|(name, value)| (name.into(), (value.into(), Origin::default().at(Field::default()))));
-        Variables { known: known.into_iter().collect(), is_partial }.expand(text)
+        let known = [("POOL", "gpu"), ("EMPTY", "")].map(|(name, value)| {
+            (
+                name.into(),
+                (value.into(), Origin::default().at(Field::default())),
+            )
+        });
+        Variables {
+            known: known.into_iter().collect(),
+            is_partial,
+        }
+        .expand(text)
     }
 
     #[test]
     fn expands_as_flux_does() {
         for (text, wanted) in [
             ("a-${POOL}-b", "a-gpu-b"),
-            ("${POOL:=x} ${OTHER:=x} ${EMPTY:-x} ${OTHER:=${POOL}}", "gpu x x gpu"),
+            (
+                "${POOL:=x} ${OTHER:=x} ${EMPTY:-x} ${OTHER:=${POOL}}",
+                "gpu x x gpu",
+            ),
             ("[${OTHER}]", "[]"),
             ("$POOL $${POOL} ${POOL", "$POOL ${POOL} ${POOL"),
             ("${POOL:0:1}", "${POOL:0:1}"),
@@ -143,6 +181,9 @@ mod tests {
 
     #[test]
     fn a_name_that_an_unseen_secret_may_hold_stays_unknown() {
-        assert_eq!(expanded("${POOL} ${OTHER} ${OTHER:=x}", true), "gpu ${OTHER} ${OTHER:=x}");
+        assert_eq!(
+            expanded("${POOL} ${OTHER} ${OTHER:=x}", true),
+            "gpu ${OTHER} ${OTHER:=x}"
+        );
     }
 }

@@ -53,11 +53,23 @@ pub struct Worklist<'a, T> {
 impl<T> Tree<T> {
     pub fn new(name: Str, inventory: Inventory) -> Self {
         let (outputs, unchecked, covers, followed) = Default::default();
-        Self { name, outputs, unchecked, covers, deploys: false, inventory, followed }
+        Self {
+            name,
+            outputs,
+            unchecked,
+            covers,
+            deploys: false,
+            inventory,
+            followed,
+        }
     }
 
     fn missing_references(&self, deployer: &Deployer) -> usize {
-        deployer.references().iter().filter(|reference| self.inventory.find(reference).is_none()).count()
+        deployer
+            .references()
+            .iter()
+            .filter(|reference| self.inventory.find(reference).is_none())
+            .count()
     }
 
     /// Takes those that have all that they refer to. If none has, takes those likeliest to yield what others lack.
@@ -68,7 +80,9 @@ impl<T> Tree<T> {
             _ => usize::MAX,
         };
         let first = waiting.iter().map(turn).min();
-        waiting.extract_if(.., |deployer| Some(turn(deployer)) == first).collect()
+        waiting
+            .extract_if(.., |deployer| Some(turn(deployer)) == first)
+            .collect()
     }
 }
 
@@ -107,7 +121,9 @@ impl<T: Send> Worklist<'_, T> {
     fn follow(&self, tree: &mut Tree<T>, mut waiting: Vec<Deployer>) {
         while !waiting.is_empty() {
             let mut ready = tree.take_ready(&mut waiting);
-            ready.retain(|it| !it.lineage.ancestors.contains(&it.identity()) && tree.followed.insert(it.digest()));
+            ready.retain(|it| {
+                !it.lineage.ancestors.contains(&it.identity()) && tree.followed.insert(it.digest())
+            });
             let scope = Scope {
                 context: self.context,
                 plan: self.reader.plan,
@@ -136,15 +152,20 @@ impl<T: Send> Worklist<'_, T> {
                         Step::Unchecked(unchecked) => {
                             // The chart's defaults are still not what is deployed.
                             let named = deployer.named_folders(self.context).into_iter();
-                            tree.covers.extend(named.filter(|folder| folder.join(MANIFEST).is_file()));
-                            tree.unchecked.push((unchecked, deployer.lineage.cluster.clone()));
+                            tree.covers
+                                .extend(named.filter(|folder| folder.join(MANIFEST).is_file()));
+                            tree.unchecked
+                                .push((unchecked, deployer.lineage.cluster.clone()));
                         }
                     }
                 }
             }
             for (output, deployer) in parallel::map(roots, |(root, by)| (self.render(root), by)) {
                 if self.context.options.render
-                    || output.root.folder().is_none_or(|it| self.reader.plan.layer(it).is_some())
+                    || output
+                        .root
+                        .folder()
+                        .is_none_or(|it| self.reader.plan.layer(it).is_some())
                 {
                     tree.covers.extend(output.root.covers());
                 }
@@ -166,12 +187,26 @@ impl<T: Send> Worklist<'_, T> {
     fn render(&self, root: Root) -> Output<T> {
         if let Source::Files(files) = &root.source {
             let reads = parallel::map(files, |file| self.reader.file(file, &root.unit));
-            return Output { root, reads: Some(reads), failure: None };
+            return Output {
+                root,
+                reads: Some(reads),
+                failure: None,
+            };
         }
-        let Rendered { outputs, failure } =
-            if self.context.options.render { root.render(self.context) } else { Rendered::default() };
-        let reads: Vec<_> = outputs.iter().map(|file| self.reader.text(file, Trust::Manifests, &root.unit)).collect();
-        Output { root, reads: if reads.is_empty() { None } else { Some(reads) }, failure }
+        let Rendered { outputs, failure } = if self.context.options.render {
+            root.render(self.context)
+        } else {
+            Rendered::default()
+        };
+        let reads: Vec<_> = outputs
+            .iter()
+            .map(|file| self.reader.text(file, Trust::Manifests, &root.unit))
+            .collect();
+        Output {
+            root,
+            reads: if reads.is_empty() { None } else { Some(reads) },
+            failure,
+        }
     }
 
     /// Adds an output to the tree, and returns the deployers in it.
@@ -189,8 +224,11 @@ impl<T: Send> Worklist<'_, T> {
 }
 
 fn descend(deployer: &Deployer, root: &Root) -> Lineage {
-    let mut lineage =
-        Lineage { cluster: root.unit.cluster.clone(), unseen: root.unseen.clone(), ..deployer.lineage.clone() };
+    let mut lineage = Lineage {
+        cluster: root.unit.cluster.clone(),
+        unseen: root.unseen.clone(),
+        ..deployer.lineage.clone()
+    };
     lineage.ancestors.push(deployer.identity());
     lineage
 }

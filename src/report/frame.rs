@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use miette::{GraphicalReportHandler, LabeledSpan, MietteError, MietteSpanContents, SourceSpan, SpanContents};
+use miette::{
+    GraphicalReportHandler, LabeledSpan, MietteError, MietteSpanContents, SourceSpan, SpanContents,
+};
 use textwrap::{Options, WordSeparator, WordSplitter};
 use unicode_width::UnicodeWidthStr;
 
@@ -19,7 +21,14 @@ pub fn draw(diagnostic: &Diagnostic, style: Style) -> Result<String, fmt::Error>
         .with_wrap_lines(false)
         .without_primary_span_start();
     let mut drawn = String::new();
-    handler.render_report(&mut drawn, &Drawn { diagnostic, style, frames: Frames::of(diagnostic, style) })?;
+    handler.render_report(
+        &mut drawn,
+        &Drawn {
+            diagnostic,
+            style,
+            frames: Frames::of(diagnostic, style),
+        },
+    )?;
     // miette always indents the heading, where problem matchers and `grep ^error` want it at the margin.
     Ok(drawn.trim_start_matches(' ').to_owned())
 }
@@ -33,7 +42,9 @@ struct Drawn<'a> {
 
 impl fmt::Display for Drawn<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let title = self.style.paint(BOLD, escape::line(&self.diagnostic.title()));
+        let title = self
+            .style
+            .paint(BOLD, escape::line(&self.diagnostic.title()));
         write!(f, "{}: {title}", self.style.tag(self.diagnostic))
     }
 }
@@ -46,7 +57,10 @@ impl miette::Diagnostic for Drawn<'_> {
     }
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        let labels = self.frames.with_offsets().flat_map(|(offset, frame)| frame.labels_from(offset));
+        let labels = self
+            .frames
+            .with_offsets()
+            .flat_map(|(offset, frame)| frame.labels_from(offset));
         Some(Box::new(labels))
     }
 
@@ -75,7 +89,9 @@ impl<'a> Frames<'a> {
 
     /// A byte lies between two frames, so that no label touches both.
     fn with_offsets(&self) -> impl Iterator<Item = (usize, &Frame<'a>)> {
-        self.0.iter().scan(0, |next, frame| Some((std::mem::replace(next, *next + frame.text.len() + 1), frame)))
+        self.0.iter().scan(0, |next, frame| {
+            Some((std::mem::replace(next, *next + frame.text.len() + 1), frame))
+        })
     }
 }
 
@@ -90,18 +106,48 @@ impl miette::SourceCode for Frames<'_> {
         let holds = |(offset, frame): &(usize, &Frame)| {
             *offset <= span.offset() && span.offset() + span.len() <= offset + frame.text.len()
         };
-        let (offset, Frame { place, text, first_line, .. }) =
-            self.with_offsets().find(holds).ok_or(MietteError::OutOfBounds)?;
-        let name = format!("{}{}", position(place), if place.excerpt.rendered { ", shown as rendered" } else { "" });
+        let (
+            offset,
+            Frame {
+                place,
+                text,
+                first_line,
+                ..
+            },
+        ) = self
+            .with_offsets()
+            .find(holds)
+            .ok_or(MietteError::OutOfBounds)?;
+        let name = format!(
+            "{}{}",
+            position(place),
+            if place.excerpt.rendered {
+                ", shown as rendered"
+            } else {
+                ""
+            }
+        );
         let (whole, lines) = ((offset, text.len()).into(), text.lines().count());
-        Ok(Box::new(MietteSpanContents::new_named(name, text.as_bytes(), whole, first_line - 1, 0, lines)))
+        Ok(Box::new(MietteSpanContents::new_named(
+            name,
+            text.as_bytes(),
+            whole,
+            first_line - 1,
+            0,
+            lines,
+        )))
     }
 }
 
 /// A label starts under the middle of its highlight. It breaks only at spaces, so that names stay whole.
 fn wrapped(label: String, excerpt: &Excerpt, style: Style) -> String {
-    let Some(width) = style.width else { return label };
-    let before = excerpt.text[..excerpt.highlight.start].rsplit('\n').next().unwrap_or_default();
+    let Some(width) = style.width else {
+        return label;
+    };
+    let before = excerpt.text[..excerpt.highlight.start]
+        .rsplit('\n')
+        .next()
+        .unwrap_or_default();
     let taken = GUTTER + before.width() + excerpt.text[excerpt.highlight.clone()].width() / 2;
     let options = Options::new(width.saturating_sub(taken).max(NARROWEST_LABEL))
         .break_words(false)
@@ -120,26 +166,48 @@ struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     fn of(place: &'a Place, label: &str, style: Style) -> Self {
-        let label = Some(wrapped(escape::line(label), &place.excerpt, style)).filter(|label| !label.is_empty());
-        let labels = vec![LabeledSpan::new_with_span(label, place.excerpt.highlight.clone())];
-        Self { place, text: place.excerpt.text.clone(), first_line: place.excerpt.first_line.max(1) as usize, labels }
+        let label = Some(wrapped(escape::line(label), &place.excerpt, style))
+            .filter(|label| !label.is_empty());
+        let labels = vec![LabeledSpan::new_with_span(
+            label,
+            place.excerpt.highlight.clone(),
+        )];
+        Self {
+            place,
+            text: place.excerpt.text.clone(),
+            first_line: place.excerpt.first_line.max(1) as usize,
+            labels,
+        }
     }
 
     fn absorb(&mut self, other: &Self) -> bool {
-        let same_text =
-            self.place.file == other.place.file && self.place.excerpt.rendered == other.place.excerpt.rendered;
-        let (upper, lower) = if self.first_line <= other.first_line { (&*self, other) } else { (other, &*self) };
-        let Some(joined) = same_text.then(|| upper.followed_by(lower)).flatten() else { return false };
-        *self = Self { place: self.place, ..joined };
+        let same_text = self.place.file == other.place.file
+            && self.place.excerpt.rendered == other.place.excerpt.rendered;
+        let (upper, lower) = if self.first_line <= other.first_line {
+            (&*self, other)
+        } else {
+            (other, &*self)
+        };
+        let Some(joined) = same_text.then(|| upper.followed_by(lower)).flatten() else {
+            return false;
+        };
+        *self = Self {
+            place: self.place,
+            ..joined
+        };
         true
     }
 
     /// Both as one, if `lower` starts within or right after these lines and the shared lines are cut alike.
     fn followed_by(&self, lower: &Self) -> Option<Self> {
-        let mut line_starts = std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1));
+        let mut line_starts =
+            std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1));
         let offset = line_starts.nth(lower.first_line - self.first_line)?;
         let shared = &self.text[offset..];
-        let more = lower.text.strip_prefix(shared).or(shared.starts_with(&lower.text).then_some(""))?;
+        let more = lower
+            .text
+            .strip_prefix(shared)
+            .or(shared.starts_with(&lower.text).then_some(""))?;
         let mut joined = self.clone();
         joined.text.push_str(more);
         joined.labels.extend(lower.labels_from(offset));
@@ -148,6 +216,8 @@ impl<'a> Frame<'a> {
 
     /// The labels, where the text starts at `offset`.
     fn labels_from(&self, offset: usize) -> impl Iterator<Item = LabeledSpan> {
-        self.labels.iter().map(move |it| LabeledSpan::new(it.label().map(String::from), offset + it.offset(), it.len()))
+        self.labels.iter().map(move |it| {
+            LabeledSpan::new(it.label().map(String::from), offset + it.offset(), it.len())
+        })
     }
 }

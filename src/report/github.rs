@@ -17,14 +17,23 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
         let file = property(&paths::from_checkout(&diagnostic.place.file));
         let title = property(&format!("afflint {}", diagnostic.rule));
         let (region, text) = (region(&diagnostic.place), data(&diagnostic.in_full()));
-        writeln!(out, "::{command} file={file},{region},title={title}::{text}")?;
+        writeln!(
+            out,
+            "::{command} file={file},{region},title={title}::{text}"
+        )?;
     }
     Ok(())
 }
 
 /// GitHub takes columns only within one line.
 fn region(place: &Place) -> String {
-    let Place { line, column, end_line, end_column, .. } = place;
+    let Place {
+        line,
+        column,
+        end_line,
+        end_column,
+        ..
+    } = place;
     if line == end_line {
         format!("line={line},col={column},endLine={line},endColumn={end_column}")
     } else {
@@ -33,7 +42,13 @@ fn region(place: &Place) -> String {
 }
 
 fn data(text: &str) -> String {
-    printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned()
+    printable(
+        &text
+            .replace('%', "%25")
+            .replace('\r', "%0D")
+            .replace('\n', "%0A"),
+    )
+    .into_owned()
 }
 
 fn property(text: &str) -> String {

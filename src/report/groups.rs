@@ -14,18 +14,37 @@ pub struct Group {
 }
 
 /// These nodes by name of group, in the order of the names.
-pub fn by<'a>(name_of: impl Fn(&'a Node) -> &'a str, members: &NodeSet, nodes: &'a Nodes) -> Vec<Group> {
-    let groups = grouped(members.iter().map(|node_id| (name_of(nodes.get(node_id)), node_id)));
-    groups.into_iter().map(|(name, nodes)| Group { name: name.into(), nodes: NodeSet::from_iter(nodes) }).collect()
+pub fn by<'a>(
+    name_of: impl Fn(&'a Node) -> &'a str,
+    members: &NodeSet,
+    nodes: &'a Nodes,
+) -> Vec<Group> {
+    let groups = grouped(
+        members
+            .iter()
+            .map(|node_id| (name_of(nodes.get(node_id)), node_id)),
+    );
+    groups
+        .into_iter()
+        .map(|(name, nodes)| Group {
+            name: name.into(),
+            nodes: NodeSet::from_iter(nodes),
+        })
+        .collect()
 }
 
 /// The largest groups, and the rest as one, making `most` in all. `preferred` nodes count before any others.
 pub fn at_most(most: usize, mut groups: Vec<Group>, preferred: &NodeSet) -> Vec<Group> {
     if groups.len() > most {
-        groups.order_by_cached_key(|group| Reverse((group.nodes.and(preferred).len(), group.nodes.len())));
+        groups.order_by_cached_key(|group| {
+            Reverse((group.nodes.and(preferred).len(), group.nodes.len()))
+        });
         let rest = groups.split_off(most - 1);
         groups.order_by(|left, right| left.name.cmp(&right.name));
-        groups.push(Group { name: "others".into(), nodes: rest.iter().flat_map(|group| group.nodes.iter()).collect() });
+        groups.push(Group {
+            name: "others".into(),
+            nodes: rest.iter().flat_map(|group| group.nodes.iter()).collect(),
+        });
     }
     groups
 }

@@ -30,7 +30,11 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
 
 /// Errors come last, where the terminal leaves them in view.
 fn by_rule(diagnostics: Vec<&Diagnostic>) -> impl Iterator<Item = Vec<&Diagnostic>> {
-    let groups = grouped(diagnostics.into_iter().map(|one| ((one.severity, &one.rule.name), one)));
+    let groups = grouped(
+        diagnostics
+            .into_iter()
+            .map(|one| ((one.severity, &one.rule.name), one)),
+    );
     groups.into_iter().map(|(_, alike)| alike)
 }
 
@@ -38,14 +42,29 @@ fn write_abridged(alike: &[&Diagnostic], out: &mut impl Write, style: Style) -> 
     let (in_full, rest) = alike.split_at(IN_FULL.min(alike.len()));
     let (on_a_line, counted) = rest.split_at(ON_A_LINE.min(rest.len()));
     write_in_full(in_full, out, style)?;
-    on_a_line.iter().try_for_each(|diagnostic| short::write_line(diagnostic, out, style))?;
+    on_a_line
+        .iter()
+        .try_for_each(|diagnostic| short::write_line(diagnostic, out, style))?;
     if let Some(first) = counted.first() {
-        writeln!(out, "… and {} more of {}; --verbose or --format short lists all", counted.len(), style.tag(first))?;
+        writeln!(
+            out,
+            "… and {} more of {}; --verbose or --format short lists all",
+            counted.len(),
+            style.tag(first)
+        )?;
     }
-    if rest.is_empty() { Ok(()) } else { writeln!(out) }
+    if rest.is_empty() {
+        Ok(())
+    } else {
+        writeln!(out)
+    }
 }
 
-fn write_in_full(diagnostics: &[&Diagnostic], out: &mut impl Write, style: Style) -> io::Result<()> {
+fn write_in_full(
+    diagnostics: &[&Diagnostic],
+    out: &mut impl Write,
+    style: Style,
+) -> io::Result<()> {
     for finding in parallel::map(diagnostics, |diagnostic| frame::draw(diagnostic, style)) {
         writeln!(out, "{}", finding.map_err(io::Error::other)?)?;
     }
@@ -53,21 +72,50 @@ fn write_in_full(diagnostics: &[&Diagnostic], out: &mut impl Write, style: Style
 }
 
 pub fn write_closing(report: &Report, out: &mut impl Write, style: Style) -> io::Result<()> {
-    report.extra.sections.iter().try_for_each(|section| write_section(section, out, style))?;
+    report
+        .extra
+        .sections
+        .iter()
+        .try_for_each(|section| write_section(section, out, style))?;
     let summary = Summary::of(report);
     if style.verbose && !report.skipped.is_empty() {
         for skipped in &report.skipped {
-            writeln!(out, "{} {}: {}", style.paint(DIM, "skipped"), escape::line(&skipped.path), skipped.reason)?;
+            writeln!(
+                out,
+                "{} {}: {}",
+                style.paint(DIM, "skipped"),
+                escape::line(&skipped.path),
+                skipped.reason
+            )?;
         }
         writeln!(out)?;
     }
     let worst = summary.worst().filter(|worst| *worst > Severity::Note);
-    writeln!(out, "{} {}", style.paint(worst.map_or(GOOD, ink), summary.verdict()), summary.coverage())?;
-    summary.remarks().iter().try_for_each(|remark| writeln!(out, "{}", escape::line(remark)))?;
-    let unlisted = [(summary.notes, "note"), (report.skipped.len(), "skipped item")];
-    let unlisted: Vec<_> = unlisted.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| count(n, noun)).collect();
+    writeln!(
+        out,
+        "{} {}",
+        style.paint(worst.map_or(GOOD, ink), summary.verdict()),
+        summary.coverage()
+    )?;
+    summary
+        .remarks()
+        .iter()
+        .try_for_each(|remark| writeln!(out, "{}", escape::line(remark)))?;
+    let unlisted = [
+        (summary.notes, "note"),
+        (report.skipped.len(), "skipped item"),
+    ];
+    let unlisted: Vec<_> = unlisted
+        .into_iter()
+        .filter(|(n, _)| *n > 0)
+        .map(|(n, noun)| count(n, noun))
+        .collect();
     if !style.verbose && !unlisted.is_empty() {
-        writeln!(out, "{}", style.paint(DIM, format!("--verbose lists {}.", unlisted.join(" and "))))?;
+        writeln!(
+            out,
+            "{}",
+            style.paint(DIM, format!("--verbose lists {}.", unlisted.join(" and ")))
+        )?;
     }
     Ok(())
 }
@@ -75,11 +123,16 @@ pub fn write_closing(report: &Report, out: &mut impl Write, style: Style) -> io:
 fn write_section(section: &Section, out: &mut impl Write, style: Style) -> io::Result<()> {
     writeln!(out, "{}", style.paint(BOLD, escape::line(&section.title)))?;
     let most = style.limit(IN_A_SECTION);
-    section.lines.iter().take(most).try_for_each(|line| writeln!(out, "  {}", escape::line(line)))?;
+    section
+        .lines
+        .iter()
+        .take(most)
+        .try_for_each(|line| writeln!(out, "  {}", escape::line(line)))?;
     if let Some(table) = section.table(most) {
         table.write(out, style)?;
     }
-    let left_out = section.lines.len().saturating_sub(most) + section.rows.len().saturating_sub(most);
+    let left_out =
+        section.lines.len().saturating_sub(most) + section.rows.len().saturating_sub(most);
     if left_out > 0 {
         writeln!(out, "  {left_out} more are left out; --verbose lists all.")?;
     }

@@ -22,7 +22,14 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         findings: report.diagnostics.iter().map(Finding::of).collect(),
         workloads: Workloads(report),
         pending: report.pending.map(|all| Pending::all(all, &report.targets)),
-        skipped: report.skipped.iter().map(|item| Skipped { path: &item.path, reason: item.reason }).collect(),
+        skipped: report
+            .skipped
+            .iter()
+            .map(|item| Skipped {
+                path: &item.path,
+                reason: item.reason,
+            })
+            .collect(),
         summary: Summary::of(report),
         extra: &report.extra.json,
     };
@@ -56,8 +63,20 @@ impl<'a> Pending<'a> {
     fn all(waiting: &'a [Vec<Waiting>], targets: &[Target<'a>]) -> Vec<Self> {
         let mut all = Vec::new();
         for (waiting, target) in waiting.iter().zip(targets) {
-            for Waiting { workload, pods, unmade, shortages } in waiting {
-                all.push(Self { workload: workload.id(), pods, unmade: *unmade, shortages, target: target.name });
+            for Waiting {
+                workload,
+                pods,
+                unmade,
+                shortages,
+            } in waiting
+            {
+                all.push(Self {
+                    workload: workload.id(),
+                    pods,
+                    unmade: *unmade,
+                    shortages,
+                    target: target.name,
+                });
             }
         }
         all
@@ -90,7 +109,10 @@ struct Finding<'a> {
 
 impl<'a> Finding<'a> {
     fn of(diagnostic: &'a Diagnostic) -> Self {
-        let related = |(place, message): &'a (Place, String)| Related { message, location: Location::of(place) };
+        let related = |(place, message): &'a (Place, String)| Related {
+            message,
+            location: Location::of(place),
+        };
         Self {
             rule: &diagnostic.rule.name,
             severity: diagnostic.severity,
@@ -101,7 +123,13 @@ impl<'a> Finding<'a> {
             workload: diagnostic.workload.as_deref(),
             field: &diagnostic.field,
             related: diagnostic.related.iter().map(related).collect(),
-            fix: diagnostic.fix.map(|safety| if safety == Safety::Safe { "safe" } else { "unsafe" }),
+            fix: diagnostic.fix.map(|safety| {
+                if safety == Safety::Safe {
+                    "safe"
+                } else {
+                    "unsafe"
+                }
+            }),
             fingerprint: diagnostic.identity().fingerprint(),
             target: diagnostic.target.as_deref(),
         }
@@ -127,8 +155,21 @@ struct Location<'a> {
 
 impl<'a> Location<'a> {
     fn of(place: &'a Place) -> Self {
-        let Place { ref file, line, column, end_line, end_column, .. } = *place;
-        Self { file, line, column, end_line, end_column }
+        let Place {
+            ref file,
+            line,
+            column,
+            end_line,
+            end_column,
+            ..
+        } = *place;
+        Self {
+            file,
+            line,
+            column,
+            end_line,
+            end_column,
+        }
     }
 }
 
@@ -137,9 +178,17 @@ struct Workloads<'a>(&'a Report<'a>);
 
 impl Serialize for Workloads<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Report { targets, explain, .. } = self.0;
-        let all = targets.iter().flat_map(|target| target.placements.iter().map(move |placement| (target, placement)));
-        serializer.collect_seq(all.map(|(target, placement)| Workload::of(placement, target, *explain)))
+        let Report {
+            targets, explain, ..
+        } = self.0;
+        let all = targets.iter().flat_map(|target| {
+            target
+                .placements
+                .iter()
+                .map(move |placement| (target, placement))
+        });
+        serializer
+            .collect_seq(all.map(|(target, placement)| Workload::of(placement, target, *explain)))
     }
 }
 
@@ -162,7 +211,10 @@ impl<'a> Workload<'a> {
             replicas: placement.replicas,
             placed: target.cluster.map(|_| placement.placed.len()),
             target: target.name,
-            explanation: target.cluster.filter(|_| explain).map(|cluster| Explanation::of(placement, &cluster.nodes)),
+            explanation: target
+                .cluster
+                .filter(|_| explain)
+                .map(|cluster| Explanation::of(placement, &cluster.nodes)),
         }
     }
 }
@@ -186,7 +238,10 @@ struct Replica<'a> {
 impl<'a> Explanation<'a> {
     fn of(placement: &'a Placement, nodes: &'a Nodes) -> Self {
         let names = |set: &NodeSet| {
-            let mut names: Vec<_> = set.iter().map(|node_id| nodes.get(node_id).name.as_str()).collect();
+            let mut names: Vec<_> = set
+                .iter()
+                .map(|node_id| nodes.get(node_id).name.as_str())
+                .collect();
             names.order();
             names
         };
@@ -198,9 +253,16 @@ impl<'a> Explanation<'a> {
             placements: placement
                 .placed
                 .iter()
-                .map(|&(node_id, turn)| Replica { node: &nodes.get(node_id).name, turn })
+                .map(|&(node_id, turn)| Replica {
+                    node: &nodes.get(node_id).name,
+                    turn,
+                })
                 .collect(),
-            pools: placement.pools().iter().map(|pool| pool.name.clone()).collect(),
+            pools: placement
+                .pools()
+                .iter()
+                .map(|pool| pool.name.clone())
+                .collect(),
         }
     }
 }

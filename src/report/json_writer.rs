@@ -7,8 +7,14 @@ use serde_json::ser::Formatter;
 
 /// The members of the outer `depth` levels get a line each.
 pub fn write(value: &impl Serialize, depth: usize, out: &mut impl Write) -> io::Result<()> {
-    let layout = Layout { broken_depth: depth, depth: 0, has_members: false };
-    value.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, layout))?;
+    let layout = Layout {
+        broken_depth: depth,
+        depth: 0,
+        has_members: false,
+    };
+    value.serialize(&mut serde_json::Serializer::with_formatter(
+        &mut *out, layout,
+    ))?;
     writeln!(out)
 }
 
@@ -28,7 +34,13 @@ impl Layout {
     fn member<W: ?Sized + Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
         self.has_members = true;
         match (self.depth <= self.broken_depth, first) {
-            (true, _) => write!(out, "{}\n{:2$}", if first { "" } else { "," }, "", self.depth * 2),
+            (true, _) => write!(
+                out,
+                "{}\n{:2$}",
+                if first { "" } else { "," },
+                "",
+                self.depth * 2
+            ),
             (false, false) => out.write_all(b", "),
             (false, true) => Ok(()),
         }
@@ -74,10 +86,22 @@ impl Formatter for Layout {
     }
 
     /// JSON lets some characters that steer a terminal stand as they are; here they are escaped too.
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
         let mut written = 0;
-        for (at, steering) in fragment.char_indices().filter(|(_, c)| crate::text::steers_a_terminal(*c)) {
-            write!(out, "{}\\u{:04x}", &fragment[written..at], u32::from(steering))?;
+        for (at, steering) in fragment
+            .char_indices()
+            .filter(|(_, c)| crate::text::steers_a_terminal(*c))
+        {
+            write!(
+                out,
+                "{}\\u{:04x}",
+                &fragment[written..at],
+                u32::from(steering)
+            )?;
             written = at + steering.len_utf8();
         }
         out.write_all(&fragment.as_bytes()[written..])
@@ -91,7 +115,8 @@ mod tests {
         let mut out = Vec::new();
         let value = serde_json::json!({"a": [{"b": [1, 2]}, "\u{9b}\u{202e}é"], "c": []});
         super::write(&value, 2, &mut out).unwrap();
-        let expected = "{\n  \"a\": [\n    {\"b\": [1, 2]},\n    \"\\u009b\\u202eé\"\n  ],\n  \"c\": []\n}\n";
+        let expected =
+            "{\n  \"a\": [\n    {\"b\": [1, 2]},\n    \"\\u009b\\u202eé\"\n  ],\n  \"c\": []\n}\n";
         assert_eq!(String::from_utf8(out).unwrap(), expected);
     }
 }

@@ -130,7 +130,9 @@ pub struct Scenario {
 impl Report<'_> {
     /// The findings to list: notes only when asked for.
     fn listed(&self, style: Style) -> impl Iterator<Item = &Diagnostic> {
-        self.diagnostics.iter().filter(move |diagnostic| style.verbose || diagnostic.severity > Severity::Note)
+        self.diagnostics
+            .iter()
+            .filter(move |diagnostic| style.verbose || diagnostic.severity > Severity::Note)
     }
 
     /// The same, for a format whose reader may never see the end.

@@ -15,7 +15,12 @@ use crate::source::Place;
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 /// GitHub refuses a run with more results.
 const MOST_RESULTS: usize = 25_000;
-const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const ENCODED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 
 pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<()> {
     let mut listed: Vec<_> = report.listed(style).collect();
@@ -30,7 +35,11 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
     let mut fingerprints = Distinct::default();
     let results = listed.iter().map(|diagnostic| {
         let rule_index = examples.partition_point(|example| example.rule < diagnostic.rule);
-        result(diagnostic, rule_index, &fingerprints.next(diagnostic.identity().fingerprint()))
+        result(
+            diagnostic,
+            rule_index,
+            &fingerprints.next(diagnostic.identity().fingerprint()),
+        )
     });
     let rules: Value = examples.iter().map(|example| rule(example)).collect();
     let version = env!("CARGO_PKG_VERSION");
@@ -40,7 +49,9 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
     }]});
     log["runs"][0]["results"] = results.collect();
     if left_out > 0 {
-        let text = format!("GitHub takes {MOST_RESULTS} results, so the gravest are listed and {left_out} left out.");
+        let text = format!(
+            "GitHub takes {MOST_RESULTS} results, so the gravest are listed and {left_out} left out."
+        );
         let notification = json!({"level": "warning", "message": message(&text)});
         log["runs"][0]["invocations"] =
             json!([{"executionSuccessful": true, "toolExecutionNotifications": [notification]}]);
@@ -50,7 +61,12 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
 
 /// The rule behind a finding.
 fn rule(example: &Diagnostic) -> Value {
-    let Rule { summary, page, severity, .. } = example.rule;
+    let Rule {
+        summary,
+        page,
+        severity,
+        ..
+    } = example.rule;
     let page = page.unwrap_or(summary);
     json!({
         "id": example.rule,
@@ -65,7 +81,8 @@ fn rule(example: &Diagnostic) -> Value {
 fn result(diagnostic: &Diagnostic, rule_index: usize, fingerprint: &str) -> Value {
     let mut location = json!({"physicalLocation": physical_location(&diagnostic.place)});
     if let Some(workload) = &diagnostic.workload {
-        location["logicalLocations"] = json!([{"fullyQualifiedName": workload, "kind": "resource"}]);
+        location["logicalLocations"] =
+            json!([{"fullyQualifiedName": workload, "kind": "resource"}]);
     }
     let related = diagnostic.related.iter().zip(1..).map(|((place, label), id)| {
         json!({"id": id, "message": message(&escape::line(label)), "physicalLocation": physical_location(place)})
@@ -97,7 +114,13 @@ fn physical_location(place: &Place) -> Value {
     } else {
         json!({"uri": uri, "uriBaseId": "%SRCROOT%"})
     };
-    let Place { line, column, end_line, end_column, .. } = place;
+    let Place {
+        line,
+        column,
+        end_line,
+        end_column,
+        ..
+    } = place;
     json!({
         "artifactLocation": artifact,
         "region": {"startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column},

@@ -46,7 +46,10 @@ impl Row {
     }
 
     pub fn texts(&self) -> Vec<String> {
-        std::iter::once(&self.title).chain(self.cells.iter().map(|(text, _)| text)).cloned().collect()
+        std::iter::once(&self.title)
+            .chain(self.cells.iter().map(|(text, _)| text))
+            .cloned()
+            .collect()
     }
 }
 
@@ -56,6 +59,9 @@ impl Section {
         if self.rows.is_empty() {
             return None;
         }
-        Some(Table { header: self.header.clone(), rows: self.rows.iter().take(most).map(Row::texts).collect() })
+        Some(Table {
+            header: self.header.clone(),
+            rows: self.rows.iter().take(most).map(Row::texts).collect(),
+        })
     }
 }

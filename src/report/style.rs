@@ -29,7 +29,10 @@ impl Style {
     pub fn for_stream(stream: &impl IsTerminal, verbose: bool) -> Self {
         let refused = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
         let dumb = env::var_os("TERM").is_some_and(|value| value == "dumb");
-        let size = stream.is_terminal().then(terminal_size::terminal_size).flatten();
+        let size = stream
+            .is_terminal()
+            .then(terminal_size::terminal_size)
+            .flatten();
         Self {
             colour: stream.is_terminal() && !refused && !dumb,
             verbose,
@@ -43,7 +46,11 @@ impl Style {
 
     /// `error[missing-toleration]`.
     pub(super) fn tag(self, diagnostic: &Diagnostic) -> impl Display {
-        let tag = format!("{}[{}]", diagnostic.severity.name(), escape::line(&diagnostic.rule.name));
+        let tag = format!(
+            "{}[{}]",
+            diagnostic.severity.name(),
+            escape::line(&diagnostic.rule.name)
+        );
         self.paint(ink(diagnostic.severity), tag)
     }
 
@@ -76,5 +83,10 @@ pub fn ink(severity: Severity) -> Ink {
 
 /// `k8s/trainer.yaml:18:9`.
 pub fn position(place: &Place) -> String {
-    format!("{}:{}:{}", escape::line(&place.file), place.line, place.column)
+    format!(
+        "{}:{}:{}",
+        escape::line(&place.file),
+        place.line,
+        place.column
+    )
 }

@@ -62,11 +62,22 @@ impl<'a> Waiting<'a> {
         // Many workloads share one list of offers.
         let mut listed = FxHashSet::default();
         for placement in placements.filter(|placement| !placement.makes_no_pods) {
-            let missing = placement.replicas.saturating_sub(placement.placed.len() as u64);
-            waiting.for_new_nodes = waiting.for_new_nodes.saturating_add(placement.awaiting_nodes);
-            waiting.others = waiting.others.saturating_add(missing.saturating_sub(placement.awaiting_nodes));
+            let missing = placement
+                .replicas
+                .saturating_sub(placement.placed.len() as u64);
+            waiting.for_new_nodes = waiting
+                .for_new_nodes
+                .saturating_add(placement.awaiting_nodes);
+            waiting.others = waiting
+                .others
+                .saturating_add(missing.saturating_sub(placement.awaiting_nodes));
             if placement.awaiting_nodes > 0 && listed.insert(placement.offers.as_ptr()) {
-                waiting.pools.extend(placement.offers.iter().map(|offer| offer.pool.name.as_str()));
+                waiting.pools.extend(
+                    placement
+                        .offers
+                        .iter()
+                        .map(|offer| offer.pool.name.as_str()),
+                );
             }
         }
         waiting
@@ -75,7 +86,9 @@ impl<'a> Waiting<'a> {
 
 impl<'a> Summary<'a> {
     pub fn of(report: &Report<'a>) -> Self {
-        let findings = |wanted: &dyn Fn(&Diagnostic) -> bool| report.diagnostics.iter().filter(|d| wanted(d)).count();
+        let findings = |wanted: &dyn Fn(&Diagnostic) -> bool| {
+            report.diagnostics.iter().filter(|d| wanted(d)).count()
+        };
         let (simulated, unsimulated): (Vec<&Target>, Vec<&Target>) =
             report.targets.iter().partition(|t| t.cluster.is_some());
         let placements = || simulated.iter().flat_map(|target| target.placements);
@@ -88,22 +101,45 @@ impl<'a> Summary<'a> {
             warnings: findings(&|diagnostic| diagnostic.severity == Severity::Warning),
             notes: findings(&|diagnostic| diagnostic.severity == Severity::Note),
             files: report.files,
-            workloads: report.targets.iter().map(|target| target.placements.len()).sum(),
+            workloads: report
+                .targets
+                .iter()
+                .map(|target| target.placements.len())
+                .sum(),
             snapshot: !simulated.is_empty(),
-            nodes: simulated.iter().filter_map(|target| target.cluster).map(|cluster| cluster.nodes.all().len()).sum(),
-            replicas: placements().map(|placement| placement.replicas).fold(0, u64::saturating_add),
+            nodes: simulated
+                .iter()
+                .filter_map(|target| target.cluster)
+                .map(|cluster| cluster.nodes.all().len())
+                .sum(),
+            replicas: placements()
+                .map(|placement| placement.replicas)
+                .fold(0, u64::saturating_add),
             placed: placements().map(|placement| placement.placed.len()).sum(),
             not_checked: skipped.get(reason::HELM_RELEASES).copied().unwrap_or(0),
             waiting: Waiting::of(simulated.iter().flat_map(|target| target.placements)),
-            kube_versions: distinct(report.targets.iter().filter_map(|target| Some(target.kube_version?.to_string()))),
-            contested: distinct(simulated.iter().flat_map(|target| target.contested).map(String::as_str)),
+            kube_versions: distinct(
+                report
+                    .targets
+                    .iter()
+                    .filter_map(|target| Some(target.kube_version?.to_string())),
+            ),
+            contested: distinct(
+                simulated
+                    .iter()
+                    .flat_map(|target| target.contested)
+                    .map(String::as_str),
+            ),
             skipped,
             ignored: report.ignored,
             baselined: report.baselined,
             base: report.compared.clone(),
             safe_fixes: findings(&|diagnostic| diagnostic.fix == Some(Safety::Safe)),
             unsafe_fixes: findings(&|diagnostic| diagnostic.fix == Some(Safety::Unsafe)),
-            targets_without_snapshot: unsimulated.iter().filter_map(|target| target.name).collect(),
+            targets_without_snapshot: unsimulated
+                .iter()
+                .filter_map(|target| target.name)
+                .collect(),
         }
     }
 
@@ -112,14 +148,23 @@ impl<'a> Summary<'a> {
     }
 
     fn counts(&self) -> impl Iterator<Item = (Severity, usize)> {
-        let all = [(Severity::Error, self.errors), (Severity::Warning, self.warnings), (Severity::Note, self.notes)];
+        let all = [
+            (Severity::Error, self.errors),
+            (Severity::Warning, self.warnings),
+            (Severity::Note, self.notes),
+        ];
         all.into_iter().filter(|(_, number)| *number > 0)
     }
 
     /// "2 errors and 1 warning." It claims no more than was shown to be so.
     pub fn verdict(&self) -> String {
-        let grave = self.counts().filter(|(severity, _)| *severity > Severity::Note);
-        let counts = some_of(grave.map(|(severity, number)| count(number, severity.name())), 2);
+        let grave = self
+            .counts()
+            .filter(|(severity, _)| *severity > Severity::Note);
+        let counts = some_of(
+            grave.map(|(severity, number)| count(number, severity.name())),
+            2,
+        );
         if !counts.is_empty() {
             return format!("{counts}.");
         }
@@ -129,7 +174,9 @@ impl<'a> Summary<'a> {
         match (&self.base, self.waiting_for()) {
             (Some(_), _) => "No new problems.".into(),
             (None, Some(waiting)) => format!("No errors or warnings, but {waiting}."),
-            (None, None) if self.not_checked > 0 || self.skipped.contains_key(reason::NOT_RENDERED) => {
+            (None, None)
+                if self.not_checked > 0 || self.skipped.contains_key(reason::NOT_RENDERED) =>
+            {
                 "No errors or warnings in what was checked.".into()
             }
             (None, None) => "No problems found.".into(),
@@ -138,8 +185,18 @@ impl<'a> Summary<'a> {
 
     /// "3 replicas wait for new nodes from the pool gpu".
     fn waiting_for(&self) -> Option<String> {
-        let Waiting { for_new_nodes, pools, others } = &self.waiting;
-        let wait = |number: u64| format!("{} {}", count(number, "replica"), if number == 1 { "waits" } else { "wait" });
+        let Waiting {
+            for_new_nodes,
+            pools,
+            others,
+        } = &self.waiting;
+        let wait = |number: u64| {
+            format!(
+                "{} {}",
+                count(number, "replica"),
+                if number == 1 { "waits" } else { "wait" }
+            )
+        };
         let mut parts = Vec::new();
         if *for_new_nodes > 0 {
             let source = match pools.len() {
@@ -150,10 +207,18 @@ impl<'a> Summary<'a> {
             parts.push(format!("{} for new nodes{source}", wait(*for_new_nodes)));
         }
         if *others > 0 {
-            let cause = if self.ignored + self.baselined > 0 { " (see the hidden findings)" } else { "" };
+            let cause = if self.ignored + self.baselined > 0 {
+                " (see the hidden findings)"
+            } else {
+                ""
+            };
             parts.push(format!("{} for a suitable node{cause}", wait(*others)));
         }
-        if parts.is_empty() { None } else { Some(parts.join(", and ")) }
+        if parts.is_empty() {
+            None
+        } else {
+            Some(parts.join(", and "))
+        }
     }
 
     /// "Checked 12 workloads in 9 files against 14 nodes; 38 of 40 replicas placed; 2 releases not checked."
@@ -177,15 +242,37 @@ impl<'a> Summary<'a> {
 
     /// What went unchecked or unshown, and what can be fixed.
     pub fn remarks(&self) -> Vec<String> {
-        let hidden = [(self.ignored, "ignored"), (self.baselined, "in the baseline")];
-        let daring = if self.safe_fixes > 0 { "more with --unsafe-fixes" } else { "with --fix --unsafe-fixes" };
+        let hidden = [
+            (self.ignored, "ignored"),
+            (self.baselined, "in the baseline"),
+        ];
+        let daring = if self.safe_fixes > 0 {
+            "more with --unsafe-fixes"
+        } else {
+            "with --fix --unsafe-fixes"
+        };
         let fixable = [(self.safe_fixes, "with --fix"), (self.unsafe_fixes, daring)];
         let mut skipped = Vec::new();
-        for (&reason, &number) in self.skipped.iter().filter(|(reason, _)| **reason != reason::HELM_RELEASES) {
-            skipped.push((number, if number == 1 { reason::singular(reason) } else { reason }));
+        for (&reason, &number) in self
+            .skipped
+            .iter()
+            .filter(|(reason, _)| **reason != reason::HELM_RELEASES)
+        {
+            skipped.push((
+                number,
+                if number == 1 {
+                    reason::singular(reason)
+                } else {
+                    reason
+                },
+            ));
         }
         skipped.order_by_key(|(number, _)| Reverse(*number));
-        let tallies = [tally("Skipped", &skipped), tally("Findings hidden", &hidden), tally("Fixable", &fixable)];
+        let tallies = [
+            tally("Skipped", &skipped),
+            tally("Findings hidden", &hidden),
+            tally("Fixable", &fixable),
+        ];
         self.base
             .iter()
             .map(Compared::remark)
@@ -202,17 +289,22 @@ impl<'a> Summary<'a> {
             _ => "are",
         };
         let objects = some_of(&self.contested, 3);
-        Some(format!("{objects} {verb} defined in several ways, so those files were judged apart, as alternatives."))
+        Some(format!(
+            "{objects} {verb} defined in several ways, so those files were judged apart, as alternatives."
+        ))
     }
 
     fn missing_snapshot(&self) -> Option<String> {
         const LIMITED: &str = "only the rules that need none ran";
         match &self.targets_without_snapshot[..] {
-            _ if !self.snapshot => {
-                Some(format!("No cluster snapshot, so {LIMITED}; add --nodes FILE to check placement."))
-            }
+            _ if !self.snapshot => Some(format!(
+                "No cluster snapshot, so {LIMITED}; add --nodes FILE to check placement."
+            )),
             [] => None,
-            names => Some(format!("No cluster snapshot for {}, so there {LIMITED}.", some_of(names, 5))),
+            names => Some(format!(
+                "No cluster snapshot for {}, so there {LIMITED}.",
+                some_of(names, 5)
+            )),
         }
     }
 }
@@ -220,7 +312,11 @@ impl<'a> Summary<'a> {
 impl Compared {
     /// "Only what is new or worse since main is shown: 3 findings unchanged, 1 gone."
     fn remark(&self) -> String {
-        let Self { revision, unchanged, gone } = self;
+        let Self {
+            revision,
+            unchanged,
+            gone,
+        } = self;
         format!(
             "Only what is new or worse since {revision} is shown: {} unchanged, {gone} gone.",
             count(*unchanged, "finding")
@@ -230,6 +326,10 @@ impl Compared {
 
 /// "Skipped: 3 not Kubernetes, 2 Helm values."
 fn tally(title: &str, counts: &[(usize, &str)]) -> Option<String> {
-    let parts: Vec<_> = counts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect();
+    let parts: Vec<_> = counts
+        .iter()
+        .filter(|(n, _)| *n > 0)
+        .map(|(n, what)| format!("{n} {what}"))
+        .collect();
     (!parts.is_empty()).then(|| format!("{title}: {}.", parts.join(", ")))
 }

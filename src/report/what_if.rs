@@ -15,9 +15,18 @@ impl Account {
     pub fn extra(&self) -> Extra {
         let sections: Vec<_> = [
             lines("Change", self.steps.clone()),
-            lines("Cured", self.cured.iter().map(|one| format!("[{}] {}", one.rule, one.headline)).collect()),
+            lines(
+                "Cured",
+                self.cured
+                    .iter()
+                    .map(|one| format!("[{}] {}", one.rule, one.headline))
+                    .collect(),
+            ),
             lines("Broken before, and worse now", self.worsened.clone()),
-            lines("Not judged, as the API server would refuse them", self.refused.clone()),
+            lines(
+                "Not judged, as the API server would refuse them",
+                self.refused.clone(),
+            ),
         ]
         .into_iter()
         .flatten()
@@ -35,13 +44,23 @@ impl Account {
     fn scenario(&self) -> Scenario {
         let Some(losses) = &self.losses else {
             let (question, state) = match self.upgrade {
-                Some(_) => ("What if the nodes are replaced one at a time", "before any node is replaced"),
+                Some(_) => (
+                    "What if the nodes are replaced one at a time",
+                    "before any node is replaced",
+                ),
                 None => ("What if the cluster is changed", "after the change"),
             };
-            return Scenario { question: question.into(), state: state.into() };
+            return Scenario {
+                question: question.into(),
+                state: state.into(),
+            };
         };
         let domain = noun(&losses.key);
-        let changed = if self.steps.is_empty() { "" } else { "the cluster is changed, and then " };
+        let changed = if self.steps.is_empty() {
+            ""
+        } else {
+            "the cluster is changed, and then "
+        };
         Scenario {
             question: format!("What if {changed}each {domain} is lost in turn"),
             state: format!("before any {domain} is lost"),
@@ -62,52 +81,85 @@ impl Account {
 }
 
 fn lines(title: &str, lines: Vec<String>) -> Option<Section> {
-    (!lines.is_empty()).then(|| Section { title: title.into(), lines, ..Section::default() })
+    (!lines.is_empty()).then(|| Section {
+        title: title.into(),
+        lines,
+        ..Section::default()
+    })
 }
 
 fn fates_section(fates: &Fates) -> Section {
     let mut pods = Vec::new();
     for harm in &fates.harmed {
-        let replacement = if harm.fate == Fate::EvictionBlocked { Prospect::Stuck } else { harm.replacement };
-        pods.push(((replacement, harm.fate, &harm.holder, &harm.workload), &harm.node));
+        let replacement = if harm.fate == Fate::EvictionBlocked {
+            Prospect::Stuck
+        } else {
+            harm.replacement
+        };
+        pods.push((
+            (replacement, harm.fate, &harm.holder, &harm.workload),
+            &harm.node,
+        ));
     }
     let groups = grouped(pods);
-    let row =
-        |((replacement, fate, holder, workload), mut nodes): ((Prospect, Fate, &String, &String), Vec<&String>)| {
-            let pods = nodes.len();
-            nodes.order();
-            nodes.dedup();
-            let is_blocked = fate == Fate::EvictionBlocked;
-            let fate = match fate {
-                Fate::EvictionBlocked => "eviction refused".into(),
-                Fate::NodeGone => "gone with the node".into(),
-                Fate::Evicted { after_seconds: 0 } => "evicted at once".into(),
-                Fate::Evicted { after_seconds } => format!("evicted after {after_seconds}s"),
-                Fate::Deselected => "removed by its DaemonSet".into(),
-                Fate::CannotReturn => "still running".to_owned(),
-            };
-            let prospect = match replacement {
-                _ if is_blocked => "blocks the drain",
-                Prospect::Stuck => "cannot come back",
-                Prospect::Unsure => "may not come back",
-                Prospect::NewNodes => "waits for new nodes",
-                Prospect::NoController => "nothing recreates it",
-                Prospect::Fits => "placed again",
-            };
-            let prospect = (prospect.into(), Some(outcome(replacement)));
-            let cells = vec![(pods.to_string(), None), (fate, None), prospect, (some_of(nodes, 2), None)];
-            Row { title: holder.clone(), workload: workload.clone(), cells }
+    let row = |((replacement, fate, holder, workload), mut nodes): (
+        (Prospect, Fate, &String, &String),
+        Vec<&String>,
+    )| {
+        let pods = nodes.len();
+        nodes.order();
+        nodes.dedup();
+        let is_blocked = fate == Fate::EvictionBlocked;
+        let fate = match fate {
+            Fate::EvictionBlocked => "eviction refused".into(),
+            Fate::NodeGone => "gone with the node".into(),
+            Fate::Evicted { after_seconds: 0 } => "evicted at once".into(),
+            Fate::Evicted { after_seconds } => format!("evicted after {after_seconds}s"),
+            Fate::Deselected => "removed by its DaemonSet".into(),
+            Fate::CannotReturn => "still running".to_owned(),
         };
+        let prospect = match replacement {
+            _ if is_blocked => "blocks the drain",
+            Prospect::Stuck => "cannot come back",
+            Prospect::Unsure => "may not come back",
+            Prospect::NewNodes => "waits for new nodes",
+            Prospect::NoController => "nothing recreates it",
+            Prospect::Fits => "placed again",
+        };
+        let prospect = (prospect.into(), Some(outcome(replacement)));
+        let cells = vec![
+            (pods.to_string(), None),
+            (fate, None),
+            prospect,
+            (some_of(nodes, 2), None),
+        ];
+        Row {
+            title: holder.clone(),
+            workload: workload.clone(),
+            cells,
+        }
+    };
     let number = |fate| fates.harmed.iter().filter(|harm| harm.fate == fate).count();
     let (staying, blocked) = (number(Fate::CannotReturn), number(Fate::EvictionBlocked));
-    let held = if blocked > 0 { format!("{blocked} held by a disruption budget, ") } else { String::new() };
+    let held = if blocked > 0 {
+        format!("{blocked} held by a disruption budget, ")
+    } else {
+        String::new()
+    };
     let totals = format!(
         "{held}{} evicted or drained, {staying} still running but unable to come back, {} unharmed.",
         fates.harmed.len() - staying - blocked,
         fates.unharmed
     );
-    let header = ["workload", "pods", "fate", "replacement", "on"].map(String::from).into();
-    Section { title: "Running pods".into(), lines: vec![totals], header, rows: groups.into_iter().map(row).collect() }
+    let header = ["workload", "pods", "fate", "replacement", "on"]
+        .map(String::from)
+        .into();
+    Section {
+        title: "Running pods".into(),
+        lines: vec![totals],
+        header,
+        rows: groups.into_iter().map(row).collect(),
+    }
 }
 
 fn outcome(prospect: Prospect) -> Outcome {
@@ -130,16 +182,31 @@ fn word(prospect: Prospect) -> &'static str {
 
 fn upgrade_section(upgrade: &Upgrade) -> Section {
     let (all, spare) = (upgrade.nodes.len(), count(upgrade.surge, "spare node"));
-    let mut lines = vec![format!("roll {}: {}, one at a time, with {spare}", upgrade.selector, count(all, "node"))];
+    let mut lines = vec![format!(
+        "roll {}: {}, one at a time, with {spare}",
+        upgrade.selector,
+        count(all, "node")
+    )];
     match &upgrade.stop {
         None => lines.push("Every node is replaced.".into()),
         Some((position, finding)) => {
-            let verb = if finding.severity == Severity::Error { "stops" } else { "may stop" };
-            lines.push(format!("It {verb} at {}, with {position} of {all} replaced:", upgrade.nodes[*position]));
+            let verb = if finding.severity == Severity::Error {
+                "stops"
+            } else {
+                "may stop"
+            };
+            lines.push(format!(
+                "It {verb} at {}, with {position} of {all} replaced:",
+                upgrade.nodes[*position]
+            ));
             lines.push(finding.label.clone());
         }
     }
-    Section { title: "Upgrade".into(), lines, ..Section::default() }
+    Section {
+        title: "Upgrade".into(),
+        lines,
+        ..Section::default()
+    }
 }
 
 fn upgrade_json(upgrade: &Upgrade) -> Value {
@@ -147,7 +214,10 @@ fn upgrade_json(upgrade: &Upgrade) -> Value {
         let certain = finding.severity == Severity::Error;
         json!({"node": upgrade.nodes[*position], "workload": finding.workload, "message": finding.label, "certain": certain})
     });
-    let replaced = upgrade.stop.as_ref().map_or(upgrade.nodes.len(), |(position, _)| *position);
+    let replaced = upgrade
+        .stop
+        .as_ref()
+        .map_or(upgrade.nodes.len(), |(position, _)| *position);
     json!({"nodes": upgrade.nodes, "surge": upgrade.surge, "replaced": replaced, "stop": stop})
 }
 
@@ -155,19 +225,43 @@ fn losses_section(losses: &Losses) -> Section {
     let is_wide = losses.domains.len() > MOST_COLUMNS;
     let mut rows = Vec::new();
     for row in &losses.rows {
-        let worst = row.cells.iter().map(|(_, cell)| cell.replacement).min().unwrap_or(Prospect::Fits);
-        let cells = if is_wide { worst_case(losses, row, worst) } else { each_case(losses, row) };
+        let worst = row
+            .cells
+            .iter()
+            .map(|(_, cell)| cell.replacement)
+            .min()
+            .unwrap_or(Prospect::Fits);
+        let cells = if is_wide {
+            worst_case(losses, row, worst)
+        } else {
+            each_case(losses, row)
+        };
         let rank = if row.is_broken { None } else { Some(worst) };
-        rows.push((row.is_broken, rank, Row { title: row.title.clone(), workload: row.id.clone(), cells }));
+        rows.push((
+            row.is_broken,
+            rank,
+            Row {
+                title: row.title.clone(),
+                workload: row.id.clone(),
+                cells,
+            },
+        ));
     }
     rows.order();
     let columns: Vec<String> = match is_wide {
         true => vec!["at worst".into(), "without".into()],
-        false => losses.domains.iter().map(|loss| loss.value.to_string()).collect(),
+        false => losses
+            .domains
+            .iter()
+            .map(|loss| loss.value.to_string())
+            .collect(),
     };
     Section {
         title: format!("Losing each {} in turn", noun(&losses.key)),
-        lines: vec!["Replicas left running, and whether the rest can be placed again (ok) or not (stuck).".into()],
+        lines: vec![
+            "Replicas left running, and whether the rest can be placed again (ok) or not (stuck)."
+                .into(),
+        ],
         header: ["workload".into()].into_iter().chain(columns).collect(),
         rows: rows.into_iter().map(|(.., row)| row).collect(),
     }
@@ -177,27 +271,57 @@ fn cell_text(row: &what_if::Row, Cell { left, replacement }: Cell) -> (String, O
     let all = row.nodes.len();
     match row.is_broken {
         true => (format!("{left}/{all} broken"), None),
-        false => (format!("{left}/{all} {}", word(replacement)), Some(outcome(replacement))),
+        false => (
+            format!("{left}/{all} {}", word(replacement)),
+            Some(outcome(replacement)),
+        ),
     }
 }
 
 fn each_case(losses: &Losses, row: &what_if::Row) -> Vec<(String, Option<Outcome>)> {
-    let mut cells = vec![Cell { left: row.nodes.len(), replacement: Prospect::Fits }; losses.domains.len()];
+    let mut cells = vec![
+        Cell {
+            left: row.nodes.len(),
+            replacement: Prospect::Fits
+        };
+        losses.domains.len()
+    ];
     for (domain, cell) in &row.cells {
         cells[*domain] = *cell;
     }
     cells.into_iter().map(|cell| cell_text(row, cell)).collect()
 }
 
-fn worst_case(losses: &Losses, row: &what_if::Row, worst: Prospect) -> Vec<(String, Option<Outcome>)> {
-    let left = row.cells.iter().map(|(_, cell)| cell.left).min().unwrap_or(row.nodes.len());
+fn worst_case(
+    losses: &Losses,
+    row: &what_if::Row,
+    worst: Prospect,
+) -> Vec<(String, Option<Outcome>)> {
+    let left = row
+        .cells
+        .iter()
+        .map(|(_, cell)| cell.left)
+        .min()
+        .unwrap_or(row.nodes.len());
     let to_blame = row.cells.iter().filter(|(_, cell)| match worst {
         _ if row.is_broken => cell.left == left,
         Prospect::Fits => cell.left == left,
         _ => cell.replacement == worst,
     });
-    let domains = some_of(to_blame.map(|(domain, _)| &losses.domains[*domain].value), 3);
-    vec![cell_text(row, Cell { left, replacement: worst }), (domains, None)]
+    let domains = some_of(
+        to_blame.map(|(domain, _)| &losses.domains[*domain].value),
+        3,
+    );
+    vec![
+        cell_text(
+            row,
+            Cell {
+                left,
+                replacement: worst,
+            },
+        ),
+        (domains, None),
+    ]
 }
 
 fn losses_json(losses: &Losses) -> impl Iterator<Item = Value> {

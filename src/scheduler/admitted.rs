@@ -7,7 +7,8 @@ use super::selector;
 use super::storage::{MountSource, Storage};
 use crate::cluster::{Cluster, NodeSet, Pod, Term, TermKind};
 use crate::model::{
-    ARCH, Kind, NodeTerm, OS, Operator, PodSpec, Quantity, Requirement, Spread, Taint, Toleration, Workload, tables,
+    ARCH, Kind, NodeTerm, OS, Operator, PodSpec, Quantity, Requirement, Spread, Taint, Toleration,
+    Workload, tables,
 };
 use crate::text::{Str, is_placeholder};
 
@@ -75,10 +76,23 @@ pub enum Limited {
 pub enum Breach {
     NoRequest,
     NoLimit,
-    Below { asked: Quantity, least: Quantity },
-    Above { asked: Quantity, most: Quantity },
-    AboveDefaultLimit { asked: Quantity, limit: Quantity },
-    Ratio { request: Quantity, limit: Quantity, most: Quantity },
+    Below {
+        asked: Quantity,
+        least: Quantity,
+    },
+    Above {
+        asked: Quantity,
+        most: Quantity,
+    },
+    AboveDefaultLimit {
+        asked: Quantity,
+        limit: Quantity,
+    },
+    Ratio {
+        request: Quantity,
+        limit: Quantity,
+        most: Quantity,
+    },
 }
 
 /// Something other than kube-scheduler's filters decides.
@@ -110,16 +124,27 @@ impl SpreadRule {
     pub fn all_of(workload: &Workload, pod: &Pod) -> Vec<Self> {
         let rule = |(index, written): (usize, &Spread)| {
             let selector = written.label_selector.clone();
-            let selector =
-                selector.map(|selector| selector.narrowed(Operator::In, &written.match_label_keys, &pod.labels));
-            let counts_self = selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels).certain());
+            let selector = selector.map(|selector| {
+                selector.narrowed(Operator::In, &written.match_label_keys, &pod.labels)
+            });
+            let counts_self = selector
+                .as_ref()
+                .is_some_and(|selector| selector.matches(&pod.labels).certain());
             // An empty selector matches the pod itself, yet counts no other.
             let counted = selector.filter(|selector| !selector.0.is_empty());
             let term = Arc::new(Term::in_namespace_of(pod, counted, &written.topology_key));
-            Self { index, written: written.clone(), term, counts_self }
+            Self {
+                index,
+                written: written.clone(),
+                term,
+                counts_self,
+            }
         };
         let constraints = workload.spec.topology_spread_constraints.iter().enumerate();
-        constraints.filter(|(_, written)| !is_placeholder(&written.topology_key)).map(rule).collect()
+        constraints
+            .filter(|(_, written)| !is_placeholder(&written.topology_key))
+            .map(rule)
+            .collect()
     }
 }
 
@@ -211,14 +236,18 @@ impl AdmittedWorkload {
 
     /// Its selectors ask for a system or an architecture, and for no particular nodes.
     pub fn selects_only_a_platform(&self) -> bool {
-        let is_platform =
-            |one: &Requirement| one.is_exclusion() || [OS, ARCH].contains(&tables::stable_label(&one.key));
+        let is_platform = |one: &Requirement| {
+            one.is_exclusion() || [OS, ARCH].contains(&tables::stable_label(&one.key))
+        };
         self.node_requirements().all(is_platform)
     }
 
     /// Every requirement on node labels, whichever term it stands in.
     pub fn node_requirements(&self) -> impl Iterator<Item = &Requirement> + Clone {
-        let written = self.required_terms().iter().flat_map(|term| term.match_expressions.iter());
+        let written = self
+            .required_terms()
+            .iter()
+            .flat_map(|term| term.match_expressions.iter());
         written.chain(self.clauses.iter().map(|clause| &clause.requirement))
     }
 
@@ -229,23 +258,33 @@ impl AdmittedWorkload {
 
     /// The simulation gives it a turn.
     pub fn takes_part(&self) -> bool {
-        !self.workload.refused && !self.is_idle() && self.refusal.is_none() && self.external_scheduler.is_none()
+        !self.workload.refused
+            && !self.is_idle()
+            && self.refusal.is_none()
+            && self.external_scheduler.is_none()
     }
 
     /// The selected nodes whose taints it tolerates.
     pub fn tolerated(&self, cluster: &Cluster, transient: Transient) -> NodeSet {
         let nodes = &cluster.nodes;
         let keeps_off = |taint: &Taint| self.minds(taint, transient);
-        let mut tolerated = taint_toleration::tolerated(nodes, &self.selected, &self.tolerations, keeps_off);
+        let mut tolerated =
+            taint_toleration::tolerated(nodes, &self.selected, &self.tolerations, keeps_off);
         if transient == Transient::Counts && !self.is_pinned() {
-            tolerated.subtract(&node_unschedulable::cordoned_against(nodes, &self.tolerations));
+            tolerated.subtract(&node_unschedulable::cordoned_against(
+                nodes,
+                &self.tolerations,
+            ));
         }
         if let Some(outage) = &cluster.outage {
             tolerated.subtract(&outage.nodes);
         }
         if let Some(os) = self.kubelet_os().filter(|_| self.is_pinned()) {
             tolerated.subtract(
-                &nodes.topology(OS).holders().without(&selector::matching(nodes, &Requirement::equals(OS, os))),
+                &nodes
+                    .topology(OS)
+                    .holders()
+                    .without(&selector::matching(nodes, &Requirement::equals(OS, os))),
             );
         }
         tolerated
@@ -253,22 +292,37 @@ impl AdmittedWorkload {
 
     /// The system that the kubelet insists on. The scheduler does not look at it.
     pub fn kubelet_os(&self) -> Option<&Str> {
-        Some(&self.workload.spec.os.name).filter(|name| !name.is_empty()).or(self.workload.pod_labels.get(OS))
+        Some(&self.workload.spec.os.name)
+            .filter(|name| !name.is_empty())
+            .or(self.workload.pod_labels.get(OS))
     }
 
     /// Whether the taint keeps the pod off, unless it is tolerated.
     pub fn minds(&self, taint: &Taint, transient: Transient) -> bool {
-        (if self.is_pinned() { taint.evicts() } else { taint.blocks() })
-            && !(transient == Transient::Overlooked && taint.is_transient())
+        (if self.is_pinned() {
+            taint.evicts()
+        } else {
+            taint.blocks()
+        }) && !(transient == Transient::Overlooked && taint.is_transient())
     }
 
     /// Where it runs depends on a value that is filled in later.
     pub fn has_placeholder(&self) -> bool {
-        let written =
-            self.required_terms().iter().flat_map(|term| term.match_expressions.iter().chain(term.match_fields.iter()));
-        let tolerated = self.tolerations.iter().flat_map(|one| [&one.key, &one.value, &one.effect, &one.operator]);
+        let written = self.required_terms().iter().flat_map(|term| {
+            term.match_expressions
+                .iter()
+                .chain(term.match_fields.iter())
+        });
+        let tolerated = self
+            .tolerations
+            .iter()
+            .flat_map(|one| [&one.key, &one.value, &one.effect, &one.operator]);
         self.workload.opaque
-            || written.chain(self.clauses.iter().map(|clause| &clause.requirement)).any(Requirement::has_placeholder)
-            || tolerated.chain([&self.workload.spec.node_name]).any(|text| is_placeholder(text))
+            || written
+                .chain(self.clauses.iter().map(|clause| &clause.requirement))
+                .any(Requirement::has_placeholder)
+            || tolerated
+                .chain([&self.workload.spec.node_name])
+                .any(|text| is_placeholder(text))
     }
 }

@@ -24,7 +24,13 @@ pub struct Binder {
 
 impl Binder {
     /// The nodes on which this replica's claims can all be met.
-    pub fn restrict(&self, free: &[FreeVolume], admitted: &AdmittedWorkload, ordinal: u64, nodes: &mut NodeSet) {
+    pub fn restrict(
+        &self,
+        free: &[FreeVolume],
+        admitted: &AdmittedWorkload,
+        ordinal: u64,
+        nodes: &mut NodeSet,
+    ) {
         if admitted.storage.is_empty() {
             return;
         }
@@ -33,9 +39,20 @@ impl Binder {
             match (&mount.binding, name.and_then(|name| self.bound.get(&name))) {
                 (_, Some(reaching)) => nodes.intersect_with(reaching),
                 (Binding::Missing { .. }, _) => *nodes = NodeSet::default(),
-                (Binding::Choice { volumes, wait_for_first_consumer: true, .. }, _) => {
+                (
+                    Binding::Choice {
+                        volumes,
+                        wait_for_first_consumer: true,
+                        ..
+                    },
+                    _,
+                ) => {
                     let mut reaching = self.with_a_local_one(volumes);
-                    for index in volumes.wide.iter().filter(|index| !self.taken.contains(index)) {
+                    for index in volumes
+                        .wide
+                        .iter()
+                        .filter(|index| !self.taken.contains(index))
+                    {
                         reaching.union_with(&free[*index].nodes);
                     }
                     nodes.intersect_with(&reaching);
@@ -43,14 +60,20 @@ impl Binder {
                 }
                 (Binding::Choice { volumes, .. }, _) => {
                     let first = volumes.all.iter().find(|index| !self.taken.contains(index));
-                    nodes.intersect_with(first.map_or(&NodeSet::default(), |index| &free[*index].nodes));
+                    nodes.intersect_with(
+                        first.map_or(&NodeSet::default(), |index| &free[*index].nodes),
+                    );
                     choices += 1;
                 }
-                _ => mount.nodes.iter().for_each(|reaching| nodes.intersect_with(reaching)),
+                _ => mount
+                    .nodes
+                    .iter()
+                    .for_each(|reaching| nodes.intersect_with(reaching)),
             }
         }
         if choices > 1 {
-            *nodes = nodes.filter(|node_id| self.choose(free, admitted, ordinal, node_id).is_some());
+            *nodes =
+                nodes.filter(|node_id| self.choose(free, admitted, ordinal, node_id).is_some());
         }
     }
 
@@ -64,7 +87,13 @@ impl Binder {
         let known = self.local_nodes.get(&Arc::as_ptr(volumes).addr()).cloned();
         let (mut nodes, seen) = known.unwrap_or_else(|| (volumes.local_nodes.clone(), 0));
         for node_id in &self.taken_on[seen..] {
-            if volumes.local.get(node_id).into_iter().flatten().all(|index| self.taken.contains(index)) {
+            if volumes
+                .local
+                .get(node_id)
+                .into_iter()
+                .flatten()
+                .all(|index| self.taken.contains(index))
+            {
                 nodes.remove(*node_id);
             }
         }
@@ -72,15 +101,37 @@ impl Binder {
     }
 
     /// The volume that the claim would take for a pod on this node.
-    fn smallest_on(&self, free: &[FreeVolume], mount: &Mount, node_id: NodeId, also_taken: &[usize]) -> Option<usize> {
-        let Binding::Choice { volumes, wait_for_first_consumer, .. } = &mount.binding else { return None };
+    fn smallest_on(
+        &self,
+        free: &[FreeVolume],
+        mount: &Mount,
+        node_id: NodeId,
+        also_taken: &[usize],
+    ) -> Option<usize> {
+        let Binding::Choice {
+            volumes,
+            wait_for_first_consumer,
+            ..
+        } = &mount.binding
+        else {
+            return None;
+        };
         let is_left = |index: &&usize| !self.taken.contains(index) && !also_taken.contains(index);
         let reaches = |index: &&usize| free[**index].nodes.contains(node_id);
         if !wait_for_first_consumer {
             return volumes.all.iter().find(is_left).filter(reaches).copied();
         }
-        let local = volumes.local.get(&node_id).into_iter().flatten().find(is_left);
-        local.into_iter().chain(volumes.wide.iter().filter(is_left).find(reaches)).min().copied()
+        let local = volumes
+            .local
+            .get(&node_id)
+            .into_iter()
+            .flatten()
+            .find(is_left);
+        local
+            .into_iter()
+            .chain(volumes.wide.iter().filter(is_left).find(reaches))
+            .min()
+            .copied()
     }
 
     /// A different free volume for each unbound claim, with the claim's name where it outlasts its pod.
@@ -94,7 +145,9 @@ impl Binder {
         let mut unbound: Vec<_> = mounts(admitted, ordinal)
             .filter(|(mount, name)| {
                 matches!(mount.binding, Binding::Choice { .. })
-                    && name.as_ref().is_none_or(|name| !self.bound.contains_key(name))
+                    && name
+                        .as_ref()
+                        .is_none_or(|name| !self.bound.contains_key(name))
             })
             .collect();
         unbound.order_by_key(|(mount, _)| suitable(mount).map(|volumes| volumes.len()));
@@ -107,14 +160,25 @@ impl Binder {
         Some(volumes.into_iter().zip(names).collect())
     }
 
-    pub fn bind(&mut self, free: &[FreeVolume], admitted: &AdmittedWorkload, ordinal: u64, node_id: NodeId) {
+    pub fn bind(
+        &mut self,
+        free: &[FreeVolume],
+        admitted: &AdmittedWorkload,
+        ordinal: u64,
+        node_id: NodeId,
+    ) {
         if admitted.storage.is_empty() {
             return;
         }
-        for (volume, name) in self.choose(free, admitted, ordinal, node_id).into_iter().flatten() {
+        for (volume, name) in self
+            .choose(free, admitted, ordinal, node_id)
+            .into_iter()
+            .flatten()
+        {
             self.taken.insert(volume);
             self.taken_on.extend(free[volume].only_node());
-            self.bound.extend(name.map(|name| (name, free[volume].nodes.clone())));
+            self.bound
+                .extend(name.map(|name| (name, free[volume].nodes.clone())));
         }
         for (mount, name) in mounts(admitted, ordinal) {
             if let Some(volumes) = suitable(mount) {
@@ -122,31 +186,48 @@ impl Binder {
                 self.local_nodes.insert(Arc::as_ptr(volumes).addr(), left);
             }
             if matches!(&mount.binding, Binding::Provisioned(class) if class.is_node_local()) {
-                self.bound.extend(name.map(|name| (name, NodeSet::from_iter([node_id]))));
+                self.bound
+                    .extend(name.map(|name| (name, NodeSet::from_iter([node_id]))));
             }
         }
     }
 }
 
 fn suitable(mount: &Mount) -> Option<&Arc<Suitable>> {
-    if let Binding::Choice { volumes, .. } = &mount.binding { Some(volumes) } else { None }
+    if let Binding::Choice { volumes, .. } = &mount.binding {
+        Some(volumes)
+    } else {
+        None
+    }
 }
 
-fn mounts(admitted: &AdmittedWorkload, ordinal: u64) -> impl Iterator<Item = (&Mount, Option<Name>)> {
-    let shared = admitted
-        .storage
-        .shared
-        .iter()
-        .map(|mount| (mount, Some((admitted.pod().namespace.clone(), mount.claim.clone()))));
-    // A StatefulSet's next pod of this ordinal gets the same claim. An ephemeral one goes with its pod.
-    let own = admitted.storage.own(ordinal).iter().map(move |mount| match mount.source {
-        MountSource::Template(index) if !matches!(mount.binding, Binding::Bound(_)) => {
-            let workload = &admitted.workload;
-            let template = &workload.claim_templates[index].metadata.name;
-            let claim = format!("{template}-{}-{}", workload.name, workload.first_ordinal + ordinal);
-            (mount, Some((workload.namespace.clone(), claim.into())))
-        }
-        _ => (mount, None),
+fn mounts(
+    admitted: &AdmittedWorkload,
+    ordinal: u64,
+) -> impl Iterator<Item = (&Mount, Option<Name>)> {
+    let shared = admitted.storage.shared.iter().map(|mount| {
+        (
+            mount,
+            Some((admitted.pod().namespace.clone(), mount.claim.clone())),
+        )
     });
+    // A StatefulSet's next pod of this ordinal gets the same claim. An ephemeral one goes with its pod.
+    let own = admitted
+        .storage
+        .own(ordinal)
+        .iter()
+        .map(move |mount| match mount.source {
+            MountSource::Template(index) if !matches!(mount.binding, Binding::Bound(_)) => {
+                let workload = &admitted.workload;
+                let template = &workload.claim_templates[index].metadata.name;
+                let claim = format!(
+                    "{template}-{}-{}",
+                    workload.name,
+                    workload.first_ordinal + ordinal
+                );
+                (mount, Some((workload.namespace.clone(), claim.into())))
+            }
+            _ => (mount, None),
+        });
     shared.chain(own)
 }

@@ -27,7 +27,14 @@ pub struct Cells {
 
 impl Cells {
     pub fn of(feasible: &NodeSet) -> Self {
-        Self { list: vec![Cell { nodes: feasible.clone(), total: 0, raw: Some(0.0) }], weight: 0 }
+        Self {
+            list: vec![Cell {
+                nodes: feasible.clone(),
+                total: 0,
+                raw: Some(0.0),
+            }],
+            weight: 0,
+        }
     }
 
     /// The highest total first.
@@ -47,7 +54,10 @@ impl Cells {
                 change(&mut cell.raw);
                 continue;
             }
-            let mut part = Cell { nodes: cell.nodes.and(inside), ..*cell };
+            let mut part = Cell {
+                nodes: cell.nodes.and(inside),
+                ..*cell
+            };
             cell.nodes.subtract(inside);
             change(&mut part.raw);
             self.list.push(part);
@@ -59,7 +69,9 @@ impl Cells {
     }
 
     pub fn add_levels(&mut self, levels: &Levels) {
-        levels.iter().for_each(|(amount, nodes)| self.add(nodes, *amount as f64));
+        levels
+            .iter()
+            .for_each(|(amount, nodes)| self.add(nodes, *amount as f64));
     }
 
     /// Ends a plugin's work. `normalise` gets a raw score, the lowest and the highest.
@@ -69,7 +81,9 @@ impl Cells {
             .list
             .iter()
             .filter_map(whole)
-            .fold((i64::MAX, i64::MIN), |(low, high), raw| (low.min(raw), high.max(raw)));
+            .fold((i64::MAX, i64::MIN), |(low, high), raw| {
+                (low.min(raw), high.max(raw))
+            });
         for cell in &mut self.list {
             cell.total += self.weight * whole(cell).map_or(0, |raw| normalise(raw, low, high));
             cell.raw = Some(0.0);

@@ -24,7 +24,12 @@ struct Scores<'a> {
 impl<'a> SchedulingCycle<'a> {
     pub fn new(state: &mut CycleState<'_, 'a>, info: PodInfo<'a>) -> Self {
         let filters = pre_filter(state.handle.profile.filters, state, &info);
-        Self { info, filters, scores: None, seen: state.overlay.changes().len() }
+        Self {
+            info,
+            filters,
+            scores: None,
+            seen: state.overlay.changes().len(),
+        }
     }
 
     /// The nodes that pass every filter now.
@@ -60,7 +65,11 @@ impl<'a> SchedulingCycle<'a> {
         let mut best: Option<(i64, NodeId)> = None;
         for cell in scores.cells(feasible) {
             let to_beat = best.map_or(-1, |(total, _)| total - cell.total);
-            if let Some((score, node_id)) = scores.resources.best_above(state.overlay, &cell.nodes, to_beat) {
+            if let Some((score, node_id)) =
+                scores
+                    .resources
+                    .best_above(state.overlay, &cell.nodes, to_beat)
+            {
                 best = Some((cell.total + score, node_id));
             }
         }
@@ -72,11 +81,20 @@ impl<'a> SchedulingCycle<'a> {
         let scores = self.scores(state);
         let mut totals = Vec::new();
         for cell in scores.cells(feasible) {
-            let total = |node_id| (cell.total + scores.resources.exact(state.overlay, node_id), node_id);
+            let total = |node_id| {
+                (
+                    cell.total + scores.resources.exact(state.overlay, node_id),
+                    node_id,
+                )
+            };
             totals.extend(cell.nodes.iter().map(total));
         }
         let top = totals.iter().map(|(total, _)| *total).max();
-        totals.into_iter().filter(|(total, _)| Some(*total) == top).map(|(_, node_id)| node_id).collect()
+        totals
+            .into_iter()
+            .filter(|(total, _)| Some(*total) == top)
+            .map(|(_, node_id)| node_id)
+            .collect()
     }
 
     fn scores(&mut self, state: &mut CycleState<'_, 'a>) -> &mut Scores<'a> {
@@ -84,8 +102,13 @@ impl<'a> SchedulingCycle<'a> {
         let info = &self.info;
         self.scores.get_or_insert_with(|| {
             let listed = state.handle.profile.scores.iter();
-            let plugins = listed.filter_map(|(pre_score, weight)| Some((pre_score(state, info)?, *weight))).collect();
-            Scores { plugins, resources: ResourceScores::new(state, info) }
+            let plugins = listed
+                .filter_map(|(pre_score, weight)| Some((pre_score(state, info)?, *weight)))
+                .collect();
+            Scores {
+                plugins,
+                resources: ResourceScores::new(state, info),
+            }
         })
     }
 
@@ -93,7 +116,13 @@ impl<'a> SchedulingCycle<'a> {
         let (overlay, namespaces) = (state.overlay, state.namespaces());
         for change in &overlay.changes()[self.seen..] {
             let (pod, node_id, by) = (overlay.pod(change.pod), change.node_id, change.by);
-            let event = PodEvent { overlay, namespaces, pod, node_id, by };
+            let event = PodEvent {
+                overlay,
+                namespaces,
+                pod,
+                node_id,
+                by,
+            };
             for plugin in &mut self.filters {
                 plugin.follow(&event);
             }
@@ -113,7 +142,10 @@ fn pre_filter<'a>(
     state: &mut CycleState<'_, 'a>,
     info: &PodInfo<'a>,
 ) -> Vec<Box<dyn Filter + 'a>> {
-    plugins.iter().filter_map(|pre_filter| pre_filter(state, info)).collect()
+    plugins
+        .iter()
+        .filter_map(|pre_filter| pre_filter(state, info))
+        .collect()
 }
 
 impl Scores<'_> {

@@ -17,21 +17,30 @@ impl Estimates {
 
     #[inline]
     pub fn highest(&self) -> u8 {
-        self.0.iter().fold(u8x16::splat(0), |highest, lanes| highest.max(*lanes)).reduce_max()
+        self.0
+            .iter()
+            .fold(u8x16::splat(0), |highest, lanes| highest.max(*lanes))
+            .reduce_max()
     }
 
     /// One bit for each node that has this estimate.
     #[inline]
     pub fn positions_of(&self, estimate: u8) -> usize {
         let bits = |lanes: &u8x16| lanes.simd_eq(u8x16::splat(estimate)).to_bitmask() as usize;
-        self.0.iter().rev().fold(0, |positions, lanes| positions << LANES | bits(lanes))
+        self.0
+            .iter()
+            .rev()
+            .fold(0, |positions, lanes| positions << LANES | bits(lanes))
     }
 
     /// Zero for the nodes whose bit is not set.
     #[inline]
     pub fn only(mut self, members: usize) -> Self {
-        const OWN_BIT: u8x16 = u8x16::from_array([1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128]);
-        const FIRST_HALF: u8x16 = u8x16::from_array([255, 255, 255, 255, 255, 255, 255, 255, 0, 0, 0, 0, 0, 0, 0, 0]);
+        const OWN_BIT: u8x16 =
+            u8x16::from_array([1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128]);
+        const FIRST_HALF: u8x16 = u8x16::from_array([
+            255, 255, 255, 255, 255, 255, 255, 255, 0, 0, 0, 0, 0, 0, 0, 0,
+        ]);
         if members == usize::MAX {
             return self;
         }
@@ -55,7 +64,10 @@ mod tests {
         }
         for position in 0..BLOCK {
             assert_eq!(estimates.positions_of(150 + position as u8), 1 << position);
-            assert_eq!(estimates.only(1 << position | 1).highest(), 150 + position as u8);
+            assert_eq!(
+                estimates.only(1 << position | 1).highest(),
+                150 + position as u8
+            );
         }
     }
 }

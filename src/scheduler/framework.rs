@@ -9,12 +9,18 @@ use super::cells::Cells;
 use super::gauges::Gauges;
 use super::plugins::default_preemption::Priorities;
 use super::trace::Candidates;
-use super::{AdmittedWorkload, Binder, FreeVolume, Images, Profile, Query, Replica, TopologyCache, TopologyCounts};
-use crate::cluster::{Catalog, Cluster, Namespaces, NodeId, NodeSet, Nodes, Overlay, Pod, TermKind};
+use super::{
+    AdmittedWorkload, Binder, FreeVolume, Images, Profile, Query, Replica, TopologyCache,
+    TopologyCounts,
+};
+use crate::cluster::{
+    Catalog, Cluster, Namespaces, NodeId, NodeSet, Nodes, Overlay, Pod, TermKind,
+};
 use crate::text::Str;
 
 /// PreFilter. It returns `None` where the plugin has nothing to say about the pod.
-pub type PreFilter = for<'a> fn(&mut CycleState<'_, 'a>, &PodInfo<'a>) -> Option<Box<dyn Filter + 'a>>;
+pub type PreFilter =
+    for<'a> fn(&mut CycleState<'_, 'a>, &PodInfo<'a>) -> Option<Box<dyn Filter + 'a>>;
 
 pub trait Filter: Send + Sync {
     /// Takes away the nodes that fail, and says why in case that is being traced.
@@ -28,7 +34,8 @@ pub trait Filter: Send + Sync {
 }
 
 /// PreScore. It returns `None` where the plugin would score all nodes alike.
-pub type PreScore = for<'a> fn(&mut CycleState<'_, 'a>, &PodInfo<'a>) -> Option<Box<dyn Score + 'a>>;
+pub type PreScore =
+    for<'a> fn(&mut CycleState<'_, 'a>, &PodInfo<'a>) -> Option<Box<dyn Score + 'a>>;
 
 pub trait Score: Send + Sync {
     /// Gives the cells their raw scores, then normalises them.
@@ -52,8 +59,17 @@ pub struct PodInfo<'a> {
 
 impl<'a> PodInfo<'a> {
     pub fn of(admitted: &'a AdmittedWorkload) -> Self {
-        let (replica, open) = (Cow::Borrowed(&admitted.replica), Cow::Borrowed(&admitted.open));
-        Self { admitted, replica, open, visitors: NodeSet::default(), node: None }
+        let (replica, open) = (
+            Cow::Borrowed(&admitted.replica),
+            Cow::Borrowed(&admitted.open),
+        );
+        Self {
+            admitted,
+            replica,
+            open,
+            visitors: NodeSet::default(),
+            node: None,
+        }
     }
 }
 
@@ -98,16 +114,31 @@ pub struct Scheduler<'a> {
 
 impl<'a> Scheduler<'a> {
     pub fn new(handle: Handle<'a>, overlay: Overlay<'a>) -> Self {
-        Self { handle, overlay, binder: Binder::default(), cache: Cache::default() }
+        Self {
+            handle,
+            overlay,
+            binder: Binder::default(),
+            cache: Cache::default(),
+        }
     }
 
     pub fn state(&mut self) -> CycleState<'_, 'a> {
-        CycleState { handle: self.handle, overlay: &self.overlay, binder: &self.binder, cache: &mut self.cache }
+        CycleState {
+            handle: self.handle,
+            overlay: &self.overlay,
+            binder: &self.binder,
+            cache: &mut self.cache,
+        }
     }
 
     /// The same with a cache of the caller's, so that several threads can look at once.
     pub fn view<'s>(&'s self, cache: &'s mut Cache<'a>) -> CycleState<'s, 'a> {
-        CycleState { handle: self.handle, overlay: &self.overlay, binder: &self.binder, cache }
+        CycleState {
+            handle: self.handle,
+            overlay: &self.overlay,
+            binder: &self.binder,
+            cache,
+        }
     }
 }
 
@@ -129,14 +160,27 @@ impl<'a> CycleState<'_, 'a> {
     }
 
     /// The matching pods by domain, counting only those on `within`.
-    pub fn count(&mut self, key: &Str, query: &Query, within: Option<&NodeSet>) -> TopologyCounts<'a> {
+    pub fn count(
+        &mut self,
+        key: &Str,
+        query: &Query,
+        within: Option<&NodeSet>,
+    ) -> TopologyCounts<'a> {
         let namespaces = self.namespaces();
-        self.cache.topology.matching((self.overlay, namespaces), key, query, within)
+        self.cache
+            .topology
+            .matching((self.overlay, namespaces), key, query, within)
     }
 
     /// For each key, the summed weights of placed pods' terms that match this pod.
-    pub fn terms_matching(&mut self, pod: &Pod, weight: fn(TermKind) -> i64) -> Vec<(Str, TopologyCounts<'a>)> {
+    pub fn terms_matching(
+        &mut self,
+        pod: &Pod,
+        weight: fn(TermKind) -> i64,
+    ) -> Vec<(Str, TopologyCounts<'a>)> {
         let namespaces = self.namespaces();
-        self.cache.topology.holding((self.overlay, namespaces), pod, weight)
+        self.cache
+            .topology
+            .holding((self.overlay, namespaces), pod, weight)
     }
 }

@@ -29,9 +29,17 @@ impl Column {
 
     fn set(&mut self, lane: usize, allocatable: i64, requested: i64, scored: i64, is_plain: bool) {
         // A node that the gauge cannot read stands at exactly 100, where it gets an exact look.
-        let per_unit = if is_plain { 100.0 / allocatable as f64 } else { 0.0 };
+        let per_unit = if is_plain {
+            100.0 / allocatable as f64
+        } else {
+            0.0
+        };
         self.per_unit.as_mut_array()[lane] = per_unit as f32;
-        self.requested.as_mut_array()[lane] = if is_plain { (requested as f64 * per_unit) as f32 } else { 100.0 };
+        self.requested.as_mut_array()[lane] = if is_plain {
+            (requested as f64 * per_unit) as f32
+        } else {
+            100.0
+        };
         self.unscored.as_mut_array()[lane] = (100.0 - scored as f64 * per_unit) as f32;
     }
 }
@@ -54,7 +62,12 @@ impl Gauges {
         if self.by_size.len() >= SIZES_REMEMBERED {
             self.by_size.clear();
         }
-        let size = [requests.cpu, requests.memory, requests.scored_cpu, requests.scored_memory];
+        let size = [
+            requests.cpu,
+            requests.memory,
+            requests.scored_cpu,
+            requests.scored_memory,
+        ];
         let (estimates, seen) = self.by_size.entry(size).or_default();
         let changes = &overlay.changes()[std::mem::replace(seen, self.seen)..];
         let (size, columns) = (Size::of(requests), self.columns.as_chunks::<2>().0);
@@ -68,7 +81,9 @@ impl Gauges {
         if is_stale {
             (0..columns.len()).for_each(estimate_again);
         } else {
-            changes.iter().for_each(|change| estimate_again(change.node_id / LANES));
+            changes
+                .iter()
+                .for_each(|change| estimate_again(change.node_id / LANES));
         }
         estimates
     }
@@ -77,7 +92,9 @@ impl Gauges {
     /// memory and pods go.
     pub fn full_and_tight(&mut self, overlay: &Overlay, requests: &Requests) -> (NodeSet, NodeSet) {
         let estimates = self.estimates(overlay, requests);
-        let with = |wanted: u8| NodeSet::of_blocks(estimates.iter().map(|block| block.positions_of(wanted)));
+        let with = |wanted: u8| {
+            NodeSet::of_blocks(estimates.iter().map(|block| block.positions_of(wanted)))
+        };
         (with(FULL), with(TIGHT))
     }
 
@@ -85,19 +102,41 @@ impl Gauges {
         if self.columns.is_empty() {
             let nodes = overlay.nodes().allocatable().len().next_multiple_of(BLOCK);
             self.columns = vec![Default::default(); nodes / Column::NODES];
-            overlay.nodes().all().iter().for_each(|node_id| self.read(overlay, node_id));
+            overlay
+                .nodes()
+                .all()
+                .iter()
+                .for_each(|node_id| self.read(overlay, node_id));
         } else {
-            overlay.changes()[self.seen..].iter().for_each(|change| self.read(overlay, change.node_id));
+            overlay.changes()[self.seen..]
+                .iter()
+                .for_each(|change| self.read(overlay, change.node_id));
         }
         self.seen = overlay.changes().len();
     }
 
     fn read(&mut self, overlay: &Overlay, node_id: NodeId) {
-        let (allocatable, used) = (&overlay.nodes().allocatable()[node_id], overlay.usage().requested(node_id));
-        let is_plain = allocatable.cpu > 0 && allocatable.memory > 0 && used.pods < allocatable.pods;
+        let (allocatable, used) = (
+            &overlay.nodes().allocatable()[node_id],
+            overlay.usage().requested(node_id),
+        );
+        let is_plain =
+            allocatable.cpu > 0 && allocatable.memory > 0 && used.pods < allocatable.pods;
         let [cpu, memory] = &mut self.columns[node_id / Column::NODES];
-        cpu.set(node_id % Column::NODES, allocatable.cpu, used.cpu, used.scored_cpu, is_plain);
-        memory.set(node_id % Column::NODES, allocatable.memory, used.memory, used.scored_memory, is_plain);
+        cpu.set(
+            node_id % Column::NODES,
+            allocatable.cpu,
+            used.cpu,
+            used.scored_cpu,
+            is_plain,
+        );
+        memory.set(
+            node_id % Column::NODES,
+            allocatable.memory,
+            used.memory,
+            used.scored_memory,
+            is_plain,
+        );
     }
 }
 
@@ -131,19 +170,25 @@ fn floor_or_more(value: f32x8) -> f32x8 {
 
 #[inline(always)]
 fn estimate([cpu, memory]: &[Column; 2], size: &Size) -> i16x8 {
-    let left_cpu = floor_or_more((cpu.unscored - size.scored[0] * cpu.per_unit).fast_max(f32x8::ZERO));
-    let left_memory = floor_or_more((memory.unscored - size.scored[1] * memory.per_unit).fast_max(f32x8::ZERO));
+    let left_cpu =
+        floor_or_more((cpu.unscored - size.scored[0] * cpu.per_unit).fast_max(f32x8::ZERO));
+    let left_memory =
+        floor_or_more((memory.unscored - size.scored[1] * memory.per_unit).fast_max(f32x8::ZERO));
     let used_cpu = cpu.requested + size.asked[0] * cpu.per_unit;
     let used_memory = memory.requested + size.asked[1] * memory.per_unit;
-    let (fuller, emptier) = (used_cpu.fast_max(used_memory), used_cpu.fast_min(used_memory));
+    let (fuller, emptier) = (
+        used_cpu.fast_max(used_memory),
+        used_cpu.fast_min(used_memory),
+    );
     let least = floor_or_more((left_cpu + left_memory) * f32x8::HALF);
     let balanced = floor_or_more(const { f32x8::splat(100.0) } - (fuller - emptier) * f32x8::HALF);
     let mut score = least + balanced * size.balance_weight;
     let is_tight = fuller.simd_gt(const { f32x8::splat(99.99) });
     if is_tight.any() {
         // A request of zero fits even on a node that is overcommitted.
-        let lacks =
-            |used: f32x8, asked: f32x8| used.simd_gt(const { f32x8::splat(100.01) }) & asked.simd_gt(f32x8::ZERO);
+        let lacks = |used: f32x8, asked: f32x8| {
+            used.simd_gt(const { f32x8::splat(100.01) }) & asked.simd_gt(f32x8::ZERO)
+        };
         let is_full = lacks(used_cpu, size.asked[0]) | lacks(used_memory, size.asked[1]);
         score = is_tight.select(const { f32x8::splat(TIGHT as f32) }, score);
         score = is_full.select(const { f32x8::splat(FULL as f32) }, score);

@@ -18,8 +18,8 @@ mod topology_counts;
 mod trace;
 
 pub use self::admitted::{
-    AdmittedWorkload, Breach, Clause, ClauseSource, ExternalScheduler, Limited, OutOfRange, Refusal, Replica,
-    SpreadRule, Transient,
+    AdmittedWorkload, Breach, Clause, ClauseSource, ExternalScheduler, Limited, OutOfRange,
+    Refusal, Replica, SpreadRule, Transient,
 };
 pub use self::binder::Binder;
 pub use self::cycle::SchedulingCycle;

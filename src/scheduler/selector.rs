@@ -16,18 +16,30 @@ pub fn matching(nodes: &Nodes, requirement: &Requirement) -> NodeSet {
         Operator::DoesNotExist => return nodes.all().without(topology.holders()),
         Operator::In if requirement.has_placeholder() => return topology.holders().clone(),
         Operator::In | Operator::NotIn => {
-            let listed = requirement.values.iter().filter_map(|value| topology.id_of(value));
+            let listed = requirement
+                .values
+                .iter()
+                .filter_map(|value| topology.id_of(value));
             listed.for_each(|id| topology.domain(id).add_to(&mut found));
         }
         _ => {
-            let admitted = topology.domains().filter(|domain| requirement.admits(Some(&domain.value)).possible());
+            let admitted = topology
+                .domains()
+                .filter(|domain| requirement.admits(Some(&domain.value)).possible());
             admitted.for_each(|domain| domain.add_to(&mut found));
         }
     }
-    if requirement.operator == Operator::NotIn { nodes.all().without(&found) } else { found }
+    if requirement.operator == Operator::NotIn {
+        nodes.all().without(&found)
+    } else {
+        found
+    }
 }
 
-pub fn matching_all<'a>(nodes: &Nodes, requirements: impl Iterator<Item = &'a Requirement>) -> NodeSet {
+pub fn matching_all<'a>(
+    nodes: &Nodes,
+    requirements: impl Iterator<Item = &'a Requirement>,
+) -> NodeSet {
     requirements.fold(nodes.all().clone(), |mut kept, requirement| {
         kept.intersect_with(&matching(nodes, requirement));
         kept
@@ -36,7 +48,11 @@ pub fn matching_all<'a>(nodes: &Nodes, requirements: impl Iterator<Item = &'a Re
 
 /// For `matchFields`, whose only key is the node's name.
 pub fn matching_name(nodes: &Nodes, requirement: &Requirement) -> NodeSet {
-    let named = requirement.values.iter().filter_map(|name| nodes.named(name)).collect();
+    let named = requirement
+        .values
+        .iter()
+        .filter_map(|name| nodes.named(name))
+        .collect();
     match requirement.operator {
         _ if requirement.has_placeholder() => nodes.all().clone(),
         Operator::NotIn => nodes.all().without(&named),
@@ -49,12 +65,18 @@ pub fn matching_term(nodes: &Nodes, term: &NodeTerm) -> NodeSet {
         return NodeSet::default();
     }
     let by_label = matching_all(nodes, term.match_expressions.iter());
-    term.match_fields.iter().fold(by_label, |kept, requirement| kept.and(&matching_name(nodes, requirement)))
+    term.match_fields
+        .iter()
+        .fold(by_label, |kept, requirement| {
+            kept.and(&matching_name(nodes, requirement))
+        })
 }
 
 pub fn matching_any(nodes: &Nodes, terms: &[NodeTerm]) -> NodeSet {
     let mut found = NodeSet::default();
-    terms.iter().for_each(|term| found.union_with(&matching_term(nodes, term)));
+    terms
+        .iter()
+        .for_each(|term| found.union_with(&matching_term(nodes, term)));
     found
 }
 

@@ -7,7 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::selector;
 use crate::cluster::{NodeId, NodeSet, Nodes};
-use crate::model::{Kind, List, NodeTerm, Operator, Requirement, StorageClass, Volume, ZONE, tables};
+use crate::model::{
+    Kind, List, NodeTerm, Operator, Requirement, StorageClass, Volume, ZONE, tables,
+};
 use crate::text::Str;
 
 const REGION: &str = "topology.kubernetes.io/region";
@@ -18,11 +20,18 @@ pub struct FreeVolume {
 
 impl FreeVolume {
     pub fn only_node(&self) -> Option<NodeId> {
-        if self.nodes.len() == 1 { self.nodes.first() } else { None }
+        if self.nodes.len() == 1 {
+            self.nodes.first()
+        } else {
+            None
+        }
     }
 
     pub fn new(volume: &Arc<Volume>, nodes: &Nodes) -> Self {
-        Self { volume: volume.clone(), nodes: by_affinity(volume, nodes).and(&by_zone_label(volume, nodes)) }
+        Self {
+            volume: volume.clone(),
+            nodes: by_affinity(volume, nodes).and(&by_zone_label(volume, nodes)),
+        }
     }
 }
 
@@ -44,7 +53,10 @@ pub struct Suitable {
 
 impl Suitable {
     pub fn of(free: &[FreeVolume], all: Vec<usize>, terms: Vec<NodeTerm>) -> Self {
-        let mut suitable = Self { terms, ..Self::default() };
+        let mut suitable = Self {
+            terms,
+            ..Self::default()
+        };
         for index in all.iter().copied() {
             let one = &free[index];
             suitable.nodes.union_with(&one.nodes);
@@ -54,7 +66,11 @@ impl Suitable {
                 None => suitable.wide.push(index),
             }
         }
-        Self { local_nodes: suitable.local.keys().copied().collect(), all, ..suitable }
+        Self {
+            local_nodes: suitable.local.keys().copied().collect(),
+            all,
+            ..suitable
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -117,7 +133,10 @@ pub fn terms_of(volume: &Volume) -> Vec<NodeTerm> {
     let zones = List(zone_requirements(volume).collect());
     let mut terms = volume.spec.node_affinity.required.terms.to_vec();
     if terms.is_empty() && !zones.is_empty() {
-        terms.push(NodeTerm { match_expressions: zones, ..NodeTerm::default() });
+        terms.push(NodeTerm {
+            match_expressions: zones,
+            ..NodeTerm::default()
+        });
     }
     terms
 }
@@ -144,13 +163,19 @@ impl Storage {
 
     /// Each list of a replica's own claims, with how many of the first `replicas` have it.
     pub fn kinds_of_replica(&self, replicas: u64) -> impl Iterator<Item = (&[Mount], u64)> {
-        let existing = self.existing.range(..replicas).map(|(_, mounts)| (&mounts[..], 1));
+        let existing = self
+            .existing
+            .range(..replicas)
+            .map(|(_, mounts)| (&mounts[..], 1));
         let fresh = replicas - self.existing.range(..replicas).count() as u64;
         existing.chain((fresh > 0).then_some((&self.fresh[..], fresh)))
     }
 
     pub fn mounts(&self) -> impl Iterator<Item = &Mount> {
-        self.shared.iter().chain(self.kinds_of_replica(self.replicas.max(1)).flat_map(|(mounts, _)| mounts))
+        self.shared.iter().chain(
+            self.kinds_of_replica(self.replicas.max(1))
+                .flat_map(|(mounts, _)| mounts),
+        )
     }
 
     pub fn restrict_to_any_replica(&self, nodes: &mut NodeSet) {
@@ -166,7 +191,10 @@ impl Storage {
 
 /// Those of the nodes that could reach every one of the volumes.
 pub fn reaching(mounts: &[Mount], nodes: &NodeSet) -> NodeSet {
-    mounts.iter().filter_map(|mount| mount.nodes.as_ref()).fold(nodes.clone(), |nodes, own| nodes.and(own))
+    mounts
+        .iter()
+        .filter_map(|mount| mount.nodes.as_ref())
+        .fold(nodes.clone(), |nodes, own| nodes.and(own))
 }
 
 /// The binder sees a node without its name, so it cannot hold `matchFields` against it.
@@ -177,28 +205,40 @@ pub fn by_affinity(volume: &Volume, nodes: &Nodes) -> NodeSet {
     }
     let mut reaching = NodeSet::default();
     for term in terms.iter().filter(|term| !term.is_empty()) {
-        reaching.union_with(&selector::matching_all(nodes, term.match_expressions.iter()));
+        reaching.union_with(&selector::matching_all(
+            nodes,
+            term.match_expressions.iter(),
+        ));
     }
     reaching
 }
 
 fn zone_requirements(volume: &Volume) -> impl Iterator<Item = Requirement> {
-    let is_zonal = |key: &str| key.contains("kubernetes.io/") && [ZONE, REGION].contains(&tables::stable_label(key));
+    let is_zonal = |key: &str| {
+        key.contains("kubernetes.io/") && [ZONE, REGION].contains(&tables::stable_label(key))
+    };
     let zonal = volume.labels.iter().filter(move |(key, _)| is_zonal(key));
-    zonal.map(|(key, values)| Requirement::new(key, Operator::In, values.split("__").map(Str::from)))
+    zonal
+        .map(|(key, values)| Requirement::new(key, Operator::In, values.split("__").map(Str::from)))
 }
 
 /// Nodes with no zone or region at all pass.
 pub fn by_zone_label(volume: &Volume, nodes: &Nodes) -> NodeSet {
     let mut reaching = nodes.all().clone();
     for requirement in zone_requirements(volume) {
-        let stable = Requirement { key: tables::stable_label(&requirement.key).into(), ..requirement.clone() };
-        let mut passing = selector::matching(nodes, &stable).without(nodes.topology(&requirement.key).holders());
+        let stable = Requirement {
+            key: tables::stable_label(&requirement.key).into(),
+            ..requirement.clone()
+        };
+        let mut passing =
+            selector::matching(nodes, &stable).without(nodes.topology(&requirement.key).holders());
         passing.union_with(&selector::matching(nodes, &requirement));
-        let zonal = nodes
-            .label_keys()
-            .filter(|key| key.contains("kubernetes.io/") && [ZONE, REGION].contains(&tables::stable_label(key)));
-        passing.union_with(&zonal.fold(nodes.all().clone(), |plain, key| plain.without(nodes.topology(key).holders())));
+        let zonal = nodes.label_keys().filter(|key| {
+            key.contains("kubernetes.io/") && [ZONE, REGION].contains(&tables::stable_label(key))
+        });
+        passing.union_with(&zonal.fold(nodes.all().clone(), |plain, key| {
+            plain.without(nodes.topology(key).holders())
+        }));
         reaching.intersect_with(&passing);
     }
     reaching

@@ -22,24 +22,39 @@ pub struct Query {
 
 impl Query {
     pub fn for_affinity<'a>(terms: impl IntoIterator<Item = &'a Arc<Term>>) -> Self {
-        Self { terms: terms.into_iter().cloned().collect(), with_terminating: true }
+        Self {
+            terms: terms.into_iter().cloned().collect(),
+            with_terminating: true,
+        }
     }
 
     pub fn for_spread(term: &Arc<Term>) -> Self {
-        Self { terms: vec![term.clone()], with_terminating: false }
+        Self {
+            terms: vec![term.clone()],
+            with_terminating: false,
+        }
     }
 
     pub fn matches(&self, pod: &Pod, namespaces: Namespaces) -> bool {
         (self.with_terminating || !pod.terminating)
-            && self.terms.iter().all(|term| term.matches(pod, namespaces).certain())
+            && self
+                .terms
+                .iter()
+                .all(|term| term.matches(pod, namespaces).certain())
     }
 
     /// The pods that may match, each with the nodes of its copies.
-    fn candidates<'a>(&self, overlay: &'a Overlay) -> impl Iterator<Item = (&'a Pod, &'a [NodeId])> {
-        let first = self.terms.first().and_then(|term| Some((term.selector.as_ref()?, term.sole_namespace())));
-        first
-            .into_iter()
-            .flat_map(move |(selector, namespace)| overlay.near(selector, namespace.map(|name| name.as_str())))
+    fn candidates<'a>(
+        &self,
+        overlay: &'a Overlay,
+    ) -> impl Iterator<Item = (&'a Pod, &'a [NodeId])> {
+        let first = self
+            .terms
+            .first()
+            .and_then(|term| Some((term.selector.as_ref()?, term.sole_namespace())));
+        first.into_iter().flat_map(move |(selector, namespace)| {
+            overlay.near(selector, namespace.map(|name| name.as_str()))
+        })
     }
 }
 
@@ -65,14 +80,25 @@ struct Remembered<T> {
 
 impl<T> Remembered<T> {
     fn new(counts: T, overlay: &Overlay) -> Self {
-        Self { counts, seen: overlay.changes().len() }
+        Self {
+            counts,
+            seen: overlay.changes().len(),
+        }
     }
 
-    fn catch_up(&mut self, overlay: &Overlay, worth: impl Fn(&Pod) -> i64, add: impl Fn(&mut T, NodeId, i64)) -> &T {
-        for changes in overlay.changes()[self.seen..].chunk_by(|left, right| left.pod == right.pod) {
+    fn catch_up(
+        &mut self,
+        overlay: &Overlay,
+        worth: impl Fn(&Pod) -> i64,
+        add: impl Fn(&mut T, NodeId, i64),
+    ) -> &T {
+        for changes in overlay.changes()[self.seen..].chunk_by(|left, right| left.pod == right.pod)
+        {
             let worth = worth(overlay.pod(changes[0].pod));
             if worth != 0 {
-                changes.iter().for_each(|change| add(&mut self.counts, change.node_id, worth * change.by));
+                changes
+                    .iter()
+                    .for_each(|change| add(&mut self.counts, change.node_id, worth * change.by));
             }
         }
         self.seen = overlay.changes().len();
@@ -95,27 +121,38 @@ impl<'a> TopologyCache<'a> {
         let Some(by_node) = self.by_node.get_mut(query) else {
             let found = self.search(overlay, namespaces, query);
             let counted = found.into_iter().filter(|node_id| is_within(*node_id));
-            return TopologyCounts::new(topology, |report| counted.for_each(|node_id| report(node_id, 1)));
+            return TopologyCounts::new(topology, |report| {
+                counted.for_each(|node_id| report(node_id, 1))
+            });
         };
         if self.matching.len() > MOST_REMEMBERED {
             self.matching.clear();
         }
         let remembered = self.matching.entry(query.clone()).or_default();
-        if let Some((.., by_domain)) =
-            remembered.iter_mut().find(|((own, nodes), _)| own == key && nodes.as_ref() == within)
+        if let Some((.., by_domain)) = remembered
+            .iter_mut()
+            .find(|((own, nodes), _)| own == key && nodes.as_ref() == within)
         {
             let add = |by_domain: &mut TopologyCounts, node_id, amount| {
                 by_domain.add(node_id, if is_within(node_id) { amount } else { 0 })
             };
             return by_domain.catch_up(overlay, worth, add).clone();
         }
-        let counts = by_node.catch_up(overlay, worth, |counts, node_id, amount| counts[node_id] += amount as i32);
-        let counted = counts.iter().enumerate().filter(|(node_id, count)| **count != 0 && is_within(*node_id));
+        let counts = by_node.catch_up(overlay, worth, |counts, node_id, amount| {
+            counts[node_id] += amount as i32
+        });
+        let counted = counts
+            .iter()
+            .enumerate()
+            .filter(|(node_id, count)| **count != 0 && is_within(*node_id));
         let by_domain = TopologyCounts::new(topology, |report| {
             counted.for_each(|(node_id, count)| report(node_id, (*count).into()))
         });
         if remembered.len() < MOST_REMEMBERED {
-            remembered.push(((key.clone(), within.cloned()), Remembered::new(by_domain.clone(), overlay)));
+            remembered.push((
+                (key.clone(), within.cloned()),
+                Remembered::new(by_domain.clone(), overlay),
+            ));
         }
         by_domain
     }
@@ -131,7 +168,8 @@ impl<'a> TopologyCache<'a> {
         if looked_at + found.len() > COSTLY {
             let mut by_node = vec![0; overlay.nodes().allocatable().len()];
             found.iter().for_each(|node_id| by_node[*node_id] += 1);
-            self.by_node.insert(query.clone(), Remembered::new(by_node, overlay));
+            self.by_node
+                .insert(query.clone(), Remembered::new(by_node, overlay));
         }
         found
     }
@@ -143,22 +181,46 @@ impl<'a> TopologyCache<'a> {
         pod: &Pod,
         weight: impl Fn(TermKind) -> i64,
     ) -> Vec<(Str, TopologyCounts<'a>)> {
-        let counts = |kind, term: &Term| weight(kind) != 0 && term.matches(pod, namespaces).certain();
-        let mut held: Vec<_> = overlay.terms_near(pod).filter(|(kind, term, _)| counts(*kind, term)).collect();
+        let counts =
+            |kind, term: &Term| weight(kind) != 0 && term.matches(pod, namespaces).certain();
+        let mut held: Vec<_> = overlay
+            .terms_near(pod)
+            .filter(|(kind, term, _)| counts(*kind, term))
+            .collect();
         held.order_by_key(|(_, term, _)| &term.key);
-        let by_key = held.chunk_by(|left, right| left.1.key == right.1.key).map(|terms| {
-            let key = &terms[0].1.key;
-            let count = || {
-                TopologyCounts::new(overlay.nodes().topology(key), |report| {
-                    for (kind, _, holders) in terms {
-                        holders.iter().for_each(|(node_id, count)| report(*node_id, weight(*kind) * count));
-                    }
-                })
-            };
-            let is_costly = terms.iter().map(|(.., holders)| holders.len()).sum::<usize>() > COSTLY * terms.len();
-            let weights = || terms.iter().map(|(kind, term, _)| (weight(*kind), *kind, (*term).clone())).collect();
-            (key.clone(), if is_costly { self.remembered(overlay, weights(), count) } else { count() })
-        });
+        let by_key = held
+            .chunk_by(|left, right| left.1.key == right.1.key)
+            .map(|terms| {
+                let key = &terms[0].1.key;
+                let count = || {
+                    TopologyCounts::new(overlay.nodes().topology(key), |report| {
+                        for (kind, _, holders) in terms {
+                            holders.iter().for_each(|(node_id, count)| {
+                                report(*node_id, weight(*kind) * count)
+                            });
+                        }
+                    })
+                };
+                let is_costly = terms
+                    .iter()
+                    .map(|(.., holders)| holders.len())
+                    .sum::<usize>()
+                    > COSTLY * terms.len();
+                let weights = || {
+                    terms
+                        .iter()
+                        .map(|(kind, term, _)| (weight(*kind), *kind, (*term).clone()))
+                        .collect()
+                };
+                (
+                    key.clone(),
+                    if is_costly {
+                        self.remembered(overlay, weights(), count)
+                    } else {
+                        count()
+                    },
+                )
+            });
         by_key.collect()
     }
 
@@ -172,11 +234,23 @@ impl<'a> TopologyCache<'a> {
             self.holding.clear();
         }
         let worth = |pod: &Pod| {
-            let weight_of =
-                |held: &(TermKind, Arc<Term>)| weights.iter().find(|own| (own.1, &own.2) == (held.0, &held.1));
-            pod.terms.iter().filter_map(weight_of).map(|(weight, ..)| weight).sum()
+            let weight_of = |held: &(TermKind, Arc<Term>)| {
+                weights
+                    .iter()
+                    .find(|own| (own.1, &own.2) == (held.0, &held.1))
+            };
+            pod.terms
+                .iter()
+                .filter_map(weight_of)
+                .map(|(weight, ..)| weight)
+                .sum()
         };
-        let by_domain = self.holding.entry(weights.clone()).or_insert_with(|| Remembered::new(count(), overlay));
-        by_domain.catch_up(overlay, worth, TopologyCounts::add).clone()
+        let by_domain = self
+            .holding
+            .entry(weights.clone())
+            .or_insert_with(|| Remembered::new(count(), overlay));
+        by_domain
+            .catch_up(overlay, worth, TopologyCounts::add)
+            .clone()
     }
 }

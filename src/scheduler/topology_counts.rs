@@ -16,7 +16,11 @@ pub struct TopologyCounts<'a> {
 impl<'a> TopologyCounts<'a> {
     /// `fill` reports amounts by node.
     pub fn new(topology: &'a Topology, fill: impl FnOnce(&mut dyn FnMut(NodeId, i64))) -> Self {
-        let mut by_domain = Self { topology, counts: Vec::new(), levels: Vec::new() };
+        let mut by_domain = Self {
+            topology,
+            counts: Vec::new(),
+            levels: Vec::new(),
+        };
         let mut touched = Vec::new();
         fill(&mut |node_id, amount| {
             if let Some(domain) = topology.domain_of(node_id) {
@@ -27,7 +31,9 @@ impl<'a> TopologyCounts<'a> {
                 *count = count.saturating_add(amount as i32);
             }
         });
-        touched.into_iter().for_each(|domain| by_domain.enter(domain));
+        touched
+            .into_iter()
+            .for_each(|domain| by_domain.enter(domain));
         by_domain
     }
 
@@ -48,9 +54,13 @@ impl<'a> TopologyCounts<'a> {
     }
 
     pub fn add(&mut self, node_id: NodeId, amount: i64) {
-        let Some(domain) = self.topology.domain_of(node_id).filter(|_| amount != 0) else { return };
+        let Some(domain) = self.topology.domain_of(node_id).filter(|_| amount != 0) else {
+            return;
+        };
         if let Ok(position) = self.position(self.count(domain)) {
-            self.topology.domain(domain).remove_from(&mut self.levels[position].1);
+            self.topology
+                .domain(domain)
+                .remove_from(&mut self.levels[position].1);
             if self.levels[position].1.is_empty() {
                 self.levels.remove(position);
             }
@@ -61,7 +71,8 @@ impl<'a> TopologyCounts<'a> {
     }
 
     fn position(&self, count: i64) -> Result<usize, usize> {
-        self.levels.binary_search_by_key(&count, |(level, _)| *level)
+        self.levels
+            .binary_search_by_key(&count, |(level, _)| *level)
     }
 
     fn enter(&mut self, domain: DomainId) {
@@ -73,20 +84,34 @@ impl<'a> TopologyCounts<'a> {
             self.levels.insert(position, (count, NodeSet::default()));
             position
         });
-        self.topology.domain(domain).add_to(&mut self.levels[position].1);
+        self.topology
+            .domain(domain)
+            .add_to(&mut self.levels[position].1);
     }
 
     /// The nodes whose domain counts more than `most`, which is not negative.
     pub fn above(&self, most: i64) -> NodeSet {
         let mut above = NodeSet::default();
-        self.levels.iter().filter(|(count, _)| *count > most).for_each(|(_, nodes)| above.union_with(nodes));
+        self.levels
+            .iter()
+            .filter(|(count, _)| *count > most)
+            .for_each(|(_, nodes)| above.union_with(nodes));
         above
     }
 
     /// The lowest count among the domains of these nodes.
     pub fn least(&self, nodes: &NodeSet) -> i64 {
         let counted = self.above(0);
-        let lowest = || self.levels.iter().find(|(_, level)| level.intersects(nodes)).map_or(0, |(count, _)| *count);
-        if nodes.is_subset(&counted) { lowest() } else { 0 }
+        let lowest = || {
+            self.levels
+                .iter()
+                .find(|(_, level)| level.intersects(nodes))
+                .map_or(0, |(count, _)| *count)
+        };
+        if nodes.is_subset(&counted) {
+            lowest()
+        } else {
+            0
+        }
     }
 }

@@ -85,11 +85,22 @@ struct Trace {
 
 impl Candidates {
     pub(super) fn new(nodes: NodeSet, ordinal: u64) -> Self {
-        Self { nodes, ordinal, trace: None }
+        Self {
+            nodes,
+            ordinal,
+            trace: None,
+        }
     }
 
     pub(super) fn traced(all: &NodeSet, ordinal: u64) -> Self {
-        Self { nodes: all.clone(), ordinal, trace: Some(Trace { all: all.clone(), ..Trace::default() }) }
+        Self {
+            nodes: all.clone(),
+            ordinal,
+            trace: Some(Trace {
+                all: all.clone(),
+                ..Trace::default()
+            }),
+        }
     }
 
     pub fn is_traced(&self) -> bool {
@@ -97,14 +108,24 @@ impl Candidates {
     }
 
     /// Keeps the nodes that pass a constraint.
-    pub fn keep(&mut self, passing: &NodeSet, reason: &str, constraint: impl FnOnce() -> Constraint) {
+    pub fn keep(
+        &mut self,
+        passing: &NodeSet,
+        reason: &str,
+        constraint: impl FnOnce() -> Constraint,
+    ) {
         self.blame(passing, reason);
         self.list(passing, constraint);
         self.nodes.intersect_with(passing);
     }
 
     /// Takes away the nodes that fail a constraint.
-    pub fn reject(&mut self, failing: &NodeSet, reason: &str, constraint: impl FnOnce() -> Constraint) {
+    pub fn reject(
+        &mut self,
+        failing: &NodeSet,
+        reason: &str,
+        constraint: impl FnOnce() -> Constraint,
+    ) {
         match &self.trace {
             Some(trace) => self.keep(&trace.all.without(failing), reason, constraint),
             None => self.nodes.subtract(failing),
@@ -121,7 +142,10 @@ impl Candidates {
     /// Adds a constraint to the trace, and takes no node away.
     pub fn list(&mut self, passing: &NodeSet, constraint: impl FnOnce() -> Constraint) {
         if let Some(trace) = &mut self.trace {
-            trace.checks.push(Check { constraint: constraint(), passing: passing.clone() });
+            trace.checks.push(Check {
+                constraint: constraint(),
+                passing: passing.clone(),
+            });
         }
     }
 
@@ -134,8 +158,17 @@ impl Candidates {
 
     pub(super) fn into_trace(self) -> CycleTrace {
         let trace = self.trace.unwrap_or_default();
-        let message = if self.nodes.is_empty() { Some(trace.message()) } else { None };
-        CycleTrace { checks: trace.checks, feasible: self.nodes, best: NodeSet::default(), message }
+        let message = if self.nodes.is_empty() {
+            Some(trace.message())
+        } else {
+            None
+        };
+        CycleTrace {
+            checks: trace.checks,
+            feasible: self.nodes,
+            best: NodeSet::default(),
+            message,
+        }
     }
 }
 
@@ -145,7 +178,9 @@ impl Trace {
             return "no nodes available to schedule pods".into();
         }
         let counted = self.reasons.iter().filter(|(_, count)| **count > 0);
-        let mut items: Vec<_> = counted.map(|(reason, count)| format!("{count} {reason}")).collect();
+        let mut items: Vec<_> = counted
+            .map(|(reason, count)| format!("{count} {reason}"))
+            .collect();
         items.order();
         let body = self.rejection.clone().unwrap_or_else(|| items.join(", "));
         format!("0/{} nodes are available: {body}.", self.all.len())

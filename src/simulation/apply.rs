@@ -66,26 +66,60 @@ pub fn apply(world: &World) -> (Vec<AdmittedWorkload>, Vec<Apply>) {
 }
 
 /// A pod of the snapshot as a workload of its own, for a controller that makes another like it.
-pub fn admit_like(context: Context, base: &Workload, pod: &Pod, spec: &PodSpec) -> AdmittedWorkload {
-    let workload = Arc::new(Workload { pod_labels: pod.labels.clone(), spec: spec.clone(), ..base.clone() });
+pub fn admit_like(
+    context: Context,
+    base: &Workload,
+    pod: &Pod,
+    spec: &PodSpec,
+) -> AdmittedWorkload {
+    let workload = Arc::new(Workload {
+        pod_labels: pod.labels.clone(),
+        spec: spec.clone(),
+        ..base.clone()
+    });
     let mut admitted = admit_workload(context, &workload, base.replicas.max(1));
-    admitted.replica = controller::replica(&workload, Pod { owner: pod.owner.clone(), ends: false, ..bare(pod) });
+    admitted.replica = controller::replica(
+        &workload,
+        Pod {
+            owner: pod.owner.clone(),
+            ends: false,
+            ..bare(pod)
+        },
+    );
     admitted
 }
 
 fn bare(pod: &Pod) -> Pod {
-    Pod { ports: Vec::new(), disks: Vec::new(), claims: Vec::new(), terms: Vec::new(), ..pod.clone() }
+    Pod {
+        ports: Vec::new(),
+        disks: Vec::new(),
+        claims: Vec::new(),
+        terms: Vec::new(),
+        ..pod.clone()
+    }
 }
 
 impl Apply {
     /// It also gives the workload's pods the revision label of those that they join.
     fn of(cluster: &Cluster, admitted: &mut AdmittedWorkload) -> Self {
         let workload = admitted.workload.clone();
-        let mut apply = Self { own: OwnPods::of(cluster, &workload), ..Self::default() };
-        let running: Vec<_> = apply.own.running.iter().map(|id| (*id, &cluster.pods[*id])).collect();
-        let pending: Vec<_> =
-            cluster.pending.of_workload(&workload.kind, &workload.namespace, &workload.name).collect();
-        let is_a_guess = running.iter().any(|(_, one)| !is_surely_of(&one.pod, &workload));
+        let mut apply = Self {
+            own: OwnPods::of(cluster, &workload),
+            ..Self::default()
+        };
+        let running: Vec<_> = apply
+            .own
+            .running
+            .iter()
+            .map(|id| (*id, &cluster.pods[*id]))
+            .collect();
+        let pending: Vec<_> = cluster
+            .pending
+            .of_workload(&workload.kind, &workload.namespace, &workload.name)
+            .collect();
+        let is_a_guess = running
+            .iter()
+            .any(|(_, one)| !is_surely_of(&one.pod, &workload));
         if is_a_guess && workload.namespace_assumed && !workload.is_batch() {
             apply.changes_namesake_in = changed_namesake(cluster, &workload, &running);
         }
@@ -93,10 +127,16 @@ impl Apply {
         if has_no_pods || is_a_guess || workload.is_batch() || admitted.replicas == 0 {
             return apply;
         }
-        let running: Vec<_> = running.into_iter().filter(|(id, one)| lives_on(cluster, *id, one)).collect();
+        let running: Vec<_> = running
+            .into_iter()
+            .filter(|(id, one)| lives_on(cluster, *id, one))
+            .collect();
         let pods = || {
             let running = running.iter().map(|(_, one)| (&one.pod, &one.spec));
-            pending.iter().map(|one| (&one.pod, &one.spec)).chain(running)
+            pending
+                .iter()
+                .map(|one| (&one.pod, &one.spec))
+                .chain(running)
         };
         let (template, revision) = compare(cluster, &workload, pods());
         apply.template = template;
@@ -108,10 +148,18 @@ impl Apply {
             (Some(current), Some(own)) => current != own,
             _ => matches!(apply.template, Template::Changed | Template::SeemsChanged),
         };
-        apply.old_sample = pods().find(|(pod, _)| is_old(pod)).map(|(pod, spec)| Box::new((pod.clone(), spec.clone())));
-        let old_pending: Vec<_> = pending.iter().map(|one| &one.pod).filter(|pod| is_old(pod)).collect();
+        apply.old_sample = pods()
+            .find(|(pod, _)| is_old(pod))
+            .map(|(pod, spec)| Box::new((pod.clone(), spec.clone())));
+        let old_pending: Vec<_> = pending
+            .iter()
+            .map(|one| &one.pod)
+            .filter(|pod| is_old(pod))
+            .collect();
         apply.roster = match workload.controller {
-            Controller::StatefulSet | Controller::DaemonSet => by_identity(admitted, &running, &old_pending, is_old),
+            Controller::StatefulSet | Controller::DaemonSet => {
+                by_identity(admitted, &running, &old_pending, is_old)
+            }
             _ => by_rank(admitted, running.clone(), old_pending.len() as u64, is_old),
         };
         apply
@@ -121,7 +169,10 @@ impl Apply {
     pub fn old(&self, context: Context, admitted: &AdmittedWorkload) -> Option<&AdmittedWorkload> {
         let admit = || {
             let (pod, spec) = self.old_sample.as_deref()?;
-            let base = Workload { replicas: admitted.replicas, ..Workload::clone(&admitted.workload) };
+            let base = Workload {
+                replicas: admitted.replicas,
+                ..Workload::clone(&admitted.workload)
+            };
             Some(Box::new(admit_like(context, &base, pod, spec)))
         };
         self.old.get_or_init(admit).as_deref()
@@ -129,8 +180,13 @@ impl Apply {
 
     /// The pods that are certain to stay where they are, unless one of higher priority evicts them.
     pub fn staying(&self) -> impl Iterator<Item = PodId> {
-        let is_known = matches!(self.template, Template::Unchanged | Template::Changed) && !self.is_scaled_down();
-        let members = if is_known { self.roster.new.iter() } else { [].iter() };
+        let is_known = matches!(self.template, Template::Unchanged | Template::Changed)
+            && !self.is_scaled_down();
+        let members = if is_known {
+            self.roster.new.iter()
+        } else {
+            [].iter()
+        };
         members.filter_map(|member| member.pod.running())
     }
 
@@ -148,12 +204,21 @@ fn is_surely_of(pod: &Pod, workload: &Workload) -> bool {
     pod.namespace == workload.namespace && has_its_name
 }
 
-fn changed_namesake(cluster: &Cluster, workload: &Workload, running: &[(PodId, &Running)]) -> Option<Str> {
+fn changed_namesake(
+    cluster: &Cluster,
+    workload: &Workload,
+    running: &[(PodId, &Running)],
+) -> Option<Str> {
     let namespaces = distinct(running.iter().map(|(_, one)| &one.pod.namespace));
     let mut changed = None;
     for namespace in namespaces {
-        let there = Workload { namespace: namespace.clone(), ..workload.clone() };
-        let pods = cluster.pods.of_workload(&there.kind, namespace, &there.name);
+        let there = Workload {
+            namespace: namespace.clone(),
+            ..workload.clone()
+        };
+        let pods = cluster
+            .pods
+            .of_workload(&there.kind, namespace, &there.name);
         let mut pods = pods.map(|(_, one)| (&one.pod, &one.spec)).peekable();
         if pods.peek().is_none() {
             continue;
@@ -168,24 +233,33 @@ fn changed_namesake(cluster: &Cluster, workload: &Workload, running: &[(PodId, &
 }
 
 fn lives_on(cluster: &Cluster, id: PodId, running: &Running) -> bool {
-    !running.pod.terminating && !cluster.evicted.contains(&id) && cluster.nodes.all().contains(running.node_id)
+    !running.pod.terminating
+        && !cluster.evicted.contains(&id)
+        && cluster.nodes.all().contains(running.node_id)
 }
 
 fn revision_of(pod: &Pod) -> Option<&Str> {
-    pod.labels.get(TEMPLATE_HASH).or(pod.labels.get(REVISION_HASH))
+    pod.labels
+        .get(TEMPLATE_HASH)
+        .or(pod.labels.get(REVISION_HASH))
 }
 
 /// Whether the controller replaces this pod once it is out of date. A bare Pod is deleted and made anew.
 fn replaces(workload: &Workload, pod: &Pod) -> bool {
-    let is_below_partition =
-        workload.partition > 0 && ordinal_of(workload, pod).is_some_and(|own| own < workload.partition);
+    let is_below_partition = workload.partition > 0
+        && ordinal_of(workload, pod).is_some_and(|own| own < workload.partition);
     let waits = workload.strategy == Strategy::OnDelete
         && !matches!(workload.controller, Controller::Pod | Controller::Operator);
     !(workload.paused || waits || is_below_partition)
 }
 
 fn ordinal_of(workload: &Workload, pod: &Pod) -> Option<u64> {
-    pod.name.rsplit('-').next()?.parse::<u64>().ok()?.checked_sub(workload.first_ordinal)
+    pod.name
+        .rsplit('-')
+        .next()?
+        .parse::<u64>()
+        .ok()?
+        .checked_sub(workload.first_ordinal)
 }
 
 /// How the template compares, and the revision of the pods that already have it.
@@ -194,7 +268,9 @@ fn compare<'a>(
     workload: &Workload,
     pods: impl Iterator<Item = (&'a Pod, &'a Arc<PodSpec>)>,
 ) -> (Template, Option<&'a Str>) {
-    let known_revision = cluster.controller_of(workload).and_then(|controller| cluster.up_to_date_revision(controller));
+    let known_revision = cluster
+        .controller_of(workload)
+        .and_then(|controller| cluster.up_to_date_revision(controller));
     let likeliest = || {
         let mut likeliest = (Match::No, None);
         for (pod, spec) in pods {
@@ -207,8 +283,14 @@ fn compare<'a>(
         likeliest
     };
     match cluster.runs_template_of(workload) {
-        Match::Yes => (Template::Unchanged, known_revision.or_else(|| likeliest().1)),
-        Match::No => (Template::Changed, revision_rolled_back_to(cluster, workload)),
+        Match::Yes => (
+            Template::Unchanged,
+            known_revision.or_else(|| likeliest().1),
+        ),
+        Match::No => (
+            Template::Changed,
+            revision_rolled_back_to(cluster, workload),
+        ),
         Match::Unknown => match likeliest() {
             (Match::Yes, revision) => (Template::SeemsUnchanged, revision),
             // What an operator or a placeholder makes of the template is not known.
@@ -222,15 +304,25 @@ fn compare<'a>(
 
 /// A Deployment that returns to an earlier template keeps the pods that still have it.
 fn revision_rolled_back_to<'a>(cluster: &'a Cluster, workload: &Workload) -> Option<&'a Str> {
-    let mut sets = cluster.controllers.replica_sets(&workload.namespace, &workload.name).map(|set| &set.workload);
+    let mut sets = cluster
+        .controllers
+        .replica_sets(&workload.namespace, &workload.name)
+        .map(|set| &set.workload);
     let has_the_template = |set: &&Workload| {
-        set.template_digest.zip(workload.template_digest).is_some_and(|(own, new)| new.is_same_as(own).certain())
+        set.template_digest
+            .zip(workload.template_digest)
+            .is_some_and(|(own, new)| new.is_same_as(own).certain())
     };
     sets.find(has_the_template)?.pod_labels.get(TEMPLATE_HASH)
 }
 
 fn member(id: PodId, running: &Running, ordinal: u64) -> Member {
-    Member { ordinal, node_id: running.node_id, pod: PodRef::Running(id), turn: 0 }
+    Member {
+        ordinal,
+        node_id: running.node_id,
+        pod: PodRef::Running(id),
+        turn: 0,
+    }
 }
 
 /// For pods that each have a place of their own: a StatefulSet's ordinal, or a DaemonSet's node.
@@ -240,7 +332,9 @@ fn by_identity(
     old_pending: &[&Pod],
     is_old: impl Fn(&Pod) -> bool,
 ) -> Roster {
-    let wanted_ordinal = |pod: &Pod| ordinal_of(&admitted.workload, pod).filter(|ordinal| *ordinal < admitted.replicas);
+    let wanted_ordinal = |pod: &Pod| {
+        ordinal_of(&admitted.workload, pod).filter(|ordinal| *ordinal < admitted.replicas)
+    };
     let mut roster = Roster::default();
     for (id, one) in running {
         let ordinal = match &admitted.daemon_nodes {
@@ -249,13 +343,19 @@ fn by_identity(
             Some(_) => Some(one.node_id as u64),
             None => wanted_ordinal(&one.pod),
         };
-        let members = if is_old(&one.pod) { &mut roster.old } else { &mut roster.new };
+        let members = if is_old(&one.pod) {
+            &mut roster.old
+        } else {
+            &mut roster.new
+        };
         if let Some(ordinal) = ordinal.filter(|ordinal| !members.contains(*ordinal)) {
             members.insert(member(*id, one, ordinal));
         }
     }
     if admitted.daemon_nodes.is_none() {
-        roster.old_pending.extend(old_pending.iter().filter_map(|pod| wanted_ordinal(pod)));
+        roster
+            .old_pending
+            .extend(old_pending.iter().filter_map(|pod| wanted_ordinal(pod)));
     }
     roster
 }
@@ -271,17 +371,36 @@ fn by_rank(
     for (_, one) in &running {
         *on_node.entry(one.node_id).or_default() += 1;
     }
-    running
-        .order_by_key(|(_, one)| (one.ready, Reverse(on_node[&one.node_id]), Reverse(&one.start_time), &one.pod.name));
-    let (old, current): (Vec<_>, Vec<_>) = running.into_iter().partition(|(_, one)| is_old(&one.pod));
-    let mut roster = Roster { has_surplus: current.len() as u64 > admitted.replicas, ..Roster::default() };
+    running.order_by_key(|(_, one)| {
+        (
+            one.ready,
+            Reverse(on_node[&one.node_id]),
+            Reverse(&one.start_time),
+            &one.pod.name,
+        )
+    });
+    let (old, current): (Vec<_>, Vec<_>) =
+        running.into_iter().partition(|(_, one)| is_old(&one.pod));
+    let mut roster = Roster {
+        has_surplus: current.len() as u64 > admitted.replicas,
+        ..Roster::default()
+    };
     for (ordinal, (id, one)) in (0..admitted.replicas).zip(current.into_iter().rev()) {
         roster.new.insert(member(id, one, ordinal));
     }
     // A Deployment scales before it rolls, so the first pods that it adds have the old template.
-    let unmade = admitted.replicas.min(MOST_PODS).saturating_sub(old.len() as u64);
-    let old_pending = if roster.new.is_empty() && !old.is_empty() { old_pending.max(unmade) } else { old_pending };
-    roster.old_pending.extend(roster.new.len()..roster.new.len() + old_pending);
+    let unmade = admitted
+        .replicas
+        .min(MOST_PODS)
+        .saturating_sub(old.len() as u64);
+    let old_pending = if roster.new.is_empty() && !old.is_empty() {
+        old_pending.max(unmade)
+    } else {
+        old_pending
+    };
+    roster
+        .old_pending
+        .extend(roster.new.len()..roster.new.len() + old_pending);
     for (ordinal, (id, one)) in (roster.existing()..).zip(old) {
         roster.old.insert(member(id, one, ordinal));
     }

@@ -7,7 +7,9 @@ use rustc_hash::FxBuildHasher;
 
 use super::world::ORDINAL_LABELS;
 use crate::cluster::Pod;
-use crate::model::{Controller, NO_EXECUTE, NO_SCHEDULE, Number, Owner, PER_REPLICA, Toleration, Workload};
+use crate::model::{
+    Controller, NO_EXECUTE, NO_SCHEDULE, Number, Owner, PER_REPLICA, Toleration, Workload,
+};
 use crate::model::{GENERATION, REVISION_HASH, TEMPLATE_HASH};
 use crate::scheduler::{Replica, SpreadRule};
 use crate::text::Str;
@@ -25,15 +27,29 @@ pub enum Revision {
 pub fn pod(workload: &Workload, revision: Revision, ordinal: Option<u64>) -> Pod {
     let mut labels = workload.pod_labels.clone();
     let mut add = |key: &'static str, value: &str| labels.insert(Str::constant(key), value.into());
-    let hash = format!("{:x}", FxBuildHasher.hash_one((&workload.kind, &workload.namespace, &workload.name, revision)));
-    let index = ordinal.map_or(PER_REPLICA.into(), |ordinal| (workload.first_ordinal + ordinal).to_string());
+    let hash = format!(
+        "{:x}",
+        FxBuildHasher.hash_one((
+            &workload.kind,
+            &workload.namespace,
+            &workload.name,
+            revision
+        ))
+    );
+    let index = ordinal.map_or(PER_REPLICA.into(), |ordinal| {
+        (workload.first_ordinal + ordinal).to_string()
+    });
     match workload.controller {
         Controller::Deployment => add(TEMPLATE_HASH, &hash),
         Controller::StatefulSet => {
             add(REVISION_HASH, &hash);
             add(
                 ORDINAL_LABELS[0],
-                &if ordinal.is_some() { format!("{}-{index}", workload.name) } else { index.clone() },
+                &if ordinal.is_some() {
+                    format!("{}-{index}", workload.name)
+                } else {
+                    index.clone()
+                },
             );
             add(ORDINAL_LABELS[1], &index);
         }
@@ -42,9 +58,17 @@ pub fn pod(workload: &Workload, revision: Revision, ordinal: Option<u64>) -> Pod
             add(GENERATION, &(revision as u8 + 1).to_string());
         }
         Controller::Job | Controller::CronJob => {
-            let name = if workload.controller == Controller::Job { workload.name.as_str() } else { &hash };
-            ["job-name", "batch.kubernetes.io/job-name"].into_iter().for_each(|key| add(key, name));
-            ["controller-uid", "batch.kubernetes.io/controller-uid"].into_iter().for_each(|key| add(key, &hash));
+            let name = if workload.controller == Controller::Job {
+                workload.name.as_str()
+            } else {
+                &hash
+            };
+            ["job-name", "batch.kubernetes.io/job-name"]
+                .into_iter()
+                .for_each(|key| add(key, name));
+            ["controller-uid", "batch.kubernetes.io/controller-uid"]
+                .into_iter()
+                .for_each(|key| add(key, &hash));
         }
         Controller::Pod | Controller::ReplicaSet | Controller::Operator => {}
     }
@@ -52,7 +76,10 @@ pub fn pod(workload: &Workload, revision: Revision, ordinal: Option<u64>) -> Pod
         name: workload.name.clone(),
         namespace: workload.namespace.clone(),
         namespace_assumed: workload.namespace_assumed,
-        owner: Some(Owner { kind: workload.kind.clone(), name: workload.name.clone() }),
+        owner: Some(Owner {
+            kind: workload.kind.clone(),
+            name: workload.name.clone(),
+        }),
         labels,
         ..Pod::default()
     }
@@ -63,17 +90,27 @@ pub fn replica(workload: &Workload, pod: Pod) -> Replica {
     let mut spreads = SpreadRule::all_of(workload, &pod);
     if workload.is_pinned() {
         // Only its anti-affinity lives on, against the pods that come later.
-        pod.terms.retain(|(kind, _)| *kind != crate::cluster::TermKind::RequiredAffinity);
+        pod.terms
+            .retain(|(kind, _)| *kind != crate::cluster::TermKind::RequiredAffinity);
         spreads.clear();
     }
-    Replica { pod: Arc::new(pod), spreads }
+    Replica {
+        pod: Arc::new(pod),
+        spreads,
+    }
 }
 
 /// Another revision or one ordinal of an admitted pod.
-pub fn variant(workload: &Workload, admitted: &Pod, revision: Revision, ordinal: Option<u64>) -> Replica {
+pub fn variant(
+    workload: &Workload,
+    admitted: &Pod,
+    revision: Revision,
+    ordinal: Option<u64>,
+) -> Replica {
     let mut pod = as_admitted(admitted, pod(workload, revision, ordinal));
     if let (Revision::Current, Some(hash)) = (revision, admitted.labels.get(REVISION_HASH)) {
-        pod.labels.insert(Str::constant(REVISION_HASH), hash.clone());
+        pod.labels
+            .insert(Str::constant(REVISION_HASH), hash.clone());
     }
     replica(workload, pod)
 }
@@ -102,19 +139,35 @@ fn as_admitted(admitted: &Pod, pod: Pod) -> Pod {
 pub fn tolerations(workload: &Workload) -> Vec<Toleration> {
     let mut tolerations = workload.spec.tolerations.to_vec();
     if workload.controller == Controller::DaemonSet {
-        let of = |effect| move |name: &str| Toleration::of_key(&format!("node.kubernetes.io/{name}"), effect);
+        let of = |effect| {
+            move |name: &str| Toleration::of_key(&format!("node.kubernetes.io/{name}"), effect)
+        };
         let network = workload.spec.host_network.then_some("network-unavailable");
-        let pressures =
-            ["disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"].into_iter().chain(network);
-        tolerations
-            .extend(["not-ready", "unreachable"].map(of(NO_EXECUTE)).into_iter().chain(pressures.map(of(NO_SCHEDULE))));
+        let pressures = [
+            "disk-pressure",
+            "memory-pressure",
+            "pid-pressure",
+            "unschedulable",
+        ]
+        .into_iter()
+        .chain(network);
+        tolerations.extend(
+            ["not-ready", "unreachable"]
+                .map(of(NO_EXECUTE))
+                .into_iter()
+                .chain(pressures.map(of(NO_SCHEDULE))),
+        );
     }
     tolerations
 }
 
 /// What the API server gives every pod, so that it outlasts a short outage of its node.
 pub fn default_tolerations() -> [Toleration; 2] {
-    ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"].map(|key| Toleration {
+    [
+        "node.kubernetes.io/not-ready",
+        "node.kubernetes.io/unreachable",
+    ]
+    .map(|key| Toleration {
         key: Str::constant(key),
         toleration_seconds: Number::Known(300),
         ..Toleration::of_key("", NO_EXECUTE)

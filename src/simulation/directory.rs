@@ -36,7 +36,11 @@ pub struct Directory<'a> {
 }
 
 impl<'a> Directory<'a> {
-    pub fn new(cluster: &'a Cluster, workloads: &'a [AdmittedWorkload], applies: &'a [Apply]) -> Self {
+    pub fn new(
+        cluster: &'a Cluster,
+        workloads: &'a [AdmittedWorkload],
+        applies: &'a [Apply],
+    ) -> Self {
         let (mut postings, mut operated) = (Postings::default(), Vec::new());
         postings.reserve(workloads.len());
         for (id, admitted) in (0..).zip(workloads) {
@@ -46,9 +50,13 @@ impl<'a> Directory<'a> {
             }
             let labels = admitted.pod().labels.iter();
             postings.insert(
-                labels.map(
-                    |(key, value)| if is_placeholder(value) { Key::placeholder(key) } else { Key::label(key, value) },
-                ),
+                labels.map(|(key, value)| {
+                    if is_placeholder(value) {
+                        Key::placeholder(key)
+                    } else {
+                        Key::label(key, value)
+                    }
+                }),
                 id,
             );
         }
@@ -64,18 +72,35 @@ impl<'a> Directory<'a> {
 
     /// What the Pending pods of other workloads count for. They hold quota, though they hold no node.
     pub fn pending_charge(&self, limit: &QuotaLimit) -> i64 {
-        let pending = self.other_pending.get(&limit.quota.namespace).into_iter().flatten();
-        pending.fold(0, |sum, one| sum.saturating_add(limit.charge(&one.pod, &one.spec)))
+        let pending = self
+            .other_pending
+            .get(&limit.quota.namespace)
+            .into_iter()
+            .flatten();
+        pending.fold(0, |sum, one| {
+            sum.saturating_add(limit.charge(&one.pod, &one.spec))
+        })
     }
 
     /// Whether the term may match a running pod that the workload does not replace.
-    pub fn matches_running(&self, context: Context, term: &Term, admitted: &AdmittedWorkload) -> bool {
+    pub fn matches_running(
+        &self,
+        context: Context,
+        term: &Term,
+        admitted: &AdmittedWorkload,
+    ) -> bool {
         let is_own = |pod: &Pod| {
             let selects = |own: &Selector| own.matches(&pod.labels).certain();
-            pod.namespace == admitted.workload.namespace && admitted.workload.selector.as_ref().is_some_and(selects)
+            pod.namespace == admitted.workload.namespace
+                && admitted.workload.selector.as_ref().is_some_and(selects)
         };
-        let mut near = term.selector.iter().flat_map(|selector| context.world.cluster.pods.near(selector, None));
-        near.any(|(_, running)| term.matches(&running.pod, context.namespaces()).possible() && !is_own(&running.pod))
+        let mut near = term
+            .selector
+            .iter()
+            .flat_map(|selector| context.world.cluster.pods.near(selector, None));
+        near.any(|(_, running)| {
+            term.matches(&running.pod, context.namespaces()).possible() && !is_own(&running.pod)
+        })
     }
 
     /// The workloads that may match all the terms at once, in order.
@@ -85,15 +110,26 @@ impl<'a> Directory<'a> {
         if let Some(targets) = found().get(&key) {
             return targets.clone();
         }
-        let Some(selector) = terms.first().and_then(|term| term.selector.as_ref()) else { return Arc::default() };
-        let mut ids =
-            self.postings.narrowest(selector, None).unwrap_or_else(|| (0..self.workloads.len() as u32).collect());
+        let Some(selector) = terms.first().and_then(|term| term.selector.as_ref()) else {
+            return Arc::default();
+        };
+        let mut ids = self
+            .postings
+            .narrowest(selector, None)
+            .unwrap_or_else(|| (0..self.workloads.len() as u32).collect());
         ids.extend(&self.operated);
         ids.order();
         ids.dedup();
         let target = |id: u32| {
-            let matches = Match::all(terms.iter().map(|term| matches(context, term, &self.workloads[id as usize])));
-            matches.possible().then_some(MatchedWorkload { id: id as WorkloadId, certain: matches.certain() })
+            let matches = Match::all(
+                terms
+                    .iter()
+                    .map(|term| matches(context, term, &self.workloads[id as usize])),
+            );
+            matches.possible().then_some(MatchedWorkload {
+                id: id as WorkloadId,
+                certain: matches.certain(),
+            })
         };
         let targets: Arc<[MatchedWorkload]> = ids.into_iter().filter_map(target).collect();
         found().insert(key, targets.clone());
@@ -104,25 +140,44 @@ impl<'a> Directory<'a> {
 fn matches(context: Context, term: &Term, admitted: &AdmittedWorkload) -> Match {
     let pod = admitted.pod();
     let written = term.matches(pod, context.namespaces());
-    let Some(selector) = term.selector.as_ref().filter(|_| admitted.workload.controller == Controller::Operator) else {
+    let Some(selector) = term
+        .selector
+        .as_ref()
+        .filter(|_| admitted.workload.controller == Controller::Operator)
+    else {
         return written;
     };
-    let mut about_written_labels = selector.0.iter().filter(|requirement| pod.labels.has(&requirement.key));
+    let mut about_written_labels = selector
+        .0
+        .iter()
+        .filter(|requirement| pod.labels.has(&requirement.key));
     let could = about_written_labels.all(|requirement| requirement.matches(&pod.labels).possible());
-    written.max(Match::Unknown.min(could.into()).min(term.reaches(pod, context.namespaces())))
+    written.max(
+        Match::Unknown
+            .min(could.into())
+            .min(term.reaches(pod, context.namespaces())),
+    )
 }
 
-fn other_pending<'a>(cluster: &'a Cluster, workloads: &[AdmittedWorkload]) -> FxHashMap<Str, Vec<&'a PendingPod>> {
+fn other_pending<'a>(
+    cluster: &'a Cluster,
+    workloads: &[AdmittedWorkload],
+) -> FxHashMap<Str, Vec<&'a PendingPod>> {
     let mut by_namespace: FxHashMap<_, Vec<_>> = FxHashMap::default();
     if cluster.pending.iter().next().is_none() {
         return by_namespace;
     }
     let written = workloads.iter().map(|admitted| &admitted.workload);
-    let written: FxHashSet<_> = written.map(|one| (&one.namespace, (&*one.kind, &*one.name))).collect();
+    let written: FxHashSet<_> = written
+        .map(|one| (&one.namespace, (&*one.kind, &*one.name)))
+        .collect();
     for pending in cluster.pending.iter() {
         let pod = &pending.pod;
         if !pod.is_passing() && !written.contains(&(&pod.namespace, pod.holder_parts())) {
-            by_namespace.entry(pod.namespace.clone()).or_default().push(pending);
+            by_namespace
+                .entry(pod.namespace.clone())
+                .or_default()
+                .push(pending);
         }
     }
     by_namespace

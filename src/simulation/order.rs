@@ -39,18 +39,32 @@ pub struct Order {
 }
 
 impl Order {
-    pub fn of(context: Context, directory: &Directory, unit: Range<WorkloadId>, doomed: &[WorkloadId]) -> Self {
-        let running = unit.clone().filter(|id| !directory.applies[*id].own.running.is_empty());
-        let lasting = running.map(|id| &directory.workloads[id].workload).filter(|workload| !workload.is_batch());
-        let mut order =
-            Self { turns: Vec::new(), upgraded: lasting.map(|workload| workload.namespace.clone()).collect() };
+    pub fn of(
+        context: Context,
+        directory: &Directory,
+        unit: Range<WorkloadId>,
+        doomed: &[WorkloadId],
+    ) -> Self {
+        let running = unit
+            .clone()
+            .filter(|id| !directory.applies[*id].own.running.is_empty());
+        let lasting = running
+            .map(|id| &directory.workloads[id].workload)
+            .filter(|workload| !workload.is_batch());
+        let mut order = Self {
+            turns: Vec::new(),
+            upgraded: lasting.map(|workload| workload.namespace.clone()).collect(),
+        };
         order.turns = turns(&order, context, directory, unit, doomed);
         order
     }
 
     pub fn timing(&self, admitted: &AdmittedWorkload) -> Timing {
-        let release =
-            if self.upgraded.contains(&admitted.workload.namespace) { Release::Upgrade } else { Release::Install };
+        let release = if self.upgraded.contains(&admitted.workload.namespace) {
+            Release::Upgrade
+        } else {
+            Release::Install
+        };
         job::timing(&admitted.workload, release)
     }
 }
@@ -63,21 +77,35 @@ fn turns(
     doomed: &[WorkloadId],
 ) -> Vec<WorkloadId> {
     let workloads = directory.workloads;
-    let mut by_urgency: Vec<_> = unit.clone().filter(|id| workloads[*id].takes_part()).collect();
+    let mut by_urgency: Vec<_> = unit
+        .clone()
+        .filter(|id| workloads[*id].takes_part())
+        .collect();
     by_urgency.order_by_cached_key(|id| {
-        urgency(&workloads[*id], order.timing(&workloads[*id]), doomed.binary_search(id).is_ok())
+        urgency(
+            &workloads[*id],
+            order.timing(&workloads[*id]),
+            doomed.binary_search(id).is_ok(),
+        )
     });
     let mut rank = vec![usize::MAX; unit.len()];
-    by_urgency.iter().enumerate().for_each(|(position, id)| rank[id - unit.start] = position);
+    by_urgency
+        .iter()
+        .enumerate()
+        .for_each(|(position, id)| rank[id - unit.start] = position);
     let awaited = |id: WorkloadId| {
-        let terms: Vec<_> = workloads[id].pod().terms(TermKind::RequiredAffinity).cloned().collect();
+        let terms: Vec<_> = workloads[id]
+            .pod()
+            .terms(TermKind::RequiredAffinity)
+            .cloned()
+            .collect();
         if terms.is_empty() {
             return Vec::new();
         }
         let targets = directory.targets(context, &terms);
-        let own = targets
-            .iter()
-            .filter(|target| target.certain && unit.contains(&target.id) && workloads[target.id].takes_part());
+        let own = targets.iter().filter(|target| {
+            target.certain && unit.contains(&target.id) && workloads[target.id].takes_part()
+        });
         let mut own: Vec<_> = own.map(|target| target.id).take(TARGETS_AWAITED).collect();
         own.order_by_key(|id| Reverse(rank[id - unit.start]));
         own
@@ -96,7 +124,11 @@ fn turns(
     order
 }
 
-fn urgency(admitted: &AdmittedWorkload, timing: Timing, is_doomed: bool) -> impl Ord + Send + use<'_> {
+fn urgency(
+    admitted: &AdmittedWorkload,
+    timing: Timing,
+    is_doomed: bool,
+) -> impl Ord + Send + use<'_> {
     let (workload, pod) = (&admitted.workload, admitted.pod());
     let phase = match timing {
         Timing::Before | Timing::Never => Phase::Before,
@@ -114,7 +146,21 @@ fn urgency(admitted: &AdmittedWorkload, timing: Timing, is_doomed: bool) -> impl
     let needs_its_own_place = !pod.ports.is_empty()
         || pod.terms(TermKind::RequiredAntiAffinity).next().is_some()
         || admitted.replica.hard_spreads().next().is_some();
-    let size = (pod.requests.others.len(), needs_its_own_place, pod.requests.cpu, pod.requests.memory);
+    let size = (
+        pod.requests.others.len(),
+        needs_its_own_place,
+        pod.requests.cpu,
+        pod.requests.memory,
+    );
     let choice = admitted.open.and(&admitted.reachable).len();
-    (phase, wave, Reverse(pod.priority), choice, Reverse(size), &workload.namespace, &workload.name, &workload.kind)
+    (
+        phase,
+        wave,
+        Reverse(pod.priority),
+        choice,
+        Reverse(size),
+        &workload.namespace,
+        &workload.name,
+        &workload.kind,
+    )
 }

@@ -13,7 +13,11 @@ impl State<'_> {
         let checkpoint = self.checkpoint();
         let mut displaced = Vec::new();
         for id in workloads {
-            let members = self.roster(*id).new.iter().filter(|member| lost.contains(member.node_id));
+            let members = self
+                .roster(*id)
+                .new
+                .iter()
+                .filter(|member| lost.contains(member.node_id));
             for member in members.copied().collect::<Vec<_>>() {
                 self.evict(member.pod, member.node_id);
                 displaced.push(Wanted::new(*id, member.ordinal));
@@ -24,7 +28,9 @@ impl State<'_> {
                 self.scheduler.overlay.remove(pod, node_id);
             }
         }
-        let has_room = displaced.iter().all(|pod| self.bind_with_choice(*pod, lost, displaced.len()));
+        let has_room = displaced
+            .iter()
+            .all(|pod| self.bind_with_choice(*pod, lost, displaced.len()));
         self.forget_cycles();
         self.restore(checkpoint);
         has_room
@@ -34,7 +40,9 @@ impl State<'_> {
     fn bind_with_choice(&mut self, pod: Wanted, lost: &NodeSet, rivals: usize) -> bool {
         let feasible = self.feasible(pod).without(lost);
         let is_easy = feasible.len() > rivals && self.quota_refusal(pod).is_none();
-        let Some(node_id) = feasible.first().filter(|_| is_easy) else { return false };
+        let Some(node_id) = feasible.first().filter(|_| is_easy) else {
+            return false;
+        };
         self.bind(pod, node_id);
         self.forget_cycles();
         true

@@ -10,7 +10,9 @@ use super::{Simulation, Template, WorkloadId, controllers};
 use crate::cluster::{NodeId, Pod, TermKind};
 use crate::model::Strategy;
 use crate::parallel;
-use crate::scheduler::{AdmittedWorkload, Cache, CycleTrace, Mount, PodInfo, Replica, SchedulingCycle};
+use crate::scheduler::{
+    AdmittedWorkload, Cache, CycleTrace, Mount, PodInfo, Replica, SchedulingCycle,
+};
 
 /// The first steps of an update show what the rest will do.
 const PODS_ROLLED: usize = 64;
@@ -39,20 +41,36 @@ fn tells_revisions_apart(term: &crate::cluster::Term) -> bool {
 pub fn across_revisions(admitted: &AdmittedWorkload) -> Replica {
     let Replica { pod, mut spreads } = next_revision(admitted);
     let mut pod = Pod::clone(&pod);
-    let loses_affinity = pod.terms(TermKind::RequiredAffinity).any(|term| tells_revisions_apart(term));
-    pod.terms
-        .retain(|(kind, term)| !(tells_revisions_apart(term) || loses_affinity && *kind == TermKind::RequiredAffinity));
-    for rule in spreads.iter_mut().filter(|rule| tells_revisions_apart(&rule.term)) {
+    let loses_affinity = pod
+        .terms(TermKind::RequiredAffinity)
+        .any(|term| tells_revisions_apart(term));
+    pod.terms.retain(|(kind, term)| {
+        !(tells_revisions_apart(term) || loses_affinity && *kind == TermKind::RequiredAffinity)
+    });
+    for rule in spreads
+        .iter_mut()
+        .filter(|rule| tells_revisions_apart(&rule.term))
+    {
         rule.written.max_skew = crate::model::Number::Unknown;
     }
-    Replica { pod: Arc::new(pod), spreads }
+    Replica {
+        pod: Arc::new(pod),
+        spreads,
+    }
 }
 
 /// A ReadWriteOnce volume that the old pod holds on one node while the new one may start on another.
 pub fn contested_volume(admitted: &AdmittedWorkload) -> Option<&Mount> {
-    let stays_put = admitted.pod().terms(TermKind::RequiredAffinity).any(|term| term.key == crate::model::HOSTNAME);
+    let stays_put = admitted
+        .pod()
+        .terms(TermKind::RequiredAffinity)
+        .any(|term| term.key == crate::model::HOSTNAME);
     let may_move = admitted.daemon_nodes.is_none() && admitted.reachable.len() > 1 && !stays_put;
-    admitted.storage.shared.iter().find(|mount| mount.read_write_once && may_move && surges_first(admitted))
+    admitted
+        .storage
+        .shared
+        .iter()
+        .find(|mount| mount.read_write_once && may_move && surges_first(admitted))
 }
 
 /// Where an update stops.
@@ -70,34 +88,67 @@ pub struct NextUpdateStall {
 
 /// Whether its own required rules treat old and new pods differently.
 fn revisions_differ(admitted: &AdmittedWorkload) -> bool {
-    let required = admitted.pod().terms.iter().filter(|(kind, _)| !matches!(kind, TermKind::Preferred(_)));
+    let required = admitted
+        .pod()
+        .terms
+        .iter()
+        .filter(|(kind, _)| !matches!(kind, TermKind::Preferred(_)));
     let spreads = admitted.replica.hard_spreads().map(|rule| &rule.term);
-    required.map(|(_, term)| term).chain(spreads).any(|term| tells_revisions_apart(term))
+    required
+        .map(|(_, term)| term)
+        .chain(spreads)
+        .any(|term| tells_revisions_apart(term))
 }
 
 impl<'a> Simulation<'a> {
     /// For each workload of the unit, where its next update stops. Leaves the cluster as it found it.
     pub fn roll_all(&mut self) -> Vec<Option<NextUpdateStall>> {
         let ids: Vec<_> = self.state.unit.clone().collect();
-        let in_doubt = parallel::flat_map(ids.chunks(LOOKED_AT_TOGETHER.max(ids.len() / BATCHES)), |batch| {
-            let mut cache = Cache::default();
-            batch.iter().map(|id| self.ordinals_in_doubt(*id, &mut cache)).collect()
-        });
-        ids.into_iter().zip(in_doubt).map(|(id, ordinals)| self.roll(id, ordinals)).collect()
+        let in_doubt = parallel::flat_map(
+            ids.chunks(LOOKED_AT_TOGETHER.max(ids.len() / BATCHES)),
+            |batch| {
+                let mut cache = Cache::default();
+                batch
+                    .iter()
+                    .map(|id| self.ordinals_in_doubt(*id, &mut cache))
+                    .collect()
+            },
+        );
+        ids.into_iter()
+            .zip(in_doubt)
+            .map(|(id, ordinals)| self.roll(id, ordinals))
+            .collect()
     }
 
     /// The pods that a quick look cannot show to be replaceable.
     fn ordinals_in_doubt(&self, id: WorkloadId, cache: &mut Cache<'a>) -> Vec<u64> {
         let (state, admitted) = (&self.state, self.state.admitted(id));
         let workload = &admitted.workload;
-        let updates_itself = !matches!(workload.strategy, Strategy::OnDelete | Strategy::Unknown) && !workload.paused;
+        let updates_itself = !matches!(workload.strategy, Strategy::OnDelete | Strategy::Unknown)
+            && !workload.paused;
         let runs = admitted.takes_part() && !workload.is_batch() && state.is_complete(id);
         // Each pod of a Fargate profile gets a node of its own.
-        if !runs || !updates_itself || admitted.taken_by_profile || state.context.world.settings.deadline.has_passed() {
+        if !runs
+            || !updates_itself
+            || admitted.taken_by_profile
+            || state.context.world.settings.deadline.has_passed()
+        {
             return Vec::new();
         }
-        let members = || state.roster(id).new.iter().rev().filter(|member| member.ordinal >= workload.partition);
-        let all = || members().map(|member| member.ordinal).take(PODS_ROLLED).collect();
+        let members = || {
+            state
+                .roster(id)
+                .new
+                .iter()
+                .rev()
+                .filter(|member| member.ordinal >= workload.partition)
+        };
+        let all = || {
+            members()
+                .map(|member| member.ordinal)
+                .take(PODS_ROLLED)
+                .collect()
+        };
         // A pod that the loop placed could take the same place again. One that was there before may not.
         let was_there = state.directory.applies[id].template != Template::New;
         let may_not_return = was_there
@@ -117,14 +168,25 @@ impl<'a> Simulation<'a> {
         // Where revisions are alike, each step frees a place that the next can use: only the first can fail.
         let view = &mut state.scheduler.view(cache);
         if admitted.daemon_nodes.is_none() && admitted.open.len() > SAMPLED {
-            let on_a_few = PodInfo { open: Cow::Owned(admitted.open.sample(SAMPLED)), ..state.pod_info(pod) };
-            if !SchedulingCycle::new(view, on_a_few).feasible(view, 0).is_empty() {
+            let on_a_few = PodInfo {
+                open: Cow::Owned(admitted.open.sample(SAMPLED)),
+                ..state.pod_info(pod)
+            };
+            if !SchedulingCycle::new(view, on_a_few)
+                .feasible(view, 0)
+                .is_empty()
+            {
                 return Vec::new();
             }
         }
         let places = SchedulingCycle::new(view, state.pod_info(pod)).feasible(view, 0);
         match &admitted.daemon_nodes {
-            Some(nodes) => nodes.without(&places).iter().map(|node_id| node_id as u64).take(PODS_ROLLED).collect(),
+            Some(nodes) => nodes
+                .without(&places)
+                .iter()
+                .map(|node_id| node_id as u64)
+                .take(PODS_ROLLED)
+                .collect(),
             None if places.is_empty() => all(),
             None => Vec::new(),
         }
@@ -146,7 +208,18 @@ impl<'a> Simulation<'a> {
         if is_complete {
             return None;
         }
-        let node = state.admitted(id).daemon_nodes.as_ref().and(ordinal).map(|ordinal| ordinal as NodeId);
-        Some(NextUpdateStall { ordinal: ordinal.unwrap_or(0), node, replaced, setback, trace })
+        let node = state
+            .admitted(id)
+            .daemon_nodes
+            .as_ref()
+            .and(ordinal)
+            .map(|ordinal| ordinal as NodeId);
+        Some(NextUpdateStall {
+            ordinal: ordinal.unwrap_or(0),
+            node,
+            replaced,
+            setback,
+            trace,
+        })
     }
 }

@@ -84,7 +84,8 @@ impl Members {
     }
 
     pub fn insert(&mut self, member: Member) {
-        self.0.insert(self.count_below(member.ordinal) as usize, member);
+        self.0
+            .insert(self.count_below(member.ordinal) as usize, member);
     }
 
     pub fn remove(&mut self, ordinal: u64) -> Option<Member> {
@@ -92,6 +93,7 @@ impl Members {
     }
 
     fn position(&self, ordinal: u64) -> Result<usize, usize> {
-        self.0.binary_search_by_key(&ordinal, |member| member.ordinal)
+        self.0
+            .binary_search_by_key(&ordinal, |member| member.ordinal)
     }
 }

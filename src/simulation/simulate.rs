@@ -34,19 +34,33 @@ pub struct Simulation<'a> {
 
 impl<'a> Simulation<'a> {
     /// Ends with the pods that last: those of Jobs have run and gone.
-    pub fn of(context: Context<'a>, directory: &'a Directory<'a>, unit: Range<WorkloadId>, order: Order) -> Self {
+    pub fn of(
+        context: Context<'a>,
+        directory: &'a Directory<'a>,
+        unit: Range<WorkloadId>,
+        order: Order,
+    ) -> Self {
         // A workload whose pods cannot be made keeps those that it has, and one that is scaled to zero loses them.
         let everyone: Vec<_> = unit.clone().collect();
         let mut state = State::new(context, directory, unit.clone(), &everyone, []);
         state.scheduler.overlay.reserve(order.turns.len());
-        let mut simulation = Self { state, runs: unit.map(|_| Run::default()).collect(), order };
+        let mut simulation = Self {
+            state,
+            runs: unit.map(|_| Run::default()).collect(),
+            order,
+        };
         let turns = simulation.order.turns.clone();
         // Jobs that nothing waits for come last, so that they hold no room while lasting workloads roll.
-        let lasting =
-            turns.iter().rposition(|id| !directory.workloads[*id].workload.is_batch()).map_or(0, |last| last + 1);
+        let lasting = turns
+            .iter()
+            .rposition(|id| !directory.workloads[*id].workload.is_batch())
+            .map_or(0, |last| last + 1);
         simulation.settle(&turns[..lasting]);
         simulation.settle(&turns);
-        for id in turns.into_iter().filter(|id| directory.workloads[*id].workload.is_batch()) {
+        for id in turns
+            .into_iter()
+            .filter(|id| directory.workloads[*id].workload.is_batch())
+        {
             simulation.finish(id);
         }
         simulation
@@ -87,9 +101,18 @@ impl<'a> Simulation<'a> {
     /// A pod that has gone may leave room. One that has come can only meet an affinity, or even out a spread.
     fn may_get_further(&self, id: WorkloadId) -> bool {
         let run = self.run(id);
-        let Some((bindings, deletions)) = run.waits_since else { return true };
-        let needs_others = self.state.admitted(id).replica.required_keys().next().is_some();
-        let has_changed = self.state.deletions > deletions || needs_others && self.state.bindings > bindings;
+        let Some((bindings, deletions)) = run.waits_since else {
+            return true;
+        };
+        let needs_others = self
+            .state
+            .admitted(id)
+            .replica
+            .required_keys()
+            .next()
+            .is_some();
+        let has_changed =
+            self.state.deletions > deletions || needs_others && self.state.bindings > bindings;
         has_changed && !run.has_finished && !self.state.is_complete(id)
     }
 
@@ -117,15 +140,21 @@ impl<'a> Simulation<'a> {
     }
 
     fn trace_first_replica(&mut self, id: WorkloadId) -> CycleTrace {
-        let (own, is_daemon) = (self.state.roster(id).clone(), self.state.admitted(id).daemon_nodes.is_some());
+        let (own, is_daemon) = (
+            self.state.roster(id).clone(),
+            self.state.admitted(id).daemon_nodes.is_some(),
+        );
         let (cycle, scheduler) = self.state.cycle(Wanted::new(id, 0));
         let checkpoint = scheduler.overlay.checkpoint();
         for member in own.members() {
             scheduler.overlay.remove(member.pod, member.node_id);
         }
         let mut trace = cycle.trace(&mut scheduler.state(), 0);
-        trace.best =
-            if is_daemon { trace.feasible.clone() } else { cycle.best(&mut scheduler.state(), &trace.feasible) };
+        trace.best = if is_daemon {
+            trace.feasible.clone()
+        } else {
+            cycle.best(&mut scheduler.state(), &trace.feasible)
+        };
         scheduler.overlay.undo_to(checkpoint);
         trace
     }
@@ -133,7 +162,9 @@ impl<'a> Simulation<'a> {
     /// The ordinal of the pod that the workload waits for.
     pub fn waiting_ordinal(&self, id: WorkloadId) -> u64 {
         let failed = self.run(id).setback.as_ref().map(|(ordinal, _)| *ordinal);
-        failed.or_else(|| self.state.missing(id).next()).unwrap_or(0)
+        failed
+            .or_else(|| self.state.missing(id).next())
+            .unwrap_or(0)
     }
 
     /// The cycle that the workload's next replica would have now.

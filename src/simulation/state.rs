@@ -12,7 +12,9 @@ use super::{Context, Directory, MOST_PODS, Roster, WorkloadId, controllers};
 use crate::cluster::{GroupId, NodeId, NodeSet, Overlay, PodId, PodRef, TermKind};
 use crate::model::Controller;
 use crate::scheduler::plugins::default_preemption::{self, Candidate, Preemptor};
-use crate::scheduler::{AdmittedWorkload, Binder, Cache, CycleTrace, PodInfo, Scheduler, SchedulingCycle, Transient};
+use crate::scheduler::{
+    AdmittedWorkload, Binder, Cache, CycleTrace, PodInfo, Scheduler, SchedulingCycle, Transient,
+};
 
 /// A pod that a controller wants to have running.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +33,11 @@ pub enum Age {
 
 impl Wanted {
     pub fn new(id: WorkloadId, ordinal: u64) -> Self {
-        Self { id, age: Age::New, ordinal }
+        Self {
+            id,
+            age: Age::New,
+            ordinal,
+        }
     }
 }
 
@@ -95,13 +101,19 @@ impl<'a> State<'a> {
                 }
             }
         }
-        let own = take_part.iter().flat_map(|id| directory.applies[*id].own.running.iter().copied());
-        let gone = own.chain(without).filter(|pod| !owners.contains_key(&PodRef::Running(*pod)));
+        let own = take_part
+            .iter()
+            .flat_map(|id| directory.applies[*id].own.running.iter().copied());
+        let gone = own
+            .chain(without)
+            .filter(|pod| !owners.contains_key(&PodRef::Running(*pod)));
         let overlay = Overlay::new(context.cluster(), gone);
         let mut quotas = QuotaUsage::default();
         for id in take_part {
             let namespace = &directory.workloads[*id].workload.namespace;
-            quotas.watch(context, &overlay, namespace, |limit| directory.pending_charge(limit));
+            quotas.watch(context, &overlay, namespace, |limit| {
+                directory.pending_charge(limit)
+            });
         }
         Self {
             lowest_priority: context.cluster().pods.lowest_priority().unwrap_or(i64::MAX),
@@ -123,7 +135,10 @@ impl<'a> State<'a> {
 
     /// The same with cordons and transient taints lifted, as a proof must have them.
     pub fn overlooking_transient(self) -> Self {
-        Self { transient: Transient::Overlooked, ..self }
+        Self {
+            transient: Transient::Overlooked,
+            ..self
+        }
     }
 
     pub fn admitted(&self, id: WorkloadId) -> &'a AdmittedWorkload {
@@ -159,56 +174,97 @@ impl<'a> State<'a> {
     }
 
     /// The workload with each template that the loop may make pods from.
-    pub fn templates(&self, id: WorkloadId) -> impl Iterator<Item = &'a AdmittedWorkload> + use<'a> {
+    pub fn templates(
+        &self,
+        id: WorkloadId,
+    ) -> impl Iterator<Item = &'a AdmittedWorkload> + use<'a> {
         let admitted = self.admitted(id);
-        [admitted].into_iter().chain(self.directory.applies[id].old(self.context, admitted))
+        [admitted]
+            .into_iter()
+            .chain(self.directory.applies[id].old(self.context, admitted))
     }
 
     /// The workload with the template of this age.
     fn template(&self, id: WorkloadId, age: Age) -> &'a AdmittedWorkload {
         let admitted = self.admitted(id);
         match age {
-            Age::Old if !self.roster(id).is_restarted => {
-                self.directory.applies[id].old(self.context, admitted).unwrap_or(admitted)
-            }
+            Age::Old if !self.roster(id).is_restarted => self.directory.applies[id]
+                .old(self.context, admitted)
+                .unwrap_or(admitted),
             Age::Old | Age::New => admitted,
         }
     }
 
     fn cycle_key(&self, pod: Wanted) -> CycleKey {
-        let has_own_labels =
-            self.context.world.selects_ordinals && self.admitted(pod.id).workload.controller == Controller::StatefulSet;
-        let ordinal = if has_own_labels { Some(pod.ordinal) } else { None };
+        let has_own_labels = self.context.world.selects_ordinals
+            && self.admitted(pod.id).workload.controller == Controller::StatefulSet;
+        let ordinal = if has_own_labels {
+            Some(pod.ordinal)
+        } else {
+            None
+        };
         let is_next = pod.age == Age::New && self.roster(pod.id).is_restarted;
-        let revision = if is_next { Revision::Next } else { Revision::Current };
-        CycleKey { id: pod.id, age: pod.age, revision, ordinal }
+        let revision = if is_next {
+            Revision::Next
+        } else {
+            Revision::Current
+        };
+        CycleKey {
+            id: pod.id,
+            age: pod.age,
+            revision,
+            ordinal,
+        }
     }
 
     /// The pod as the scheduler would meet it.
     pub fn pod_info(&self, pod: Wanted) -> PodInfo<'a> {
         let admitted = self.template(pod.id, pod.age);
-        let mut info = PodInfo { visitors: self.visitors(admitted), ..PodInfo::of(admitted) };
-        let CycleKey { revision, ordinal, .. } = self.cycle_key(pod);
+        let mut info = PodInfo {
+            visitors: self.visitors(admitted),
+            ..PodInfo::of(admitted)
+        };
+        let CycleKey {
+            revision, ordinal, ..
+        } = self.cycle_key(pod);
         if revision == Revision::Next || ordinal.is_some() {
-            info.replica = Cow::Owned(controller::variant(&admitted.workload, admitted.pod(), revision, ordinal));
+            info.replica = Cow::Owned(controller::variant(
+                &admitted.workload,
+                admitted.pod(),
+                revision,
+                ordinal,
+            ));
         }
         if self.transient == Transient::Overlooked {
-            info.open = Cow::Owned(admitted.tolerated(self.context.cluster(), Transient::Overlooked));
+            info.open =
+                Cow::Owned(admitted.tolerated(self.context.cluster(), Transient::Overlooked));
         }
         info
     }
 
     /// Where other units' pods could meet a required affinity that nothing in this unit does.
     fn visitors(&self, admitted: &AdmittedWorkload) -> NodeSet {
-        let terms: Vec<_> = admitted.pod().terms(TermKind::RequiredAffinity).cloned().collect();
+        let terms: Vec<_> = admitted
+            .pod()
+            .terms(TermKind::RequiredAffinity)
+            .cloned()
+            .collect();
         let mut visitors = NodeSet::default();
         if terms.is_empty() || self.unit.len() == self.directory.workloads.len() {
             return visitors;
         }
         let targets = self.directory.targets(self.context, &terms);
-        let certain = || targets.iter().filter(|target| target.certain).map(|target| target.id);
+        let certain = || {
+            targets
+                .iter()
+                .filter(|target| target.certain)
+                .map(|target| target.id)
+        };
         if !certain().any(|id| self.unit.contains(&id)) {
-            for target in certain().map(|id| self.admitted(id)).filter(|target| target.takes_part()) {
+            for target in certain()
+                .map(|id| self.admitted(id))
+                .filter(|target| target.takes_part())
+            {
                 visitors.union_with(&target.reachable);
             }
         }
@@ -221,13 +277,19 @@ impl<'a> State<'a> {
         (cycle, scheduler)
     }
 
-    fn group_and_cycle(&mut self, pod: Wanted) -> (GroupId, &mut SchedulingCycle<'a>, &mut Scheduler<'a>) {
+    fn group_and_cycle(
+        &mut self,
+        pod: Wanted,
+    ) -> (GroupId, &mut SchedulingCycle<'a>, &mut Scheduler<'a>) {
         let key = self.cycle_key(pod);
         let kept = self.cycles.remove(&key).unwrap_or_else(|| {
             let info = self.pod_info(pod);
             let group = self.scheduler.overlay.new_group(info.replica.pod.clone());
             self.owners.insert(PodRef::Added(group), (pod.id, pod.age));
-            (group, Box::new(SchedulingCycle::new(&mut self.scheduler.state(), info)))
+            (
+                group,
+                Box::new(SchedulingCycle::new(&mut self.scheduler.state(), info)),
+            )
         });
         // One cycle for each ordinal would have each follow all the others' pods.
         if key.ordinal.is_some() {
@@ -274,7 +336,10 @@ impl<'a> State<'a> {
 
     /// A DaemonSet's pod can go to one node only.
     fn own_node(&self, pod: Wanted) -> Option<NodeSet> {
-        self.admitted(pod.id).daemon_nodes.as_ref().map(|_| NodeSet::from_iter([pod.ordinal as NodeId]))
+        self.admitted(pod.id)
+            .daemon_nodes
+            .as_ref()
+            .map(|_| NodeSet::from_iter([pod.ordinal as NodeId]))
     }
 
     /// The pod as a preemptor, and the nodes where it may find victims.
@@ -288,19 +353,38 @@ impl<'a> State<'a> {
         if priority <= self.lowest_priority || admitted.is_pinned() {
             return None;
         }
-        let nodes = default_preemption::nodes_with_victims(&mut self.scheduler, priority).and(&admitted.reachable);
-        let nodes = self.own_node(pod).map_or_else(|| nodes.clone(), |own| own.and(&nodes));
-        Some((Preemptor { ordinal: pod.ordinal, priority }, nodes))
+        let nodes = default_preemption::nodes_with_victims(&mut self.scheduler, priority)
+            .and(&admitted.reachable);
+        let nodes = self
+            .own_node(pod)
+            .map_or_else(|| nodes.clone(), |own| own.and(&nodes));
+        Some((
+            Preemptor {
+                ordinal: pod.ordinal,
+                priority,
+            },
+            nodes,
+        ))
     }
 
     pub fn bind(&mut self, pod: Wanted, node_id: NodeId) {
         let admitted = self.template(pod.id, pod.age);
         let (group, _, scheduler) = self.group_and_cycle(pod);
         scheduler.overlay.add(PodRef::Added(group), node_id);
-        scheduler.binder.bind(scheduler.handle.free_volumes, admitted, pod.ordinal, node_id);
+        scheduler.binder.bind(
+            scheduler.handle.free_volumes,
+            admitted,
+            pod.ordinal,
+            node_id,
+        );
         self.quotas.count(admitted.pod(), admitted.spec(), 1);
         self.lowest_priority = self.lowest_priority.min(admitted.pod().priority);
-        let member = Member { ordinal: pod.ordinal, node_id, pod: PodRef::Added(group), turn: self.bindings };
+        let member = Member {
+            ordinal: pod.ordinal,
+            node_id,
+            pod: PodRef::Added(group),
+            turn: self.bindings,
+        };
         self.bindings += 1;
         let roster = self.roster_mut(pod.id);
         match pod.age {
@@ -385,8 +469,16 @@ impl<'a> State<'a> {
     /// The same for every pod that an update reaches.
     pub fn restart_all(&mut self, id: WorkloadId) {
         let partition = self.admitted(id).workload.partition;
-        let ordinals: Vec<_> = self.roster(id).new.iter().map(|member| member.ordinal).collect();
-        self.restart(id, ordinals.into_iter().filter(|ordinal| *ordinal >= partition));
+        let ordinals: Vec<_> = self
+            .roster(id)
+            .new
+            .iter()
+            .map(|member| member.ordinal)
+            .collect();
+        self.restart(
+            id,
+            ordinals.into_iter().filter(|ordinal| *ordinal >= partition),
+        );
     }
 
     /// Each checkpoint is to be restored once, the latest first.
@@ -404,7 +496,12 @@ impl<'a> State<'a> {
         self.scheduler.overlay.undo_to(checkpoint.changes);
         (self.scheduler.binder, self.quotas.used) = (checkpoint.binder, checkpoint.quota_used);
         self.preempted.truncate(checkpoint.preempted);
-        for (id, roster) in self.journal.get_or_insert_default().drain(checkpoint.journal..).rev() {
+        for (id, roster) in self
+            .journal
+            .get_or_insert_default()
+            .drain(checkpoint.journal..)
+            .rev()
+        {
             self.rosters[id - self.unit.start] = roster;
         }
     }

@@ -53,8 +53,12 @@ impl State<'_> {
                 self.advance(&*reconciler, Wanted::new(id, ordinal), &mut turn);
             }
             let roster = self.roster(id);
-            let mut old: Vec<_> =
-                roster.old.iter().map(|member| member.ordinal).chain(roster.old_pending.iter().copied()).collect();
+            let mut old: Vec<_> = roster
+                .old
+                .iter()
+                .map(|member| member.ordinal)
+                .chain(roster.old_pending.iter().copied())
+                .collect();
             old.order();
             for ordinal in old.into_iter().rev() {
                 self.advance(&*reconciler, Wanted::new(id, ordinal), &mut turn);
@@ -76,7 +80,8 @@ impl State<'_> {
     /// Whether the replicas from this ordinal on would all fare alike.
     fn are_alike_from(&self, id: WorkloadId, ordinal: u64) -> bool {
         let admitted = self.admitted(id);
-        admitted.daemon_nodes.is_none() && admitted.storage.existing.range(ordinal..).next().is_none()
+        admitted.daemon_nodes.is_none()
+            && admitted.storage.existing.range(ordinal..).next().is_none()
     }
 
     /// Does all that the controller may do about one ordinal.
@@ -87,11 +92,18 @@ impl State<'_> {
                 self.delete_old(id, ordinal);
             } else {
                 // An old pod that finds no node only goes on waiting.
-                let _ = self.schedule(Wanted { age: Age::Old, ..pod }, turn);
+                let _ = self.schedule(
+                    Wanted {
+                        age: Age::Old,
+                        ..pod
+                    },
+                    turn,
+                );
             }
         }
         self.create(reconciler, pod, turn);
-        if self.roster(id).old.contains(ordinal) && reconciler.may_delete(self.roster(id), ordinal) {
+        if self.roster(id).old.contains(ordinal) && reconciler.may_delete(self.roster(id), ordinal)
+        {
             self.delete_old(id, ordinal);
             self.create(reconciler, pod, turn);
         }
@@ -100,10 +112,14 @@ impl State<'_> {
     fn create(&mut self, reconciler: &dyn Reconciler, pod: Wanted, turn: &mut Turn) {
         let (admitted, roster) = (self.admitted(pod.id), self.roster(pod.id));
         let is_wanted = admitted.daemon_nodes.is_some() || pod.ordinal < admitted.replicas;
-        let is_like_the_others =
-            admitted.daemon_nodes.is_none() && !admitted.storage.existing.contains_key(&pod.ordinal);
+        let is_like_the_others = admitted.daemon_nodes.is_none()
+            && !admitted.storage.existing.contains_key(&pod.ordinal);
         let is_futile = is_like_the_others && turn.failed_at == Some(self.steps());
-        if !is_wanted || is_futile || roster.new.contains(pod.ordinal) || !reconciler.may_create(roster, pod.ordinal) {
+        if !is_wanted
+            || is_futile
+            || roster.new.contains(pod.ordinal)
+            || !reconciler.may_create(roster, pod.ordinal)
+        {
             return;
         }
         if let Err(setback) = self.schedule(pod, turn) {
@@ -124,7 +140,17 @@ impl State<'_> {
         turn.least_choice = Some(turn.least_choice.map_or(choice, |least| least.min(choice)));
         let (cycle, scheduler) = self.cycle(pod);
         // With one feasible node the scheduler does not score, and so never reads the preferences.
-        if choice > 1 && cycle.info.admitted.workload.spec.affinity.node_affinity.malformed_preference().is_some() {
+        if choice > 1
+            && cycle
+                .info
+                .admitted
+                .workload
+                .spec
+                .affinity
+                .node_affinity
+                .malformed_preference()
+                .is_some()
+        {
             return Err(Setback::Aborted);
         }
         match cycle.pick(&mut scheduler.state(), &feasible) {
@@ -139,20 +165,28 @@ impl State<'_> {
 
     /// The preemptions among which the scheduler would choose.
     pub fn least_harmful(&mut self, pod: Wanted) -> Vec<Candidate> {
-        let Some((preemptor, nodes)) = self.preemptor(pod) else { return Vec::new() };
+        let Some((preemptor, nodes)) = self.preemptor(pod) else {
+            return Vec::new();
+        };
         // The scheduler starts somewhere else each time, so that it does not try the same nodes over and over.
         let start = self
             .preempted
             .last()
             .and_then(|(victim, _)| victim.running())
             .map_or(0, |id| self.context.cluster().pods[id].node_id);
-        let nodes =
-            nodes.iter().filter(|node_id| *node_id >= start).chain(nodes.iter().take_while(|node_id| *node_id < start));
+        let nodes = nodes
+            .iter()
+            .filter(|node_id| *node_id >= start)
+            .chain(nodes.iter().take_while(|node_id| *node_id < start));
         let (cycle, scheduler) = self.cycle(pod);
-        let found =
-            nodes.take(PREEMPTION_NODES_TRIED).filter_map(|node_id| dry_run(scheduler, cycle, preemptor, node_id, 0));
+        let found = nodes
+            .take(PREEMPTION_NODES_TRIED)
+            .filter_map(|node_id| dry_run(scheduler, cycle, preemptor, node_id, 0));
         let mut candidates: Vec<_> = found.take(PREEMPTION_CANDIDATES).collect();
-        let least = candidates.iter().map(|candidate| candidate.harm(&scheduler.overlay)).min();
+        let least = candidates
+            .iter()
+            .map(|candidate| candidate.harm(&scheduler.overlay))
+            .min();
         candidates.retain(|candidate| Some(candidate.harm(&scheduler.overlay)) == least);
         candidates
     }

@@ -13,9 +13,14 @@ impl Simulation<'_> {
     /// Those that do not get a node again, each with the workload that evicted it.
     pub fn victims_left_out(&self) -> Vec<(PodId, WorkloadId)> {
         let (state, pods) = (&self.state, &self.state.context.cluster().pods);
-        let others = state.preempted.iter().filter(|(pod, _)| state.owner(*pod).is_none());
-        let mut victims: Vec<_> =
-            others.filter_map(|(pod, by)| Some((pod.running()?, *by))).take(VICTIMS_FOLLOWED).collect();
+        let others = state
+            .preempted
+            .iter()
+            .filter(|(pod, _)| state.owner(*pod).is_none());
+        let mut victims: Vec<_> = others
+            .filter_map(|(pod, by)| Some((pod.running()?, *by)))
+            .take(VICTIMS_FOLLOWED)
+            .collect();
         if victims.is_empty() {
             return victims;
         }
@@ -33,14 +38,18 @@ impl Simulation<'_> {
         let mut scheduler = Scheduler::new(state.scheduler.handle, state.scheduler.overlay.clone());
         let mut replacements = replacements.iter();
         victims.retain(|(id, _)| {
-            let (Some(admitted), pod) = (replacements.next(), &pods[*id].pod) else { return true };
+            let (Some(admitted), pod) = (replacements.next(), &pods[*id].pod) else {
+                return true;
+            };
             // Nothing replaces a bare pod, and a DaemonSet's has only the node that it was evicted from.
             if matches!(pod.holder_parts().0, "Pod" | "DaemonSet") {
                 return true;
             }
             let mut cycle = SchedulingCycle::new(&mut scheduler.state(), PodInfo::of(admitted));
             let feasible = cycle.feasible(&scheduler.state(), 0);
-            let Some(node_id) = cycle.pick(&mut scheduler.state(), &feasible) else { return true };
+            let Some(node_id) = cycle.pick(&mut scheduler.state(), &feasible) else {
+                return true;
+            };
             let group = scheduler.overlay.new_group(admitted.replica.pod.clone());
             scheduler.overlay.add(PodRef::Added(group), node_id);
             false

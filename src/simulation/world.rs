@@ -20,8 +20,11 @@ use crate::scheduler::{Handle, Images, Profile};
 use crate::text::{Str, is_placeholder};
 
 /// The labels that tell a StatefulSet's or an indexed Job's pods apart.
-pub const ORDINAL_LABELS: [&str; 3] =
-    ["statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "batch.kubernetes.io/job-completion-index"];
+pub const ORDINAL_LABELS: [&str; 3] = [
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "batch.kubernetes.io/job-completion-index",
+];
 
 pub struct World<'a> {
     pub project: &'a Project,
@@ -60,25 +63,36 @@ impl<'a> World<'a> {
             catalog
         };
         let mut catalogs: Vec<_> = project.units.chunks(1).map(catalog_of).collect();
-        let everywhere = if catalogs.len() > 1 { catalog_of(&project.units) } else { Catalog::default() };
+        let everywhere = if catalogs.len() > 1 {
+            catalog_of(&project.units)
+        } else {
+            Catalog::default()
+        };
         catalogs.push(Catalog::default());
         let nodes = &cluster.nodes;
         let providers = Providers::of(nodes, settings.admission_plugins.as_deref());
-        let allocatable = nodes.all().iter().map(|node_id| &nodes.allocatable()[node_id]);
+        let allocatable = nodes
+            .all()
+            .iter()
+            .map(|node_id| &nodes.allocatable()[node_id]);
         let manifest_pools = catalogs.iter().flat_map(|catalog| catalog.pools.values());
         let supply = Supply::new(cluster, manifest_pools, settings, &providers);
         Self {
-            daemon_sets: if supply.is_empty() { DaemonSets::default() } else { DaemonSets::of(project, cluster) },
+            daemon_sets: if supply.is_empty() {
+                DaemonSets::default()
+            } else {
+                DaemonSets::of(project, cluster)
+            },
             csi_drivers: csi_drivers(&cluster.catalog),
             offers: OfferCache::default(),
             supply,
             providers,
-            most_room: nodes
-                .allocatable()
-                .iter()
-                .fold((0, 0), |most, room| (most.0.max(room.cpu), most.1.max(room.memory))),
-            least_room: allocatable
-                .fold((i64::MAX, i64::MAX), |least, room| (least.0.min(room.cpu), least.1.min(room.memory))),
+            most_room: nodes.allocatable().iter().fold((0, 0), |most, room| {
+                (most.0.max(room.cpu), most.1.max(room.memory))
+            }),
+            least_room: allocatable.fold((i64::MAX, i64::MAX), |least, room| {
+                (least.0.min(room.cpu), least.1.min(room.memory))
+            }),
             selects_ordinals: workloads(project).any(selects_ordinals),
             profile: Profile::of(cluster.version()),
             claim_makers: OnceLock::new(),
@@ -112,7 +126,10 @@ impl<'a> World<'a> {
 
     /// Those of the nodes that could hold the pod if they held nothing else.
     pub fn large_enough(&self, nodes: &NodeSet, requests: &Requests) -> NodeSet {
-        if requests.others.is_empty() && requests.cpu <= self.least_room.0 && requests.memory <= self.least_room.1 {
+        if requests.others.is_empty()
+            && requests.cpu <= self.least_room.0
+            && requests.memory <= self.least_room.1
+        {
             return nodes.clone();
         }
         if requests.cpu > self.most_room.0 || requests.memory > self.most_room.1 {
@@ -122,7 +139,8 @@ impl<'a> World<'a> {
     }
 
     pub fn images(&self) -> &Images {
-        self.images.get_or_init(|| Images::new(self.nodes(), workloads(self.project)))
+        self.images
+            .get_or_init(|| Images::new(self.nodes(), workloads(self.project)))
     }
 
     /// The StatefulSets of the manifests, by the names of the claims that they make, less the ordinal.
@@ -133,11 +151,20 @@ impl<'a> World<'a> {
                 .units
                 .iter()
                 .flat_map(|unit| &unit.workloads)
-                .flat_map(|set| set.claim_templates.iter().map(move |template| (set, template)));
+                .flat_map(|set| {
+                    set.claim_templates
+                        .iter()
+                        .map(move |template| (set, template))
+                });
             let name = |set: &Workload, template: &Claim| {
-                (set.namespace.clone(), format!("{}-{}", template.metadata.name, set.name).into())
+                (
+                    set.namespace.clone(),
+                    format!("{}-{}", template.metadata.name, set.name).into(),
+                )
             };
-            templates.map(|(set, template)| (name(set, template), set.clone())).collect()
+            templates
+                .map(|(set, template)| (name(set, template), set.clone()))
+                .collect()
         })
     }
 
@@ -145,10 +172,14 @@ impl<'a> World<'a> {
     pub fn free_volumes(&self) -> &[FreeVolume] {
         self.free_volumes.get_or_init(|| {
             let mut seen = FxHashSet::default();
-            let all =
-                [&*self.cluster.catalog].into_iter().chain(&self.catalogs).flat_map(|catalog| catalog.volumes.values());
+            let all = [&*self.cluster.catalog]
+                .into_iter()
+                .chain(&self.catalogs)
+                .flat_map(|catalog| catalog.volumes.values());
             let free = all.filter(|volume| seen.insert(&volume.name) && volume.is_free());
-            let mut free: Vec<_> = free.map(|volume| FreeVolume::new(volume, self.nodes())).collect();
+            let mut free: Vec<_> = free
+                .map(|volume| FreeVolume::new(volume, self.nodes()))
+                .collect();
             free.order_by_key(|one| one.volume.spec.capacity.get(crate::model::STORAGE));
             free
         })
@@ -157,7 +188,11 @@ impl<'a> World<'a> {
 
 fn csi_drivers(catalog: &Catalog) -> FxHashMap<Str, Option<u64>> {
     let mut drivers: FxHashMap<Str, Option<u64>> = FxHashMap::default();
-    for driver in catalog.csi_nodes.values().flat_map(|node| node.drivers.iter()) {
+    for driver in catalog
+        .csi_nodes
+        .values()
+        .flat_map(|node| node.drivers.iter())
+    {
         let least = drivers.entry(driver.name.clone()).or_default();
         *least = least.iter().copied().chain(driver.attach_limit()).min();
     }
@@ -165,18 +200,35 @@ fn csi_drivers(catalog: &Catalog) -> FxHashMap<Str, Option<u64>> {
 }
 
 fn workloads(project: &Project) -> impl Iterator<Item = &Workload> {
-    project.units.iter().flat_map(|unit| &unit.workloads).map(|workload| &**workload)
+    project
+        .units
+        .iter()
+        .flat_map(|unit| &unit.workloads)
+        .map(|workload| &**workload)
 }
 
 fn selects_ordinals(workload: &Workload) -> bool {
     let affinity = &workload.spec.affinity;
-    let terms = [&affinity.pod_affinity, &affinity.pod_anti_affinity].into_iter().flat_map(|one| one.required.iter());
-    let terms = terms.map(|term| (&term.label_selector, [&term.match_label_keys[..], &term.mismatch_label_keys]));
+    let terms = [&affinity.pod_affinity, &affinity.pod_anti_affinity]
+        .into_iter()
+        .flat_map(|one| one.required.iter());
+    let terms = terms.map(|term| {
+        (
+            &term.label_selector,
+            [&term.match_label_keys[..], &term.mismatch_label_keys],
+        )
+    });
     let spreads = workload.spec.topology_spread_constraints.iter();
-    let spreads = spreads.map(|spread| (&spread.label_selector, [&spread.match_label_keys[..], &[]]));
+    let spreads =
+        spreads.map(|spread| (&spread.label_selector, [&spread.match_label_keys[..], &[]]));
     terms.chain(spreads).any(|(selector, lists)| {
-        let selected = selector.iter().flat_map(|selector| &selector.0).map(|requirement| &requirement.key);
-        selected.chain(lists.into_iter().flatten()).any(|key| ORDINAL_LABELS.contains(&key.as_str()))
+        let selected = selector
+            .iter()
+            .flat_map(|selector| &selector.0)
+            .map(|requirement| &requirement.key);
+        selected
+            .chain(lists.into_iter().flatten())
+            .any(|key| ORDINAL_LABELS.contains(&key.as_str()))
     })
 }
 
@@ -196,7 +248,9 @@ impl<'a> Context<'a> {
     }
 
     pub fn handle(self) -> Handle<'a> {
-        let World { profile, cluster, .. } = self.world;
+        let World {
+            profile, cluster, ..
+        } = self.world;
         Handle {
             profile,
             cluster,
@@ -222,7 +276,10 @@ impl<'a> Context<'a> {
     }
 
     /// Claims and volumes get their binding in the cluster, so there it outranks the manifests.
-    pub fn find_bound<T>(self, look: impl Fn(&'a Catalog) -> Option<&'a Arc<T>>) -> Option<&'a Arc<T>> {
+    pub fn find_bound<T>(
+        self,
+        look: impl Fn(&'a Catalog) -> Option<&'a Arc<T>>,
+    ) -> Option<&'a Arc<T>> {
         look(&self.world.cluster.catalog).or_else(|| self.find(look))
     }
 
@@ -232,7 +289,9 @@ impl<'a> Context<'a> {
     }
 
     pub fn namespace_annotation(self, namespace: &str, key: &str) -> Option<&'a Str> {
-        self.catalogs().into_iter().find_map(|catalog| catalog.namespaces.get(namespace)?.annotations.get(key))
+        self.catalogs()
+            .into_iter()
+            .find_map(|catalog| catalog.namespaces.get(namespace)?.annotations.get(key))
     }
 
     pub fn namespaces(self) -> Namespaces<'a> {

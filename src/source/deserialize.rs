@@ -30,7 +30,11 @@ impl<'de> Deserializer<'de> for &'de Value {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+        if self.is_null() {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -41,16 +45,30 @@ impl<'de> Deserializer<'de> for &'de Value {
         visitor.visit_map(entries_of(self))
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         self.deserialize_map(visitor)
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         visitor.visit_newtype_struct(self)
     }
 
     /// A variant is its name, or a mapping from its name to its fields.
-    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         match self.text() {
             Some(name) => visitor.visit_enum(name.as_str().into_deserializer()),
             None => visitor.visit_enum(MapAccessDeserializer::new(entries_of(self))),
@@ -68,5 +86,9 @@ impl<'de> Deserializer<'de> for &'de Value {
 }
 
 fn entries_of(map: &Value) -> MapDeserializer<'_, impl Iterator<Item = (&str, &Value)>, Error> {
-    MapDeserializer::new(map.entries().iter().map(|entry| (entry.key.as_str(), &entry.value)))
+    MapDeserializer::new(
+        map.entries()
+            .iter()
+            .map(|entry| (entry.key.as_str(), &entry.value)),
+    )
 }

@@ -8,7 +8,9 @@ use super::file::File;
 use super::mistakes::{likely_mistake, syntax_problem};
 use super::split::{Piece, split};
 use super::yaml::{self, SyntaxError};
-use super::{Document, Field, Origin, Problem, ProblemKind, Value, kinds, lists, lookalike, reason};
+use super::{
+    Document, Field, Origin, Problem, ProblemKind, Value, kinds, lists, lookalike, reason,
+};
 use crate::parallel;
 
 /// The documents of a longer file are parsed in parallel.
@@ -23,7 +25,11 @@ pub enum Outcome<T> {
 /// Every document of a text that is meant for Kubernetes.
 #[cfg(any(feature = "live", test, fuzzing))]
 pub fn documents_of(name: &str, text: String) -> Vec<Result<Document, Problem>> {
-    let outcomes = outcomes(&Arc::new(File::new(name, text)), Trust::Manifests, &|document| document);
+    let outcomes = outcomes(
+        &Arc::new(File::new(name, text)),
+        Trust::Manifests,
+        &|document| document,
+    );
     let results = outcomes.into_iter().filter_map(|outcome| match outcome {
         Outcome::Object(document) => Some(Ok(document)),
         Outcome::Problem(problem) => Some(Err(problem)),
@@ -34,13 +40,25 @@ pub fn documents_of(name: &str, text: String) -> Vec<Result<Document, Problem>> 
 
 /// The documents of a YAML or JSON stream, whatever they hold. Lists are not expanded.
 pub fn parse_values(text: &str) -> anyhow::Result<Vec<Value>> {
-    let parse = |piece: Piece| piece.and_then(|range| yaml::parse(&text[range.clone()], range.start));
+    let parse =
+        |piece: Piece| piece.and_then(|range| yaml::parse(&text[range.clone()], range.start));
     let parsed = parallel::map(split(text), parse);
-    let values = parsed.into_iter().filter(|value| !value.as_ref().is_ok_and(Value::is_null));
+    let values = parsed
+        .into_iter()
+        .filter(|value| !value.as_ref().is_ok_and(Value::is_null));
     values.collect::<Result<_, _>>().map_err(|error| {
-        let line = text.bytes().take(error.offset).filter(|byte| *byte == b'\n').count() + 1;
+        let line = text
+            .bytes()
+            .take(error.offset)
+            .filter(|byte| *byte == b'\n')
+            .count()
+            + 1;
         let mistake = likely_mistake(text, error.offset).map(|mistake| format!(" ({mistake})"));
-        anyhow!("line {line}: {}{}", error.message, mistake.unwrap_or_default())
+        anyhow!(
+            "line {line}: {}{}",
+            error.message,
+            mistake.unwrap_or_default()
+        )
     })
 }
 
@@ -56,12 +74,25 @@ pub enum Trust {
 }
 
 /// Reads a file, handing each object to `model` as soon as it is parsed.
-pub fn outcomes<T: Send>(file: &Arc<File>, trust: Trust, model: &(impl Fn(Document) -> T + Sync)) -> Vec<Outcome<T>> {
+pub fn outcomes<T: Send>(
+    file: &Arc<File>,
+    trust: Trust,
+    model: &(impl Fn(Document) -> T + Sync),
+) -> Vec<Outcome<T>> {
     let is_json = file.text.trim_start().starts_with(['{', '[']);
-    if trust != Trust::Manifests && is_json && !file.text.contains("apiVersion") && !kinds::names_built_in(&file.text) {
+    if trust != Trust::Manifests
+        && is_json
+        && !file.text.contains("apiVersion")
+        && !kinds::names_built_in(&file.text)
+    {
         return vec![Outcome::Skipped(reason::NOT_KUBERNETES)];
     }
-    let reader = Reader { file, trust, is_manifest: Default::default(), among_manifests: Default::default() };
+    let reader = Reader {
+        file,
+        trust,
+        is_manifest: Default::default(),
+        among_manifests: Default::default(),
+    };
     let read = |piece| {
         let mut outcomes = Vec::new();
         reader.piece(piece, &mut |outcome| {
@@ -103,14 +134,28 @@ impl Reader<'_> {
             return sink(Outcome::Skipped(reason::SNAPSHOTS));
         }
         match yaml::parse(text, range.start) {
-            Ok(value) => self.document(Document { value, origin: Origin::new(self.file, range) }, sink),
+            Ok(value) => self.document(
+                Document {
+                    value,
+                    origin: Origin::new(self.file, range),
+                },
+                sink,
+            ),
             Err(error) => sink(self.broken(error)),
         }
     }
 
     fn broken(&self, error: SyntaxError) -> Outcome<Document> {
-        if self.trust != Trust::Manifests && !self.is_manifest.get_or_init(|| kinds::is_manifest(&self.file.text)) {
-            return Outcome::Skipped(if error.past_limit { reason::PAST_LIMIT } else { reason::NOT_KUBERNETES });
+        if self.trust != Trust::Manifests
+            && !self
+                .is_manifest
+                .get_or_init(|| kinds::is_manifest(&self.file.text))
+        {
+            return Outcome::Skipped(if error.past_limit {
+                reason::PAST_LIMIT
+            } else {
+                reason::NOT_KUBERNETES
+            });
         }
         Outcome::Problem(syntax_problem(self.file, error))
     }
@@ -146,7 +191,9 @@ impl Reader<'_> {
             return definition(&document);
         }
         match lookalike::in_document(self.file, &document) {
-            Some(problem) if kinds::is_built_in(&lookalike::plain(kind)) => Outcome::Problem(problem),
+            Some(problem) if kinds::is_built_in(&lookalike::plain(kind)) => {
+                Outcome::Problem(problem)
+            }
             _ => Outcome::Object(document),
         }
     }
@@ -156,47 +203,82 @@ impl Reader<'_> {
         let value = &document.value;
         if value.items().iter().any(kinds::is_object) {
             let at = document.origin.at(Field::default());
-            let problem = Problem::new(ProblemKind::Parse, at, "this document is an array, where an object belongs");
-            return Outcome::Problem(
-                problem.help("make the array the `items` of an object with `apiVersion: v1` and `kind: List`"),
+            let problem = Problem::new(
+                ProblemKind::Parse,
+                at,
+                "this document is an array, where an object belongs",
             );
+            return Outcome::Problem(problem.help(
+                "make the array the `items` of an object with `apiVersion: v1` and `kind: List`",
+            ));
         }
         let has_version = !value.str_at("apiVersion").is_empty();
         let has = |key| value.get(key).is_some();
         let lost_its_kind = has_version && has("metadata") && has("spec");
         let is_built_in = kinds::is_built_in(&lookalike::plain(value.str_at("kind")));
         // A chart's values often choose a `kind`, beside keys that no object has.
-        let is_settings = value.entries().len() > 1 && !["apiVersion", "metadata", "spec"].into_iter().any(has);
+        let is_settings =
+            value.entries().len() > 1 && !["apiVersion", "metadata", "spec"].into_iter().any(has);
         let lost_its_version = is_built_in && !is_settings;
-        let among_manifests = || *self.among_manifests.get_or_init(|| kinds::has_typed_document(&self.file.text));
+        let among_manifests = || {
+            *self
+                .among_manifests
+                .get_or_init(|| kinds::has_typed_document(&self.file.text))
+        };
         if !lost_its_kind && !lost_its_version && !among_manifests() {
             let is_values = self.file.name.to_lowercase().contains("values");
-            return Outcome::Skipped(if is_values { reason::VALUES } else { reason::NOT_KUBERNETES });
+            return Outcome::Skipped(if is_values {
+                reason::VALUES
+            } else {
+                reason::NOT_KUBERNETES
+            });
         }
         let missing = if has_version { "kind" } else { "apiVersion" };
         let keys = value.entries().iter().map(|entry| entry.key.as_str());
         let misspelt = crate::text::nearest(missing, keys);
-        let at = document.origin.at(Field::default().key(misspelt.unwrap_or(missing)));
-        let problem = Problem::new(ProblemKind::Parse, at, format!("this document has no `{missing}`"));
-        Outcome::Problem(lookalike::in_document(self.file, document).unwrap_or_else(|| match misspelt {
-            Some(key) => problem.help(format!("rename `{key}` to `{missing}`")),
-            None => problem.help("kubectl needs `apiVersion` and `kind` in every document of a file"),
-        }))
+        let at = document
+            .origin
+            .at(Field::default().key(misspelt.unwrap_or(missing)));
+        let problem = Problem::new(
+            ProblemKind::Parse,
+            at,
+            format!("this document has no `{missing}`"),
+        );
+        Outcome::Problem(
+            lookalike::in_document(self.file, document).unwrap_or_else(|| match misspelt {
+                Some(key) => problem.help(format!("rename `{key}` to `{missing}`")),
+                None => problem
+                    .help("kubectl needs `apiVersion` and `kind` in every document of a file"),
+            }),
+        )
     }
 }
 
 /// What keeps the documents of a file from parsing.
 pub fn syntax_problems(file: &Arc<File>) -> Vec<Problem> {
-    let parse = |piece: Piece| piece.and_then(|range| yaml::parse(&file.text[range.clone()], range.start));
-    split(&file.text).into_iter().filter_map(|piece| parse(piece).err()).map(|it| syntax_problem(file, it)).collect()
+    let parse =
+        |piece: Piece| piece.and_then(|range| yaml::parse(&file.text[range.clone()], range.start));
+    split(&file.text)
+        .into_iter()
+        .filter_map(|piece| parse(piece).err())
+        .map(|it| syntax_problem(file, it))
+        .collect()
 }
 
 /// A CRD is skipped, unless its keys have replaced those of an object above it.
 fn definition(document: &Document) -> Outcome<Document> {
-    if !document.value.entry("kind").is_some_and(|kind| kind.repeated) {
+    if !document
+        .value
+        .entry("kind")
+        .is_some_and(|kind| kind.repeated)
+    {
         return Outcome::Skipped(reason::DEFINITIONS);
     }
     let at = document.origin.at(Field::of("kind"));
-    let problem = Problem::new(ProblemKind::Parse, at, "this second `kind` hides the object above it");
+    let problem = Problem::new(
+        ProblemKind::Parse,
+        at,
+        "this second `kind` hides the object above it",
+    );
     Outcome::Problem(problem.help("put `---` between the two objects"))
 }

@@ -22,7 +22,9 @@ pub fn read_text(reader: impl Read, expected: u64) -> Result<String> {
     let mut bytes = Vec::new();
     if expected <= limits::FILE_BYTES {
         bytes.reserve_exact(expected as usize + 1);
-        reader.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        reader
+            .take(limits::FILE_BYTES + 1)
+            .read_to_end(&mut bytes)?;
     }
     if expected.max(bytes.len() as u64) > limits::FILE_BYTES {
         bail!("larger than the limit of {} MiB", limits::FILE_BYTES >> 20);

@@ -20,7 +20,12 @@ impl Field {
     }
 
     pub fn then(mut self, dotted: &str) -> Self {
-        self.0.extend(dotted.split('.').filter(|key| !key.is_empty()).map(|key| Step::Key(key.into())));
+        self.0.extend(
+            dotted
+                .split('.')
+                .filter(|key| !key.is_empty())
+                .map(|key| Step::Key(key.into())),
+        );
         self
     }
 

@@ -28,11 +28,20 @@ pub struct File {
 
 impl File {
     pub fn new(name: impl Into<String>, text: String) -> Self {
-        Self { name: name.into(), text, ..Self::default() }
+        Self {
+            name: name.into(),
+            text,
+            ..Self::default()
+        }
     }
 
     pub fn rendered(tracer: impl Tracer + 'static, text: String) -> Self {
-        Self { name: tracer.root().origin.file().to_owned(), text, tracer: Some(Box::new(tracer)), ..Self::default() }
+        Self {
+            name: tracer.root().origin.file().to_owned(),
+            text,
+            tracer: Some(Box::new(tracer)),
+            ..Self::default()
+        }
     }
 
     pub fn open(found: &Found) -> anyhow::Result<Arc<Self>> {
@@ -43,13 +52,18 @@ impl File {
                 read_text(&file, file.metadata()?.len())?
             }
         };
-        Ok(Arc::new(Self { real: Some(found.real.clone()), ..Self::new(found.name(), text) }))
+        Ok(Arc::new(Self {
+            real: Some(found.real.clone()),
+            ..Self::new(found.name(), text)
+        }))
     }
 
     /// The beginning of a file that may be too large to read.
     pub fn head(found: &Found) -> std::io::Result<String> {
         let mut bytes = Vec::new();
-        std::fs::File::open(&found.real)?.take(64 << 10).read_to_end(&mut bytes)?;
+        std::fs::File::open(&found.real)?
+            .take(64 << 10)
+            .read_to_end(&mut bytes)?;
         bytes.retain(|byte| byte.is_ascii() && *byte != 0);
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
@@ -57,21 +71,34 @@ impl File {
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
             let bytes = self.text.as_bytes();
-            let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
-            std::iter::once(0).chain(ends.map(|at| at as u32 + 1)).collect()
+            let ends = memchr::memchr2_iter(b'\n', b'\r', bytes)
+                .filter(|&at| !bytes[at..].starts_with(b"\r\n"));
+            std::iter::once(0)
+                .chain(ends.map(|at| at as u32 + 1))
+                .collect()
         })
     }
 
     /// The line that holds a byte, counted from 0.
     pub fn line_of(&self, offset: usize) -> usize {
-        self.line_starts().partition_point(|&start| start as usize <= offset) - 1
+        self.line_starts()
+            .partition_point(|&start| start as usize <= offset)
+            - 1
     }
 
     /// The bytes of a line, without its line end.
     pub fn line_range(&self, line: usize) -> Range<usize> {
-        let start_of = |line: usize| self.line_starts().get(line).map_or(self.text.len(), |&start| start as usize);
+        let start_of = |line: usize| {
+            self.line_starts()
+                .get(line)
+                .map_or(self.text.len(), |&start| start as usize)
+        };
         let start = start_of(line);
-        start..start + self.text[start..start_of(line + 1)].trim_end_matches(['\n', '\r']).len()
+        start
+            ..start
+                + self.text[start..start_of(line + 1)]
+                    .trim_end_matches(['\n', '\r'])
+                    .len()
     }
 
     pub fn line(&self, line: usize) -> &str {
@@ -84,7 +111,9 @@ impl File {
         let line = self.line_of(start);
         let bounds = self.line_range(line);
         let start = start.min(bounds.end);
-        let end = self.text.ceil_char_boundary(span.end.clamp(start, bounds.end));
+        let end = self
+            .text
+            .ceil_char_boundary(span.end.clamp(start, bounds.end));
         let column = self.text[bounds.start..start].chars().count() as u32 + 1;
         Place {
             file: self.name.clone(),
@@ -98,15 +127,31 @@ impl File {
 
     fn excerpt(&self, line: usize, span: Range<usize>) -> Excerpt {
         let bounds = self.line_range(line);
-        let margin = if bounds.len() <= WIDEST { WIDEST } else { MARGIN };
-        let end = self.text.floor_char_boundary(span.end.min(span.start + 2 * margin));
-        let from = self.text.floor_char_boundary(span.start.saturating_sub(margin).max(bounds.start));
-        let to = self.text.floor_char_boundary((end + margin).min(bounds.end));
-        let above = line.checked_sub(1).map(|line| self.line(line)).filter(|text| text.len() <= WIDEST);
+        let margin = if bounds.len() <= WIDEST {
+            WIDEST
+        } else {
+            MARGIN
+        };
+        let end = self
+            .text
+            .floor_char_boundary(span.end.min(span.start + 2 * margin));
+        let from = self
+            .text
+            .floor_char_boundary(span.start.saturating_sub(margin).max(bounds.start));
+        let to = self
+            .text
+            .floor_char_boundary((end + margin).min(bounds.end));
+        let above = line
+            .checked_sub(1)
+            .map(|line| self.line(line))
+            .filter(|text| text.len() <= WIDEST);
         let mut text = above.map(|text| format!("{text}\n")).unwrap_or_default();
         text.extend((from > bounds.start).then_some('…'));
         let shift = text.len();
-        text.extend([&self.text[from..to], if to < bounds.end { "…\n" } else { "\n" }]);
+        text.extend([
+            &self.text[from..to],
+            if to < bounds.end { "…\n" } else { "\n" },
+        ]);
         Excerpt {
             text,
             first_line: (line + usize::from(above.is_none())) as u32,

@@ -9,7 +9,10 @@ use super::{Data, Entry, Span, Value};
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self { data: deserializer.deserialize_any(AnyData)?, span: Span::default() })
+        Ok(Self {
+            data: deserializer.deserialize_any(AnyData)?,
+            span: Span::default(),
+        })
     }
 }
 
@@ -51,13 +54,20 @@ impl<'de> Visitor<'de> for AnyData {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Data, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Data::List)
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Data::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Data, A::Error> {
         let mut entries = Vec::new();
         while let Some((key, value)) = map.next_entry()? {
-            entries.push(Entry { key, key_span: Span::default(), repeated: false, value });
+            entries.push(Entry {
+                key,
+                key_span: Span::default(),
+                repeated: false,
+                value,
+            });
         }
         Ok(Data::Map(entries))
     }

@@ -15,7 +15,10 @@ const BUILT_IN: &str = "APIService CSIDriver ClusterRole ClusterRoleBinding Conf
 pub const DEFINITION: &str = "CustomResourceDefinition";
 
 pub fn is_built_in(kind: &str) -> bool {
-    let single = kind.strip_suffix("List").filter(|single| !single.is_empty()).unwrap_or(kind);
+    let single = kind
+        .strip_suffix("List")
+        .filter(|single| !single.is_empty())
+        .unwrap_or(kind);
     BUILT_IN.split(' ').any(|known| known == single)
 }
 
@@ -39,13 +42,20 @@ pub fn has_typed_document(text: &str) -> bool {
 }
 
 fn first_content(text: &str) -> Option<&str> {
-    let is_preamble = |line: &str| line.is_empty() || ["#", "//", "---", "```"].iter().any(|it| line.starts_with(it));
+    let is_preamble = |line: &str| {
+        line.is_empty()
+            || ["#", "//", "---", "```"]
+                .iter()
+                .any(|it| line.starts_with(it))
+    };
     text.lines().find(|line| !is_preamble(line.trim_start()))
 }
 
 /// Whether a text is meant as a JSON object, though a comment before it may make it invalid.
 fn is_json(text: &str) -> bool {
-    first_content(text).is_some_and(|line| line.trim_start().starts_with('{') && !line.trim_start().starts_with("{{"))
+    first_content(text).is_some_and(|line| {
+        line.trim_start().starts_with('{') && !line.trim_start().starts_with("{{")
+    })
 }
 
 /// The words that follow `key:`, where it starts a line of YAML or stands anywhere in JSON.
@@ -57,10 +67,15 @@ fn top_level_values<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a
     text.match_indices(key).filter_map(move |(at, _)| {
         let before = text[..at].trim_end_matches(['"', '\'']);
         let line = before.trim_end_matches([' ', '\t']);
-        let starts_line = (line.is_empty() || line.ends_with(['\n', '\r'])) && before.len() - line.len() <= margin;
-        let rest = text[at + key.len()..].trim_start_matches(['"', '\'', ' ']).strip_prefix(':')?;
+        let starts_line = (line.is_empty() || line.ends_with(['\n', '\r']))
+            && before.len() - line.len() <= margin;
+        let rest = text[at + key.len()..]
+            .trim_start_matches(['"', '\'', ' '])
+            .strip_prefix(':')?;
         let word = rest.trim_start_matches([' ', '\t', '"', '\'']);
-        let word = word.split(|c: char| c.is_whitespace() || "\"',}".contains(c)).next()?;
+        let word = word
+            .split(|c: char| c.is_whitespace() || "\"',}".contains(c))
+            .next()?;
         (starts_line || is_json).then_some(word)
     })
 }
@@ -68,7 +83,8 @@ fn top_level_values<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a
 /// Whether a YAML document is a CRD, and nothing else. Those are most of a repository's bytes, and never matter.
 pub fn is_definition(document: &str) -> bool {
     const SMALL: usize = 1024;
-    if document.len() <= SMALL || memmem::find(document.as_bytes(), DEFINITION.as_bytes()).is_none() {
+    if document.len() <= SMALL || memmem::find(document.as_bytes(), DEFINITION.as_bytes()).is_none()
+    {
         return false;
     }
     // A second `kind` at the top comes from a forgotten `---`, and the last one counts.
@@ -77,7 +93,9 @@ pub fn is_definition(document: &str) -> bool {
         before.is_empty() || before.ends_with(yaml::LINE_BREAKS)
     };
     let mut keys = memmem::find_iter(document.as_bytes(), "kind").filter(starts_line);
-    let (Some(only), None) = (keys.next(), keys.next()) else { return false };
+    let (Some(only), None) = (keys.next(), keys.next()) else {
+        return false;
+    };
     let line = document[only..].lines().next().unwrap_or_default();
     yaml::parse(line, 0).is_ok_and(|entry| entry.str_at("kind") == DEFINITION)
 }
@@ -93,14 +111,17 @@ pub fn is_long_snapshot(document: &str) -> bool {
     }
     const LONG: usize = 1 << 20;
     let is_snapshot = |list: Typed| {
-        list.kind == "NodeList" || (list.kind == "List" && list.items.iter().any(|item| item.kind == "Node"))
+        list.kind == "NodeList"
+            || (list.kind == "List" && list.items.iter().any(|item| item.kind == "Node"))
     };
     document.len() > LONG && serde_json::from_str(document).is_ok_and(is_snapshot)
 }
 
 /// Whether a value has all that makes a Kubernetes object, where a reference to one has no `metadata`.
 pub fn is_object(value: &Value) -> bool {
-    !value.str_at("apiVersion").is_empty() && !value.str_at("kind").is_empty() && value.get("metadata").is_some()
+    !value.str_at("apiVersion").is_empty()
+        && !value.str_at("kind").is_empty()
+        && value.get("metadata").is_some()
 }
 
 /// Whether a document has a workload's kind and too little to be one.
@@ -112,7 +133,12 @@ pub fn is_patch(value: &Value) -> bool {
         "Pod" => ("spec", false),
         _ => return value.get("$patch").is_some(),
     };
-    let containers = value.dig(pod).and_then(|pod| pod.get("containers")).map_or(&[][..], Value::items);
-    containers.iter().all(|container| container.get("image").is_none())
+    let containers = value
+        .dig(pod)
+        .and_then(|pod| pod.get("containers"))
+        .map_or(&[][..], Value::items);
+    containers
+        .iter()
+        .all(|container| container.get("image").is_none())
         || (needs_selector && value.dig("spec.selector").is_none())
 }

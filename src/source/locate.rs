@@ -11,30 +11,46 @@ impl At {
     pub fn locate(&self) -> Place {
         let file = self.origin.source();
         let here = file.place(self.trail().pop().unwrap_or_default());
-        let Some(tracer) = &file.tracer else { return here };
+        let Some(tracer) = &file.tracer else {
+            return here;
+        };
         if let Some(written) = tracer.written_at(self).first() {
             return written.locate();
         }
         Place {
-            excerpt: Excerpt { rendered: true, ..here.excerpt },
-            ..tracer.template_line(self).unwrap_or_else(|| tracer.root().locate())
+            excerpt: Excerpt {
+                rendered: true,
+                ..here.excerpt
+            },
+            ..tracer
+                .template_line(self)
+                .unwrap_or_else(|| tracer.root().locate())
         }
     }
 
     /// The line of the Helm template that printed the field, wherever its value came from.
     pub fn template_line(&self) -> Option<Place> {
         let tracer = self.origin.source().tracer.as_ref()?;
-        tracer.template_line(self).or_else(|| tracer.written_at(self).last()?.template_line())
+        tracer
+            .template_line(self)
+            .or_else(|| tracer.written_at(self).last()?.template_line())
     }
 
     /// The rules that `# afflint: ignore[..]` comments switch off here.
     pub fn ignored_rules(&self) -> Vec<Str> {
         let file = self.origin.source();
-        let written = file.tracer.as_ref().map(|tracer| tracer.written_at(self)).unwrap_or_default();
+        let written = file
+            .tracer
+            .as_ref()
+            .map(|tracer| tracer.written_at(self))
+            .unwrap_or_default();
         let mut rules: Vec<_> = written.iter().flat_map(Self::ignored_rules).collect();
         // Helm keeps YAML comments in its output, so templates need no search of their own.
         if comments::any_in(file) {
-            let lines = self.trail().into_iter().map(|span| file.line_of(span.start));
+            let lines = self
+                .trail()
+                .into_iter()
+                .map(|span| file.line_of(span.start));
             rules.extend(comments::ignored(file, self.origin.range().start, lines));
         }
         rules.order();
@@ -52,12 +68,19 @@ impl At {
 }
 
 fn follow(file: &File, value: &Value, steps: &[Step], trail: &mut Vec<Range<usize>>) {
-    let Some((step, rest)) = steps.split_first() else { return };
+    let Some((step, rest)) = steps.split_first() else {
+        return;
+    };
     let embedded = embedded(file, value);
     let value = embedded.as_ref().unwrap_or(value);
     let found = match step {
-        Step::Key(key) => value.entry(key).map(|entry| (&entry.value, entry_span(file, entry))),
-        Step::Index(index) => value.items().get(*index).map(|item| (item, head(file, item))),
+        Step::Key(key) => value
+            .entry(key)
+            .map(|entry| (&entry.value, entry_span(file, entry))),
+        Step::Index(index) => value
+            .items()
+            .get(*index)
+            .map(|item| (item, head(file, item))),
     };
     if let Some((child, span)) = found.filter(|(_, span)| span.end > 0) {
         trail.push(span);
@@ -83,14 +106,20 @@ fn on_one_line(file: &File, span: &Range<usize>) -> bool {
 /// The key, with its value if that stays on the key's line.
 fn entry_span(file: &File, entry: &Entry) -> Range<usize> {
     let whole = entry.key_span.range().start..entry.value.span.range().end;
-    if on_one_line(file, &whole) { whole } else { entry.key_span.range() }
+    if on_one_line(file, &whole) {
+        whole
+    } else {
+        entry.key_span.range()
+    }
 }
 
 /// A value without a key: all of it if it is short, otherwise its first entry.
 fn head(file: &File, value: &Value) -> Range<usize> {
     let whole = value.span.range();
     match value.entries().first() {
-        Some(first) if !on_one_line(file, &whole) && whole.contains(&first.key_span.range().start) => {
+        Some(first)
+            if !on_one_line(file, &whole) && whole.contains(&first.key_span.range().start) =>
+        {
             entry_span(file, first)
         }
         _ => whole,

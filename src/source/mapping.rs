@@ -19,7 +19,12 @@ pub struct Mapping {
 impl Mapping {
     pub fn write(&mut self, entry: Entry) {
         match self.position(&entry.key) {
-            Some(position) => self.entries[position] = Entry { repeated: !self.merged.remove(&position), ..entry },
+            Some(position) => {
+                self.entries[position] = Entry {
+                    repeated: !self.merged.remove(&position),
+                    ..entry
+                }
+            }
             None => self.entries.push(entry),
         }
     }
@@ -27,7 +32,10 @@ impl Mapping {
     /// Applies `<<: value`. False if that is neither a mapping nor a list of them.
     pub fn merge(&mut self, value: Value) -> bool {
         match value.data {
-            Data::List(items) => items.into_iter().rev().all(|item| self.merge_one(item.data)),
+            Data::List(items) => items
+                .into_iter()
+                .rev()
+                .all(|item| self.merge_one(item.data)),
             data => self.merge_one(data),
         }
     }
@@ -37,7 +45,9 @@ impl Mapping {
     }
 
     fn merge_one(&mut self, data: Data) -> bool {
-        let Data::Map(entries) = data else { return false };
+        let Data::Map(entries) = data else {
+            return false;
+        };
         for entry in entries {
             match self.position(&entry.key) {
                 Some(position) => self.entries[position] = entry,
@@ -55,7 +65,8 @@ impl Mapping {
             return self.entries.iter().position(|entry| entry.key == *key);
         }
         let unindexed = self.entries.iter().enumerate().skip(self.index.len());
-        self.index.extend(unindexed.map(|(position, entry)| (entry.key.clone(), position)));
+        self.index
+            .extend(unindexed.map(|(position, entry)| (entry.key.clone(), position)));
         self.index.get(key).copied()
     }
 }

@@ -92,10 +92,18 @@ pub enum ProblemKind {
 
 impl Problem {
     pub fn new(kind: ProblemKind, at: At, message: impl Into<String>) -> Self {
-        Self { kind, at, message: message.into(), help: None }
+        Self {
+            kind,
+            at,
+            message: message.into(),
+            help: None,
+        }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 }

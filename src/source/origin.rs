@@ -44,21 +44,45 @@ struct Piece {
 
 impl Origin {
     pub fn new(file: &Arc<File>, range: Range<usize>) -> Self {
-        Self { piece: Arc::new(Piece { file: file.clone(), range, ..Piece::default() }), item: Field::default() }
+        Self {
+            piece: Arc::new(Piece {
+                file: file.clone(),
+                range,
+                ..Piece::default()
+            }),
+            item: Field::default(),
+        }
     }
 
     /// Stands for a span that is no object, such as a syntax error.
     pub fn spot(file: &Arc<File>, range: Range<usize>) -> Self {
-        let tree = Value { data: Data::Null, span: super::Span::of(range.clone()) }.into();
-        Self { piece: Arc::new(Piece { file: file.clone(), range, tree }), item: Field::default() }
+        let tree = Value {
+            data: Data::Null,
+            span: super::Span::of(range.clone()),
+        }
+        .into();
+        Self {
+            piece: Arc::new(Piece {
+                file: file.clone(),
+                range,
+                tree,
+            }),
+            item: Field::default(),
+        }
     }
 
     pub fn item(&self, index: usize) -> Self {
-        Self { piece: self.piece.clone(), item: self.item.clone().key("items").index(index) }
+        Self {
+            piece: self.piece.clone(),
+            item: self.item.clone().key("items").index(index),
+        }
     }
 
     pub fn at(&self, field: Field) -> At {
-        At { origin: self.clone(), field }
+        At {
+            origin: self.clone(),
+            field,
+        }
     }
 
     /// For rendered output, the kustomization or `Chart.yaml`.
@@ -80,7 +104,12 @@ impl Origin {
     /// The object, parsed again.
     pub fn value(&self) -> Value {
         let Some((list_path, _)) = self.item.steps().split_last_chunk::<2>() else {
-            return self.piece.tree.get().cloned().unwrap_or_else(|| self.parse());
+            return self
+                .piece
+                .tree
+                .get()
+                .cloned()
+                .unwrap_or_else(|| self.parse());
         };
         let mut value = self.tree().at(&self.item).cloned().unwrap_or_default();
         if let Some(list) = self.tree().at(&Field::default().join(list_path)) {
@@ -126,7 +155,12 @@ impl Eq for Origin {}
 
 impl Hash for Origin {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (Arc::as_ptr(&self.piece.file), self.piece.range.start, &self.item).hash(state);
+        (
+            Arc::as_ptr(&self.piece.file),
+            self.piece.range.start,
+            &self.item,
+        )
+            .hash(state);
     }
 }
 

@@ -18,7 +18,13 @@ pub fn parse(text: &str, base: usize) -> Option<Value> {
     if !is_plain_ascii(text) || text.len() >= limits::NODES {
         return None;
     }
-    let mut reader = Reader { text, base, at: 0, indent: None, depth: 0 };
+    let mut reader = Reader {
+        text,
+        base,
+        at: 0,
+        indent: None,
+        depth: 0,
+    };
     reader.skip_to_content();
     let value = reader.block(reader.indent?)?;
     (reader.indent.is_none() && matches!(value.data, Data::Map(_))).then_some(value)
@@ -28,10 +34,13 @@ pub fn parse(text: &str, base: usize) -> Option<Value> {
 fn is_plain_ascii(text: &str) -> bool {
     let (chunks, rest) = text.as_bytes().as_chunks();
     let is_plain = |bytes: u8x16| {
-        let [space, tilde, line_feed] = [u8x16::splat(b' '), u8x16::splat(b'~'), u8x16::splat(b'\n')];
+        let [space, tilde, line_feed] =
+            [u8x16::splat(b' '), u8x16::splat(b'~'), u8x16::splat(b'\n')];
         (bytes.max(space).min(tilde).simd_eq(bytes) | bytes.simd_eq(line_feed)).all()
     };
-    chunks.iter().all(|chunk| is_plain(u8x16::from_array(*chunk)))
+    chunks
+        .iter()
+        .all(|chunk| is_plain(u8x16::from_array(*chunk)))
         && rest.iter().all(|byte| is_plain(u8x16::splat(*byte)))
 }
 
@@ -103,7 +112,11 @@ impl Reader<'_> {
 
     fn nested(&mut self, read: impl FnOnce(&mut Self) -> Option<Value>) -> Option<Value> {
         self.depth += 1;
-        let value = if self.depth > DEEPEST { None } else { read(self) };
+        let value = if self.depth > DEEPEST {
+            None
+        } else {
+            read(self)
+        };
         self.depth -= 1;
         value
     }
@@ -130,7 +143,10 @@ impl Reader<'_> {
             span.end = item.span.end;
             items.push(item);
             if self.indent != Some(column) || !self.is_indicator(b'-', self.at) {
-                return (self.indent <= Some(column)).then_some(Value { data: Data::List(items), span });
+                return (self.indent <= Some(column)).then_some(Value {
+                    data: Data::List(items),
+                    span,
+                });
             }
         }
     }
@@ -141,9 +157,17 @@ impl Reader<'_> {
             let (key_span, name) = (key.span, self.key(key)?);
             let value = self.value(column, key_span)?;
             span.end = value.span.end;
-            mapping.write(Entry { key: name, key_span, repeated: false, value });
+            mapping.write(Entry {
+                key: name,
+                key_span,
+                repeated: false,
+                value,
+            });
             if self.indent != Some(column) {
-                return (self.indent < Some(column)).then_some(Value { data: mapping.finish(), span });
+                return (self.indent < Some(column)).then_some(Value {
+                    data: mapping.finish(),
+                    span,
+                });
             }
             key = self.inline(Context::Block)?;
         }
@@ -153,15 +177,27 @@ impl Reader<'_> {
     fn key(&mut self, key: Value) -> Option<Str> {
         let is_key = self.is_indicator(b':', self.at) && key.span.range().len() < LONGEST_KEY;
         self.at += 1;
-        if let (true, Data::Text(text)) = (is_key, key.data) { Some(text) } else { None }
+        if let (true, Data::Text(text)) = (is_key, key.data) {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     fn value(&mut self, column: usize, key: Span) -> Option<Value> {
         if self.finish_line().is_some() {
             return match self.indent {
                 Some(indent) if indent > column => self.block(indent),
-                Some(indent) if indent == column && self.is_indicator(b'-', self.at) => self.block(indent),
-                _ => Some(Value { data: Data::Null, span: Span { start: key.end, end: key.end } }),
+                Some(indent) if indent == column && self.is_indicator(b'-', self.at) => {
+                    self.block(indent)
+                }
+                _ => Some(Value {
+                    data: Data::Null,
+                    span: Span {
+                        start: key.end,
+                        end: key.end,
+                    },
+                }),
             };
         }
         if self.byte(self.at) == b'|' {
@@ -174,9 +210,14 @@ impl Reader<'_> {
     /// `|` or `|-`, and the lines under it.
     fn literal(&mut self, column: usize) -> Option<Value> {
         let strips = self.byte(self.at + 1) == b'-';
-        let body = self.text.get(self.at + 1 + usize::from(strips)..)?.strip_prefix('\n')?;
-        let indent =
-            body.bytes().position(|byte| byte != b' ').filter(|&at| at > column && body.as_bytes()[at] != b'\n')?;
+        let body = self
+            .text
+            .get(self.at + 1 + usize::from(strips)..)?
+            .strip_prefix('\n')?;
+        let indent = body
+            .bytes()
+            .position(|byte| byte != b' ')
+            .filter(|&at| at > column && body.as_bytes()[at] != b'\n')?;
         self.at = self.text.len() - body.len();
         let (start, mut end, mut content) = (self.at + indent, self.at, String::new());
         for line in body.split_inclusive('\n') {
@@ -194,7 +235,10 @@ impl Reader<'_> {
         content.truncate(content.trim_end_matches('\n').len() + usize::from(!strips));
         self.skip_to_content();
         let span = self.span(start, self.text[..end].trim_end().len());
-        Some(Value { data: Data::Text(content.into()), span })
+        Some(Value {
+            data: Data::Text(content.into()),
+            span,
+        })
     }
 
     fn inline(&mut self, context: Context) -> Option<Value> {
@@ -202,7 +246,10 @@ impl Reader<'_> {
             quote @ (b'"' | b'\'') => self.quoted(quote),
             b'[' => self.nested(Self::flow_sequence),
             b'{' => self.nested(Self::flow_mapping),
-            b'-' if self.text[self.at + 1..].trim_start_matches('-').starts_with(char::is_alphanumeric) => {
+            b'-' if self.text[self.at + 1..]
+                .trim_start_matches('-')
+                .starts_with(char::is_alphanumeric) =>
+            {
                 self.plain(context)
             }
             b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'/' | b'_' | b'$' => self.plain(context),
@@ -212,10 +259,14 @@ impl Reader<'_> {
 
     fn quoted(&mut self, quote: u8) -> Option<Value> {
         let start = self.at;
-        let close = start + 1 + memchr::memchr3(quote, b'\\', b'\n', &self.text.as_bytes()[start + 1..])?;
+        let close =
+            start + 1 + memchr::memchr3(quote, b'\\', b'\n', &self.text.as_bytes()[start + 1..])?;
         self.at = close + 1;
         let data = Data::Text(self.text[start + 1..close].into());
-        (self.byte(close) == quote).then_some(Value { data, span: self.span(start, self.at) })
+        (self.byte(close) == quote).then_some(Value {
+            data,
+            span: self.span(start, self.at),
+        })
     }
 
     fn plain(&mut self, context: Context) -> Option<Value> {
@@ -232,12 +283,18 @@ impl Reader<'_> {
         }
         let text = self.text[start..self.at].trim_end_matches(' ');
         self.at = start + text.len();
-        (!in_flow || !text.ends_with('-'))
-            .then(|| Value { data: scalar::resolve(text), span: self.span(start, self.at) })
+        (!in_flow || !text.ends_with('-')).then(|| Value {
+            data: scalar::resolve(text),
+            span: self.span(start, self.at),
+        })
     }
 
     /// Reads the members of a flow collection, and gives its span.
-    fn flow(&mut self, closer: u8, mut member: impl FnMut(&mut Self) -> Option<()>) -> Option<Span> {
+    fn flow(
+        &mut self,
+        closer: u8,
+        mut member: impl FnMut(&mut Self) -> Option<()>,
+    ) -> Option<Span> {
         let start = self.at;
         loop {
             self.at += 1;
@@ -255,8 +312,13 @@ impl Reader<'_> {
 
     fn flow_sequence(&mut self) -> Option<Value> {
         let mut items = Vec::new();
-        let span = self.flow(b']', |reader| reader.inline(Context::Flow).map(|item| items.push(item)))?;
-        Some(Value { data: Data::List(items), span })
+        let span = self.flow(b']', |reader| {
+            reader.inline(Context::Flow).map(|item| items.push(item))
+        })?;
+        Some(Value {
+            data: Data::List(items),
+            span,
+        })
     }
 
     fn flow_mapping(&mut self) -> Option<Value> {
@@ -265,19 +327,33 @@ impl Reader<'_> {
             let key = reader.inline(Context::Flow)?;
             let (key_span, key) = (key.span, reader.key(key)?);
             reader.skip_spaces();
-            mapping.write(Entry { key, key_span, repeated: false, value: reader.inline(Context::Flow)? });
+            mapping.write(Entry {
+                key,
+                key_span,
+                repeated: false,
+                value: reader.inline(Context::Flow)?,
+            });
             Some(())
         })?;
-        Some(Value { data: mapping.finish(), span })
+        Some(Value {
+            data: mapping.finish(),
+            span,
+        })
     }
 }
 
 /// Panics unless the shortcut gives up or agrees with the full parser. Tells whether it took the text.
 #[cfg(any(test, fuzzing))]
 pub fn assert_agrees(text: &str) -> bool {
-    let Some(quick) = parse(text, 0) else { return false };
+    let Some(quick) = parse(text, 0) else {
+        return false;
+    };
     let full = super::yaml::parse_fully(text, 0).map_err(|error| error.message);
-    assert_eq!(format!("{:?}", Ok::<_, String>(quick)), format!("{full:?}"), "{text}");
+    assert_eq!(
+        format!("{:?}", Ok::<_, String>(quick)),
+        format!("{full:?}"),
+        "{text}"
+    );
     true
 }
 
@@ -291,13 +367,17 @@ mod tests {
     #[test]
     fn agrees_with_the_full_parser_on_every_small_change() {
         assert!(assert_agrees(SAMPLE));
-        let pieces =
-            ["", " ", "\n", "\n  ", ":", ": ", "- ", "-", "#", " #", ",", "[", "]", "{", "}", "'", "\"", "|", "a", "?"];
+        let pieces = [
+            "", " ", "\n", "\n  ", ":", ": ", "- ", "-", "#", " #", ",", "[", "]", "{", "}", "'",
+            "\"", "|", "a", "?",
+        ];
         let mut taken = 0;
         for at in 0..SAMPLE.len() {
             assert_agrees(&SAMPLE[..at]);
             for (piece, cut) in pieces.iter().flat_map(|piece| [(piece, 0), (piece, 1)]) {
-                taken += usize::from(assert_agrees(&[&SAMPLE[..at], piece, &SAMPLE[at + cut..]].concat()));
+                taken += usize::from(assert_agrees(
+                    &[&SAMPLE[..at], piece, &SAMPLE[at + cut..]].concat(),
+                ));
             }
         }
         assert!(taken > 1000, "{taken}");

@@ -5,7 +5,9 @@ use super::Data;
 pub fn resolve(text: &str) -> Data {
     match text.as_bytes().first() {
         None => Data::Null,
-        Some(b'0'..=b'9' | b'+' | b'-' | b'.') => number(text).unwrap_or_else(|| Data::Text(text.into())),
+        Some(b'0'..=b'9' | b'+' | b'-' | b'.') => {
+            number(text).unwrap_or_else(|| Data::Text(text.into()))
+        }
         _ if text.len() > 5 => Data::Text(text.into()),
         _ => word(text),
     }
@@ -69,8 +71,13 @@ fn integer(text: &str) -> Option<i128> {
 
 /// A float too large to hold, such as `1e999`, stays a string.
 fn float(text: &str) -> Option<f64> {
-    let numeric = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-'));
-    numeric.then(|| text.parse::<f64>().ok()).flatten().filter(|value| value.is_finite())
+    let numeric = text
+        .bytes()
+        .all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-'));
+    numeric
+        .then(|| text.parse::<f64>().ok())
+        .flatten()
+        .filter(|value| value.is_finite())
 }
 
 #[cfg(test)]
@@ -79,17 +86,48 @@ mod tests {
 
     #[test]
     fn numbers_follow_yaml_1_1() {
-        for (text, expected) in [("010", 8), ("0x1F", 31), ("1_000", 1000), ("-0b11", -3), ("+7", 7), ("0o17", 15)] {
-            assert!(matches!(resolve(text), Data::Int(value, _) if value == expected), "{text}");
+        for (text, expected) in [
+            ("010", 8),
+            ("0x1F", 31),
+            ("1_000", 1000),
+            ("-0b11", -3),
+            ("+7", 7),
+            ("0o17", 15),
+        ] {
+            assert!(
+                matches!(resolve(text), Data::Int(value, _) if value == expected),
+                "{text}"
+            );
         }
-        for (text, expected) in [("08", 8.0), ("1e3", 1000.0), (".5", 0.5), ("1.", 1.0), ("1.20", 1.2)] {
-            assert!(matches!(resolve(text), Data::Float(value, _) if value == expected), "{text}");
+        for (text, expected) in [
+            ("08", 8.0),
+            ("1e3", 1000.0),
+            (".5", 0.5),
+            ("1.", 1.0),
+            ("1.20", 1.2),
+        ] {
+            assert!(
+                matches!(resolve(text), Data::Float(value, _) if value == expected),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn near_misses_are_strings() {
-        for text in ["yEs", "12:30", "2024-01-02", "1.2.3", "1e999999999", "0x", "-", ".", "500m", "+inf", "0x+1"] {
+        for text in [
+            "yEs",
+            "12:30",
+            "2024-01-02",
+            "1.2.3",
+            "1e999999999",
+            "0x",
+            "-",
+            ".",
+            "500m",
+            "+inf",
+            "0x+1",
+        ] {
             assert!(matches!(resolve(text), Data::Text(_)), "{text}");
         }
     }

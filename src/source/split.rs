@@ -27,11 +27,16 @@ pub fn document_ranges(text: &str) -> Vec<Range<usize>> {
 
 fn is_yaml(text: &str, starts_as_json: bool) -> bool {
     let pieces = yaml_stream(text);
-    pieces.len() > 1 || (!starts_as_json && super::yaml::parse(text, 0).is_ok()) || ends_in_comment(text)
+    pieces.len() > 1
+        || (!starts_as_json && super::yaml::parse(text, 0).is_ok())
+        || ends_in_comment(text)
 }
 
 fn ends_in_comment(text: &str) -> bool {
-    text.trim_end().lines().next_back().is_some_and(|line| line.trim_start().starts_with('#'))
+    text.trim_end()
+        .lines()
+        .next_back()
+        .is_some_and(|line| line.trim_start().starts_with('#'))
 }
 
 fn json_stream(text: &str) -> Vec<Piece> {
@@ -50,23 +55,41 @@ fn json_stream(text: &str) -> Vec<Piece> {
 }
 
 fn json_error(text: &str, error: &serde_json::Error) -> SyntaxError {
-    let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let line_start: usize = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1))
+        .map(str::len)
+        .sum();
     let described = error.to_string();
     let cause = described.split(" at line ").next().unwrap_or_default();
-    SyntaxError::new(line_start + error.column().saturating_sub(1), format!("invalid JSON: {cause}"))
+    SyntaxError::new(
+        line_start + error.column().saturating_sub(1),
+        format!("invalid JSON: {cause}"),
+    )
 }
 
 fn yaml_stream(text: &str) -> Vec<Piece> {
     let later = memmem::find_iter(text.as_bytes(), b"\n---").map(|at| at + 1);
     let (mut pieces, mut start) = (Vec::new(), 0);
-    for separator in text.starts_with("---").then_some(0).into_iter().chain(later) {
+    for separator in text
+        .starts_with("---")
+        .then_some(0)
+        .into_iter()
+        .chain(later)
+    {
         if separator > start {
             pieces.push(Ok(start..separator));
         }
-        let line = text[separator..].split_inclusive(['\n', '\r']).next().unwrap_or_default();
+        let line = text[separator..]
+            .split_inclusive(['\n', '\r'])
+            .next()
+            .unwrap_or_default();
         let rest = line[3..].trim();
         if !rest.is_empty() && !rest.starts_with('#') {
-            pieces.push(Err(SyntaxError::new(separator, "only a comment may follow the separator `---`")));
+            pieces.push(Err(SyntaxError::new(
+                separator,
+                "only a comment may follow the separator `---`",
+            )));
         }
         start = separator + line.len();
     }

@@ -12,7 +12,10 @@ pub struct Span {
 impl Span {
     /// Files are far smaller than 4 GiB: see `limits`.
     pub fn of(range: std::ops::Range<usize>) -> Self {
-        Self { start: range.start as u32, end: range.end as u32 }
+        Self {
+            start: range.start as u32,
+            end: range.end as u32,
+        }
     }
 
     pub fn range(self) -> std::ops::Range<usize> {
@@ -50,15 +53,27 @@ pub struct Entry {
 
 impl Value {
     pub fn entries(&self) -> &[Entry] {
-        if let Data::Map(entries) = &self.data { entries } else { &[] }
+        if let Data::Map(entries) = &self.data {
+            entries
+        } else {
+            &[]
+        }
     }
 
     pub fn items(&self) -> &[Value] {
-        if let Data::List(items) = &self.data { items } else { &[] }
+        if let Data::List(items) = &self.data {
+            items
+        } else {
+            &[]
+        }
     }
 
     pub fn text(&self) -> Option<&Str> {
-        if let Data::Text(text) = &self.data { Some(text) } else { None }
+        if let Data::Text(text) = &self.data {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn is_null(&self) -> bool {
@@ -75,7 +90,9 @@ impl Value {
 
     /// The string at a path of plain keys; empty if there is none.
     pub fn str_at(&self, dotted: &str) -> &str {
-        self.dig(dotted).and_then(Value::text).map_or("", Str::as_str)
+        self.dig(dotted)
+            .and_then(Value::text)
+            .map_or("", Str::as_str)
     }
 
     /// Follows a path of plain keys, such as `spec.template`.
@@ -84,9 +101,12 @@ impl Value {
     }
 
     pub fn at(&self, field: &Field) -> Option<&Value> {
-        field.steps().iter().try_fold(self, |value, step| match step {
-            Step::Key(key) => value.get(key),
-            Step::Index(index) => value.items().get(*index),
-        })
+        field
+            .steps()
+            .iter()
+            .try_fold(self, |value, step| match step {
+                Step::Key(key) => value.get(key),
+                Step::Index(index) => value.items().get(*index),
+            })
     }
 }

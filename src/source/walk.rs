@@ -27,12 +27,22 @@ impl Found {
     /// A pipe, as in `<(helm template .)`, has no real path, and keeps the given one.
     pub fn new(path: &Path, drafts: &Drafts) -> Self {
         let real = dunce::canonicalize(path).unwrap_or_else(|_| path.into());
-        Self { path: path.into(), real, named: false, drafts: drafts.clone() }
+        Self {
+            path: path.into(),
+            real,
+            named: false,
+            drafts: drafts.clone(),
+        }
     }
 
     /// Something that is reached from this one.
     pub fn leading_to(&self, path: PathBuf, real: PathBuf) -> Self {
-        Self { path, real, named: false, drafts: self.drafts.clone() }
+        Self {
+            path,
+            real,
+            named: false,
+            drafts: self.drafts.clone(),
+        }
     }
 
     /// For reports, with `/` on every system.
@@ -46,13 +56,20 @@ impl Found {
 
     pub fn join(&self, name: &str) -> Self {
         let real = self.real.join(name);
-        self.leading_to(tidy(&self.path.join(name)), dunce::canonicalize(&real).unwrap_or(real))
+        self.leading_to(
+            tidy(&self.path.join(name)),
+            dunce::canonicalize(&real).unwrap_or(real),
+        )
     }
 
     /// The folders that hold it, innermost first, up to the top of its repository.
     pub fn folders_above(&self) -> impl Iterator<Item = Self> {
         let up = |inner: &Self| {
-            let real = inner.real.parent().filter(|_| !inner.real.join(".git").exists())?.to_owned();
+            let real = inner
+                .real
+                .parent()
+                .filter(|_| !inner.real.join(".git").exists())?
+                .to_owned();
             Some(inner.leading_to(tidy(&inner.path.join("..")), real))
         };
         std::iter::successors(up(self), up)
@@ -78,10 +95,13 @@ pub fn walk(options: &Options) -> Result<Walk> {
         links: Vec::new(),
     };
     for path in options.paths.iter().filter(|path| *path != Path::new("-")) {
-        walker.start(path, &options.drafts).with_context(|| format!("cannot read {}", path.display()))?;
+        walker
+            .start(path, &options.drafts)
+            .with_context(|| format!("cannot read {}", path.display()))?;
     }
     let (mut walk, mut seen) = (walker.walk, FxHashSet::default());
-    walk.files.retain(|file| seen.insert(file.real.as_os_str().to_owned()));
+    walk.files
+        .retain(|file| seen.insert(file.real.as_os_str().to_owned()));
     Ok(walk)
 }
 
@@ -96,8 +116,15 @@ struct Walker {
 impl Walker {
     fn start(&mut self, path: &Path, drafts: &Drafts) -> std::io::Result<()> {
         let is_dir = fs::metadata(path)?.is_dir();
-        let shown = path.components().filter(|part| *part != Component::CurDir).collect();
-        let found = Found { path: shown, named: true, ..Found::new(path, drafts) };
+        let shown = path
+            .components()
+            .filter(|part| *part != Component::CurDir)
+            .collect();
+        let found = Found {
+            path: shown,
+            named: true,
+            ..Found::new(path, drafts)
+        };
         self.walk.starts.push(found.clone());
         if self.is_excluded(&found.real, is_dir) {
             self.skip(path, reason::EXCLUDED);
@@ -125,7 +152,10 @@ impl Walker {
             let entry = match entry {
                 Ok(entry) => entry,
                 Err(error) => {
-                    self.skip(&shown(error.path().unwrap_or(&top.real)), reason::UNREADABLE);
+                    self.skip(
+                        &shown(error.path().unwrap_or(&top.real)),
+                        reason::UNREADABLE,
+                    );
                     continue;
                 }
             };
@@ -163,7 +193,11 @@ impl Walker {
         if name == ".git" || !(is_dir || is_yaml_or_json(&found.path)) {
             return false;
         }
-        let verdict = ignores.iter().rev().map(|file| file.matched(&found.real, is_dir)).find(|m| !m.is_none());
+        let verdict = ignores
+            .iter()
+            .rev()
+            .map(|file| file.matched(&found.real, is_dir))
+            .find(|m| !m.is_none());
         let reason = if is_dir && name.as_encoded_bytes().starts_with(b".") {
             reason::HIDDEN
         } else if self.is_excluded(&found.real, is_dir) {
@@ -180,7 +214,10 @@ impl Walker {
     fn is_excluded(&self, real: &Path, is_dir: bool) -> bool {
         !self.excludes.is_empty()
             && match real.strip_prefix(self.excludes.path()) {
-                Ok(inside) => self.excludes.matched_path_or_any_parents(inside, is_dir).is_ignore(),
+                Ok(inside) => self
+                    .excludes
+                    .matched_path_or_any_parents(inside, is_dir)
+                    .is_ignore(),
                 Err(_) => self.excludes.matched(real, is_dir).is_ignore(),
             }
     }
@@ -189,7 +226,8 @@ impl Walker {
     fn follow_links(&mut self, root: &Found) {
         while !self.links.is_empty() {
             for (path, ignores) in std::mem::take(&mut self.links) {
-                let (Ok(real), Ok(metadata)) = (dunce::canonicalize(&path), fs::metadata(&path)) else {
+                let (Ok(real), Ok(metadata)) = (dunce::canonicalize(&path), fs::metadata(&path))
+                else {
                     self.skip(&path, reason::UNREADABLE);
                     continue;
                 };
@@ -204,22 +242,34 @@ impl Walker {
     }
 
     fn skip(&mut self, path: &Path, reason: &'static str) {
-        self.walk.skipped.push(Skipped { path: display(path), reason });
+        self.walk.skipped.push(Skipped {
+            path: display(path),
+            reason,
+        });
     }
 }
 
 /// The patterns of a folder's `.gitignore`, which are none if it has no such file.
 fn patterns_in(folder: &Path) -> Arc<Gitignore> {
     let file = folder.join(".gitignore");
-    Arc::new(if file.is_file() { Gitignore::new(file).0 } else { Gitignore::empty() })
+    Arc::new(if file.is_file() {
+        Gitignore::new(file).0
+    } else {
+        Gitignore::empty()
+    })
 }
 
 fn excludes(options: &Options) -> Result<Gitignore> {
     let root = Path::new(".").join(&options.exclude_root);
     let mut builder = GitignoreBuilder::new(dunce::canonicalize(&root).unwrap_or(root));
     for pattern in &options.excludes {
-        let anchored = pattern.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(pattern);
-        builder.add_line(None, anchored).with_context(|| format!("invalid exclude pattern `{pattern}`"))?;
+        let anchored = pattern
+            .strip_prefix('.')
+            .filter(|rest| rest.starts_with('/'))
+            .unwrap_or(pattern);
+        builder
+            .add_line(None, anchored)
+            .with_context(|| format!("invalid exclude pattern `{pattern}`"))?;
     }
     Ok(builder.build()?)
 }
@@ -227,24 +277,45 @@ fn excludes(options: &Options) -> Result<Gitignore> {
 /// The `.gitignore` files between a folder and the top of its repository.
 /// None, if they ignore the folder itself: the user asked for it all the same.
 fn ignores_above(folder: &Path) -> Ignores {
-    let Some(top) = folder.ancestors().position(|ancestor| ancestor.join(".git").exists()) else { return Vec::new() };
-    let mut ignores: Ignores = folder.ancestors().skip(1).take(top).map(patterns_in).collect();
+    let Some(top) = folder
+        .ancestors()
+        .position(|ancestor| ancestor.join(".git").exists())
+    else {
+        return Vec::new();
+    };
+    let mut ignores: Ignores = folder
+        .ancestors()
+        .skip(1)
+        .take(top)
+        .map(patterns_in)
+        .collect();
     ignores.reverse();
     // The made-up child also catches `folder/*`.
-    ignores.retain(|file| !file.matched_path_or_any_parents(folder.join("-"), false).is_ignore());
+    ignores.retain(|file| {
+        !file
+            .matched_path_or_any_parents(folder.join("-"), false)
+            .is_ignore()
+    });
     ignores
 }
 
 fn is_yaml_or_json(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
-    ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+    ["yaml", "yml", "json"]
+        .iter()
+        .any(|known| extension.eq_ignore_ascii_case(known))
         || path.file_name().is_some_and(|name| name == "Kustomization")
         || (extension == "gotmpl" && is_helmfile_template(path))
 }
 
 fn is_helmfile_template(path: &Path) -> bool {
-    let is_in_their_folder = path.parent().is_some_and(|folder| folder.ends_with("helmfile.d"));
-    is_in_their_folder || path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"helmfile"))
+    let is_in_their_folder = path
+        .parent()
+        .is_some_and(|folder| folder.ends_with("helmfile.d"));
+    is_in_their_folder
+        || path
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"helmfile"))
 }
 
 /// Resolves `.` and `..` in a path that is only shown.

@@ -19,17 +19,30 @@ fn is_of_the_control_plane(user: &str) -> bool {
     let account = user.strip_prefix("system:serviceaccount:kube-system:");
     user == "system:kube-controller-manager"
         || user.starts_with("system:node:")
-        || account.is_some_and(|name| name.ends_with("-controller") || name == "generic-garbage-collector")
+        || account.is_some_and(|name| {
+            name.ends_with("-controller") || name == "generic-garbage-collector"
+        })
 }
 
 /// A controller would only retry a denied object, and its owner is the place to report the fault.
 pub fn is_controlled(request: &Request) -> bool {
-    request.header.metadata.owner_references.iter().any(|owner| owner.controller)
+    request
+        .header
+        .metadata
+        .owner_references
+        .iter()
+        .any(|owner| owner.controller)
 }
 
 /// Whether an update takes replicas away, or asks nothing new of the scheduler.
 pub fn is_harmless(new: &Workload, old: &Workload) -> bool {
-    let wanted = |workload: &Workload| if workload.suspended { 0 } else { workload.replicas };
+    let wanted = |workload: &Workload| {
+        if workload.suspended {
+            0
+        } else {
+            workload.replicas
+        }
+    };
     wanted(new) < wanted(old)
         || wanted(new) == wanted(old)
             && constraints(&new.spec) == constraints(&old.spec)
@@ -42,10 +55,15 @@ fn constraints(spec: &PodSpec) -> PodSpec {
     for containers in [&mut spec.containers, &mut spec.init_containers] {
         for container in containers.iter_mut() {
             container.image = Default::default();
-            container.ports.retain(|port| port.on_host(spec.host_network).is_some());
+            container
+                .ports
+                .retain(|port| port.on_host(spec.host_network).is_some());
         }
-        containers.retain(|container| !container.ports.is_empty() || container.resources != Resources::default());
+        containers.retain(|container| {
+            !container.ports.is_empty() || container.resources != Resources::default()
+        });
     }
-    spec.volumes.retain(|volume| volume.source != VolumeSource::Other);
+    spec.volumes
+        .retain(|volume| volume.source != VolumeSource::Other);
     spec
 }

@@ -58,11 +58,20 @@ impl Judge {
             return Reply::unchecked(why);
         }
         if workloads(&project).any(has_too_many_pod_rules) {
-            return Reply::unchecked("it has too many affinity terms and spread constraints to finish in time");
+            return Reply::unchecked(
+                "it has too many affinity terms and spread constraints to finish in time",
+            );
         }
-        let settings = Settings { deadline, ..self.settings.clone() };
-        let engine =
-            Engine { settings: &settings, policies: &self.policies, suppression: &self.suppression, target: None };
+        let settings = Settings {
+            deadline,
+            ..self.settings.clone()
+        };
+        let engine = Engine {
+            settings: &settings,
+            policies: &self.policies,
+            suppression: &self.suppression,
+            target: None,
+        };
         let mut findings = engine.judge(&project, Some(cluster)).reported.findings;
         findings.retain(|finding| finding.severity > Severity::Note);
         findings.order_by_key(|finding| std::cmp::Reverse(finding.severity));
@@ -75,20 +84,29 @@ impl Judge {
             _ if !may_deny || deadline.has_passed() => Vec::new(),
             // Whoever installs it can still mend its strategy before the first update.
             Operation::Create => findings
-                .extract_if(.., |finding| is_incurable(finding) && finding.rule != rollout_deadlock::RULE)
+                .extract_if(.., |finding| {
+                    is_incurable(finding) && finding.rule != rollout_deadlock::RULE
+                })
                 .collect(),
             _ => self.take_new_errors(&mut findings, request, &project, cluster, engine),
         };
         // An analysis that was cut short proves nothing.
-        if deadline.has_passed() { Reply::late() } else { Reply::of(&denials, &findings, self.redact) }
+        if deadline.has_passed() {
+            Reply::late()
+        } else {
+            Reply::of(&denials, &findings, self.redact)
+        }
     }
 
     fn model(&self, request: &Request, object: Option<&RawValue>) -> Option<Project> {
         let documents = source::documents_of("request", without_managed_fields(object?)?);
         let documents: Vec<_> = documents.into_iter().collect::<Result<_, _>>().ok()?;
         let namespace = Some(request.namespace.clone()).filter(|namespace| !namespace.is_empty());
-        let options =
-            project::Options { namespace, custom_resources: self.custom_resources.clone(), one_cluster: true };
+        let options = project::Options {
+            namespace,
+            custom_resources: self.custom_resources.clone(),
+            one_cluster: true,
+        };
         (!request.header.kind.is_empty()).then(|| project::of_documents(documents, &options))
     }
 
@@ -101,25 +119,47 @@ impl Judge {
         cluster: &Cluster,
         engine: Engine,
     ) -> Vec<Finding> {
-        let Some(before) = self.model(request, request.old_object.as_deref()) else { return Vec::new() };
+        let Some(before) = self.model(request, request.old_object.as_deref()) else {
+            return Vec::new();
+        };
         if workloads(&before).any(has_too_many_pod_rules) {
             return Vec::new();
         }
-        let is_harmless =
-            |new: &Workload| workloads(&before).any(|old| old.name == new.name && exempt::is_harmless(new, old));
-        let at_stake: Vec<_> = workloads(project).filter(|workload| !is_harmless(workload)).map(Workload::id).collect();
+        let is_harmless = |new: &Workload| {
+            workloads(&before).any(|old| old.name == new.name && exempt::is_harmless(new, old))
+        };
+        let at_stake: Vec<_> = workloads(project)
+            .filter(|workload| !is_harmless(workload))
+            .map(Workload::id)
+            .collect();
         if at_stake.is_empty() {
             return Vec::new();
         }
         // The old object had an error even if an annotation excused it.
-        let suppression = Suppression { distrusts_manifests: true, ..self.suppression.clone() };
-        let mut had = Engine { suppression: &suppression, ..engine }.judge(&before, Some(cluster)).reported.findings;
+        let suppression = Suppression {
+            distrusts_manifests: true,
+            ..self.suppression.clone()
+        };
+        let mut had = Engine {
+            suppression: &suppression,
+            ..engine
+        }
+        .judge(&before, Some(cluster))
+        .reported
+        .findings;
         had.retain(is_incurable);
-        let earlier = Earlier { project: before, findings: had, folder: ".".into() };
+        let earlier = Earlier {
+            project: before,
+            findings: had,
+            folder: ".".into(),
+        };
         let mut comparison = Comparison::new(&earlier, project, &earlier.folder);
         let is_denied = |finding: &mut Finding| {
             is_incurable(finding)
-                && finding.workload.as_ref().is_some_and(|id| at_stake.contains(id))
+                && finding
+                    .workload
+                    .as_ref()
+                    .is_some_and(|id| at_stake.contains(id))
                 && comparison.novelty(finding) == Novelty::New
         };
         findings.extract_if(.., is_denied).collect()
@@ -130,22 +170,30 @@ fn why_unusable(cluster: &Cluster, freshness: Freshness) -> Option<&'static str>
     match freshness {
         Freshness::Loading => Some("it is not ready; it is still loading the cluster"),
         Freshness::Stale => Some("its view of the cluster is stale"),
-        _ if cluster.nodes.all().is_empty() && cluster.pool_count() == 0 => Some("the cluster has no nodes"),
+        _ if cluster.nodes.all().is_empty() && cluster.pool_count() == 0 => {
+            Some("the cluster has no nodes")
+        }
         Freshness::Current | Freshness::PoolsHidden => None,
     }
 }
 
 fn has_too_many_pod_rules(workload: &Workload) -> bool {
     let affinity = &workload.spec.affinity;
-    let terms =
-        [&affinity.pod_affinity, &affinity.pod_anti_affinity].map(|one| one.required.len() + one.preferred.len());
+    let terms = [&affinity.pod_affinity, &affinity.pod_anti_affinity]
+        .map(|one| one.required.len() + one.preferred.len());
     terms.iter().sum::<usize>() + workload.spec.topology_spread_constraints.len() > MOST_POD_RULES
 }
 
 fn workloads(project: &Project) -> impl Iterator<Item = &Workload> {
-    project.units.iter().flat_map(|unit| &unit.workloads).map(AsRef::as_ref)
+    project
+        .units
+        .iter()
+        .flat_map(|unit| &unit.workloads)
+        .map(AsRef::as_ref)
 }
 
 fn is_incurable(finding: &Finding) -> bool {
-    finding.severity == Severity::Error && finding.lasting && finding.rule.webhook == Webhook::MayDeny
+    finding.severity == Severity::Error
+        && finding.lasting
+        && finding.rule.webhook == Webhook::MayDeny
 }

@@ -39,8 +39,12 @@ struct Line<'a> {
 }
 
 fn write(level: &str, message: &str, fields: Value) {
-    if let Ok(line) = serde_json::to_string(&Line { time: format!("{:.3}", Timestamp::now()), level, message, fields })
-    {
+    if let Ok(line) = serde_json::to_string(&Line {
+        time: format!("{:.3}", Timestamp::now()),
+        level,
+        message,
+        fields,
+    }) {
         WRITER.try_send(Entry::Line(line + "\n")).ok();
     }
 }

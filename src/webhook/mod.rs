@@ -47,8 +47,12 @@ pub enum Source {
 
 /// Serves until SIGTERM or SIGINT.
 pub fn run(options: &Options, source: Source, judge: Judge) -> Result<()> {
-    std::panic::set_hook(Box::new(|panic| log::error("internal failure", json!({"error": panic.to_string()}))));
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    std::panic::set_hook(Box::new(|panic| {
+        log::error("internal failure", json!({"error": panic.to_string()}))
+    }));
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .build()?;
     let outcome = runtime.block_on(serve(options, source, judge));
     log::flush();
     // An analysis whose answer was already given up on is not waited for.
@@ -59,10 +63,14 @@ pub fn run(options: &Options, source: Source, judge: Judge) -> Result<()> {
 async fn serve(options: &Options, source: Source, judge: Judge) -> Result<()> {
     let signal = termination().context("cannot listen for signals")?;
     let certificate = Certificate::load(&options.certificate, &options.key)?;
-    let listener = bind(options.listen).with_context(|| format!("cannot listen on {}", options.listen))?;
+    let listener =
+        bind(options.listen).with_context(|| format!("cannot listen on {}", options.listen))?;
     let metrics = Arc::new(Metrics::default());
     let (mirror, cluster) = mirror(source, metrics.clone()).await?;
-    log::info("listening", json!({"address": listener.local_addr()?, "mode": judge.mode, "cluster": cluster}));
+    log::info(
+        "listening",
+        json!({"address": listener.local_addr()?, "mode": judge.mode, "cluster": cluster}),
+    );
 
     let service = Service::new(judge, mirror, metrics.clone());
     let acceptors = certificate.acceptors();
@@ -87,15 +95,25 @@ async fn mirror(source: Source, metrics: Arc<Metrics>) -> Result<(Arc<Mirror>, S
     let observe = move |resource: &str, problem: Option<&str>| match problem {
         Some(error) => {
             metrics.add(WATCH_FAILURES, resource, 1);
-            log::warn("cannot watch", json!({"resource": resource, "error": error}));
+            log::warn(
+                "cannot watch",
+                json!({"resource": resource, "error": error}),
+            );
         }
         None => log::info("watching again", json!({"resource": resource})),
     };
-    Ok((Mirror::following(&api, Arc::new(observe)), api.server().into()))
+    Ok((
+        Mirror::following(&api, Arc::new(observe)),
+        api.server().into(),
+    ))
 }
 
 fn bind(address: SocketAddr) -> io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()
+    } else {
+        TcpSocket::new_v6()
+    }?;
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
@@ -104,7 +122,10 @@ fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 #[cfg(unix)]
 fn termination() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

@@ -23,7 +23,13 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub const ALL: [Self; 5] = [Self::Allowed, Self::Warned, Self::Denied, Self::Exempt, Self::Unchecked];
+    pub const ALL: [Self; 5] = [
+        Self::Allowed,
+        Self::Warned,
+        Self::Denied,
+        Self::Exempt,
+        Self::Unchecked,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -46,12 +52,21 @@ pub struct Reply {
 
 impl Reply {
     pub fn exempt() -> Self {
-        Self { verdict: Verdict::Exempt, denial: None, warnings: Vec::new(), findings: Vec::new() }
+        Self {
+            verdict: Verdict::Exempt,
+            denial: None,
+            warnings: Vec::new(),
+            findings: Vec::new(),
+        }
     }
 
     pub fn unchecked(why: &str) -> Self {
         let warnings = vec![format!("afflint admitted this unchecked: {why}")];
-        Self { verdict: Verdict::Unchecked, warnings, ..Self::exempt() }
+        Self {
+            verdict: Verdict::Unchecked,
+            warnings,
+            ..Self::exempt()
+        }
     }
 
     pub fn late() -> Self {
@@ -59,9 +74,14 @@ impl Reply {
     }
 
     pub fn of(denials: &[Finding], others: &[Finding], redact: bool) -> Self {
-        let words =
-            |findings: &[Finding]| findings.iter().map(|finding| Words::of(finding, redact)).collect::<Vec<_>>();
-        let record = |finding: &Finding| (finding.rule.to_string(), Words::of(finding, false).cause);
+        let words = |findings: &[Finding]| {
+            findings
+                .iter()
+                .map(|finding| Words::of(finding, redact))
+                .collect::<Vec<_>>()
+        };
+        let record =
+            |finding: &Finding| (finding.rule.to_string(), Words::of(finding, false).cause);
         Self {
             verdict: match (denials, others) {
                 ([], []) => Verdict::Allowed,
@@ -87,32 +107,69 @@ impl Words {
     fn of(finding: &Finding, redact: bool) -> Self {
         let rule = finding.rule.to_string();
         if !redact {
-            let cause = [&finding.headline, &finding.label].into_iter().filter(|part| !part.is_empty());
+            let cause = [&finding.headline, &finding.label]
+                .into_iter()
+                .filter(|part| !part.is_empty());
             let cause = cause.map(String::as_str).collect::<Vec<_>>().join(": ");
-            let (field, help) = (finding.at.field.to_string(), finding.help.clone().unwrap_or_default());
-            return Self { rule, cause, field, help };
+            let (field, help) = (
+                finding.at.field.to_string(),
+                finding.help.clone().unwrap_or_default(),
+            );
+            return Self {
+                rule,
+                cause,
+                field,
+                help,
+            };
         }
         let (summary, help) = match registry::find(&rule) {
             Some(known) => (known.summary, format!("see `afflint rules {rule}`")),
             None => ("It breaks a policy of this cluster", String::new()),
         };
-        let subject = finding.workload.as_ref().map(|id| format!("{id}: ")).unwrap_or_default();
-        Self { rule, cause: format!("{subject}{summary}"), field: String::new(), help }
+        let subject = finding
+            .workload
+            .as_ref()
+            .map(|id| format!("{id}: "))
+            .unwrap_or_default();
+        Self {
+            rule,
+            cause: format!("{subject}{summary}"),
+            field: String::new(),
+            help,
+        }
     }
 }
 
 fn denial(all: &[Words]) -> String {
     let mut lines = Vec::new();
-    for Words { rule, cause, field, help } in all.iter().take(MOST_DENIALS) {
+    for Words {
+        rule,
+        cause,
+        field,
+        help,
+    } in all.iter().take(MOST_DENIALS)
+    {
         lines.push(format!("[{rule}] {cause}"));
         lines.extend((!field.is_empty()).then(|| format!("  at: {field}")));
         let leads = std::iter::once("  help: ").chain(std::iter::repeat("        "));
-        lines.extend(help.lines().take(MOST_HELP_LINES).zip(leads).map(|(line, lead)| format!("{lead}{line}")));
+        lines.extend(
+            help.lines()
+                .take(MOST_HELP_LINES)
+                .zip(leads)
+                .map(|(line, lead)| format!("{lead}{line}")),
+        );
     }
     if all.len() > MOST_DENIALS {
-        lines.push(format!("and {}", count(all.len() - MOST_DENIALS, "more error")));
+        lines.push(format!(
+            "and {}",
+            count(all.len() - MOST_DENIALS, "more error")
+        ));
     }
-    lines.iter().map(|line| clip(line, LONGEST_DENIAL_LINE)).collect::<Vec<_>>().join("\n")
+    lines
+        .iter()
+        .map(|line| clip(line, LONGEST_DENIAL_LINE))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn warnings(all: &[Words]) -> Vec<String> {
@@ -120,7 +177,10 @@ fn warnings(all: &[Words]) -> Vec<String> {
     for (shown, words) in all.iter().enumerate() {
         let warning = warning(words);
         let Some(left) = room.checked_sub(warning.iter().map(String::len).sum()) else {
-            lines.push(format!("afflint has {}; run it on the manifest", count(all.len() - shown, "more finding")));
+            lines.push(format!(
+                "afflint has {}; run it on the manifest",
+                count(all.len() - shown, "more finding")
+            ));
             break;
         };
         room = left;
@@ -130,19 +190,33 @@ fn warnings(all: &[Words]) -> Vec<String> {
 }
 
 /// One line, or two where the fix does not fit after the cause.
-fn warning(Words { rule, cause, help, .. }: &Words) -> Vec<String> {
-    let (cause, help) = (format!("[{rule}] {cause}"), help.split_whitespace().collect::<Vec<_>>().join(" "));
+fn warning(
+    Words {
+        rule, cause, help, ..
+    }: &Words,
+) -> Vec<String> {
+    let (cause, help) = (
+        format!("[{rule}] {cause}"),
+        help.split_whitespace().collect::<Vec<_>>().join(" "),
+    );
     let both = format!("{cause}; help: {help}");
     let lines = match (help.is_empty(), both.len() <= LONGEST_WARNING) {
         (true, _) => vec![cause],
         (false, true) => vec![both],
         (false, false) => vec![cause, format!("[{rule}] help: {help}")],
     };
-    lines.iter().map(|line| clip(line, LONGEST_WARNING)).collect()
+    lines
+        .iter()
+        .map(|line| clip(line, LONGEST_WARNING))
+        .collect()
 }
 
 /// The API server drops a warning that holds a control character.
 fn clip(line: &str, bytes: usize) -> String {
     let line = printable(line);
-    if line.len() <= bytes { line.into_owned() } else { format!("{}...", &line[..line.floor_char_boundary(bytes - 3)]) }
+    if line.len() <= bytes {
+        line.into_owned()
+    } else {
+        format!("{}...", &line[..line.floor_char_boundary(bytes - 3)])
+    }
 }

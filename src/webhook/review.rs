@@ -81,11 +81,21 @@ pub struct Owner {
 
 impl Request {
     pub fn parse(body: &[u8]) -> Result<Self> {
-        let Review { api_version, kind, mut request } = serde_json::from_slice(body)?;
-        ensure!(api_version == API_VERSION && kind == KIND, "only {KIND} of {API_VERSION} is served");
+        let Review {
+            api_version,
+            kind,
+            mut request,
+        } = serde_json::from_slice(body)?;
+        ensure!(
+            api_version == API_VERSION && kind == KIND,
+            "only {KIND} of {API_VERSION} is served"
+        );
         ensure!(!request.uid.is_empty(), "request.uid is empty");
         if matches!(request.operation, Operation::Create | Operation::Update) {
-            let object = request.object.as_ref().context("request.object is missing")?;
+            let object = request
+                .object
+                .as_ref()
+                .context("request.object is missing")?;
             // An object without a readable header is admitted with a warning.
             request.header = serde_json::from_str(object.get()).unwrap_or_default();
         }
@@ -99,16 +109,22 @@ pub fn without_managed_fields(object: &RawValue) -> Option<String> {
     let mut fields: Fields = serde_json::from_str(object.get()).ok()?;
     let metadata = fields.get("metadata").and_then(|metadata| {
         let mut kept: Fields = serde_json::from_str(metadata.get()).ok()?;
-        kept.remove("managedFields").and_then(|_| serde_json::value::to_raw_value(&kept).ok())
+        kept.remove("managedFields")
+            .and_then(|_| serde_json::value::to_raw_value(&kept).ok())
     });
-    fields.extend(metadata.as_deref().map(|metadata| ("metadata".into(), metadata)));
+    fields.extend(
+        metadata
+            .as_deref()
+            .map(|metadata| ("metadata".into(), metadata)),
+    );
     serde_json::to_string(&fields).ok()
 }
 
 pub fn response(uid: &str, denial: Option<&str>, warnings: &[String]) -> Value {
     let mut response = json!({"uid": uid, "allowed": denial.is_none()});
     if let Some(message) = denial {
-        response["status"] = json!({"status": "Failure", "code": 403, "reason": "Forbidden", "message": message});
+        response["status"] =
+            json!({"status": "Failure", "code": 403, "reason": "Forbidden", "message": message});
     }
     if !warnings.is_empty() {
         response["warnings"] = warnings.into();

@@ -35,19 +35,30 @@ pub async fn serve(
     routes: Router,
     stop: impl Future<Output = ()>,
 ) {
-    let (connections, slots) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
+    let (connections, slots) = (
+        GracefulShutdown::new(),
+        Arc::new(Semaphore::new(MOST_CONNECTIONS)),
+    );
     let accept = async {
         while let Ok(permit) = slots.clone().acquire_owned().await {
             match listener.accept().await {
                 Ok((stream, _)) => {
-                    let served = converse(stream, acceptors.borrow().clone(), routes.clone(), connections.watcher());
+                    let served = converse(
+                        stream,
+                        acceptors.borrow().clone(),
+                        routes.clone(),
+                        connections.watcher(),
+                    );
                     tokio::spawn(async move {
                         served.await;
                         drop(permit);
                     });
                 }
                 Err(error) => {
-                    log::warn("cannot accept a connection", json!({"error": error.to_string()}));
+                    log::warn(
+                        "cannot accept a connection",
+                        json!({"error": error.to_string()}),
+                    );
                     sleep(Duration::from_millis(100)).await;
                 }
             }
@@ -70,7 +81,10 @@ async fn converse(stream: TcpStream, acceptor: TlsAcceptor, routes: Router, watc
     let stream = match timeout_at(greeting_ends, acceptor.accept(stream)).await {
         Ok(Ok(stream)) => stream,
         Ok(Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
-            return log::warn("TLS handshake failed", json!({"peer": peer, "error": error.to_string()}));
+            return log::warn(
+                "TLS handshake failed",
+                json!({"peer": peer, "error": error.to_string()}),
+            );
         }
         // A peer that only opens and closes the port is a probe.
         _ => return,
@@ -81,7 +95,9 @@ async fn converse(stream: TcpStream, acceptor: TlsAcceptor, routes: Router, watc
         routes.call(request)
     });
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(LARGEST_HEADERS);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(IDLE)
+        .max_buf_size(LARGEST_HEADERS);
     let mut connection = pin!(watcher.watch(http.serve_connection(TokioIo::new(stream), service)));
     tokio::select! {
         _ = &mut connection => {}

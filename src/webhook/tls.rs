@@ -31,7 +31,12 @@ impl Certificate {
     pub fn load(chain: &Path, key: &Path) -> Result<Self> {
         let contents = read(chain, key)?;
         let current = watch::Sender::new(acceptor(chain, key, &contents)?);
-        Ok(Self { chain: chain.into(), key: key.into(), seen: Some(contents), current })
+        Ok(Self {
+            chain: chain.into(),
+            key: key.into(),
+            seen: Some(contents),
+            current,
+        })
     }
 
     pub fn acceptors(&self) -> watch::Receiver<TlsAcceptor> {
@@ -55,7 +60,10 @@ impl Certificate {
                 }
                 Err(error) => {
                     metrics.add(RELOADS, "failed", 1);
-                    log::warn("keeping the previous certificate", json!({"error": format!("{error:#}")}));
+                    log::warn(
+                        "keeping the previous certificate",
+                        json!({"error": format!("{error:#}")}),
+                    );
                 }
             }
         }
@@ -63,24 +71,36 @@ impl Certificate {
 }
 
 fn read(chain: &Path, key: &Path) -> Result<[Vec<u8>; 2]> {
-    let read = |what, path: &Path| fs::read(path).with_context(|| format!("cannot read the {what} {}", path.display()));
+    let read = |what, path: &Path| {
+        fs::read(path).with_context(|| format!("cannot read the {what} {}", path.display()))
+    };
     Ok([read("certificate", chain)?, read("key", key)?])
 }
 
-fn acceptor(chain_path: &Path, key_path: &Path, [chain, key]: &[Vec<u8>; 2]) -> Result<TlsAcceptor> {
+fn acceptor(
+    chain_path: &Path,
+    key_path: &Path,
+    [chain, key]: &[Vec<u8>; 2],
+) -> Result<TlsAcceptor> {
     let (chain_path, key_path) = (chain_path.display(), key_path.display());
     let chain: Vec<_> = CertificateDer::pem_slice_iter(chain)
         .collect::<Result<_, _>>()
         .with_context(|| format!("{chain_path} is not valid PEM"))?;
     ensure!(!chain.is_empty(), "{chain_path} holds no PEM certificate");
-    let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| anyhow!("{key_path} holds no unencrypted PEM key"))?;
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but it is what kube's client is built with")]
+    let key = PrivateKeyDer::from_pem_slice(key)
+        .map_err(|_| anyhow!("{key_path} holds no unencrypted PEM key"))?;
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but it is what kube's client is built with"
+    )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let mut config = ServerConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, key)
-        .with_context(|| format!("cannot serve the certificate {chain_path} with the key {key_path}"))?;
+        .with_context(|| {
+            format!("cannot serve the certificate {chain_path} with the key {key_path}")
+        })?;
     config.alpn_protocols = vec![b"http/1.1".to_vec()];
     Ok(Arc::new(config).into())
 }

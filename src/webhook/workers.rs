@@ -24,7 +24,10 @@ pub struct Worker {
 
 impl Workers {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self { idle: Mutex::default(), permits: Arc::new(Semaphore::new(MOST_AT_ONCE)) })
+        Arc::new(Self {
+            idle: Mutex::default(),
+            permits: Arc::new(Semaphore::new(MOST_AT_ONCE)),
+        })
     }
 
     pub async fn take(self: &Arc<Self>) -> Result<Worker> {
@@ -40,7 +43,11 @@ impl Workers {
                     .context("cannot start a thread")?,
             ),
         };
-        Ok(Worker { workers: self.clone(), thread, permit })
+        Ok(Worker {
+            workers: self.clone(),
+            thread,
+            permit,
+        })
     }
 
     pub fn busy(&self) -> usize {
@@ -54,7 +61,10 @@ impl Workers {
 
 impl Worker {
     /// The worker is taken until the work ends, even if nobody waits for it any more.
-    pub async fn run<T: Send + 'static>(self, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    pub async fn run<T: Send + 'static>(
+        self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
         let (sender, receiver) = oneshot::channel();
         self.thread.clone().spawn(move || {
             let outcome = catch_unwind(AssertUnwindSafe(work));

@@ -70,13 +70,22 @@ fn cases_of_kubernetes_versions_agree() {
 
 #[test]
 fn every_case_belongs_to_a_test() {
-    let plain = ["advice", "apply", "cloud", "drain", "gitops", "input", "limit", "operator", "version"];
+    let plain = [
+        "advice", "apply", "cloud", "drain", "gitops", "input", "limit", "operator", "version",
+    ];
     let rendered = ["apply", "gitops"];
     let names = case_names();
     assert_eq!(names.len(), 271);
     for name in names {
-        let tested = if tools_for(&name) == Tools::None { &plain[..] } else { &rendered[..] };
-        assert!(tested.contains(&name.split('-').next().unwrap()), "no test runs {name}");
+        let tested = if tools_for(&name) == Tools::None {
+            &plain[..]
+        } else {
+            &rendered[..]
+        };
+        assert!(
+            tested.contains(&name.split('-').next().unwrap()),
+            "no test runs {name}"
+        );
     }
 }
 
@@ -146,22 +155,35 @@ fn assert_cases_agree(prefix: &str, tools: Tools) {
     assert!(!names.is_empty(), "no such case starts with {prefix}");
     let failures: Vec<_> = names
         .par_iter()
-        .flat_map_iter(|name| disagreements(name).into_iter().map(move |problem| format!("{name}: {problem}")))
+        .flat_map_iter(|name| {
+            disagreements(name)
+                .into_iter()
+                .map(move |problem| format!("{name}: {problem}"))
+        })
         .collect();
-    assert!(failures.is_empty(), "of {} cases:\n{}", names.len(), failures.join("\n"));
+    assert!(
+        failures.is_empty(),
+        "of {} cases:\n{}",
+        names.len(),
+        failures.join("\n")
+    );
 }
 
 fn case_names() -> Vec<String> {
     let folders = fs::read_dir(in_repository(CASES)).unwrap();
-    folders.map(|folder| folder.unwrap().file_name().into_string().unwrap()).collect()
+    folders
+        .map(|folder| folder.unwrap().file_name().into_string().unwrap())
+        .collect()
 }
 
 fn tools_for(name: &str) -> Tools {
     for entry in walkdir::WalkDir::new(in_repository(CASES).join(name)) {
         let entry = entry.unwrap();
-        let is_root = entry.file_name() == "Chart.yaml" || entry.file_name() == "kustomization.yaml";
+        let is_root =
+            entry.file_name() == "Chart.yaml" || entry.file_name() == "kustomization.yaml";
         // Flux generates a kustomization for a folder that has none.
-        let is_flux = fs::read_to_string(entry.path()).is_ok_and(|text| text.contains("kustomize.toolkit.fluxcd.io"));
+        let is_flux = fs::read_to_string(entry.path())
+            .is_ok_and(|text| text.contains("kustomize.toolkit.fluxcd.io"));
         if is_root || is_flux {
             return Tools::HelmAndKustomize;
         }
@@ -173,9 +195,22 @@ fn disagreements(name: &str) -> Vec<String> {
     let sandbox = Sandbox::new();
     sandbox.copy(&format!("{CASES}/{name}"), name);
     let root = sandbox.path(name);
-    assert!(Command::new("git").args(["init", "--quiet"]).current_dir(&root).status().unwrap().success());
+    assert!(
+        Command::new("git")
+            .args(["init", "--quiet"])
+            .current_dir(&root)
+            .status()
+            .unwrap()
+            .success()
+    );
     let case: Case = serde_json::from_str(&sandbox.read(&format!("{name}/case.json"))).unwrap();
-    let run = Run::of(sandbox.command("").current_dir(&root).args(&case.args).args(["--format", "json"]));
+    let run = Run::of(
+        sandbox
+            .command("")
+            .current_dir(&root)
+            .args(&case.args)
+            .args(["--format", "json"]),
+    );
     if run.code > 1 {
         return vec![format!("exit {}: {}", run.code, run.stderr.trim())];
     }
@@ -185,7 +220,10 @@ fn disagreements(name: &str) -> Vec<String> {
     let mut problems = wrong_verdicts(&case, &report.findings);
     problems.extend(wrong_words(&case, &report.findings));
     if let Some(ending) = &case.at
-        && !report.findings.iter().any(|finding| finding.points_at(ending))
+        && !report
+            .findings
+            .iter()
+            .any(|finding| finding.points_at(ending))
     {
         problems.push(format!("does not point at {ending}"));
     }
@@ -199,9 +237,14 @@ fn disagreements(name: &str) -> Vec<String> {
 
 fn wrong_verdicts(case: &Case, findings: &[Finding]) -> Vec<String> {
     let is_found = |severity: &&str| findings.iter().any(|finding| finding.severity == *severity);
-    let worst = ["error", "warning"].into_iter().find(is_found).unwrap_or("none");
+    let worst = ["error", "warning"]
+        .into_iter()
+        .find(is_found)
+        .unwrap_or("none");
     let names = |severity: &str, id: &str| {
-        findings.iter().any(|finding| finding.severity == severity && finding.workload.as_deref() == Some(id))
+        findings
+            .iter()
+            .any(|finding| finding.severity == severity && finding.workload.as_deref() == Some(id))
     };
     let mut problems = Vec::new();
     if !case.worst.split('|').any(|wanted| wanted == worst) {
@@ -222,17 +265,42 @@ fn wrong_verdicts(case: &Case, findings: &[Finding]) -> Vec<String> {
 }
 
 fn wrong_words(case: &Case, findings: &[Finding]) -> Vec<String> {
-    let line = |found: &Finding| format!("{} {} {}\n", found.rule, found.message, found.help.as_deref().unwrap_or(""));
+    let line = |found: &Finding| {
+        format!(
+            "{} {} {}\n",
+            found.rule,
+            found.message,
+            found.help.as_deref().unwrap_or("")
+        )
+    };
     let text: String = findings.iter().map(line).collect();
-    let says = |pattern: &str| RegexBuilder::new(pattern).case_insensitive(true).build().unwrap().is_match(&text);
-    let missing = case.says.iter().filter(|pattern| !says(pattern)).map(|pattern| format!("does not say {pattern:?}"));
-    let unwanted = case.never_says.iter().filter(|pattern| says(pattern)).map(|pattern| format!("says {pattern:?}"));
+    let says = |pattern: &str| {
+        RegexBuilder::new(pattern)
+            .case_insensitive(true)
+            .build()
+            .unwrap()
+            .is_match(&text)
+    };
+    let missing = case
+        .says
+        .iter()
+        .filter(|pattern| !says(pattern))
+        .map(|pattern| format!("does not say {pattern:?}"));
+    let unwanted = case
+        .never_says
+        .iter()
+        .filter(|pattern| says(pattern))
+        .map(|pattern| format!("says {pattern:?}"));
     missing.chain(unwanted).collect()
 }
 
 impl Finding {
     fn points_at(&self, ending: &str) -> bool {
-        let files = self.related.iter().map(|place| &place.file).chain([&self.file]);
+        let files = self
+            .related
+            .iter()
+            .map(|place| &place.file)
+            .chain([&self.file]);
         files.flatten().any(|file| file.ends_with(ending))
     }
 }

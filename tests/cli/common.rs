@@ -61,7 +61,10 @@ impl Sandbox {
     /// The binary, in this folder, with arguments split at white space. Add others with `arg`.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_afflint"));
-        command.current_dir(self.0.path()).args(arguments.split_whitespace()).stdin(Stdio::null());
+        command
+            .current_dir(self.0.path())
+            .args(arguments.split_whitespace())
+            .stdin(Stdio::null());
         for variable in ["NO_COLOR", "CLICOLOR_FORCE", "KUBECONFIG"] {
             command.env_remove(variable);
         }
@@ -80,9 +83,19 @@ impl Sandbox {
 
     pub fn pipe(&self, input: impl Display, arguments: &str) -> Run {
         let mut command = self.command(arguments);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         // A run that refuses its arguments ends without reading.
-        child.stdin.take().unwrap().write_all(input.to_string().as_bytes()).ok();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(input.to_string().as_bytes())
+            .ok();
         child.wait_with_output().unwrap().into()
     }
 }
@@ -109,8 +122,11 @@ pub struct Finding {
 impl From<Output> for Run {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        let run =
-            Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) };
+        let run = Self {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        };
         assert!(run.code <= 2, "{run:#?}");
         run
     }
@@ -129,14 +145,23 @@ impl Run {
 
     #[track_caller]
     pub fn prints(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text), "no {text:?} in:\n{}\n{}", self.stdout, self.stderr);
+        assert!(
+            self.stdout.contains(text),
+            "no {text:?} in:\n{}\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     /// Standard error holds this text.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stderr.contains(text), "no {text:?} in:\n{}", self.stderr);
+        assert!(
+            self.stderr.contains(text),
+            "no {text:?} in:\n{}",
+            self.stderr
+        );
         self
     }
 
@@ -155,8 +180,13 @@ impl Run {
     /// The errors and warnings, sorted, each as `error[missing-toleration]`.
     #[track_caller]
     pub fn verdicts(&self) -> Vec<String> {
-        let serious = self.findings().into_iter().filter(|finding| finding.severity != "note");
-        let mut verdicts: Vec<_> = serious.map(|finding| format!("{}[{}]", finding.severity, finding.rule)).collect();
+        let serious = self
+            .findings()
+            .into_iter()
+            .filter(|finding| finding.severity != "note");
+        let mut verdicts: Vec<_> = serious
+            .map(|finding| format!("{}[{}]", finding.severity, finding.rule))
+            .collect();
         verdicts.sort();
         verdicts
     }
@@ -164,7 +194,11 @@ impl Run {
     /// The only finding of this rule.
     #[track_caller]
     pub fn finding(&self, rule: &str) -> Finding {
-        let mut found: Vec<_> = self.findings().into_iter().filter(|finding| finding.rule == rule).collect();
+        let mut found: Vec<_> = self
+            .findings()
+            .into_iter()
+            .filter(|finding| finding.rule == rule)
+            .collect();
         assert_eq!(found.len(), 1, "findings of {rule} in:\n{}", self.stdout);
         found.remove(0)
     }
@@ -173,8 +207,14 @@ impl Run {
     #[track_caller]
     pub fn workload(&self, id: &str) -> Value {
         let report = self.report();
-        let found = report["workloads"].as_array().unwrap().iter().find(|workload| workload["id"] == id);
-        found.unwrap_or_else(|| panic!("no {id} in:\n{}", self.stdout)).clone()
+        let found = report["workloads"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|workload| workload["id"] == id);
+        found
+            .unwrap_or_else(|| panic!("no {id} in:\n{}", self.stdout))
+            .clone()
     }
 }
 
@@ -204,7 +244,10 @@ impl Node {
     }
 
     pub fn taint(mut self, key: &str, value: &str, effect: &str) -> Self {
-        self.0["spec"]["taints"].as_array_mut().unwrap().push(json!({"key": key, "value": value, "effect": effect}));
+        self.0["spec"]["taints"]
+            .as_array_mut()
+            .unwrap()
+            .push(json!({"key": key, "value": value, "effect": effect}));
         self
     }
 
@@ -232,7 +275,14 @@ pub fn deployment(name: &str) -> Workload {
 /// An `apps/v1` workload of one replica, whose pods are labelled `app: NAME`. It displays as a YAML document.
 pub fn workload(kind: &str, name: &str) -> Workload {
     let (metadata, spec, container) = Default::default();
-    Workload { kind: kind.into(), name: name.into(), replicas: 1, metadata, spec, container }
+    Workload {
+        kind: kind.into(),
+        name: name.into(),
+        replicas: 1,
+        metadata,
+        spec,
+        container,
+    }
 }
 
 #[derive(Clone)]
@@ -275,8 +325,19 @@ impl Workload {
 
 impl Display for Workload {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kind, name, replicas, metadata, spec, container } = self;
-        let replicas = if kind == "DaemonSet" { String::new() } else { format!("  replicas: {replicas}\n") };
+        let Self {
+            kind,
+            name,
+            replicas,
+            metadata,
+            spec,
+            container,
+        } = self;
+        let replicas = if kind == "DaemonSet" {
+            String::new()
+        } else {
+            format!("  replicas: {replicas}\n")
+        };
         write!(
             f,
             "---
@@ -300,5 +361,8 @@ metadata:
 }
 
 fn indented(lines: &str, width: usize) -> String {
-    lines.lines().map(|line| format!("{:width$}{line}\n", "")).collect()
+    lines
+        .lines()
+        .map(|line| format!("{:width$}{line}\n", ""))
+        .collect()
 }

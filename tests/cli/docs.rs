@@ -6,21 +6,37 @@ use std::path::PathBuf;
 use crate::common::{Sandbox, in_repository};
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let docs = fs::read_dir(in_repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let docs = fs::read_dir(in_repository("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let pages = docs.filter(|path| path.extension().is_some_and(|ending| ending == "md"));
-    pages.chain([in_repository("README.md")]).map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+    pages
+        .chain([in_repository("README.md")])
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+        .collect()
 }
 
 #[test]
 fn each_console_example_prints_what_it_shows() {
-    let examples = run_examples(pages().into_iter().filter(|(page, _)| !page.ends_with("inputs.md")));
+    let examples = run_examples(
+        pages()
+            .into_iter()
+            .filter(|(page, _)| !page.ends_with("inputs.md")),
+    );
     assert!(examples >= 6, "{examples}");
 }
 
 #[test]
 #[ignore = "needs helm and kustomize"]
 fn each_gitops_example_prints_what_it_shows() {
-    assert_eq!(run_examples(pages().into_iter().filter(|(page, _)| page.ends_with("inputs.md"))), 2);
+    assert_eq!(
+        run_examples(
+            pages()
+                .into_iter()
+                .filter(|(page, _)| page.ends_with("inputs.md"))
+        ),
+        2
+    );
 }
 
 /// Returns how many there were. In a `console` block, `...` on a line of its own stands for any lines.
@@ -35,7 +51,14 @@ fn run_examples(pages: impl Iterator<Item = (PathBuf, String)>) -> usize {
             let printed = sandbox.run(arguments).stdout;
             shown.split("...\n").fold(&*printed, |rest, part| {
                 let found = rest.split_once(part);
-                found.unwrap_or_else(|| panic!("{} shows\n{part}\nwhich is not in\n{printed}", page.display())).1
+                found
+                    .unwrap_or_else(|| {
+                        panic!(
+                            "{} shows\n{part}\nwhich is not in\n{printed}",
+                            page.display()
+                        )
+                    })
+                    .1
             });
             examples += 1;
         }
@@ -46,13 +69,24 @@ fn run_examples(pages: impl Iterator<Item = (PathBuf, String)>) -> usize {
 #[test]
 fn each_link_leads_to_a_file_and_a_heading() {
     for (page, text) in pages() {
-        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        let links = text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split(')').next());
         for link in links.filter(|link| !link.starts_with("https://")) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
-            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let target = if file.is_empty() {
+                page.clone()
+            } else {
+                page.with_file_name(file)
+            };
             assert!(target.exists(), "{}: {link}", page.display());
             let heading = format!("# {}\n", anchor.replace('-', " "));
-            let is_there = anchor.is_empty() || fs::read_to_string(target).unwrap().to_lowercase().contains(&heading);
+            let is_there = anchor.is_empty()
+                || fs::read_to_string(target)
+                    .unwrap()
+                    .to_lowercase()
+                    .contains(&heading);
             assert!(is_there, "{}: {link}", page.display());
         }
     }

@@ -6,7 +6,10 @@ use crate::common::{Sandbox, deployment, node, snapshot};
 use crate::inputs::utf16;
 
 fn web(value: &str) -> String {
-    format!("# café\n{}", deployment("web").spec(&format!("nodeSelector:\n  fast:   {value}  # why")))
+    format!(
+        "# café\n{}",
+        deployment("web").spec(&format!("nodeSelector:\n  fast:   {value}  # why"))
+    )
 }
 
 #[test]
@@ -18,9 +21,16 @@ fn a_fix_changes_no_other_byte_and_is_made_once() {
     ];
     for encode in encodings {
         let sandbox = Sandbox::new();
-        sandbox.write_bytes("web.yaml", encode(web("Yes"))).run(". --fix").exits(0).says("Fixed 1 finding in 1 file.");
+        sandbox
+            .write_bytes("web.yaml", encode(web("Yes")))
+            .run(". --fix")
+            .exits(0)
+            .says("Fixed 1 finding in 1 file.");
         sandbox.run(". --fix").exits(0).says("Nothing to fix.");
-        assert_eq!(fs::read(sandbox.path("web.yaml")).unwrap(), encode(web("\"Yes\"")));
+        assert_eq!(
+            fs::read(sandbox.path("web.yaml")).unwrap(),
+            encode(web("\"Yes\""))
+        );
     }
 }
 
@@ -28,18 +38,30 @@ fn a_fix_changes_no_other_byte_and_is_made_once() {
 fn fixes_reach_every_document_of_a_file() {
     let all = |a: &str, b: &str| {
         let spec = format!("nodeSelector: {{a: {a}, b: {b}}}");
-        ["one", "two", "three"].map(|name| deployment(name).spec(&spec).to_string()).concat()
+        ["one", "two", "three"]
+            .map(|name| deployment(name).spec(&spec).to_string())
+            .concat()
     };
     let sandbox = Sandbox::new();
-    sandbox.write("all.yaml", all("1.10", "on")).run(". --fix").exits(0);
+    sandbox
+        .write("all.yaml", all("1.10", "on"))
+        .run(". --fix")
+        .exits(0);
     assert_eq!(sandbox.read("all.yaml"), all("\"1.10\"", "\"on\""));
 }
 
 #[test]
 fn diff_shows_the_change_and_writes_nothing() {
     let sandbox = Sandbox::new();
-    let run = sandbox.write("web.yaml", web("16")).run(". --diff").exits(1);
-    assert!(run.stdout.starts_with("--- a/web.yaml\n+++ b/web.yaml\n"), "{}", run.stdout);
+    let run = sandbox
+        .write("web.yaml", web("16"))
+        .run(". --diff")
+        .exits(1);
+    assert!(
+        run.stdout.starts_with("--- a/web.yaml\n+++ b/web.yaml\n"),
+        "{}",
+        run.stdout
+    );
     run.prints("\n-        fast:   16  # why\n+        fast:   \"16\"  # why\n");
     assert_eq!(sandbox.read("web.yaml"), web("16"));
 }
@@ -50,45 +72,80 @@ fn the_mode_and_a_link_survive() {
     use std::os::unix::fs::{PermissionsExt, symlink};
     let sandbox = Sandbox::new();
     sandbox.write("real/web.yaml", web("yes"));
-    fs::set_permissions(sandbox.path("real/web.yaml"), PermissionsExt::from_mode(0o640)).unwrap();
+    fs::set_permissions(
+        sandbox.path("real/web.yaml"),
+        PermissionsExt::from_mode(0o640),
+    )
+    .unwrap();
     symlink("real/web.yaml", sandbox.path("link.yaml")).unwrap();
     sandbox.run("link.yaml --fix").exits(0);
     assert!(sandbox.path("link.yaml").is_symlink());
     assert_eq!(sandbox.read("real/web.yaml"), web("\"yes\""));
-    assert_eq!(fs::metadata(sandbox.path("real/web.yaml")).unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(
+        fs::metadata(sandbox.path("real/web.yaml"))
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o640
+    );
     assert_eq!(fs::read_dir(sandbox.path("real")).unwrap().count(), 1);
 }
 
 #[test]
 fn a_shared_anchor_is_left_alone() {
-    let text = deployment("web").spec("terminationGracePeriodSeconds: &n 30\nnodeSelector: {rack: *n}").to_string();
+    let text = deployment("web")
+        .spec("terminationGracePeriodSeconds: &n 30\nnodeSelector: {rack: *n}")
+        .to_string();
     let sandbox = Sandbox::new();
-    sandbox.write("web.yaml", &text).run(". --fix").exits(1).says("shared through an anchor");
+    sandbox
+        .write("web.yaml", &text)
+        .run(". --fix")
+        .exits(1)
+        .says("shared through an anchor");
     assert_eq!(sandbox.read("web.yaml"), text);
 }
 
 #[test]
 fn a_fix_that_leaves_its_finding_is_dropped_and_the_others_are_made() {
-    let both = |good: &str| deployment("web").spec(&format!("nodeSelector: {{bad: +1, good: {good}}}")).to_string();
+    let both = |good: &str| {
+        deployment("web")
+            .spec(&format!("nodeSelector: {{bad: +1, good: {good}}}"))
+            .to_string()
+    };
     let sandbox = Sandbox::new();
-    sandbox.write("web.yaml", both("1")).run(". --fix").exits(1).says("the finding would remain");
+    sandbox
+        .write("web.yaml", both("1"))
+        .run(". --fix")
+        .exits(1)
+        .says("the finding would remain");
     assert_eq!(sandbox.read("web.yaml"), both("\"1\""));
 }
 
 #[test]
 fn an_unsafe_fix_needs_its_flag_and_may_uncover_another() {
-    let text = deployment("web").spec("nodeSelecter: {fast: yes}").to_string();
+    let text = deployment("web")
+        .spec("nodeSelecter: {fast: yes}")
+        .to_string();
     let sandbox = Sandbox::new();
     sandbox.write("web.yaml", &text).run(". --fix").exits(1);
     sandbox.run(". --unsafe-fixes").exits(2);
     assert_eq!(sandbox.read("web.yaml"), text);
     sandbox.run(". --fix --unsafe-fixes").exits(0);
-    assert_eq!(sandbox.read("web.yaml"), deployment("web").spec("nodeSelector: {fast: \"yes\"}").to_string());
+    assert_eq!(
+        sandbox.read("web.yaml"),
+        deployment("web")
+            .spec("nodeSelector: {fast: \"yes\"}")
+            .to_string()
+    );
 }
 
 #[test]
 fn an_ignored_finding_is_not_fixed() {
-    let text = format!("{}", deployment("web").spec("nodeSelector: {a: 1} # afflint: ignore[invalid-constraint]"));
+    let text = format!(
+        "{}",
+        deployment("web").spec("nodeSelector: {a: 1} # afflint: ignore[invalid-constraint]")
+    );
     let sandbox = Sandbox::new();
     sandbox.write("web.yaml", &text).run(". --fix").exits(0);
     assert_eq!(sandbox.read("web.yaml"), text);
@@ -96,14 +153,21 @@ fn an_ignored_finding_is_not_fixed() {
 
 #[test]
 fn a_stream_cannot_be_fixed() {
-    Sandbox::new().pipe(web("yes"), "- --fix").exits(2).says("need files");
+    Sandbox::new()
+        .pipe(web("yes"), "- --fix")
+        .exits(2)
+        .says("need files");
 }
 
 #[test]
 fn invalid_text_is_left_alone() {
     let latin1: Vec<_> = web("yes").chars().map(|latin1| latin1 as u8).collect();
     let sandbox = Sandbox::new();
-    sandbox.write_bytes("web.yaml", &latin1).run(". --fix").exits(1).says("not valid UTF-8");
+    sandbox
+        .write_bytes("web.yaml", &latin1)
+        .run(". --fix")
+        .exits(1)
+        .says("not valid UTF-8");
     assert_eq!(fs::read(sandbox.path("web.yaml")).unwrap(), latin1);
 }
 
@@ -114,10 +178,20 @@ fn a_read_only_file_and_a_hard_link_are_left_alone_and_the_others_fixed() {
     for name in ["k8s/locked.yaml", "k8s/linked.yaml", "k8s/plain.yaml"] {
         sandbox.write(name, web("yes"));
     }
-    fs::set_permissions(sandbox.path("k8s/locked.yaml"), std::os::unix::fs::PermissionsExt::from_mode(0o444)).unwrap();
+    fs::set_permissions(
+        sandbox.path("k8s/locked.yaml"),
+        std::os::unix::fs::PermissionsExt::from_mode(0o444),
+    )
+    .unwrap();
     fs::hard_link(sandbox.path("k8s/linked.yaml"), sandbox.path("twin.yaml")).unwrap();
-    sandbox.run("k8s --fix").exits(1).says("is read-only").says("other hard links").says("Fixed 1 finding");
-    let texts = ["k8s/locked.yaml", "k8s/linked.yaml", "k8s/plain.yaml"].map(|name| sandbox.read(name));
+    sandbox
+        .run("k8s --fix")
+        .exits(1)
+        .says("is read-only")
+        .says("other hard links")
+        .says("Fixed 1 finding");
+    let texts =
+        ["k8s/locked.yaml", "k8s/linked.yaml", "k8s/plain.yaml"].map(|name| sandbox.read(name));
     assert_eq!(texts, [web("yes"), web("yes"), web("\"yes\"")]);
 }
 
@@ -125,11 +199,19 @@ fn a_read_only_file_and_a_hard_link_are_left_alone_and_the_others_fixed() {
 fn of_two_fixes_to_each_workload_only_the_harmful_one_is_refused() {
     let all = |arch: &str| {
         let spec = format!("nodeSelector: {{beta.kubernetes.io/os: plan9, {arch}: amd64}}");
-        ["one", "two", "three"].map(|name| deployment(name).spec(&spec).to_string()).concat()
+        ["one", "two", "three"]
+            .map(|name| deployment(name).spec(&spec).to_string())
+            .concat()
     };
-    let old = node("a").label("beta.kubernetes.io/os", "plan9").label("beta.kubernetes.io/arch", "amd64");
+    let old = node("a")
+        .label("beta.kubernetes.io/os", "plan9")
+        .label("beta.kubernetes.io/arch", "amd64");
     let sandbox = Sandbox::new();
-    sandbox.write("nodes.json", snapshot([old])).write("all.yaml", all("beta.kubernetes.io/arch"));
-    sandbox.run("all.yaml --nodes nodes.json --fix").says("Fixed 3 findings");
+    sandbox
+        .write("nodes.json", snapshot([old]))
+        .write("all.yaml", all("beta.kubernetes.io/arch"));
+    sandbox
+        .run("all.yaml --nodes nodes.json --fix")
+        .says("Fixed 3 findings");
     assert_eq!(sandbox.read("all.yaml"), all("kubernetes.io/arch"));
 }

@@ -5,7 +5,10 @@ use crate::common::{Run, Sandbox, ZONE, deployment, node, snapshot};
 const OLD_ZONE: &str = "failure-domain.beta.kubernetes.io/zone";
 
 fn web(selector: &str) -> String {
-    deployment("web").replicas(3).spec(&format!("nodeSelector:\n  {selector} # why")).to_string()
+    deployment("web")
+        .replicas(3)
+        .spec(&format!("nodeSelector:\n  {selector} # why"))
+        .to_string()
 }
 
 fn patch(selector: &str) -> String {
@@ -15,7 +18,10 @@ fn patch(selector: &str) -> String {
 
 fn with_nodes() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("nodes.json", snapshot(["a", "b"].map(|zone| node(zone).zone(zone).label(OLD_ZONE, zone))));
+    sandbox.write(
+        "nodes.json",
+        snapshot(["a", "b"].map(|zone| node(zone).zone(zone).label(OLD_ZONE, zone))),
+    );
     sandbox
 }
 
@@ -25,7 +31,10 @@ fn overlaid(selector: &str) -> Sandbox {
     sandbox
         .write("base/kustomization.yaml", "resources: [web.yaml]")
         .write("base/web.yaml", web(&format!("{OLD_ZONE}: a")));
-    sandbox.write("prod/kustomization.yaml", "resources: [../base]\npatches: [{path: zone.yaml}]");
+    sandbox.write(
+        "prod/kustomization.yaml",
+        "resources: [../base]\npatches: [{path: zone.yaml}]",
+    );
     sandbox.write("prod/zone.yaml", patch(selector));
     sandbox
 }
@@ -34,16 +43,38 @@ fn overlaid(selector: &str) -> Sandbox {
 #[ignore = "needs kustomize"]
 fn a_base_is_left_alone_where_an_overlay_patches_or_deletes_the_key_however_it_is_named() {
     let ignored = format!("{OLD_ZONE}: b # afflint: ignore[deprecated-node-label]");
-    for selector in [format!("{OLD_ZONE}: b"), format!("{OLD_ZONE}: null"), ignored] {
+    for selector in [
+        format!("{OLD_ZONE}: b"),
+        format!("{OLD_ZONE}: null"),
+        ignored,
+    ] {
         let sandbox = overlaid(&selector);
-        for arguments in
-            ["base/web.yaml --nodes nodes.json", "base", "base/web.yaml --no-render", "base --exclude prod"]
-        {
-            sandbox.run(&format!("{arguments} --fix")).says("not fixed: deprecated-node-label");
+        for arguments in [
+            "base/web.yaml --nodes nodes.json",
+            "base",
+            "base/web.yaml --no-render",
+            "base --exclude prod",
+        ] {
+            sandbox
+                .run(&format!("{arguments} --fix"))
+                .says("not fixed: deprecated-node-label");
         }
-        Run::of(sandbox.command("web.yaml --fix").current_dir(sandbox.path("base"))).says("not fixed");
-        Run::of(Sandbox::new().command("--fix").arg(sandbox.path("base/web.yaml"))).says("not fixed");
-        assert_eq!(sandbox.read("base/web.yaml"), web(&format!("{OLD_ZONE}: a")));
+        Run::of(
+            sandbox
+                .command("web.yaml --fix")
+                .current_dir(sandbox.path("base")),
+        )
+        .says("not fixed");
+        Run::of(
+            Sandbox::new()
+                .command("--fix")
+                .arg(sandbox.path("base/web.yaml")),
+        )
+        .says("not fixed");
+        assert_eq!(
+            sandbox.read("base/web.yaml"),
+            web(&format!("{OLD_ZONE}: a"))
+        );
     }
 }
 
@@ -52,14 +83,28 @@ fn a_base_is_left_alone_where_an_overlay_patches_or_deletes_the_key_however_it_i
 fn a_key_is_renamed_in_the_base_and_in_every_patch_together() {
     let sandbox = overlaid(&format!("{OLD_ZONE}: b"));
     let inline = |key: &str| {
-        let lines: String = patch(&format!("{key}: a")).lines().map(|line| format!("    {line}\n")).collect();
+        let lines: String = patch(&format!("{key}: a"))
+            .lines()
+            .map(|line| format!("    {line}\n"))
+            .collect();
         format!("resources: [../base]\nnamePrefix: test-\npatches:\n- patch: |\n{lines}")
     };
     sandbox.write("test/kustomization.yaml", inline(OLD_ZONE));
-    sandbox.run("prod --nodes nodes.json --fix").says("No file changed");
-    sandbox.run(". --nodes nodes.json --diff").prints("--- a/base/web.yaml").says("Would fix 2 findings in 3 files");
+    sandbox
+        .run("prod --nodes nodes.json --fix")
+        .says("No file changed");
+    sandbox
+        .run(". --nodes nodes.json --diff")
+        .prints("--- a/base/web.yaml")
+        .says("Would fix 2 findings in 3 files");
     let run = sandbox.json(". --nodes nodes.json --fix").exits(0);
-    assert_eq!((run.verdicts(), &run.workload("Deployment/default/web")["placed"]), (vec![], &3.into()));
+    assert_eq!(
+        (
+            run.verdicts(),
+            &run.workload("Deployment/default/web")["placed"]
+        ),
+        (vec![], &3.into())
+    );
     assert_eq!(sandbox.read("base/web.yaml"), web(&format!("{ZONE}: a")));
     assert_eq!(sandbox.read("prod/zone.yaml"), patch(&format!("{ZONE}: b")));
     assert_eq!(sandbox.read("test/kustomization.yaml"), inline(ZONE));
@@ -69,10 +114,18 @@ fn a_key_is_renamed_in_the_base_and_in_every_patch_together() {
 #[ignore = "needs kustomize"]
 fn a_base_is_fixed_only_while_every_overlay_renders() {
     let sandbox = overlaid("kubernetes.io/os: linux");
-    sandbox.write("broken/kustomization.yaml", "resources: [../base, absent.yaml]");
-    sandbox.run("base/web.yaml --fix").says("broken/kustomization.yaml uses the file").says("No file changed");
+    sandbox.write(
+        "broken/kustomization.yaml",
+        "resources: [../base, absent.yaml]",
+    );
+    sandbox
+        .run("base/web.yaml --fix")
+        .says("broken/kustomization.yaml uses the file")
+        .says("No file changed");
     sandbox.write("broken/kustomization.yaml", "resources: [absent.yaml]");
-    sandbox.run("base/web.yaml --fix").says("Fixed 1 finding in 1 file");
+    sandbox
+        .run("base/web.yaml --fix")
+        .says("Fixed 1 finding in 1 file");
     assert_eq!(sandbox.read("base/web.yaml"), web(&format!("{ZONE}: a")));
 }
 
@@ -81,19 +134,39 @@ fn a_base_is_fixed_only_while_every_overlay_renders() {
 fn a_toleration_is_not_added_to_a_base_for_the_sake_of_one_overlay() {
     let sandbox = overlaid("pool: gpu");
     sandbox.write("base/web.yaml", deployment("web"));
-    sandbox
-        .write("nodes.json", snapshot([node("a"), node("b").label("pool", "gpu").taint("gpu", "yes", "NoSchedule")]));
+    sandbox.write(
+        "nodes.json",
+        snapshot([
+            node("a"),
+            node("b")
+                .label("pool", "gpu")
+                .taint("gpu", "yes", "NoSchedule"),
+        ]),
+    );
     sandbox.write("test/kustomization.yaml", "resources: [../base]");
-    sandbox.run("prod --nodes nodes.json --fix --unsafe-fixes").exits(1).says("does not have the finding");
+    sandbox
+        .run("prod --nodes nodes.json --fix --unsafe-fixes")
+        .exits(1)
+        .says("does not have the finding");
     sandbox.write("test/kustomization.yaml", "resources: [../prod]");
-    sandbox.run("prod --nodes nodes.json --fix --unsafe-fixes").exits(0).says("Fixed 1 finding");
+    sandbox
+        .run("prod --nodes nodes.json --fix --unsafe-fixes")
+        .exits(0)
+        .says("Fixed 1 finding");
 }
 
 fn chart(defaults: &str) -> Sandbox {
     let sandbox = with_nodes();
-    sandbox.write("chart/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}").write("chart/values.yaml", defaults);
     sandbox
-        .write("chart/templates/web.yaml", deployment("web").spec("nodeSelector: {{ toJson .Values.nodeSelector }}"));
+        .write(
+            "chart/Chart.yaml",
+            "{apiVersion: v2, name: c, version: 1.0.0}",
+        )
+        .write("chart/values.yaml", defaults);
+    sandbox.write(
+        "chart/templates/web.yaml",
+        deployment("web").spec("nodeSelector: {{ toJson .Values.nodeSelector }}"),
+    );
     sandbox
 }
 
@@ -122,23 +195,42 @@ fn defaults_are_left_alone_where_another_targets_values_override_the_key() {
     let sandbox = chart(&values(OLD_ZONE));
     sandbox.write("prod.yaml", format!("nodeSelector: {{{OLD_ZONE}: b}}"));
     let targets = "targets:\n- {name: test, paths: [chart]}\n- {name: prod, paths: [chart], values: [prod.yaml]}";
-    sandbox.write(".afflint.yaml", targets).run("--target test --fix").says("not fixed").says("No file changed");
+    sandbox
+        .write(".afflint.yaml", targets)
+        .run("--target test --fix")
+        .says("not fixed")
+        .says("No file changed");
 }
 
 #[test]
 #[ignore = "needs helm"]
 fn the_values_of_a_release_are_fixed_and_a_template_is_not() {
     let release = |key: &str| {
-        let source = format!("    path: chart\n    helm:\n      valuesObject:\n        nodeSelector: {{{key}: a}}\n");
+        let source = format!(
+            "    path: chart\n    helm:\n      valuesObject:\n        nodeSelector: {{{key}: a}}\n"
+        );
         format!(
             "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: web}}\nspec:\n  source:\n{source}"
         )
     };
-    let template = deployment("api").spec(&format!("nodeSelector: {{{OLD_ZONE}: b}}")).to_string();
+    let template = deployment("api")
+        .spec(&format!("nodeSelector: {{{OLD_ZONE}: b}}"))
+        .to_string();
     let sandbox = chart("nodeSelector: {}");
-    sandbox.write("app.yaml", release(OLD_ZONE)).write("chart/templates/api.yaml", &template);
-    sandbox.run(". --fix").says("Fixed 1 finding").says("no base, patch or values file");
-    assert_eq!([sandbox.read("app.yaml"), sandbox.read("chart/templates/api.yaml")], [release(ZONE), template]);
+    sandbox
+        .write("app.yaml", release(OLD_ZONE))
+        .write("chart/templates/api.yaml", &template);
+    sandbox
+        .run(". --fix")
+        .says("Fixed 1 finding")
+        .says("no base, patch or values file");
+    assert_eq!(
+        [
+            sandbox.read("app.yaml"),
+            sandbox.read("chart/templates/api.yaml")
+        ],
+        [release(ZONE), template]
+    );
 }
 
 #[test]
@@ -146,15 +238,26 @@ fn a_plain_file_is_left_alone_where_another_target_would_suffer() {
     let sandbox = with_nodes();
     sandbox.write("k8s/web.yaml", web(&format!("{OLD_ZONE}: a")));
     sandbox.write("old.json", snapshot([node("a").label(OLD_ZONE, "a")]));
-    let targets = "paths: [k8s]\ntargets:\n- {name: new, nodes: nodes.json}\n- {name: old, nodes: old.json}";
-    sandbox.write(".afflint.yaml", targets).run("--target new --fix").says("a verdict worse").says("No file changed");
+    let targets =
+        "paths: [k8s]\ntargets:\n- {name: new, nodes: nodes.json}\n- {name: old, nodes: old.json}";
+    sandbox
+        .write(".afflint.yaml", targets)
+        .run("--target new --fix")
+        .says("a verdict worse")
+        .says("No file changed");
 }
 
 #[test]
 fn no_report_replaces_what_only_a_kustomization_or_a_chart_reads() {
     let sandbox = overlaid("pool: gpu");
-    sandbox.run("prod --no-render -o base/web.yaml").exits(2).says("which is an input");
+    sandbox
+        .run("prod --no-render -o base/web.yaml")
+        .exits(2)
+        .says("which is an input");
     let sandbox = chart("");
     sandbox.write("chart/templates/_helpers.tpl", "kept");
-    sandbox.run("chart --no-render -o chart/templates/_helpers.tpl").exits(2).says("which is an input");
+    sandbox
+        .run("chart --no-render -o chart/templates/_helpers.tpl")
+        .exits(2)
+        .says("which is an input");
 }

@@ -16,7 +16,11 @@ fn assert_output(name: &str, output: &str) {
 
 /// A run as a terminal shows it.
 fn transcript(sandbox: &Sandbox, arguments: &str) -> String {
-    let Run { code, stdout, stderr } = sandbox.run(arguments);
+    let Run {
+        code,
+        stdout,
+        stderr,
+    } = sandbox.run(arguments);
     format!("$ afflint {arguments}\n{stdout}{stderr}exit code {code}\n\n")
 }
 
@@ -29,9 +33,18 @@ fn the_demo() {
         ("demo", "k8s --nodes nodes.json"),
         ("demo-running", "k8s --nodes cluster.json"),
         ("demo-change", "change --nodes cluster.json"),
-        ("demo-policies", "k8s --nodes nodes.json --config policies.yaml"),
-        ("demo-explain", "explain k8s/trainer.yaml k8s/gateway.yaml --nodes nodes.json"),
-        ("demo-what-if", "what-if k8s --nodes cluster.json --lose-each topology.kubernetes.io/zone"),
+        (
+            "demo-policies",
+            "k8s --nodes nodes.json --config policies.yaml",
+        ),
+        (
+            "demo-explain",
+            "explain k8s/trainer.yaml k8s/gateway.yaml --nodes nodes.json",
+        ),
+        (
+            "demo-what-if",
+            "what-if k8s --nodes cluster.json --lose-each topology.kubernetes.io/zone",
+        ),
         ("demo-diff", "k8s --nodes nodes.json --diff"),
     ];
     for (name, arguments) in runs {
@@ -107,6 +120,9 @@ fn a_spread_of_scenarios() {
     for scenario in SCENARIOS {
         let sandbox = Sandbox::new();
         sandbox.copy(&format!("testdata/conformance/scenarios/{scenario}"), ".");
-        assert_output(&format!("scenario-{scenario}"), &transcript(&sandbox, "k8s --nodes nodes.json"));
+        assert_output(
+            &format!("scenario-{scenario}"),
+            &transcript(&sandbox, "k8s --nodes nodes.json"),
+        );
     }
 }

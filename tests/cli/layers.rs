@@ -11,9 +11,13 @@ use crate::common::in_repository;
 /// The modules in the first column of the page's table, from the top. One order for all of them rules out any cycle.
 fn layers() -> Vec<String> {
     let page = fs::read_to_string(in_repository("docs/architecture.md")).unwrap();
-    let rows =
-        page.lines().skip_while(|line| !line.starts_with("| In `src/`")).take_while(|line| line.starts_with('|'));
-    let names = rows.skip(2).flat_map(|row| row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2));
+    let rows = page
+        .lines()
+        .skip_while(|line| !line.starts_with("| In `src/`"))
+        .take_while(|line| line.starts_with('|'));
+    let names = rows
+        .skip(2)
+        .flat_map(|row| row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2));
     names.map(str::to_owned).collect()
 }
 
@@ -23,9 +27,16 @@ fn imports(code: &str) -> Vec<&str> {
     let path = Regex::new(r"\bcrate::(\{[^;]*\}|\w+)").unwrap();
     let first_segment = Regex::new(r"[{,]\s*(\w+)").unwrap();
     let mut modules = Vec::new();
-    for found in path.captures_iter(code).map(|captures| captures.get(1).unwrap().as_str()) {
+    for found in path
+        .captures_iter(code)
+        .map(|captures| captures.get(1).unwrap().as_str())
+    {
         match found.starts_with('{') {
-            true => modules.extend(first_segment.captures_iter(found).map(|item| item.get(1).unwrap().as_str())),
+            true => modules.extend(
+                first_segment
+                    .captures_iter(found)
+                    .map(|item| item.get(1).unwrap().as_str()),
+            ),
             false => modules.push(found),
         }
     }
@@ -40,7 +51,10 @@ fn is_test_code(file: &Path) -> bool {
 fn no_import_points_up_the_layers() {
     let (layers, source) = (layers(), in_repository("src"));
     let depth = |module: &str| {
-        layers.iter().position(|own| own == module).unwrap_or_else(|| panic!("docs/architecture.md lacks `{module}`"))
+        layers
+            .iter()
+            .position(|own| own == module)
+            .unwrap_or_else(|| panic!("docs/architecture.md lacks `{module}`"))
     };
     let mut upward = Vec::new();
     for entry in WalkDir::new(&source).into_iter().map(Result::unwrap) {
@@ -48,12 +62,18 @@ fn no_import_points_up_the_layers() {
         if file.extension().is_none_or(|extension| extension != "rs") || is_test_code(file) {
             continue;
         }
-        let module = Path::new(file.iter().next().unwrap()).file_stem().unwrap().to_str().unwrap();
+        let module = Path::new(file.iter().next().unwrap())
+            .file_stem()
+            .unwrap()
+            .to_str()
+            .unwrap();
         if module == "lib" || module == "main" {
             continue;
         }
         let code = fs::read_to_string(entry.path()).unwrap();
-        let above = imports(&code).into_iter().filter(|import| depth(import) < depth(module));
+        let above = imports(&code)
+            .into_iter()
+            .filter(|import| depth(import) < depth(module));
         upward.extend(above.map(|import| format!("{} imports {import}", file.display())));
     }
     assert!(upward.is_empty(), "{upward:#?}");
@@ -61,6 +81,7 @@ fn no_import_points_up_the_layers() {
 
 #[test]
 fn imports_are_found_in_every_form() {
-    let code = "use crate::lint::Case;\nuse crate::{paths, source};\nfn f() { crate::engine::g() }\n";
+    let code =
+        "use crate::lint::Case;\nuse crate::{paths, source};\nfn f() { crate::engine::g() }\n";
     assert_eq!(imports(code), ["lint", "paths", "source", "engine"]);
 }

@@ -10,11 +10,14 @@ fn spec(cpu: &str) -> Value {
 
 /// A pod of the StatefulSet `app`, which is Pending if it has no node.
 fn pod(namespace: &str, app: &str, ordinal: u32, cpu: &str, node: Option<&str>) -> Value {
-    let owner = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": app, "controller": true});
+    let owner =
+        json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": app, "controller": true});
     let labels = json!({"app": app, "controller-revision-hash": "1"});
     let name = format!("{app}-{ordinal}");
-    let metadata = json!({"name": name, "namespace": namespace, "labels": labels, "ownerReferences": [owner]});
-    let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec(cpu)});
+    let metadata =
+        json!({"name": name, "namespace": namespace, "labels": labels, "ownerReferences": [owner]});
+    let mut pod =
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec(cpu)});
     pod["spec"]["nodeName"] = node.into();
     pod
 }
@@ -50,8 +53,15 @@ fn explain(cluster: Vec<Value>, more: &str) -> Run {
 }
 
 fn listed(more: &str) -> Vec<Value> {
-    let report = explain(cluster(), &format!("--format json {more}")).exits(0).report();
-    report["pending"].as_array().unwrap().iter().map(|one| one["workload"].clone()).collect()
+    let report = explain(cluster(), &format!("--format json {more}"))
+        .exits(0)
+        .report();
+    report["pending"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|one| one["workload"].clone())
+        .collect()
 }
 
 #[test]
@@ -73,7 +83,10 @@ fn a_pod_that_a_quota_refuses_is_listed_though_it_does_not_exist() {
     let shortages = json!([{"resource": "pods", "quota": "small", "holders": holders}]);
     let expected = json!([{"workload": "StatefulSet/team/api", "pods": [], "unmade": 1, "shortages": shortages}]);
     assert_eq!(run.report()["pending"], expected);
-    assert_eq!(run.report()["findings"][0]["remedies"][0]["message"], "raise pods of ResourceQuota small to 2");
+    assert_eq!(
+        run.report()["findings"][0]["remedies"][0]["message"],
+        "raise pods of ResourceQuota small to 2"
+    );
 }
 
 #[test]
@@ -81,7 +94,10 @@ fn a_namespace_or_a_workload_narrows_it() {
     assert_eq!(listed(""), ["StatefulSet/shop/db", "StatefulSet/team/api"]);
     assert_eq!(listed("--namespace shop"), ["StatefulSet/shop/db"]);
     assert_eq!(listed("--workload sts/api"), ["StatefulSet/team/api"]);
-    explain(cluster(), "--workload dv").exits(0).says("no pod of `dv` is Pending").says("StatefulSet/shop/db");
+    explain(cluster(), "--workload dv")
+        .exits(0)
+        .says("no pod of `dv` is Pending")
+        .says("StatefulSet/shop/db");
 }
 
 #[test]
@@ -91,38 +107,68 @@ fn pods_are_explained_without_their_controllers() {
     let mut cluster = cluster();
     cluster.retain(|object| object["kind"] != "StatefulSet");
     cluster.push(bare);
-    let verdicts =
-        explain(cluster, "").exits(0).prints("Pod shop/bare-0: 1 pod Pending").prints("shop/db: 1 pod Pending");
-    assert_eq!(verdicts.stdout.matches("error[insufficient-resources]").count(), 2);
+    let verdicts = explain(cluster, "")
+        .exits(0)
+        .prints("Pod shop/bare-0: 1 pod Pending")
+        .prints("shop/db: 1 pod Pending");
+    assert_eq!(
+        verdicts
+            .stdout
+            .matches("error[insufficient-resources]")
+            .count(),
+        2
+    );
 }
 
 #[test]
 fn a_sidecar_that_only_the_pod_shows_is_counted() {
     let mut injected = pod("shop", "db", 0, "1", None);
     let sidecar = json!({"name": "proxy", "resources": {"requests": {"cpu": "1"}}});
-    injected["spec"]["containers"].as_array_mut().unwrap().push(sidecar);
-    let cluster = [&cluster()[..2], &[stateful_set("shop", "db", 1, "1"), injected]].concat();
+    injected["spec"]["containers"]
+        .as_array_mut()
+        .unwrap()
+        .push(sidecar);
+    let cluster = [
+        &cluster()[..2],
+        &[stateful_set("shop", "db", 1, "1"), injected],
+    ]
+    .concat();
     explain(cluster, "").prints("each pod requests cpu 2 (with the injected proxy)");
 }
 
 #[test]
 fn a_pod_that_fits_is_listed_without_a_cause() {
     let cluster = vec![node("worker").into(), pod("shop", "db", 0, "1", None)];
-    explain(cluster, "").exits(0).prints("shop/db: 1 pod Pending").prints("it fits now");
+    explain(cluster, "")
+        .exits(0)
+        .prints("shop/db: 1 pod Pending")
+        .prints("it fits now");
 }
 
 #[test]
 fn it_needs_a_cluster_with_pods_and_takes_no_path() {
-    explain(cluster()[..2].to_vec(), "").exits(0).prints("No pod is Pending");
-    explain(vec![node("worker").into()], "").exits(2).says("the snapshot lists no pods");
-    explain(cluster(), "k8s").exits(2).says("cannot be used with");
-    Sandbox::new().run("explain --pending").exits(2).says("add --live, or --nodes FILE");
+    explain(cluster()[..2].to_vec(), "")
+        .exits(0)
+        .prints("No pod is Pending");
+    explain(vec![node("worker").into()], "")
+        .exits(2)
+        .says("the snapshot lists no pods");
+    explain(cluster(), "k8s")
+        .exits(2)
+        .says("cannot be used with");
+    Sandbox::new()
+        .run("explain --pending")
+        .exits(2)
+        .says("add --live, or --nodes FILE");
 }
 
 #[test]
 fn a_filter_that_hides_every_pending_pod_is_no_all_clear() {
     let run = explain(cluster(), "--namespace shpo").exits(0);
-    assert_eq!(run.stdout, "--namespace or --workload leaves out 1 Pending pod.\n");
+    assert_eq!(
+        run.stdout,
+        "--namespace or --workload leaves out 1 Pending pod.\n"
+    );
 }
 
 #[test]
@@ -132,8 +178,15 @@ fn findings_point_into_the_snapshot_and_offer_no_fix() {
     cluster[0]["spec"] = tainted;
     let report = explain(cluster, "--format json").exits(0).report();
     let findings = report["findings"].as_array().unwrap();
-    assert!(findings.iter().any(|finding| finding["rule"] == "missing-toleration"));
+    assert!(
+        findings
+            .iter()
+            .any(|finding| finding["rule"] == "missing-toleration")
+    );
     for finding in findings {
-        assert_eq!((&finding["file"], &finding["fix"]), (&json!("cluster.json"), &Value::Null));
+        assert_eq!(
+            (&finding["file"], &finding["fix"]),
+            (&json!("cluster.json"), &Value::Null)
+        );
     }
 }

@@ -22,12 +22,23 @@ pub struct Checkout {
 impl Checkout {
     /// Of the repository that holds `path`.
     pub fn of(revision: &str, path: &Path) -> Result<Self> {
-        let start = if path.is_dir() { path } else { paths::folder_of(path) };
-        let top = output(git(start).args(["rev-parse", "--show-toplevel"]))
-            .with_context(|| format!("--base needs {} to be in a git repository", path.display()))?;
+        let start = if path.is_dir() {
+            path
+        } else {
+            paths::folder_of(path)
+        };
+        let top = output(git(start).args(["rev-parse", "--show-toplevel"])).with_context(|| {
+            format!("--base needs {} to be in a git repository", path.display())
+        })?;
         let work_tree = dunce::canonicalize(top.trim_end_matches(['\r', '\n']))?;
         let peeled = format!("{revision}^{{commit}}");
-        let commit = output(git(&work_tree).args(["rev-parse", "--verify", "--quiet", "--end-of-options", &peeled]));
+        let commit = output(git(&work_tree).args([
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &peeled,
+        ]));
         let commit = commit.map_err(|_| {
             anyhow!("--base: git knows no revision `{revision}`\nhelp: a shallow clone may lack it; fetch it first")
         })?;
@@ -40,13 +51,19 @@ impl Checkout {
             .with_context(|| format!("cannot read the files of {revision}"))?;
         // Walking and rendering look no further up than this.
         fs::create_dir_all(folder.join(".git"))?;
-        Ok(Self { work_tree, folder, _temporary: temporary })
+        Ok(Self {
+            work_tree,
+            folder,
+            _temporary: temporary,
+        })
     }
 
     /// Where the revision has this path of the working tree. Any other path stays as it is.
     pub fn path_of(&self, path: &Path) -> PathBuf {
         match paths::strip_folder(path, &self.work_tree) {
-            Some(inner) if !paths::is_standard_stream(path) && !self.holds(path) => self.folder.join(inner),
+            Some(inner) if !paths::is_standard_stream(path) && !self.holds(path) => {
+                self.folder.join(inner)
+            }
             _ => path.into(),
         }
     }
@@ -61,15 +78,29 @@ fn export(work_tree: &Path, commit: &str, folder: &Path, index: &Path) -> Result
     fs::create_dir_all(folder)?;
     let with_index = || {
         let mut command = git(work_tree);
-        command.env("GIT_INDEX_FILE", index).args(["-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"]);
+        command.env("GIT_INDEX_FILE", index).args([
+            "-c",
+            "core.splitIndex=false",
+            "-c",
+            "core.sparseCheckout=false",
+        ]);
         command
     };
     output(with_index().args(["read-tree", commit]))?;
-    output(with_index().args(["checkout-index", "--all", "--prefix"]).arg(folder.join("")))?;
+    output(
+        with_index()
+            .args(["checkout-index", "--all", "--prefix"])
+            .arg(folder.join("")),
+    )?;
     let listing = output(with_index().args(["ls-files", "--stage", "-z"]))?;
     fs::remove_file(index)?;
-    for submodule in listing.split('\0').filter_map(|entry| entry.strip_prefix("160000 ")) {
-        let Some((commit, path)) = submodule.split_once(" 0\t") else { continue };
+    for submodule in listing
+        .split('\0')
+        .filter_map(|entry| entry.strip_prefix("160000 "))
+    {
+        let Some((commit, path)) = submodule.split_once(" 0\t") else {
+            continue;
+        };
         if work_tree.join(path).join(".git").exists()
             && let Err(error) = export(&work_tree.join(path), commit, &folder.join(path), index)
         {
@@ -83,12 +114,25 @@ fn export(work_tree: &Path, commit: &str, folder: &Path, index: &Path) -> Result
 
 /// `helm dependency build` writes archives that are seldom committed. They serve if the revision asks for the same ones.
 fn copy_chart_dependencies(work_tree: &Path, folder: &Path) -> Result<()> {
-    let archives = output(git(work_tree).args(["ls-files", "--others", "-z", "--", ":(glob)**/charts/*.tgz"]))?;
+    let archives = output(git(work_tree).args([
+        "ls-files",
+        "--others",
+        "-z",
+        "--",
+        ":(glob)**/charts/*.tgz",
+    ]))?;
     for archive in archives.split_terminator('\0').map(Path::new) {
         let charts = paths::folder_of(archive);
         let chart = paths::folder_of(charts);
-        let pins = if work_tree.join(chart).join("Chart.lock").exists() { "Chart.lock" } else { "Chart.yaml" };
-        if have_same_bytes(&work_tree.join(chart).join(pins), &folder.join(chart).join(pins)) {
+        let pins = if work_tree.join(chart).join("Chart.lock").exists() {
+            "Chart.lock"
+        } else {
+            "Chart.yaml"
+        };
+        if have_same_bytes(
+            &work_tree.join(chart).join(pins),
+            &folder.join(chart).join(pins),
+        ) {
             fs::create_dir_all(folder.join(charts))?;
             ensure_within(&folder.join(charts), folder)?;
             fs::remove_file(folder.join(archive)).ok();
@@ -100,7 +144,11 @@ fn copy_chart_dependencies(work_tree: &Path, folder: &Path) -> Result<()> {
 
 /// A link in the revision must not lead a write out of the temporary folder.
 pub fn ensure_within(inner: &Path, folder: &Path) -> Result<()> {
-    ensure!(dunce::canonicalize(inner)?.starts_with(folder), "a link leads {} out of the repository", inner.display());
+    ensure!(
+        dunce::canonicalize(inner)?.starts_with(folder),
+        "a link leads {} out of the repository",
+        inner.display()
+    );
     Ok(())
 }
 
@@ -111,15 +159,28 @@ pub fn have_same_bytes(left: &Path, right: &Path) -> bool {
 fn git(folder: &Path) -> Command {
     let mut command = Command::new("git");
     // A git hook sets the first three, for a repository that may not be this one.
-    command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-    command.env("GIT_TERMINAL_PROMPT", "0").arg("-C").arg(folder);
+    command
+        .env_remove("GIT_DIR")
+        .env_remove("GIT_WORK_TREE")
+        .env_remove("GIT_INDEX_FILE");
+    command
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .arg("-C")
+        .arg(folder);
     command
 }
 
 fn output(command: &mut Command) -> Result<String> {
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let child = interrupt::spawn(command).context("cannot run git")?;
     let output = child.value.wait_with_output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    ensure!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }

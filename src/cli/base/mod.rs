@@ -31,25 +31,50 @@ pub struct Base {
 }
 
 impl Base {
-    pub fn new(revision: &str, plan: &Plan, input: &InputArgs, cluster: &ClusterArgs) -> Result<Self> {
+    pub fn new(
+        revision: &str,
+        plan: &Plan,
+        input: &InputArgs,
+        cluster: &ClusterArgs,
+    ) -> Result<Self> {
         let mut paths = plan.targets.iter().flat_map(|target| &target.paths);
         ensure!(
             !paths.clone().any(|path| paths::is_standard_stream(path)),
             "--base compares the files of a repository, and cannot do that for standard input"
         );
-        let checkout =
-            Checkout::of(revision, paths.find(|path| path.exists()).map_or(Path::new("."), PathBuf::as_path))?;
+        let checkout = Checkout::of(
+            revision,
+            paths
+                .find(|path| path.exists())
+                .map_or(Path::new("."), PathBuf::as_path),
+        )?;
         let (mut input, mut cluster) = (input.clone(), cluster.clone());
         for list in [&mut input.paths, &mut input.values, &mut cluster.nodes] {
             move_into(&checkout, list);
         }
         let (config_file, config) = config_of(&checkout, revision, &plan.config)?;
-        let target_names = config.targets.into_iter().filter_map(|target| target.name).collect();
-        Ok(Self { name: short_name(revision), checkout, input, cluster, config_file, target_names })
+        let target_names = config
+            .targets
+            .into_iter()
+            .filter_map(|target| target.name)
+            .collect();
+        Ok(Self {
+            name: short_name(revision),
+            checkout,
+            input,
+            cluster,
+            config_file,
+            target_names,
+        })
     }
 
     /// Leaves in each target only the findings that are new or worse.
-    pub fn compare(&self, all: &mut [Checked], suppression: &Suppression, progress: &Progress) -> Result<Compared> {
+    pub fn compare(
+        &self,
+        all: &mut [Checked],
+        suppression: &Suppression,
+        progress: &Progress,
+    ) -> Result<Compared> {
         let failure = || format!("cannot judge {}", self.name);
         let mut pairs = Vec::new();
         for now in all {
@@ -60,10 +85,20 @@ impl Base {
         let (mut judged, mut cluster_changes) = (Vec::<Checked>::new(), Vec::new());
         for (now, plan, target) in &pairs {
             let other_cluster = self.other_cluster(plan, target, now.target, &judged);
-            cluster_changes.push(other_cluster.is_some() || target.settings.pools != now.target.settings.pools);
+            cluster_changes.push(
+                other_cluster.is_some() || target.settings.pools != now.target.settings.pools,
+            );
             let cluster = other_cluster.unwrap_or_else(|| now.cluster.clone());
-            let read = pipeline::read(plan, target, progress, || Ok(cluster)).with_context(failure)?;
-            judged.push(pipeline::judge(plan, target, read, &plan.config.suppression, false, progress));
+            let read =
+                pipeline::read(plan, target, progress, || Ok(cluster)).with_context(failure)?;
+            judged.push(pipeline::judge(
+                plan,
+                target,
+                read,
+                &plan.config.suppression,
+                false,
+                progress,
+            ));
         }
         if let Some((_, plan, _)) = pairs.first() {
             pipeline::add_clashes(&plan.config.suppression, &mut judged);
@@ -73,13 +108,27 @@ impl Base {
             findings: then.reported.unignored,
             folder: self.checkout.folder.clone(),
         };
-        let earlier: Vec<_> = judged.into_iter().map(earlier).zip(cluster_changes).collect();
+        let earlier: Vec<_> = judged
+            .into_iter()
+            .map(earlier)
+            .zip(cluster_changes)
+            .collect();
 
-        let mut compared = Compared { revision: self.name.clone(), ..Compared::default() };
+        let mut compared = Compared {
+            revision: self.name.clone(),
+            ..Compared::default()
+        };
         for ((now, ..), (earlier, cluster_changed)) in pairs.into_iter().zip(earlier) {
             let (revision, folder) = (&self.name, &self.checkout.work_tree);
-            let change = Change { revision, earlier: &earlier, project: &now.project, folder, cluster_changed };
-            let (unchanged, gone) = change.narrow(&mut now.reported, suppression, now.target.name.as_deref());
+            let change = Change {
+                revision,
+                earlier: &earlier,
+                project: &now.project,
+                folder,
+                cluster_changed,
+            };
+            let (unchanged, gone) =
+                change.narrow(&mut now.reported, suppression, now.target.name.as_deref());
             compared.unchanged += unchanged;
             compared.gone += gone;
         }
@@ -93,7 +142,11 @@ impl Base {
             Some(_) if !self.target_names.is_empty() => return Ok(None),
             _ => Vec::new(),
         };
-        let config = ConfigArgs { config: Some(self.config_file.clone()), target, ..ConfigArgs::default() };
+        let config = ConfigArgs {
+            config: Some(self.config_file.clone()),
+            target,
+            ..ConfigArgs::default()
+        };
         let plan = Plan::new(&self.input, &self.cluster, &config)?;
         let mut target = plan.targets[0].clone();
         for list in [&mut target.paths, &mut target.values, &mut target.nodes] {
@@ -101,7 +154,11 @@ impl Base {
         }
         target.paths.retain(|path| path.exists());
         target.values.retain(|path| path.exists());
-        Ok(if target.paths.is_empty() { None } else { Some((plan, target)) })
+        Ok(if target.paths.is_empty() {
+            None
+        } else {
+            Some((plan, target))
+        })
     }
 
     /// The revision's cluster, where that is not today's. A live one, or a snapshot that git lacks, serves for both.
@@ -113,11 +170,21 @@ impl Base {
         judged: &[Checked],
     ) -> Option<Option<Arc<Cluster>>> {
         if then.nodes.is_empty() {
-            return if now.nodes.is_empty() { None } else { Some(None) };
+            return if now.nodes.is_empty() {
+                None
+            } else {
+                Some(None)
+            };
         }
-        let is_committed = then.nodes.iter().all(|file| self.checkout.holds(file) && file.is_file());
+        let is_committed = then
+            .nodes
+            .iter()
+            .all(|file| self.checkout.holds(file) && file.is_file());
         let mut pairs = then.nodes.iter().zip(&now.nodes);
-        if !is_committed || then.nodes.len() == now.nodes.len() && pairs.all(|(then, now)| have_same_bytes(then, now)) {
+        if !is_committed
+            || then.nodes.len() == now.nodes.len()
+                && pairs.all(|(then, now)| have_same_bytes(then, now))
+        {
             return None;
         }
         if let Some(sharing) = judged.iter().find(|one| one.target.nodes == then.nodes) {
@@ -148,15 +215,29 @@ fn config_of(checkout: &Checkout, revision: &str, today: &Config) -> Result<(Pat
     if today.file.is_some() && file.is_file() {
         match Config::load(&file) {
             Ok(config) => return Ok((file, config)),
-            Err(_) => say(&format!("warning: {revision} is judged by today's config, as its own cannot be read")),
+            Err(_) => say(&format!(
+                "warning: {revision} is judged by today's config, as its own cannot be read"
+            )),
         }
     }
     // Even an empty one is needed: patterns start from the config's folder.
-    let file = if checkout.holds(&file) { file } else { checkout.folder.join(".afflint.yaml") };
+    let file = if checkout.holds(&file) {
+        file
+    } else {
+        checkout.folder.join(".afflint.yaml")
+    };
     fs::create_dir_all(paths::folder_of(&file))?;
     ensure_within(paths::folder_of(&file), &checkout.folder)?;
     fs::remove_file(&file).ok();
-    fs::write(&file, today.file.as_ref().map(fs::read).transpose()?.unwrap_or_default())?;
+    fs::write(
+        &file,
+        today
+            .file
+            .as_ref()
+            .map(fs::read)
+            .transpose()?
+            .unwrap_or_default(),
+    )?;
     let config = Config::load(&file)?;
     Ok((file, config))
 }
@@ -164,5 +245,9 @@ fn config_of(checkout: &Checkout, revision: &str, today: &Config) -> Result<(Pat
 /// A commit's hash is shortened as git does it.
 fn short_name(revision: &str) -> String {
     let is_hash = revision.len() >= 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
-    if is_hash { revision[..7].into() } else { revision.into() }
+    if is_hash {
+        revision[..7].into()
+    } else {
+        revision.into()
+    }
 }

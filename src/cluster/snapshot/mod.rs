@@ -18,19 +18,25 @@ use crate::text::printable;
 /// The format that `afflint snapshot` writes, and the newest that is read.
 pub const VERSION: u32 = 2;
 
-const HOW_TO_MAKE_ONE: &str =
-    "help: make one with `afflint snapshot --output cluster.json` or `kubectl get nodes -o json > nodes.json`";
+const HOW_TO_MAKE_ONE: &str = "help: make one with `afflint snapshot --output cluster.json` or `kubectl get nodes -o json > nodes.json`";
 
 /// Adds the objects of every file to `cluster`; where two define one object, the later wins. `-` is standard input.
 pub fn load(paths: &[PathBuf], mut cluster: Cluster) -> Result<Cluster> {
     for path in paths {
         read(path, &mut cluster).map_err(|cause| {
-            anyhow!("cannot read the snapshot {}: {}\n{HOW_TO_MAKE_ONE}", name(path), printable(&cause.to_string()))
+            anyhow!(
+                "cannot read the snapshot {}: {}\n{HOW_TO_MAKE_ONE}",
+                name(path),
+                printable(&cause.to_string())
+            )
         })?;
     }
     if cluster.nodes.all().is_empty() && cluster.pool_count() == 0 {
         let names: Vec<_> = paths.iter().map(|path| name(path)).collect();
-        bail!("the snapshot {} holds no Node and no NodePool\n{HOW_TO_MAKE_ONE}", names.join(", "));
+        bail!(
+            "the snapshot {} holds no Node and no NodePool\n{HOW_TO_MAKE_ONE}",
+            names.join(", ")
+        );
     }
     Ok(cluster)
 }
@@ -40,7 +46,11 @@ fn is_stdin(path: &Path) -> bool {
 }
 
 fn name(path: &Path) -> String {
-    if is_stdin(path) { "on standard input".into() } else { printable(&path.to_string_lossy()).into_owned() }
+    if is_stdin(path) {
+        "on standard input".into()
+    } else {
+        printable(&path.to_string_lossy()).into_owned()
+    }
 }
 
 fn read(path: &Path, cluster: &mut Cluster) -> Result<()> {
@@ -77,7 +87,11 @@ impl<'a> Input<'a> {
             file.append(0..length.min(2), &mut start)?;
         }
         let is_plain = !start.is_empty() && start.iter().all(|byte| matches!(byte, 1..0x80));
-        if is_plain { Ok(file) } else { file.into_text().map(Self::Text) }
+        if is_plain {
+            Ok(file)
+        } else {
+            file.into_text().map(Self::Text)
+        }
     }
 
     fn length(&self) -> usize {
@@ -94,7 +108,11 @@ impl<'a> Input<'a> {
                 file.seek(SeekFrom::Start(range.start as u64))?;
                 buffer.reserve(range.len());
                 let length = file.take(range.len() as u64).read_to_end(buffer)?;
-                if length == range.len() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+                if length == range.len() {
+                    Ok(())
+                } else {
+                    Err(io::ErrorKind::UnexpectedEof.into())
+                }
             }
             Self::Text(text) => {
                 buffer.extend_from_slice(&text.as_bytes()[range]);
@@ -112,7 +130,10 @@ impl<'a> Input<'a> {
 }
 
 fn decode(bytes: Vec<u8>) -> Result<String> {
-    ensure!(!bytes.starts_with(&[0x1f, 0x8b]), "it is compressed; unpack it, or pipe it to `--nodes -`");
+    ensure!(
+        !bytes.starts_with(&[0x1f, 0x8b]),
+        "it is compressed; unpack it, or pipe it to `--nodes -`"
+    );
     source::decode(bytes).map_err(|cause| anyhow!("{cause}"))
 }
 
@@ -137,18 +158,32 @@ impl Batch {
             if let Some(version) = list.annotations.get(SERVER_VERSION) {
                 cluster.stated_version = version.parse().ok();
             }
-            let listed = list.annotations.get(LISTED_KINDS).into_iter().flat_map(|kinds| kinds.split(','));
-            listed.filter_map(|name| Kind::of("", name.trim())).for_each(|kind| cluster.mark_listed(kind));
+            let listed = list
+                .annotations
+                .get(LISTED_KINDS)
+                .into_iter()
+                .flat_map(|kinds| kinds.split(','));
+            listed
+                .filter_map(|name| Kind::of("", name.trim()))
+                .for_each(|kind| cluster.mark_listed(kind));
         }
-        self.objects.into_iter().for_each(|object| cluster.insert(object));
+        self.objects
+            .into_iter()
+            .for_each(|object| cluster.insert(object));
         Ok(())
     }
 }
 
 fn check_version(list: &Metadata) -> Result<()> {
     match list.annotations.get(SNAPSHOT_VERSION) {
-        Some(version) if !version.parse().is_ok_and(|number: u32| (1..=VERSION).contains(&number)) => {
-            bail!("its format is version {version}, and this afflint reads up to version {VERSION}; upgrade afflint")
+        Some(version)
+            if !version
+                .parse()
+                .is_ok_and(|number: u32| (1..=VERSION).contains(&number)) =>
+        {
+            bail!(
+                "its format is version {version}, and this afflint reads up to version {VERSION}; upgrade afflint"
+            )
         }
         _ => Ok(()),
     }

@@ -13,7 +13,11 @@ const LARGEST_FLOW_YAML: usize = 8 << 20;
 type Sink<'a> = &'a mut dyn FnMut(Object);
 
 fn reader<'a>(kind: Option<Kind>, sink: Sink<'a>) -> ObjectReader<'a> {
-    ObjectReader { kind, namespace: "default", sink }
+    ObjectReader {
+        kind,
+        namespace: "default",
+        sink,
+    }
 }
 
 /// Reads a stream of JSON values or YAML documents.
@@ -24,10 +28,17 @@ pub fn whole(text: &str, sink: Sink) -> Result<()> {
         refuse_kubectl_prose(start)?;
         return yaml_stream(text, sink);
     }
-    let Err(error) = json_stream(text, sink) else { return Ok(()) };
+    let Err(error) = json_stream(text, sink) else {
+        return Ok(());
+    };
     match error.classify() {
-        Category::Eof => bail!("it is cut short: the JSON ends at line {} in the middle of a value", error.line()),
-        Category::Syntax if text.len() <= LARGEST_FLOW_YAML && yaml_stream(text, sink).is_ok() => Ok(()),
+        Category::Eof => bail!(
+            "it is cut short: the JSON ends at line {} in the middle of a value",
+            error.line()
+        ),
+        Category::Syntax if text.len() <= LARGEST_FLOW_YAML && yaml_stream(text, sink).is_ok() => {
+            Ok(())
+        }
         Category::Syntax => bail!("it is not valid JSON: {error}"),
         Category::Data | Category::Io => bail!("{error}"),
     }
@@ -43,8 +54,14 @@ fn refuse_kubectl_prose(text: &str) -> Result<()> {
             .nth(1)
             .is_some_and(|status| status.starts_with("Ready") || status == "NotReady")
             && !first_word.ends_with([':', '#']);
-    ensure!(!is_table, "it is kubectl's table output; add `-o json` to the kubectl command");
-    ensure!(first_word != "Name:", "it is the output of `kubectl describe`; use `kubectl get` with `-o json`");
+    ensure!(
+        !is_table,
+        "it is kubectl's table output; add `-o json` to the kubectl command"
+    );
+    ensure!(
+        first_word != "Name:",
+        "it is the output of `kubectl describe`; use `kubectl get` with `-o json`"
+    );
     Ok(())
 }
 
@@ -66,7 +83,10 @@ pub fn yaml_stream(text: &str, sink: Sink) -> Result<()> {
     for document in yaml_documents(text)? {
         // kubectl writes a List's kind after its items, and nothing else shows that YAML was cut.
         let lost_its_end = document.get("items").is_some() && document.get("apiVersion").is_some();
-        ensure!(!lost_its_end || document.get("kind").is_some(), "it is cut short: the list has items but no `kind`");
+        ensure!(
+            !lost_its_end || document.get("kind").is_some(),
+            "it is cut short: the list has items but no `kind`"
+        );
         yaml_document(&document, sink)?;
     }
     Ok(())
@@ -84,9 +104,20 @@ fn yaml_documents(text: &str) -> Result<Vec<Value>> {
 }
 
 fn yaml_document(document: &Value, sink: Sink) -> Result<()> {
-    ensure!(document.text().is_none(), "it is plain text, and not Kubernetes objects in JSON or YAML");
-    let text = |key| document.get(key).and_then(Value::text).map_or("", |text| text.as_str());
+    ensure!(
+        document.text().is_none(),
+        "it is plain text, and not Kubernetes objects in JSON or YAML"
+    );
+    let text = |key| {
+        document
+            .get(key)
+            .and_then(Value::text)
+            .map_or("", |text| text.as_str())
+    };
     let kind = text("kind");
-    let kind = Kind::of(text("apiVersion"), kind.strip_suffix("List").unwrap_or(kind));
+    let kind = Kind::of(
+        text("apiVersion"),
+        kind.strip_suffix("List").unwrap_or(kind),
+    );
     Ok(reader(kind, sink).deserialize(document)?)
 }

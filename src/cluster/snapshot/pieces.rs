@@ -25,19 +25,28 @@ pub fn read(input: &Input, cluster: &Cluster) -> Option<Cluster> {
     }
     let mut head = Vec::new();
     input.append(0..WINDOW, &mut head).ok()?;
-    let mut layouts = Layout::of_list(&head).into_iter().chain([Layout::of_stream(&head)]);
+    let mut layouts = Layout::of_list(&head)
+        .into_iter()
+        .chain([Layout::of_stream(&head)]);
     // On the shared threads the manifests would wait until the last piece, and then leave all cores but one idle.
     let threads = ThreadPoolBuilder::new().build().ok()?;
     threads.install(|| layouts.find_map(|layout| read_as(&layout, input, cluster)))
 }
 
 fn read_as(layout: &Layout, input: &Input, cluster: &Cluster) -> Option<Cluster> {
-    let queue = Queue { filled: Mutex::new((cluster.clone(), 0)), waiting: Mutex::default() };
-    layout.pieces(input).enumerate().par_bridge().try_for_each_init(Vec::new, |buffer, (turn, piece)| {
-        let batch = layout.parse(input, piece, buffer)?;
-        queue.waiting.lock().ok()?.insert(turn, batch);
-        queue.drain()
-    })?;
+    let queue = Queue {
+        filled: Mutex::new((cluster.clone(), 0)),
+        waiting: Mutex::default(),
+    };
+    layout
+        .pieces(input)
+        .enumerate()
+        .par_bridge()
+        .try_for_each_init(Vec::new, |buffer, (turn, piece)| {
+            let batch = layout.parse(input, piece, buffer)?;
+            queue.waiting.lock().ok()?.insert(turn, batch);
+            queue.drain()
+        })?;
     queue.drain()?;
     Some(queue.filled.into_inner().ok()?.0)
 }
@@ -52,7 +61,9 @@ struct Queue {
 impl Queue {
     /// While one thread does this, the others go on parsing.
     fn drain(&self) -> Option<()> {
-        let Ok(mut filled) = self.filled.try_lock() else { return Some(()) };
+        let Ok(mut filled) = self.filled.try_lock() else {
+            return Some(());
+        };
         let (cluster, next) = &mut *filled;
         let take = |turn: usize| self.waiting.lock().ok()?.remove(&turn);
         while let Some(batch) = take(*next) {
@@ -82,35 +93,63 @@ enum Shape {
 
 impl<'a> Layout<'a> {
     fn of_list(head: &'a [u8]) -> Option<Self> {
-        let after = |from: usize, text: &str| Some(from + memmem::find(&head[from..], text.as_bytes())? + text.len());
+        let after = |from: usize, text: &str| {
+            Some(from + memmem::find(&head[from..], text.as_bytes())? + text.len())
+        };
         let (items, closer) = match head.trim_ascii_start().first()? {
             b'[' => (after(0, "[")?, "]"),
             b'{' => (after(after(0, "\"items\"")?, "[")?, "]}"),
             _ => {
                 // An indented `items` is a field of some object, such as a pod's volume.
-                let items = if head.starts_with(b"items:") { after(0, "items:") } else { after(0, "\nitems:") }?;
+                let items = if head.starts_with(b"items:") {
+                    after(0, "items:")
+                } else {
+                    after(0, "\nitems:")
+                }?;
                 let item_start = &head[items..after(items, "- ")?];
-                let layout = Self { header: &head[..items], item_start, shape: Shape::YamlList };
+                let layout = Self {
+                    header: &head[..items],
+                    item_start,
+                    shape: Shape::YamlList,
+                };
                 return (item_start.trim_ascii() == b"-").then_some(layout);
             }
         };
         // Indentation tells an item from what it nests. Without any, its first key has to do.
         let brace = after(items, "{")?;
-        let end = if head[items..brace].contains(&b'\n') { brace } else { after(brace, ":")? };
-        Some(Self { header: &head[..items], item_start: &head[items..end], shape: Shape::JsonList(closer) })
+        let end = if head[items..brace].contains(&b'\n') {
+            brace
+        } else {
+            after(brace, ":")?
+        };
+        Some(Self {
+            header: &head[..items],
+            item_start: &head[items..end],
+            shape: Shape::JsonList(closer),
+        })
     }
 
     fn of_stream(head: &[u8]) -> Self {
         if head.trim_ascii_start().starts_with(b"{") && memmem::find(head, b"\n---").is_none() {
-            return Self { header: b"", item_start: b"\n{", shape: Shape::JsonStream };
+            return Self {
+                header: b"",
+                item_start: b"\n{",
+                shape: Shape::JsonStream,
+            };
         }
-        Self { header: b"", item_start: b"\n---", shape: Shape::YamlStream }
+        Self {
+            header: b"",
+            item_start: b"\n---",
+            shape: Shape::YamlStream,
+        }
     }
 
     fn pieces(&self, input: &Input) -> impl Iterator<Item = Range<usize>> + Send {
         let mut start = self.header.len();
         std::iter::from_fn(move || {
-            let end = self.next_item(input, start + PIECE).unwrap_or(input.length());
+            let end = self
+                .next_item(input, start + PIECE)
+                .unwrap_or(input.length());
             let piece = std::mem::replace(&mut start, end)..end;
             (!piece.is_empty()).then_some(piece)
         })
@@ -120,11 +159,15 @@ impl<'a> Layout<'a> {
         let mut window = Vec::new();
         (from..input.length()).step_by(WINDOW).find_map(|start| {
             window.clear();
-            input.append(start..input.length().min(start + WINDOW), &mut window).ok()?;
+            input
+                .append(start..input.length().min(start + WINDOW), &mut window)
+                .ok()?;
             let is_a_cut = |at: &usize| match self.shape {
                 Shape::JsonList(_) => window[..*at].trim_ascii_end().ends_with(b"},"),
                 Shape::JsonStream => window[..*at].trim_ascii_end().ends_with(b"}"),
-                Shape::YamlStream => window.get(at + self.item_start.len()).is_some_and(u8::is_ascii_whitespace),
+                Shape::YamlStream => window
+                    .get(at + self.item_start.len())
+                    .is_some_and(u8::is_ascii_whitespace),
                 Shape::YamlList => true,
             };
             let at = memmem::find_iter(&window, self.item_start).find(is_a_cut)?;

@@ -26,7 +26,12 @@ pub struct Change<'a> {
 
 impl Change<'_> {
     /// Returns how many errors and warnings are as they were, and how many are gone.
-    pub fn narrow(&self, reported: &mut Reported, suppression: &Suppression, target: Option<&str>) -> (usize, usize) {
+    pub fn narrow(
+        &self,
+        reported: &mut Reported,
+        suppression: &Suppression,
+        target: Option<&str>,
+    ) -> (usize, usize) {
         let mut comparison = Comparison::new(self.earlier, self.project, self.folder);
         let (mut kept, mut unchanged) = (Vec::new(), 0);
         for finding in std::mem::take(&mut reported.unignored) {
@@ -39,10 +44,20 @@ impl Change<'_> {
             }
         }
         // A fault of a workload that cannot run now may only be hidden behind that.
-        let stranded: FxHashSet<_> = kept.iter().filter(|one| one.strands).map(|one| &one.workload).collect();
-        let gone = comparison.unmatched().filter(|old| !stranded.contains(&old.workload)).count();
+        let stranded: FxHashSet<_> = kept
+            .iter()
+            .filter(|one| one.strands)
+            .map(|one| &one.workload)
+            .collect();
+        let gone = comparison
+            .unmatched()
+            .filter(|old| !stranded.contains(&old.workload))
+            .count();
 
-        *reported = Reported { ignored: reported.ignored, ..suppression.apply(kept, self.project, target) };
+        *reported = Reported {
+            ignored: reported.ignored,
+            ..suppression.apply(kept, self.project, target)
+        };
         if !reported.findings.is_empty() {
             let suspects = Suspects::of(self, &comparison);
             for (finding, diagnostic) in reported.findings.iter().zip(&mut reported.diagnostics) {
@@ -57,6 +72,9 @@ impl Change<'_> {
             Some(counts) if then.counts != finding.counts => format!("{counts} placed"),
             _ => format!("a {}", then.severity.name()),
         };
-        Finding { headline: format!("{} (on {}: {was})", finding.headline, self.revision), ..finding }
+        Finding {
+            headline: format!("{} (on {}: {was})", finding.headline, self.revision),
+            ..finding
+        }
     }
 }

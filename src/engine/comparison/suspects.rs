@@ -47,7 +47,9 @@ impl<'a> Suspects<'a> {
         };
         for workload in workloads(change.project) {
             let origin = workload.origin.clone();
-            let differences = match comparison.predecessors.get(&(Some(workload.id()), file_of(&origin, change.folder)))
+            let differences = match comparison
+                .predecessors
+                .get(&(Some(workload.id()), file_of(&origin, change.folder)))
             {
                 Some(old) => scheduling_differences(old, workload),
                 None => {
@@ -58,7 +60,10 @@ impl<'a> Suspects<'a> {
             let key = (workload.id(), origin.clone());
             if !differences.is_empty() && !suspects.positions.contains_key(&key) {
                 suspects.positions.insert(key, suspects.workloads.len());
-                suspects.workloads.push(Suspect { origin, differences });
+                suspects.workloads.push(Suspect {
+                    origin,
+                    differences,
+                });
             }
         }
         suspects.add_objects();
@@ -73,14 +78,27 @@ impl<'a> Suspects<'a> {
         for (object, origin) in objects(self.change.project) {
             let namesakes = earlier.entry(name_of(origin)).or_default();
             let file = file_of(origin, self.change.folder);
-            let same_file = namesakes.iter().position(|old| file_of(old, &self.change.earlier.folder) == file);
+            let same_file = namesakes
+                .iter()
+                .position(|old| file_of(old, &self.change.earlier.folder) == file);
             let differences = match same_file.or(namesakes.len().checked_sub(1)) {
-                Some(index) => differences(&namesakes.remove(index).value(), &origin.value(), &Field::default()),
+                Some(index) => differences(
+                    &namesakes.remove(index).value(),
+                    &origin.value(),
+                    &Field::default(),
+                ),
                 None => vec![addition()],
             };
-            let list = if matches!(object, Object::Pool(_)) { &mut self.pools } else { &mut self.other_objects };
+            let list = if matches!(object, Object::Pool(_)) {
+                &mut self.pools
+            } else {
+                &mut self.other_objects
+            };
             if !differences.is_empty() {
-                list.push(Suspect { origin: origin.clone(), differences });
+                list.push(Suspect {
+                    origin: origin.clone(),
+                    differences,
+                });
             }
         }
         self.has_unseen_cause |= earlier.values().any(|removed| !removed.is_empty());
@@ -89,20 +107,29 @@ impl<'a> Suspects<'a> {
     /// Moves the finding to the changed line where only one object can be the cause. Otherwise it names the lines.
     pub fn point_at(&self, finding: &Finding, diagnostic: &mut Diagnostic) {
         // A rule that needs no cluster finds fault with the very field that was changed.
-        if finding.rule.needs == Needs::Manifests || self.new_workloads.contains(&finding.at.origin) {
+        if finding.rule.needs == Needs::Manifests || self.new_workloads.contains(&finding.at.origin)
+        {
             return;
         }
         let suspects = self.for_finding(finding);
-        let mut lines = suspects.iter().flat_map(|one| one.differences.iter().map(move |difference| (one, difference)));
+        let mut lines = suspects.iter().flat_map(|one| {
+            one.differences
+                .iter()
+                .map(move |difference| (one, difference))
+        });
         let is_at_the_finding = |(suspect, difference): (&&Suspect, &Difference)| {
             let (changed, own) = (difference.field.steps(), finding.at.field.steps());
-            suspect.origin == finding.at.origin && (changed.starts_with(own) || own.starts_with(changed))
+            suspect.origin == finding.at.origin
+                && (changed.starts_with(own) || own.starts_with(changed))
         };
         if lines.clone().any(is_at_the_finding) {
             return;
         }
         let revision = self.change.revision;
-        let first = lines.clone().next().filter(|(_, difference)| !difference.is_removal);
+        let first = lines
+            .clone()
+            .next()
+            .filter(|(_, difference)| !difference.is_removal);
         if let Some((suspect, difference)) = first
             && suspects.len() == 1
             && !self.has_unseen_cause
@@ -118,15 +145,30 @@ impl<'a> Suspects<'a> {
             diagnostic.relate(&suspect.at(difference), label);
         }
         if self.change.cluster_changed {
-            let remark = format!("the snapshot or the declared pools have changed since {revision}");
-            diagnostic.help = Some(diagnostic.help.iter().chain([&remark]).cloned().collect::<Vec<_>>().join("\n"));
+            let remark =
+                format!("the snapshot or the declared pools have changed since {revision}");
+            diagnostic.help = Some(
+                diagnostic
+                    .help
+                    .iter()
+                    .chain([&remark])
+                    .cloned()
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            );
         }
     }
 
     /// The workload itself and the pools; failing those, other objects, and workloads that may crowd it out.
     fn for_finding(&self, finding: &Finding) -> Vec<&Suspect> {
-        let own = finding.workload.clone().and_then(|id| self.positions.get(&(id, finding.at.origin.clone())));
-        let mut suspects: Vec<_> = own.map(|position| &self.workloads[*position]).into_iter().collect();
+        let own = finding
+            .workload
+            .clone()
+            .and_then(|id| self.positions.get(&(id, finding.at.origin.clone())));
+        let mut suspects: Vec<_> = own
+            .map(|position| &self.workloads[*position])
+            .into_iter()
+            .collect();
         suspects.extend(&self.pools);
         if suspects.is_empty() {
             suspects.extend(self.other_objects.iter().take(MOST_SHOWN));
@@ -145,7 +187,10 @@ impl Suspect {
 }
 
 fn addition() -> Difference {
-    Difference { field: Field::of("metadata.name"), is_removal: false }
+    Difference {
+        field: Field::of("metadata.name"),
+        is_removal: false,
+    }
 }
 
 fn scheduling_differences(old: &Workload, new: &Workload) -> Vec<Difference> {

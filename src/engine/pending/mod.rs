@@ -43,35 +43,83 @@ impl Pending {
         is_shown: impl Fn(&Workload) -> bool,
     ) -> Self {
         let all = waiting::take_from(&mut cluster);
-        let unit = Unit { workloads: all.iter().map(|one| one.workload.clone()).collect(), ..Unit::default() };
-        let project = Project { units: vec![unit], ..Project::default() };
+        let unit = Unit {
+            workloads: all.iter().map(|one| one.workload.clone()).collect(),
+            ..Unit::default()
+        };
+        let project = Project {
+            units: vec![unit],
+            ..Project::default()
+        };
         // What a repository has chosen to ignore is still an outage.
-        let engine = Engine { settings, policies: &[], suppression: &Suppression::default(), target };
-        let tracing = Settings { explain: true, ..settings.clone() };
-        let Analysis { mut findings, placements } =
-            Engine { settings: &tracing, ..engine }.analyse(&project, Some(&cluster));
+        let engine = Engine {
+            settings,
+            policies: &[],
+            suppression: &Suppression::default(),
+            target,
+        };
+        let tracing = Settings {
+            explain: true,
+            ..settings.clone()
+        };
+        let Analysis {
+            mut findings,
+            placements,
+        } = Engine {
+            settings: &tracing,
+            ..engine
+        }
+        .analyse(&project, Some(&cluster));
 
         findings.retain(is_a_cause);
-        let faults = findings.iter().filter(|finding| finding.severity > Severity::Note);
-        let at_fault: FxHashSet<_> = faults.filter_map(|finding| finding.workload.clone()).collect();
+        let faults = findings
+            .iter()
+            .filter(|finding| finding.severity > Severity::Note);
+        let at_fault: FxHashSet<_> = faults
+            .filter_map(|finding| finding.workload.clone())
+            .collect();
         // A controller may lack pods only because it has not caught up, or because its Job is nearly done.
-        let is_listed =
-            |one: &Waiting| is_shown(&one.workload) && (!one.pods.is_empty() || at_fault.contains(&one.workload.id()));
-        let listed: FxHashSet<_> = all.iter().filter(|one| is_listed(one)).map(|one| one.workload.id()).collect();
-        findings.retain(|finding| finding.workload.as_ref().is_some_and(|id| listed.contains(id)));
+        let is_listed = |one: &Waiting| {
+            is_shown(&one.workload)
+                && (!one.pods.is_empty() || at_fault.contains(&one.workload.id()))
+        };
+        let listed: FxHashSet<_> = all
+            .iter()
+            .filter(|one| is_listed(one))
+            .map(|one| one.workload.id())
+            .collect();
+        findings.retain(|finding| {
+            finding
+                .workload
+                .as_ref()
+                .is_some_and(|id| listed.contains(id))
+        });
 
         let mut reported = engine.suppression.apply(findings, &project, target);
-        let diagnosis = Diagnosis { project: &project, cluster: &cluster, placements: &placements, aim: Aim::Runs };
+        let diagnosis = Diagnosis {
+            project: &project,
+            cluster: &cluster,
+            placements: &placements,
+            aim: Aim::Runs,
+        };
         engine.add_remedies(diagnosis, &mut reported, |_| true);
         // There is no manifest to point at, nor any for `--fix` to edit.
         point_at_pods(&mut reported.findings, &cluster, snapshots);
         for (finding, diagnostic) in reported.findings.iter().zip(&mut reported.diagnostics) {
-            (diagnostic.place, diagnostic.related, diagnostic.fix) = (finding.at.locate(), Vec::new(), None);
+            (diagnostic.place, diagnostic.related, diagnostic.fix) =
+                (finding.at.locate(), Vec::new(), None);
         }
-        let pending_elsewhere = all.iter().filter(|one| !is_listed(one)).map(|one| one.pods.len()).sum();
+        let pending_elsewhere = all
+            .iter()
+            .filter(|one| !is_listed(one))
+            .map(|one| one.pods.len())
+            .sum();
 
-        let (mut waiting, placements): (Vec<_>, Vec<_>) =
-            all.into_iter().zip(placements).filter(|(one, _)| is_listed(one)).unzip();
+        let (mut waiting, placements): (Vec<_>, Vec<_>) = all
+            .into_iter()
+            .zip(placements)
+            .filter(|(one, _)| is_listed(one))
+            .unzip();
         let world = World::new(&project, &cluster, settings);
         for (position, (one, placement)) in waiting.iter_mut().zip(&placements).enumerate() {
             one.unmade = waiting::unmade(&cluster, &one.workload, placement.replicas);
@@ -83,7 +131,11 @@ impl Pending {
         Self {
             project,
             cluster,
-            judgement: Judgement { reported, placements, failing: Failing::default() },
+            judgement: Judgement {
+                reported,
+                placements,
+                failing: Failing::default(),
+            },
             waiting,
             pending_elsewhere,
         }

@@ -38,7 +38,11 @@ pub struct Holder {
 }
 
 pub fn of(world: &World, placement: &Placement, unmade: u64) -> Vec<Shortage> {
-    let mut shortages = if unmade > 0 { of_quotas(world, placement) } else { Vec::new() };
+    let mut shortages = if unmade > 0 {
+        of_quotas(world, placement)
+    } else {
+        Vec::new()
+    };
     shortages.extend(of_room(world.cluster, placement));
     shortages
 }
@@ -47,34 +51,66 @@ fn of_room(cluster: &Cluster, placement: &Placement) -> Vec<Shortage> {
     let (overlay, workload) = (Overlay::new(cluster, []), &placement.workload);
     let mut usable = placement.reachable.clone();
     if workload.controller == crate::model::Controller::DaemonSet {
-        usable.subtract(&placement.placed.iter().map(|(node_id, _)| *node_id).collect::<NodeSet>());
+        usable.subtract(
+            &placement
+                .placed
+                .iter()
+                .map(|(node_id, _)| *node_id)
+                .collect::<NodeSet>(),
+        );
     }
     let mut shortages = Vec::new();
     for (resource, units) in placement.pod.requests.iter() {
         let full = usable.filter(|node_id| overlay.free(node_id, resource) < units);
         if !full.is_empty() {
             let pods = full.iter().flat_map(|node_id| cluster.pods.on(node_id));
-            let holders = holders(resource, pods.map(|(_, one)| (&one.pod, one.pod.requests.get(resource))));
-            shortages.push(Shortage { resource: resource.into(), scope: Scope::Nodes(full.len()), holders });
+            let holders = holders(
+                resource,
+                pods.map(|(_, one)| (&one.pod, one.pod.requests.get(resource))),
+            );
+            shortages.push(Shortage {
+                resource: resource.into(),
+                scope: Scope::Nodes(full.len()),
+                holders,
+            });
         }
     }
     shortages
 }
 
 fn of_quotas(world: &World, placement: &Placement) -> Vec<Shortage> {
-    let (context, cluster, namespace) = (world.before_change(), world.cluster, &placement.workload.namespace);
+    let (context, cluster, namespace) = (
+        world.before_change(),
+        world.cluster,
+        &placement.workload.namespace,
+    );
     let admitted = admit_running(context, &placement.workload);
-    let running = cluster.pods.under(Key::namespace(namespace)).map(|(_, one)| (&one.pod, &one.spec));
+    let running = cluster
+        .pods
+        .under(Key::namespace(namespace))
+        .map(|(_, one)| (&one.pod, &one.spec));
     let pods = running.chain(cluster.pending.iter().map(|one| (&one.pod, &one.spec)));
-    let pods: Vec<_> = pods.filter(|(pod, _)| pod.namespace == *namespace).collect();
+    let pods: Vec<_> = pods
+        .filter(|(pod, _)| pod.namespace == *namespace)
+        .collect();
     let mut shortages = Vec::new();
     for limit in limits_in(context, namespace) {
-        let charges = || pods.iter().map(|(pod, spec)| (*pod, limit.charge(pod, spec)));
+        let charges = || {
+            pods.iter()
+                .map(|(pod, spec)| (*pod, limit.charge(pod, spec)))
+        };
         let used = charges().fold(0, |used: i64, (_, units)| used.saturating_add(units));
         let asked = limit.charge(admitted.pod(), admitted.spec());
         if asked > 0 && used.saturating_add(asked) > limit.hard {
-            let (scope, holders) = (Scope::Quota(limit.quota.name.clone()), holders(&limit.resource, charges()));
-            shortages.push(Shortage { resource: limit.name.clone(), scope, holders });
+            let (scope, holders) = (
+                Scope::Quota(limit.quota.name.clone()),
+                holders(&limit.resource, charges()),
+            );
+            shortages.push(Shortage {
+                resource: limit.name.clone(),
+                scope,
+                holders,
+            });
         }
     }
     shortages
@@ -83,7 +119,9 @@ fn of_quotas(world: &World, placement: &Placement) -> Vec<Shortage> {
 fn holders<'a>(resource: &str, pods: impl Iterator<Item = (&'a Pod, i64)>) -> Vec<Holder> {
     let mut held = FxHashMap::<_, i64>::default();
     for (pod, units) in pods.filter(|(_, units)| *units > 0) {
-        let sum = held.entry((&pod.namespace, pod.holder_parts())).or_default();
+        let sum = held
+            .entry((&pod.namespace, pod.holder_parts()))
+            .or_default();
         *sum = sum.saturating_add(units);
     }
     let mut held: Vec<_> = held.into_iter().collect();

@@ -18,7 +18,9 @@ impl Scale {
         let step = match resource {
             CPU if most <= 16_000 => 10,
             CPU => 100,
-            _ if is_in_bytes(resource) => MEBIBYTE << (most / MEBIBYTE / 256).max(1).ilog2().min(10),
+            _ if is_in_bytes(resource) => {
+                MEBIBYTE << (most / MEBIBYTE / 256).max(1).ilog2().min(10)
+            }
             _ => 1,
         };
         Self { step }
@@ -30,7 +32,8 @@ impl Scale {
     }
 
     pub fn units(self, mark: u64) -> i64 {
-        self.step.saturating_mul(mark.try_into().unwrap_or(i64::MAX))
+        self.step
+            .saturating_mul(mark.try_into().unwrap_or(i64::MAX))
     }
 }
 

@@ -35,43 +35,103 @@ pub struct TrialScope<'a> {
 impl<'a> TrialScope<'a> {
     /// `None` where no unit has the workload.
     pub fn around(ailing: &'a Placement, diagnosis: Diagnosis<'a>) -> Option<Self> {
-        let Diagnosis { project, cluster, placements, .. } = diagnosis;
-        let has_it = |unit: &Unit| unit.workloads.iter().any(|workload| Arc::ptr_eq(workload, &ailing.workload));
+        let Diagnosis {
+            project,
+            cluster,
+            placements,
+            ..
+        } = diagnosis;
+        let has_it = |unit: &Unit| {
+            unit.workloads
+                .iter()
+                .any(|workload| Arc::ptr_eq(workload, &ailing.workload))
+        };
         let position = project.units.iter().position(has_it)?;
         let unit = &project.units[position];
         let mut members = placements_of(unit, placements);
         let mut objects = unit.objects.clone();
         let (mut rest, has_quota) = (Vec::new(), has_quota(&ailing.pod.namespace, unit, cluster));
-        if members.iter().fold(0, |size: u64, one| size.saturating_add(one.replicas + 1)) > SMALL_UNIT {
-            let (ties, sentinels) = (Ties::of(ailing, has_quota, cluster), sentinels(ailing, &members));
-            let takes_part = |one: &&Placement| ties.bind(one) || sentinels.iter().any(|it| std::ptr::eq(*it, *one));
+        if members
+            .iter()
+            .fold(0, |size: u64, one| size.saturating_add(one.replicas + 1))
+            > SMALL_UNIT
+        {
+            let (ties, sentinels) = (
+                Ties::of(ailing, has_quota, cluster),
+                sentinels(ailing, &members),
+            );
+            let takes_part = |one: &&Placement| {
+                ties.bind(one) || sentinels.iter().any(|it| std::ptr::eq(*it, *one))
+            };
             (members, rest) = members.into_iter().partition(takes_part);
             // A Service only sways a score, and there is one for nearly every workload.
             objects.retain(|(object, _)| !matches!(object, Object::Service(_)));
         }
-        let other_units = project.units.iter().enumerate().filter(|(index, _)| *index != position);
+        let other_units = project
+            .units
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| *index != position);
         let supplied = other_units.flat_map(|(_, other)| &other.objects);
-        let supplied = supplied.filter(|(object, _)| !matches!(object, Object::Service(_))).cloned().collect();
+        let supplied = supplied
+            .filter(|(object, _)| !matches!(object, Object::Service(_)))
+            .cloned()
+            .collect();
         let workloads = members.iter().map(|one| one.workload.clone()).collect();
         let units = vec![
-            Unit { source: unit.source.clone(), workloads, objects, ..Unit::default() },
-            Unit { objects: supplied, ..Unit::default() },
+            Unit {
+                source: unit.source.clone(),
+                workloads,
+                objects,
+                ..Unit::default()
+            },
+            Unit {
+                objects: supplied,
+                ..Unit::default()
+            },
         ];
-        let cluster = if rest.is_empty() { Cow::Borrowed(cluster) } else { Cow::Owned(with_room_held(cluster, &rest)) };
+        let cluster = if rest.is_empty() {
+            Cow::Borrowed(cluster)
+        } else {
+            Cow::Owned(with_room_held(cluster, &rest))
+        };
         rest.retain(|one| one.workload.controller == Controller::DaemonSet);
-        let project = Project { units, incomplete: project.incomplete, ..Project::default() };
-        Some(Self { cluster, project, members, other_daemon_sets: rest, has_quota })
+        let project = Project {
+            units,
+            incomplete: project.incomplete,
+            ..Project::default()
+        };
+        Some(Self {
+            cluster,
+            project,
+            members,
+            other_daemon_sets: rest,
+            has_quota,
+        })
     }
 }
 
 fn placements_of<'a>(unit: &Unit, placements: &'a [Placement]) -> Vec<&'a Placement> {
-    let by_address: FxHashMap<_, _> = placements.iter().map(|one| (Arc::as_ptr(&one.workload), one)).collect();
-    unit.workloads.iter().filter_map(|workload| by_address.get(&Arc::as_ptr(workload)).copied()).collect()
+    let by_address: FxHashMap<_, _> = placements
+        .iter()
+        .map(|one| (Arc::as_ptr(&one.workload), one))
+        .collect();
+    unit.workloads
+        .iter()
+        .filter_map(|workload| by_address.get(&Arc::as_ptr(workload)).copied())
+        .collect()
 }
 
 fn has_quota(namespace: &Str, unit: &Unit, cluster: &Cluster) -> bool {
-    unit.objects.iter().any(|(object, _)| matches!(object, Object::Quota(quota) if quota.namespace == *namespace))
-        || cluster.catalog.quotas.in_namespace(namespace).next().is_some()
+    unit.objects
+        .iter()
+        .any(|(object, _)| matches!(object, Object::Quota(quota) if quota.namespace == *namespace))
+        || cluster
+            .catalog
+            .quotas
+            .in_namespace(namespace)
+            .next()
+            .is_some()
 }
 
 /// The ways, other than room, in which a workload's pods bear on others.
@@ -85,38 +145,73 @@ struct Ties<'a> {
 impl<'a> Ties<'a> {
     fn of(ailing: &'a Placement, has_quota: bool, cluster: &'a Cluster) -> Self {
         let spreads = SpreadRule::all_of(&ailing.workload, &ailing.pod).into_iter();
-        let spreads = spreads.filter(|rule| rule.written.is_hard()).map(|rule| rule.term);
-        let terms = required_terms(&ailing.pod).cloned().chain(spreads).collect();
-        Self { ailing, terms, has_quota, namespaces: Namespaces([&cluster.catalog, &cluster.catalog]) }
+        let spreads = spreads
+            .filter(|rule| rule.written.is_hard())
+            .map(|rule| rule.term);
+        let terms = required_terms(&ailing.pod)
+            .cloned()
+            .chain(spreads)
+            .collect();
+        Self {
+            ailing,
+            terms,
+            has_quota,
+            namespaces: Namespaces([&cluster.catalog, &cluster.catalog]),
+        }
     }
 
     fn bind(&self, other: &Placement) -> bool {
         let (own, theirs) = (&*self.ailing.pod, &*other.pod);
         let shares_a_claim = || own.claims.iter().any(|claim| theirs.claims.contains(claim));
-        let shares_a_port = || own.ports.iter().any(|port| theirs.ports.iter().any(|it| it.clashes(port)));
-        let shares_a_disk = || own.disks.iter().any(|disk| theirs.disks.iter().any(|it| it.clashes(disk)));
+        let shares_a_port = || {
+            own.ports
+                .iter()
+                .any(|port| theirs.ports.iter().any(|it| it.clashes(port)))
+        };
+        let shares_a_disk = || {
+            own.disks
+                .iter()
+                .any(|disk| theirs.disks.iter().any(|it| it.clashes(disk)))
+        };
         let counts_it = || {
-            let spreads = other.workload.spec.topology_spread_constraints.iter().filter(|spread| spread.is_hard());
-            spreads.filter_map(|spread| spread.label_selector.as_ref()).any(|it| it.matches(&own.labels).possible())
+            let spreads = other
+                .workload
+                .spec
+                .topology_spread_constraints
+                .iter()
+                .filter(|spread| spread.is_hard());
+            spreads
+                .filter_map(|spread| spread.label_selector.as_ref())
+                .any(|it| it.matches(&own.labels).possible())
         };
         std::ptr::eq(self.ailing, other)
-            || own.namespace == theirs.namespace && (self.has_quota || shares_a_claim() || counts_it())
+            || own.namespace == theirs.namespace
+                && (self.has_quota || shares_a_claim() || counts_it())
             || shares_a_port()
             || shares_a_disk()
-            || self.terms.iter().any(|term| term.matches(theirs, self.namespaces).possible())
+            || self
+                .terms
+                .iter()
+                .any(|term| term.matches(theirs, self.namespaces).possible())
             || required_terms(theirs).any(|term| term.matches(own, self.namespaces).possible())
     }
 }
 
 fn required_terms(pod: &Pod) -> impl Iterator<Item = &Arc<Term>> {
-    pod.terms.iter().filter(|(kind, _)| !matches!(kind, TermKind::Preferred(_))).map(|(_, term)| term)
+    pod.terms
+        .iter()
+        .filter(|(kind, _)| !matches!(kind, TermKind::Preferred(_)))
+        .map(|(_, term)| term)
 }
 
 /// The neighbours whose next update is the first to hang if a remedy takes the last room: those with the largest pods.
 fn sentinels<'a>(ailing: &Placement, unit: &[&'a Placement]) -> Vec<&'a Placement> {
     let is_at_risk = |one: &&Placement| {
-        let runs = (1..=SURGING_REPLICAS).contains(&one.replicas) && one.placed.len() as u64 == one.replicas;
-        let is_near = |(node_id, _): &(NodeId, u32)| ailing.reachable.is_empty() || ailing.reachable.contains(*node_id);
+        let runs = (1..=SURGING_REPLICAS).contains(&one.replicas)
+            && one.placed.len() as u64 == one.replicas;
+        let is_near = |(node_id, _): &(NodeId, u32)| {
+            ailing.reachable.is_empty() || ailing.reachable.contains(*node_id)
+        };
         runs && one.placed.iter().any(is_near) && one.workload.controller == Controller::Deployment
     };
     let at_risk: Vec<_> = unit.iter().copied().filter(is_at_risk).collect();
@@ -130,7 +225,11 @@ fn with_room_held(cluster: &Cluster, placements: &[&Placement]) -> Cluster {
     let mut held = cluster.clone();
     let lasting = || placements.iter().filter(|one| !one.workload.is_batch());
     for Placement { workload, .. } in lasting() {
-        for (_, running) in cluster.pods.of_workload(&workload.kind, &workload.namespace, &workload.name) {
+        for (_, running) in
+            cluster
+                .pods
+                .of_workload(&workload.kind, &workload.namespace, &workload.name)
+        {
             for (resource, units) in running.pod.requests.iter() {
                 held.nodes.withhold(running.node_id, resource, -units);
             }

@@ -21,7 +21,9 @@ use self::stage::Stage;
 use super::{Engine, Reported};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Remedy, Severity};
-use crate::lint::rules::{insufficient_resources, missing_reference, rollout_deadlock, unusable_node_name};
+use crate::lint::rules::{
+    insufficient_resources, missing_reference, rollout_deadlock, unusable_node_name,
+};
 use crate::order::OrderBy;
 use crate::project::Project;
 use crate::simulation::Placement;
@@ -58,13 +60,23 @@ pub struct Diagnosis<'a> {
 
 impl Engine<'_> {
     /// Gives remedies to the diagnostics that will be shown, the gravest first, for as long as the budget lasts.
-    pub fn add_remedies(&self, diagnosis: Diagnosis, reported: &mut Reported, is_shown: impl Fn(&Finding) -> bool) {
+    pub fn add_remedies(
+        &self,
+        diagnosis: Diagnosis,
+        reported: &mut Reported,
+        is_shown: impl Fn(&Finding) -> bool,
+    ) {
         let all = reported.findings.iter().zip(&mut reported.diagnostics);
-        let mut curable: Vec<_> = all.filter(|(finding, _)| is_about_placement(finding) && is_shown(finding)).collect();
+        let mut curable: Vec<_> = all
+            .filter(|(finding, _)| is_about_placement(finding) && is_shown(finding))
+            .collect();
         curable.order_by_key(|(finding, _)| Reverse(finding.severity));
         let budget = Budget::for_findings(curable.len());
         for (finding, diagnostic) in curable {
-            if self.find_remedies(diagnosis, finding, &budget, &mut diagnostic.remedies).is_err() {
+            if self
+                .find_remedies(diagnosis, finding, &budget, &mut diagnostic.remedies)
+                .is_err()
+            {
                 return;
             }
         }
@@ -79,14 +91,19 @@ impl Engine<'_> {
     ) -> Result<(), OutOfSteps> {
         budget.spend(diagnosis.placements.len() / 16)?;
         let is_its = |one: &&Placement| {
-            one.workload.origin == finding.at.origin && finding.workload.as_ref() == Some(&one.workload.id())
+            one.workload.origin == finding.at.origin
+                && finding.workload.as_ref() == Some(&one.workload.id())
         };
-        let Some(placement) = diagnosis.placements.iter().find(is_its) else { return Ok(()) };
+        let Some(placement) = diagnosis.placements.iter().find(is_its) else {
+            return Ok(());
+        };
         let may_gain_a_node = finding.fix.is_some() || finding.rule == insufficient_resources::RULE;
         if placement.workload.opaque || placement.reachable.is_empty() && !may_gain_a_node {
             return Ok(());
         }
-        let Some(stage) = Stage::new(*self, diagnosis, placement, finding, budget)? else { return Ok(()) };
+        let Some(stage) = Stage::new(*self, diagnosis, placement, finding, budget)? else {
+            return Ok(());
+        };
         for kind in KINDS {
             let remedy = kind(&stage)?;
             remedies.extend(stage.worded(remedy));
@@ -98,5 +115,6 @@ impl Engine<'_> {
 fn is_about_placement(finding: &Finding) -> bool {
     let is_fault = finding.severity > Severity::Note
         && ![missing_reference::RULE, unusable_node_name::RULE].contains(&finding.rule);
-    is_fault && (finding.strands || finding.rule == rollout_deadlock::RULE) || finding.autoscaler_maximum.is_some()
+    is_fault && (finding.strands || finding.rule == rollout_deadlock::RULE)
+        || finding.autoscaler_maximum.is_some()
 }

@@ -20,7 +20,9 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
         if works {
             return Ok(Some(Remedy {
                 kind: RemedyKind::PriorityClass,
-                message: format!("set priorityClassName: {class}, so that it evicts pods of lower priority"),
+                message: format!(
+                    "set priorityClassName: {class}, so that it evicts pods of lower priority"
+                ),
                 changes: vec![stage.change_of_spec(Field::of("priorityClassName"), class.as_str())],
             }));
         }
@@ -31,20 +33,28 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
 /// The classes that outrank some pod which it cannot evict now, the lowest first.
 fn candidates(stage: &Stage) -> Vec<(i64, Str)> {
     let (cluster, workload) = (&stage.cast.cluster, stage.workload());
-    let written = stage.cast.project.units[0].objects.iter().filter_map(|(object, _)| match object {
-        Object::PriorityClass(class) => Some(class),
-        _ => None,
-    });
+    let written =
+        stage.cast.project.units[0]
+            .objects
+            .iter()
+            .filter_map(|(object, _)| match object {
+                Object::PriorityClass(class) => Some(class),
+                _ => None,
+            });
     let classes = written.chain(cluster.catalog.priority_classes.values());
     let usable = classes.filter(|class| class.preempts && !class.name.starts_with("system-"));
-    let mut candidates: Vec<_> = usable.filter_map(|class| Some((class.value.known()?, class.name.clone()))).collect();
+    let mut candidates: Vec<_> = usable
+        .filter_map(|class| Some((class.value.known()?, class.name.clone())))
+        .collect();
     // The system's classes are for what a node cannot do without.
     if workload.controller == Controller::DaemonSet {
         candidates.push(NODE_CRITICAL);
     }
     let lowest = cluster.pods.lowest_priority().unwrap_or(i64::MAX);
     candidates.retain(|(value, name)| {
-        *value > lowest && *value >= stage.placement.pod.priority && *name != workload.spec.priority_class_name
+        *value > lowest
+            && *value >= stage.placement.pod.priority
+            && *name != workload.spec.priority_class_name
     });
     distinct(candidates)
 }

@@ -23,14 +23,26 @@ struct Raise<'a> {
 
 pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
     let limits = limits_with_charges(stage);
-    let works = |raises: &[Raise]| stage.works(Trial { objects: raised(raises), ..Trial::default() });
+    let works = |raises: &[Raise]| {
+        stage.works(Trial {
+            objects: raised(raises),
+            ..Trial::default()
+        })
+    };
     // Every limit is raised first, as several may be in the way.
     let mut raises = Vec::new();
     for (limit, charge) in &limits {
         let replicas = i64::try_from(stage.replicas()).unwrap_or(i64::MAX);
-        let plenty = charge.saturating_mul(replicas).saturating_add(limit.hard).saturating_mul(PLENTY);
+        let plenty = charge
+            .saturating_mul(replicas)
+            .saturating_add(limit.hard)
+            .saturating_mul(PLENTY);
         let scale = Scale::up_to(&limit.resource, limit.hard.max(*charge));
-        raises.push(Raise { limit, scale, mark: scale.mark(plenty) + 1 });
+        raises.push(Raise {
+            limit,
+            scale,
+            mark: scale.mark(plenty) + 1,
+        });
     }
     if raises.is_empty() || !works(&raises)? {
         return Ok(None);
@@ -53,7 +65,11 @@ fn limits_with_charges(stage: &Stage) -> Vec<(QuotaLimit, i64)> {
     if !stage.cast.has_quota {
         return Vec::new();
     }
-    let world = World::new(&stage.cast.project, &stage.cast.cluster, stage.engine.settings);
+    let world = World::new(
+        &stage.cast.project,
+        &stage.cast.cluster,
+        stage.engine.settings,
+    );
     let admitted = admit_running(world.unit(0), stage.workload());
     let mut charged = Vec::new();
     for limit in limits_in(world.unit(0), &stage.workload().namespace) {
@@ -70,7 +86,10 @@ fn raised(raises: &[Raise]) -> Vec<Object> {
     for (_, raises) in grouped(raises.iter().map(|raise| (&raise.limit.quota.name, raise))) {
         let mut quota = ResourceQuota::clone(&raises[0].limit.quota);
         for Raise { limit, scale, mark } in raises {
-            quota.hard.set(&limit.name, Quantity::of_units(&limit.resource, scale.units(*mark)));
+            quota.hard.set(
+                &limit.name,
+                Quantity::of_units(&limit.resource, scale.units(*mark)),
+            );
         }
         quotas.push(Object::Quota(Arc::new(quota)));
     }
@@ -81,9 +100,20 @@ fn describe(raises: &[Raise]) -> Remedy {
     let (mut parts, mut changes) = (Vec::new(), Vec::new());
     for Raise { limit, scale, mark } in raises {
         let (quota, amount) = (&limit.quota, exactly(&limit.resource, scale.units(*mark)));
-        parts.push(format!("{} of ResourceQuota {} to {amount}", limit.name, quota.name));
+        parts.push(format!(
+            "{} of ResourceQuota {} to {amount}",
+            limit.name, quota.name
+        ));
         let object = format!("ResourceQuota/{}/{}", quota.namespace, quota.name);
-        changes.push(FieldChange::new(object, &Field::of("spec.hard").key(&limit.name), amount));
+        changes.push(FieldChange::new(
+            object,
+            &Field::of("spec.hard").key(&limit.name),
+            amount,
+        ));
     }
-    Remedy { kind: RemedyKind::Quota, message: format!("raise {}", parts.join(" and ")), changes }
+    Remedy {
+        kind: RemedyKind::Quota,
+        message: format!("raise {}", parts.join(" and ")),
+        changes,
+    }
 }

@@ -12,41 +12,70 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
     if let Some(maximum) = stage.finding.autoscaler_maximum {
         return lower_maximum(stage, maximum);
     }
-    let is_counted =
-        matches!(workload.controller, Controller::Deployment | Controller::ReplicaSet | Controller::StatefulSet);
+    let is_counted = matches!(
+        workload.controller,
+        Controller::Deployment | Controller::ReplicaSet | Controller::StatefulSet
+    );
     if !is_counted || workload.replicas_unknown || stage.autoscaler().is_some() {
         return Ok(None);
     }
     let works = |replicas| {
-        let workload = Workload { replicas, replicas_written: true, ..workload.clone() };
-        stage.works(Trial { workload: Some(workload), ..Trial::default() })
+        let workload = Workload {
+            replicas,
+            replicas_written: true,
+            ..workload.clone()
+        };
+        stage.works(Trial {
+            workload: Some(workload),
+            ..Trial::default()
+        })
     };
     let too_many = (stage.placement.placed.len() as u64 + 1).min(stage.replicas());
-    let Some(fewer) = least(too_many.saturating_sub(1), |fewer| works(too_many - fewer))? else { return Ok(None) };
+    let Some(fewer) = least(too_many.saturating_sub(1), |fewer| works(too_many - fewer))? else {
+        return Ok(None);
+    };
     let replicas = too_many - fewer;
     Ok(Some(Remedy {
         kind: RemedyKind::Replicas,
         message: format!("run {}", count(replicas, "replica")),
-        changes: vec![FieldChange::new(workload.id(), &workload.fields.replicas, replicas)],
+        changes: vec![FieldChange::new(
+            workload.id(),
+            &workload.fields.replicas,
+            replicas,
+        )],
     }))
 }
 
 fn lower_maximum(stage: &Stage, maximum: u64) -> Tried<Option<Remedy>> {
-    let Some(autoscaler) = stage.autoscaler() else { return Ok(None) };
-    let works =
-        |replicas| stage.works(Trial { objects: Vec::from_iter(stage.scaled_to(replicas)), ..Trial::default() });
+    let Some(autoscaler) = stage.autoscaler() else {
+        return Ok(None);
+    };
+    let works = |replicas| {
+        stage.works(Trial {
+            objects: Vec::from_iter(stage.scaled_to(replicas)),
+            ..Trial::default()
+        })
+    };
     if !works(stage.placement.replicas)? {
         return Ok(None);
     }
     let replicas = bisect(maximum, stage.placement.replicas, works)?;
     let (kind, name, field) = match autoscaler.name.strip_prefix("keda-hpa-") {
         Some(name) => ("ScaledObject", name, "maxReplicaCount"),
-        None => ("HorizontalPodAutoscaler", autoscaler.name.as_str(), "maxReplicas"),
+        None => (
+            "HorizontalPodAutoscaler",
+            autoscaler.name.as_str(),
+            "maxReplicas",
+        ),
     };
     let object = format!("{kind}/{}/{name}", autoscaler.namespace);
     Ok(Some(Remedy {
         kind: RemedyKind::Replicas,
         message: format!("lower {field} of {kind} {name} to {replicas}"),
-        changes: vec![FieldChange::new(object, &Field::of("spec").key(field), replicas)],
+        changes: vec![FieldChange::new(
+            object,
+            &Field::of("spec").key(field),
+            replicas,
+        )],
     }))
 }

@@ -28,17 +28,30 @@ impl Cap<'_> {
     }
 
     fn lowers(&self, container: &Container) -> bool {
-        container.request(self.resource).is_some_and(|asked| asked.units(self.resource) > self.units())
+        container
+            .request(self.resource)
+            .is_some_and(|asked| asked.units(self.resource) > self.units())
     }
 
     /// The request for an extended resource must equal its limit.
     fn lists(&self) -> &'static [&'static str] {
-        if is_extended_resource(self.resource) { &["requests", "limits"] } else { &["requests"] }
+        if is_extended_resource(self.resource) {
+            &["requests", "limits"]
+        } else {
+            &["requests"]
+        }
     }
 
     fn apply(&self, spec: &mut PodSpec) {
-        let (resource, quantity) = (self.resource.into(), Quantity::of_units(self.resource, self.units()));
-        for container in spec.containers.iter_mut().chain(spec.init_containers.iter_mut()) {
+        let (resource, quantity) = (
+            self.resource.into(),
+            Quantity::of_units(self.resource, self.units()),
+        );
+        for container in spec
+            .containers
+            .iter_mut()
+            .chain(spec.init_containers.iter_mut())
+        {
             if self.lowers(container) {
                 container.resources.requests.set(&resource, quantity);
                 if self.lists().contains(&"limits") {
@@ -61,7 +74,10 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
         && works(&[cap])?
     {
         let message = format!("for a fraction of a core, write {}m", cap.units());
-        return Ok(Some(Remedy { message, ..describe(stage, &[cap]) }));
+        return Ok(Some(Remedy {
+            message,
+            ..describe(stage, &[cap])
+        }));
     }
     // Every request is lowered first, as several may be in the way. A LimitRange may refuse the lower of these.
     let mut caps = caps_at(stage, SMALLEST_PART);
@@ -89,29 +105,61 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
 
 /// The request that was meant by `cpu: 500`.
 fn missing_suffix(stage: &Stage) -> Option<Cap<'static>> {
-    let asked = stage.workload().spec.all_containers().filter_map(|(_, _, container)| container.request(CPU)).max()?;
+    let asked = stage
+        .workload()
+        .spec
+        .all_containers()
+        .filter_map(|(_, _, container)| container.request(CPU))
+        .max()?;
     let mark = meant_as_millicores(asked.units(CPU))?.unsigned_abs();
-    Some(Cap { resource: CPU, scale: Scale::EXACT, ceiling: mark + 1, mark })
+    Some(Cap {
+        resource: CPU,
+        scale: Scale::EXACT,
+        ceiling: mark + 1,
+        mark,
+    })
 }
 
 /// A cap on each resource that the containers ask for, at this part of its ceiling.
 fn caps_at<'a>(stage: &Stage<'a>, part: u64) -> Vec<Cap<'a>> {
     let (spec, nodes) = (&stage.workload().spec, &stage.cast.cluster.nodes);
-    let usable = if stage.placement.reachable.is_empty() { nodes.all() } else { &stage.placement.reachable };
+    let usable = if stage.placement.reachable.is_empty() {
+        nodes.all()
+    } else {
+        &stage.placement.reachable
+    };
     let mut caps = Vec::new();
     for (resource, _) in stage.placement.pod.requests.iter() {
-        let is_pod_level = spec.resources.requests.get(resource).or(spec.resources.limits.get(resource)).is_some();
-        let asked = spec.all_containers().filter_map(|(_, _, container)| container.request(resource)).max();
-        let Some(asked) = asked.map(|asked| asked.units(resource)) else { continue };
+        let is_pod_level = spec
+            .resources
+            .requests
+            .get(resource)
+            .or(spec.resources.limits.get(resource))
+            .is_some();
+        let asked = spec
+            .all_containers()
+            .filter_map(|(_, _, container)| container.request(resource))
+            .max();
+        let Some(asked) = asked.map(|asked| asked.units(resource)) else {
+            continue;
+        };
         if is_pod_level || resource == PODS || resource.starts_with("hugepages-") {
             continue;
         }
-        let offered = usable.iter().filter_map(|node_id| nodes.get(node_id).allocatable.units(resource)).max();
+        let offered = usable
+            .iter()
+            .filter_map(|node_id| nodes.get(node_id).allocatable.units(resource))
+            .max();
         let most = (asked - 1).min(offered.unwrap_or(i64::MAX));
         let scale = Scale::up_to(resource, most);
         let ceiling = scale.mark(most) + 1;
         if ceiling > 1 {
-            caps.push(Cap { resource, scale, ceiling, mark: (ceiling / part).max(1) });
+            caps.push(Cap {
+                resource,
+                scale,
+                ceiling,
+                mark: (ceiling / part).max(1),
+            });
         }
     }
     caps
@@ -122,10 +170,17 @@ fn describe(stage: &Stage, caps: &[Cap]) -> Remedy {
     let (mut parts, mut changes) = (Vec::new(), Vec::new());
     for cap in caps {
         let amount = exactly(cap.resource, cap.units());
-        let lowered: Vec<_> = spec.all_containers().filter(|(_, _, container)| cap.lowers(container)).collect();
+        let lowered: Vec<_> = spec
+            .all_containers()
+            .filter(|(_, _, container)| cap.lowers(container))
+            .collect();
         for (containers, index, _) in &lowered {
             for list in cap.lists() {
-                let field = Field::of(containers).index(*index).then("resources").then(list).key(cap.resource);
+                let field = Field::of(containers)
+                    .index(*index)
+                    .then("resources")
+                    .then(list)
+                    .key(cap.resource);
                 changes.push(stage.change_of_spec(field, amount.as_str()));
             }
         }
@@ -136,5 +191,9 @@ fn describe(stage: &Stage, caps: &[Cap]) -> Remedy {
             _ => format!("{} {amount} in each of {names}", cap.resource),
         });
     }
-    Remedy { kind: RemedyKind::Request, message: format!("request at most {}", parts.join(" and ")), changes }
+    Remedy {
+        kind: RemedyKind::Request,
+        message: format!("request at most {}", parts.join(" and ")),
+        changes,
+    }
 }

@@ -7,18 +7,39 @@ use crate::model::{PodSpec, Toleration};
 use crate::source::{Field, Step};
 
 pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
-    let (Some(fix), Some(message)) = (&stage.finding.fix, &stage.finding.advice) else { return Ok(None) };
+    let (Some(fix), Some(message)) = (&stage.finding.fix, &stage.finding.advice) else {
+        return Ok(None);
+    };
     let mut edited = stage.workload().spec.clone();
-    let Some((kind, changes)) = apply(stage, fix, &mut edited) else { return Ok(None) };
+    let Some((kind, changes)) = apply(stage, fix, &mut edited) else {
+        return Ok(None);
+    };
     let works = stage.works_with_spec(|spec| *spec = edited)?;
-    Ok(if works { Some(Remedy { kind, message: message.clone(), changes }) } else { None })
+    Ok(if works {
+        Some(Remedy {
+            kind,
+            message: message.clone(),
+            changes,
+        })
+    } else {
+        None
+    })
 }
 
 /// `None` for a fix of any other field.
 fn apply(stage: &Stage, fix: &Fix, spec: &mut PodSpec) -> Option<(RemedyKind, Vec<FieldChange>)> {
     let change = |field: &Field, value| FieldChange::new(stage.workload().id(), field, value);
-    let within = |list| fix.at.field.steps().strip_prefix(stage.workload().at_spec(Field::of(list)).field.steps());
-    match (&fix.edit, within("tolerations"), within("topologySpreadConstraints")) {
+    let within = |list| {
+        fix.at
+            .field
+            .steps()
+            .strip_prefix(stage.workload().at_spec(Field::of(list)).field.steps())
+    };
+    match (
+        &fix.edit,
+        within("tolerations"),
+        within("topologySpreadConstraints"),
+    ) {
         (Edit::Append(entries), Some([]), _) => {
             let mut changes = Vec::new();
             for entry in entries {
@@ -27,14 +48,23 @@ fn apply(stage: &Stage, fix: &Fix, spec: &mut PodSpec) -> Option<(RemedyKind, Ve
                     toleration.set(name, value);
                     written.insert((*name).into(), value.as_str().into());
                 }
-                changes.push(change(&fix.at.field.clone().index(spec.tolerations.len()), written.into()));
+                changes.push(change(
+                    &fix.at.field.clone().index(spec.tolerations.len()),
+                    written.into(),
+                ));
                 spec.tolerations.push(toleration);
             }
             Some((RemedyKind::Toleration, changes))
         }
         (Edit::Set(Scalar::Text(value)), Some([Step::Index(index), Step::Key(name)]), _) => {
             spec.tolerations.get_mut(*index)?.set(name, value);
-            Some((RemedyKind::Toleration, vec![change(&fix.at.field, serde_json::Value::from(value.as_str()))]))
+            Some((
+                RemedyKind::Toleration,
+                vec![change(
+                    &fix.at.field,
+                    serde_json::Value::from(value.as_str()),
+                )],
+            ))
         }
         (Edit::Set(Scalar::Text(value)), _, Some([Step::Index(index), Step::Key(name)])) => {
             let spread = spec.topology_spread_constraints.get_mut(*index)?;
@@ -43,7 +73,10 @@ fn apply(stage: &Stage, fix: &Fix, spec: &mut PodSpec) -> Option<(RemedyKind, Ve
                 "nodeAffinityPolicy" => spread.node_affinity_policy = value.clone(),
                 _ => return None,
             }
-            Some((RemedyKind::Spread, vec![change(&fix.at.field, value.as_str().into())]))
+            Some((
+                RemedyKind::Spread,
+                vec![change(&fix.at.field, value.as_str().into())],
+            ))
         }
         _ => None,
     }

@@ -20,16 +20,25 @@ impl Budget {
     }
 
     pub fn spend(&self, steps: usize) -> Tried<()> {
-        self.0.set(self.0.get().checked_sub(steps).ok_or(OutOfSteps)?);
+        self.0
+            .set(self.0.get().checked_sub(steps).ok_or(OutOfSteps)?);
         Ok(())
     }
 }
 
 /// The value that works and is next to one that does not. `working` may lie on either side of `failing`.
-pub fn bisect(mut failing: u64, mut working: u64, works: impl Fn(u64) -> Tried<bool>) -> Tried<u64> {
+pub fn bisect(
+    mut failing: u64,
+    mut working: u64,
+    works: impl Fn(u64) -> Tried<bool>,
+) -> Tried<u64> {
     while failing.abs_diff(working) > 1 {
         let middle = failing.midpoint(working);
-        if works(middle)? { working = middle } else { failing = middle }
+        if works(middle)? {
+            working = middle
+        } else {
+            failing = middle
+        }
     }
     Ok(working)
 }

@@ -7,19 +7,40 @@ use crate::model::{Controller, IntOrPercent, RollingUpdate, Strategy, Workload};
 use crate::source::Field;
 
 pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
-    let Workload { strategy: Strategy::RollingUpdate(written), controller, kind, namespace, name, .. } =
-        stage.workload()
+    let Workload {
+        strategy: Strategy::RollingUpdate(written),
+        controller,
+        kind,
+        namespace,
+        name,
+        ..
+    } = stage.workload()
     else {
         return Ok(None);
     };
-    let is_first_install = stage.cast.cluster.pods.of_workload(kind, namespace, name).next().is_none();
+    let is_first_install = stage
+        .cast
+        .cluster
+        .pods
+        .of_workload(kind, namespace, name)
+        .next()
+        .is_none();
     if stage.finding.strands && is_first_install || stage.finding.autoscaler_maximum.is_some() {
         return Ok(None);
     }
     let works = |max_surge, unavailable| {
-        let update = RollingUpdate { max_surge, max_unavailable: IntOrPercent::Int(unavailable) };
-        let workload = Workload { strategy: Strategy::RollingUpdate(update), ..stage.workload().clone() };
-        stage.works(Trial { workload: Some(workload), ..Trial::default() })
+        let update = RollingUpdate {
+            max_surge,
+            max_unavailable: IntOrPercent::Int(unavailable),
+        };
+        let workload = Workload {
+            strategy: Strategy::RollingUpdate(update),
+            ..stage.workload().clone()
+        };
+        stage.works(Trial {
+            workload: Some(workload),
+            ..Trial::default()
+        })
     };
     match controller {
         Controller::DaemonSet if works(IntOrPercent::Int(0), 1)? => Ok(Some(describe(
@@ -29,27 +50,49 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
             &[("maxSurge", 0), ("maxUnavailable", 1)],
         ))),
         Controller::Deployment => {
-            let found = least(stage.replicas(), |unavailable| works(written.max_surge, unavailable))?;
-            let Some(unavailable) = found else { return Ok(None) };
+            let found = least(stage.replicas(), |unavailable| {
+                works(written.max_surge, unavailable)
+            })?;
+            let Some(unavailable) = found else {
+                return Ok(None);
+            };
             let order = match unavailable {
                 _ if unavailable == stage.replicas() => "let it be down during an update".into(),
                 1 => "let an old pod stop first".into(),
                 _ => format!("let {unavailable} old pods stop first"),
             };
-            Ok(Some(describe(stage, &order, "strategy", &[("maxUnavailable", unavailable)])))
+            Ok(Some(describe(
+                stage,
+                &order,
+                "strategy",
+                &[("maxUnavailable", unavailable)],
+            )))
         }
         _ => Ok(None),
     }
 }
 
 fn describe(stage: &Stage, order: &str, strategy: &str, fields: &[(&str, u64)]) -> Remedy {
-    let written: Vec<_> = fields.iter().map(|(name, value)| format!("{name}: {value}")).collect();
+    let written: Vec<_> = fields
+        .iter()
+        .map(|(name, value)| format!("{name}: {value}"))
+        .collect();
     let change = |(name, value): &(&str, u64)| {
-        FieldChange::new(stage.workload().id(), &Field::of("spec").key(strategy).key("rollingUpdate").key(name), *value)
+        FieldChange::new(
+            stage.workload().id(),
+            &Field::of("spec")
+                .key(strategy)
+                .key("rollingUpdate")
+                .key(name),
+            *value,
+        )
     };
     Remedy {
         kind: RemedyKind::Strategy,
-        message: format!("{order}:\n  {strategy}:\n    rollingUpdate: {{{}}}", written.join(", ")),
+        message: format!(
+            "{order}:\n  {strategy}:\n    rollingUpdate: {{{}}}",
+            written.join(", ")
+        ),
         changes: fields.iter().map(change).collect(),
     }
 }

@@ -58,7 +58,11 @@ impl Baseline {
             let file = file.display();
             anyhow!("cannot read the baseline {file}: {cause}\nhelp: make one with --write-baseline {file}")
         })?;
-        Ok(Self { file: file.into(), root: root.into(), entries })
+        Ok(Self {
+            file: file.into(),
+            root: root.into(),
+            entries,
+        })
     }
 
     /// Writes the errors and warnings to `file`. What it holds about targets that did not run is kept.
@@ -68,12 +72,28 @@ impl Baseline {
         diagnostics: impl Iterator<Item = &'a Diagnostic>,
         idle_targets: &[&str],
     ) -> Result<()> {
-        let earlier = if file.is_file() { read(file) } else { Ok(Vec::new()) };
+        let earlier = if file.is_file() {
+            read(file)
+        } else {
+            Ok(Vec::new())
+        };
         let mut entries = earlier.map_err(|cause| {
-            anyhow!("{} is not a baseline: {cause}\nhelp: delete it first, if it is to be replaced", file.display())
+            anyhow!(
+                "{} is not a baseline: {cause}\nhelp: delete it first, if it is to be replaced",
+                file.display()
+            )
         })?;
-        entries.retain(|entry| entry.target.as_deref().is_some_and(|target| idle_targets.contains(&target)));
-        let baseline = Self { file: file.into(), root: root.into(), entries: Vec::new() };
+        entries.retain(|entry| {
+            entry
+                .target
+                .as_deref()
+                .is_some_and(|target| idle_targets.contains(&target))
+        });
+        let baseline = Self {
+            file: file.into(),
+            root: root.into(),
+            entries: Vec::new(),
+        };
         let grave = diagnostics.filter(|diagnostic| diagnostic.severity > Severity::Note);
         entries.extend(grave.map(|one| Entry {
             key: baseline.key(one, &one.place.file),
@@ -82,7 +102,10 @@ impl Baseline {
             gravity: one.gravity(),
         }));
         entries.order();
-        let text = serde_json::to_string_pretty(&Written { version: VERSION, findings: entries })? + "\n";
+        let text = serde_json::to_string_pretty(&Written {
+            version: VERSION,
+            findings: entries,
+        })? + "\n";
         crate::atomic::write(file, text.as_bytes())
             .with_context(|| format!("cannot write the baseline {}", file.display()))
     }
@@ -99,19 +122,35 @@ impl Baseline {
 
     fn stored_path(&self, file: &str) -> String {
         let (file, folder) = (Path::new(file), paths::folder_of(&self.file));
-        paths::portable(file, if paths::is_within(file, folder) { folder } else { &self.root })
+        paths::portable(
+            file,
+            if paths::is_within(file, folder) {
+                folder
+            } else {
+                &self.root
+            },
+        )
     }
 
     pub(super) fn ledger(&self) -> Ledger<'_> {
         let mut entries = FxHashMap::<_, Vec<_>>::default();
         for entry in &self.entries {
             let file = entry.source.as_ref().unwrap_or(&entry.key.file).clone();
-            entries.entry(Key { file, ..entry.key.clone() }).or_default().push((entry, None));
+            entries
+                .entry(Key {
+                    file,
+                    ..entry.key.clone()
+                })
+                .or_default()
+                .push((entry, None));
         }
         for alike in entries.values_mut() {
             alike.order_by_key(|(entry, _)| entry.gravity.rank());
         }
-        Ledger { baseline: self, entries }
+        Ledger {
+            baseline: self,
+            entries,
+        }
     }
 }
 
@@ -121,7 +160,10 @@ fn read(file: &Path) -> Result<Vec<Entry>> {
         return Ok(Vec::new());
     }
     let Written::<serde::de::IgnoredAny> { version, .. } = serde_json::from_str(&text)?;
-    ensure!((1..=VERSION).contains(&version), "this afflint reads versions up to {VERSION}, not {version}");
+    ensure!(
+        (1..=VERSION).contains(&version),
+        "this afflint reads versions up to {VERSION}, not {version}"
+    );
     Ok(serde_json::from_str::<Written<Entry>>(&text)?.findings)
 }
 
@@ -147,19 +189,31 @@ impl Ledger<'_> {
             files.push(&diagnostic.place.file);
             files.extend(diagnostic.related.iter().map(|(place, _)| &place.file));
         }
-        files.into_iter().any(|file| self.spend_in(file, diagnostic))
+        files
+            .into_iter()
+            .any(|file| self.spend_in(file, diagnostic))
     }
 
     fn spend_in(&mut self, file: &str, diagnostic: &Diagnostic) -> bool {
-        let Some(entries) = self.entries.get_mut(&self.baseline.key(diagnostic, file)) else { return false };
+        let Some(entries) = self.entries.get_mut(&self.baseline.key(diagnostic, file)) else {
+            return false;
+        };
         let position = (diagnostic.place.line, diagnostic.place.column);
         for (entry, spent_on) in entries {
             let is_of_its_source = entry.source.is_none() || file == diagnostic.source;
-            let is_of_its_target =
-                entry.target.as_ref().zip(diagnostic.target.as_ref()).is_none_or(|(own, theirs)| own == theirs);
+            let is_of_its_target = entry
+                .target
+                .as_ref()
+                .zip(diagnostic.target.as_ref())
+                .is_none_or(|(own, theirs)| own == theirs);
             // An entry with no source stands for every overlay that has the finding at one place.
-            let is_free = spent_on.is_none_or(|earlier| entry.source.is_none() && earlier == position);
-            if is_of_its_source && is_of_its_target && is_free && !diagnostic.gravity().is_worse_than(entry.gravity) {
+            let is_free =
+                spent_on.is_none_or(|earlier| entry.source.is_none() && earlier == position);
+            if is_of_its_source
+                && is_of_its_target
+                && is_free
+                && !diagnostic.gravity().is_worse_than(entry.gravity)
+            {
                 *spent_on = Some(position);
                 return true;
             }

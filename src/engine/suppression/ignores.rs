@@ -26,12 +26,24 @@ pub struct Ignore {
 
 impl Ignore {
     fn covers(&self, diagnostic: &Diagnostic, root: &Path) -> bool {
-        let names = |glob: &GlobMatcher| diagnostic.workload.as_ref().is_some_and(|id| glob.is_match(id));
-        let holds = |glob: &GlobMatcher| {
-            let mut files = std::iter::once(&diagnostic.place.file).chain(diagnostic.template_file());
-            files.any(|file| paths::relative(Path::new(file), root).ancestors().any(|path| glob.is_match(path)))
+        let names = |glob: &GlobMatcher| {
+            diagnostic
+                .workload
+                .as_ref()
+                .is_some_and(|id| glob.is_match(id))
         };
-        self.rules.as_ref().is_none_or(|rules| rules.contains(&diagnostic.rule.name))
+        let holds = |glob: &GlobMatcher| {
+            let mut files =
+                std::iter::once(&diagnostic.place.file).chain(diagnostic.template_file());
+            files.any(|file| {
+                paths::relative(Path::new(file), root)
+                    .ancestors()
+                    .any(|path| glob.is_match(path))
+            })
+        };
+        self.rules
+            .as_ref()
+            .is_none_or(|rules| rules.contains(&diagnostic.rule.name))
             && self.workload.as_ref().is_none_or(names)
             && self.file.as_ref().is_none_or(holds)
     }
@@ -46,33 +58,59 @@ pub struct Excuses<'a> {
 
 impl<'a> Excuses<'a> {
     pub fn new(suppression: &'a Suppression, project: &'a Project) -> Self {
-        let mut excuses = Self { suppression, annotated: FxHashMap::default(), workloads: FxHashSet::default() };
+        let mut excuses = Self {
+            suppression,
+            annotated: FxHashMap::default(),
+            workloads: FxHashSet::default(),
+        };
         for workload in project.units.iter().flat_map(|unit| &unit.workloads) {
             excuses.workloads.insert(&workload.origin);
             if !workload.ignored_rules.is_empty() {
-                excuses.annotated.entry(workload.id()).or_default().push(workload);
+                excuses
+                    .annotated
+                    .entry(workload.id())
+                    .or_default()
+                    .push(workload);
             }
         }
         excuses
     }
 
-    pub(super) fn cover(&self, Located { finding, diagnostic }: &Located) -> bool {
-        let Suppression { ignores, root, distrusts_manifests, .. } = self.suppression;
+    pub(super) fn cover(
+        &self,
+        Located {
+            finding,
+            diagnostic,
+        }: &Located,
+    ) -> bool {
+        let Suppression {
+            ignores,
+            root,
+            distrusts_manifests,
+            ..
+        } = self.suppression;
         ignores.iter().any(|ignore| ignore.covers(diagnostic, root))
             || !distrusts_manifests
-                && (self.is_annotated(finding) || finding.at.ignored_rules().contains(&finding.rule.name))
+                && (self.is_annotated(finding)
+                    || finding.at.ignored_rules().contains(&finding.rule.name))
     }
 
     fn is_annotated(&self, finding: &Finding) -> bool {
         let origin = &finding.at.origin;
-        let namesakes = finding.workload.as_ref().and_then(|id| self.annotated.get(id));
-        let mut excusing =
-            namesakes.into_iter().flatten().filter(|workload| workload.ignored_rules.contains(&finding.rule.name));
+        let namesakes = finding
+            .workload
+            .as_ref()
+            .and_then(|id| self.annotated.get(id));
+        let mut excusing = namesakes
+            .into_iter()
+            .flatten()
+            .filter(|workload| workload.ignored_rules.contains(&finding.rule.name));
         // One definition of a workload does not excuse another.
         if self.workloads.contains(origin) {
             return excusing.any(|workload| workload.origin == *origin);
         }
         // The field is in another object, such as a Service, a claim or an autoscaler.
-        excusing.next().is_some() || project::ignored_rules(&origin.value()).contains(&finding.rule.name)
+        excusing.next().is_some()
+            || project::ignored_rules(&origin.value()).contains(&finding.rule.name)
     }
 }

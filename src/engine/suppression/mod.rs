@@ -52,7 +52,12 @@ struct Located {
 
 impl Suppression {
     /// The one step between the rules and any verdict or report. `target` is the config's name for the run.
-    pub(super) fn apply(&self, findings: Vec<Finding>, project: &Project, target: Option<&str>) -> Reported {
+    pub(super) fn apply(
+        &self,
+        findings: Vec<Finding>,
+        project: &Project,
+        target: Option<&str>,
+    ) -> Reported {
         if findings.is_empty() {
             return Reported::default();
         }
@@ -69,8 +74,16 @@ impl Suppression {
         let (left, mut repeats) = repeats::once_a_cause(left);
         let (shown, at_one_place) = units.once_a_place(left);
         repeats.extend(at_one_place);
-        let (findings, diagnostics) = shown.into_iter().map(|one| (one.finding, one.diagnostic)).unzip();
-        let count_as_shown = |hidden| units.once_a_place(repeats::once_a_workload(hidden).0).0.len();
+        let (findings, diagnostics) = shown
+            .into_iter()
+            .map(|one| (one.finding, one.diagnostic))
+            .unzip();
+        let count_as_shown = |hidden| {
+            units
+                .once_a_place(repeats::once_a_workload(hidden).0)
+                .0
+                .len()
+        };
         Reported {
             findings,
             diagnostics,
@@ -89,16 +102,29 @@ impl Suppression {
         project: &Project,
         target: Option<&str>,
     ) -> (Vec<Located>, Vec<Located>) {
-        let findings: Vec<_> = findings.into_iter().filter_map(|finding| self.configured(tempered(finding))).collect();
+        let findings: Vec<_> = findings
+            .into_iter()
+            .filter_map(|finding| self.configured(tempered(finding)))
+            .collect();
         let excuses = ignores::Excuses::new(self, project);
         let locate = |finding| {
-            let diagnostic = Diagnostic { target: target.map(String::from), ..Diagnostic::of(&finding) };
-            let located = Located { finding, diagnostic };
+            let diagnostic = Diagnostic {
+                target: target.map(String::from),
+                ..Diagnostic::of(&finding)
+            };
+            let located = Located {
+                finding,
+                diagnostic,
+            };
             (excuses.cover(&located), located)
         };
         let (mut covered, mut others) = (Vec::new(), Vec::new());
         for (is_covered, one) in parallel::map(findings, locate) {
-            if is_covered { covered.push(one) } else { others.push(one) }
+            if is_covered {
+                covered.push(one)
+            } else {
+                others.push(one)
+            }
         }
         (covered, others)
     }
@@ -108,7 +134,9 @@ impl Suppression {
     }
 
     fn configured(&self, mut finding: Finding) -> Option<Finding> {
-        let Some(&severity) = self.severities.get(&finding.rule.name) else { return Some(finding) };
+        let Some(&severity) = self.severities.get(&finding.rule.name) else {
+            return Some(finding);
+        };
         let severity = severity?;
         // Whoever sets a rule's severity means its faults, and not the advice that it gives on the side.
         let is_aside = finding.severity == Severity::Note && finding.rule.severity > Severity::Note;
@@ -122,8 +150,11 @@ impl Suppression {
 /// An error is a proof, which an object that was rendered from incomplete input cannot give.
 fn tempered(finding: Finding) -> Finding {
     match finding.at.origin.unseen().map(str::to_owned) {
-        Some(unseen) if finding.severity == Severity::Error => Finding { severity: Severity::Warning, ..finding }
-            .help(format!("not an error, as it was rendered without {unseen}")),
+        Some(unseen) if finding.severity == Severity::Error => Finding {
+            severity: Severity::Warning,
+            ..finding
+        }
+        .help(format!("not an error, as it was rendered without {unseen}")),
         _ => finding,
     }
 }

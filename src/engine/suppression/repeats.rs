@@ -15,14 +15,22 @@ use crate::source::Origin;
 use crate::text::{count, some_of};
 
 fn spot(diagnostic: &Diagnostic) -> (&str, u32, u32, &str, &str) {
-    let Diagnostic { place, rule, field, .. } = diagnostic;
+    let Diagnostic {
+        place, rule, field, ..
+    } = diagnostic;
     (&place.file, place.line, place.column, &rule.name, field)
 }
 
 /// A patch may move a list item of the base, so the indexes in the fields may differ.
 fn is_same_line(left: &Diagnostic, right: &Diagnostic) -> bool {
     fn key(one: &Diagnostic) -> impl Eq {
-        (&one.place.file, one.place.line, one.place.column, &one.rule, one.identity().field_without_positions())
+        (
+            &one.place.file,
+            one.place.line,
+            one.place.column,
+            &one.rule,
+            one.identity().field_without_positions(),
+        )
     }
     key(left) == key(right)
 }
@@ -39,10 +47,18 @@ pub(super) fn once_a_workload(mut all: Vec<Located>) -> (Vec<Located>, Vec<Locat
         (spot(&one.diagnostic), subject(&one.diagnostic))
     }
     let rank = |one: &Located| Reverse(one.finding.gravity().rank());
-    all.order_by(|left, right| key(left).cmp(&key(right)).then_with(|| rank(left).cmp(&rank(right))));
+    all.order_by(|left, right| {
+        key(left)
+            .cmp(&key(right))
+            .then_with(|| rank(left).cmp(&rank(right)))
+    });
     let (mut kept, mut others) = (Vec::new(), Vec::new());
     for one in all {
-        if kept.last().is_some_and(|last| key(last) == key(&one)) { others.push(one) } else { kept.push(one) }
+        if kept.last().is_some_and(|last| key(last) == key(&one)) {
+            others.push(one)
+        } else {
+            kept.push(one)
+        }
     }
     (kept, others)
 }
@@ -66,10 +82,19 @@ pub(super) fn once_a_cause(all: Vec<Located>) -> (Vec<Located>, Vec<Located>) {
     for (first, others) in alike.values().filter(|(_, others)| !others.is_empty()) {
         let shown = &mut kept[*first].diagnostic;
         shown.headline += &format!(", like {}", count(others.len(), "other"));
-        let names = others.iter().filter_map(|one| one.finding.workload.as_deref());
-        shown.help = Some(format!("{}\nthe others: {}", shown.help.as_deref().unwrap_or_default(), some_of(names, 5)));
+        let names = others
+            .iter()
+            .filter_map(|one| one.finding.workload.as_deref());
+        shown.help = Some(format!(
+            "{}\nthe others: {}",
+            shown.help.as_deref().unwrap_or_default(),
+            some_of(names, 5)
+        ));
     }
-    (kept, alike.into_values().flat_map(|(_, others)| others).collect())
+    (
+        kept,
+        alike.into_values().flat_map(|(_, others)| others).collect(),
+    )
 }
 
 /// The kustomization or chart that each workload came from.
@@ -77,10 +102,11 @@ pub struct Units<'a>(FxHashMap<&'a Origin, Option<&'a Path>>);
 
 impl<'a> Units<'a> {
     pub fn of(project: &'a Project) -> Self {
-        let roots = project
-            .units
-            .iter()
-            .flat_map(|unit| unit.workloads.iter().map(|workload| (&workload.origin, workload.root.as_deref())));
+        let roots = project.units.iter().flat_map(|unit| {
+            unit.workloads
+                .iter()
+                .map(|workload| (&workload.origin, workload.root.as_deref()))
+        });
         Self(roots.collect())
     }
 
@@ -88,7 +114,12 @@ impl<'a> Units<'a> {
         // Releases that one template makes may go unchecked for different causes.
         let unchecked = left.finding.rule == NOT_CHECKED;
         let (left, right) = (&left.finding.at.origin, &right.finding.at.origin);
-        left == right || unchecked || self.0.get(left).is_some_and(|root| self.0.get(right) == Some(root))
+        left == right
+            || unchecked
+            || self
+                .0
+                .get(left)
+                .is_some_and(|root| self.0.get(right) == Some(root))
     }
 
     /// Splits findings, in the order of their places, into those of the unit that fares worst at each place and the rest.
@@ -98,12 +129,15 @@ impl<'a> Units<'a> {
         let mut all = all.into_iter().peekable();
         while let Some(first) = all.next() {
             let mut here = vec![first];
-            while let Some(next) = all.next_if(|next| is_same_line(&next.diagnostic, &here[0].diagnostic)) {
+            while let Some(next) =
+                all.next_if(|next| is_same_line(&next.diagnostic, &here[0].diagnostic))
+            {
                 here.push(next);
             }
             here.order_by_key(|one| Reverse(one.finding.severity));
             let mut worst = here.remove(0);
-            let (beside, elsewhere): (Vec<_>, Vec<_>) = here.into_iter().partition(|one| self.are_one(one, &worst));
+            let (beside, elsewhere): (Vec<_>, Vec<_>) =
+                here.into_iter().partition(|one| self.are_one(one, &worst));
             mention(&mut worst.diagnostic, &elsewhere);
             shown.extend([worst].into_iter().chain(beside));
             repeats.extend(elsewhere);
@@ -113,10 +147,22 @@ impl<'a> Units<'a> {
 }
 
 fn mention(shown: &mut Diagnostic, repeats: &[Located]) {
-    let others = distinct(repeats.iter().filter_map(|one| one.finding.workload.as_deref()));
+    let others = distinct(
+        repeats
+            .iter()
+            .filter_map(|one| one.finding.workload.as_deref()),
+    );
     if !others.is_empty() {
-        let remark = format!("this line has the same finding as part of {}", some_of(others, 3));
-        shown.help = Some(shown.help.take().map_or_else(|| remark.clone(), |help| format!("{help}\n{remark}")));
+        let remark = format!(
+            "this line has the same finding as part of {}",
+            some_of(others, 3)
+        );
+        shown.help = Some(
+            shown
+                .help
+                .take()
+                .map_or_else(|| remark.clone(), |help| format!("{help}\n{remark}")),
+        );
     }
 }
 
@@ -130,7 +176,8 @@ pub fn merge_targets(all: &mut Vec<Diagnostic>) {
         let same = key(later) == key(kept);
         if let (true, Some(targets), Some(another)) = (same, &mut kept.target, &later.target) {
             *targets += &format!(", {another}");
-            kept.remedies.retain(|remedy| later.remedies.contains(remedy));
+            kept.remedies
+                .retain(|remedy| later.remedies.contains(remedy));
         }
         same
     });

@@ -38,7 +38,9 @@ impl fmt::Display for Step {
             Edit::Unlabel(key) => write!(f, "remove the label {key} from"),
             Edit::Add(_) => f.write_str("add nodes like"),
         }?;
-        self.on.as_ref().map_or(Ok(()), |selector| write!(f, " {selector}:"))
+        self.on
+            .as_ref()
+            .map_or(Ok(()), |selector| write!(f, " {selector}:"))
     }
 }
 
@@ -59,7 +61,9 @@ impl Changed {
     pub fn touched(&self, before: &Nodes) -> NodeSet {
         let after = &self.cluster.nodes;
         before.all().filter(|node_id| {
-            !self.keeps_pods || !after.all().contains(node_id) || after.get(node_id) != before.get(node_id)
+            !self.keeps_pods
+                || !after.all().contains(node_id)
+                || after.get(node_id) != before.get(node_id)
         })
     }
 }
@@ -68,25 +72,43 @@ impl Changed {
 pub fn apply(before: &Cluster, to: Option<(String, Cluster)>, steps: &[Step]) -> Result<Changed> {
     let (mut cluster, mut words) = (before.clone(), Vec::new());
     if let Some((name, other)) = to {
-        words.push(format!("move to {name}: {}", count(other.nodes.all().len(), "node")));
+        words.push(format!(
+            "move to {name}: {}",
+            count(other.nodes.all().len(), "node")
+        ));
         cluster = migrated(before, other);
     }
     let keeps_pods = Arc::ptr_eq(&before.pods, &cluster.pods);
     // Pods that came with another snapshot have already met its nodes.
-    let earlier = if keeps_pods { before.nodes.clone() } else { cluster.nodes.clone() };
-    let chosen: Vec<_> = steps.iter().map(|step| chosen(&cluster.nodes, step)).collect::<Result<_>>()?;
+    let earlier = if keeps_pods {
+        before.nodes.clone()
+    } else {
+        cluster.nodes.clone()
+    };
+    let chosen: Vec<_> = steps
+        .iter()
+        .map(|step| chosen(&cluster.nodes, step))
+        .collect::<Result<_>>()?;
     let mut drained = NodeSet::default();
     for (step, nodes) in steps.iter().zip(chosen) {
-        let number = if let Edit::Add(number) = step.edit { number } else { nodes.len() };
+        let number = if let Edit::Add(number) = step.edit {
+            number
+        } else {
+            nodes.len()
+        };
         words.push(format!("{step} {}", count(number, "node")));
         match &step.edit {
             Edit::Drain => drained.union_with(&nodes),
             Edit::Add(number) => add_nodes(&mut cluster, &nodes, *number),
             Edit::Taint(new) => edit_all(&mut cluster.nodes, &nodes, |node| taint(node, new)),
             Edit::Label(key, value) => {
-                edit_all(&mut cluster.nodes, &nodes, |node| node.labels.insert(key.clone(), value.clone()));
+                edit_all(&mut cluster.nodes, &nodes, |node| {
+                    node.labels.insert(key.clone(), value.clone())
+                });
             }
-            Edit::Unlabel(key) => edit_all(&mut cluster.nodes, &nodes, |node| node.labels.remove(key)),
+            Edit::Unlabel(key) => {
+                edit_all(&mut cluster.nodes, &nodes, |node| node.labels.remove(key))
+            }
         }
     }
     let mut draining = cluster.clone();
@@ -94,11 +116,21 @@ pub fn apply(before: &Cluster, to: Option<(String, Cluster)>, steps: &[Step]) ->
     for node_id in drained.iter() {
         cluster.nodes.take(node_id);
     }
-    let on_earlier = earlier.all().iter().flat_map(|node_id| cluster.pods.on(node_id));
-    let leaving = on_earlier.filter(|(_, one)| fate::departure(one, &earlier, &cluster.nodes).is_some());
+    let on_earlier = earlier
+        .all()
+        .iter()
+        .flat_map(|node_id| cluster.pods.on(node_id));
+    let leaving =
+        on_earlier.filter(|(_, one)| fate::departure(one, &earlier, &cluster.nodes).is_some());
     cluster.evicted.extend(leaving.map(|(id, _)| id));
     draining.evicted.clone_from(&cluster.evicted);
-    Ok(Changed { cluster, steps: words, keeps_pods, drained, draining })
+    Ok(Changed {
+        cluster,
+        steps: words,
+        keeps_pods,
+        drained,
+        draining,
+    })
 }
 
 /// A snapshot without pods tells only of its nodes and of the kinds that it shows. The rest stays as it was.
@@ -130,7 +162,10 @@ fn chosen(nodes: &Nodes, step: &Step) -> Result<NodeSet> {
     };
     if let Edit::Unlabel(key) = &step.edit {
         chosen.intersect_with(topology(nodes, key)?.holders());
-        ensure!(!chosen.is_empty(), "none of the nodes that --on selects has the label {key}");
+        ensure!(
+            !chosen.is_empty(),
+            "none of the nodes that --on selects has the label {key}"
+        );
     }
     Ok(chosen)
 }
@@ -144,8 +179,12 @@ pub fn edit_all(nodes: &mut Nodes, chosen: &NodeSet, edit: impl Fn(&mut Node)) {
 }
 
 pub fn taint(node: &mut Node, taint: &Taint) {
-    node.taints.retain(|own| own.key != taint.key || own.effect != taint.effect);
-    node.taints.push(Taint { imposed: true, ..taint.clone() });
+    node.taints
+        .retain(|own| own.key != taint.key || own.effect != taint.effect);
+    node.taints.push(Taint {
+        imposed: true,
+        ..taint.clone()
+    });
 }
 
 /// As a taint, which no proof lifts.
@@ -176,7 +215,10 @@ pub fn add_like(cluster: &mut Cluster, model: NodeId, mut name: String) {
     }
     let node = cluster.nodes.get(model).new_like(&name);
     cluster.nodes.put(Arc::new(node));
-    let daemons = cluster.pods.on(model).filter(|(_, one)| is_of_its_node(&one.pod) && !one.pod.terminating);
+    let daemons = cluster
+        .pods
+        .on(model)
+        .filter(|(_, one)| is_of_its_node(&one.pod) && !one.pod.terminating);
     for id in daemons.map(|(id, _)| id).collect::<Vec<_>>() {
         cluster.copy_pod(id, &name);
     }

@@ -7,7 +7,11 @@ use crate::cluster::{Nodes, Running};
 use crate::model::{Node, PodSpec, Selector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(tag = "fate", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "fate",
+    rename_all = "kebab-case",
+    rename_all_fields = "camelCase"
+)]
 pub enum Fate {
     /// A disruption budget keeps it on a node that is being drained.
     EvictionBlocked,
@@ -46,27 +50,47 @@ pub struct Fates {
 pub fn departure(running: &Running, before: &Nodes, after: &Nodes) -> Option<Fate> {
     let old = before.get(running.node_id);
     let Some(node_id) = after.named(&old.name) else {
-        return before.all().contains(running.node_id).then_some(Fate::NodeGone);
+        return before
+            .all()
+            .contains(running.node_id)
+            .then_some(Fate::NodeGone);
     };
     let (new, spec) = (after.get(node_id), &running.spec);
     if is_daemon(running) && selects(spec, old) && !selects(spec, new) {
         return Some(Fate::Deselected);
     }
-    let gained = new.taints.iter().filter(|taint| taint.evicts() && !old.taints.contains(taint));
+    let gained = new
+        .taints
+        .iter()
+        .filter(|taint| taint.evicts() && !old.taints.contains(taint));
     // The eviction controller takes the first toleration that matches each taint, and the shortest of their times.
-    let stays = gained.filter_map(|taint| match spec.tolerations.iter().find(|own| own.tolerates(taint).certain()) {
-        Some(toleration) => toleration.toleration_seconds.known(),
-        None => Some(0),
+    let stays = gained.filter_map(|taint| {
+        match spec
+            .tolerations
+            .iter()
+            .find(|own| own.tolerates(taint).certain())
+        {
+            Some(toleration) => toleration.toleration_seconds.known(),
+            None => Some(0),
+        }
     });
-    stays.min().map(|seconds| Fate::Evicted { after_seconds: seconds.max(0).unsigned_abs() })
+    stays.min().map(|seconds| Fate::Evicted {
+        after_seconds: seconds.max(0).unsigned_abs(),
+    })
 }
 
 fn is_daemon(running: &Running) -> bool {
-    running.pod.owner.as_ref().is_some_and(|owner| owner.kind == "DaemonSet")
+    running
+        .pod
+        .owner
+        .as_ref()
+        .is_some_and(|owner| owner.kind == "DaemonSet")
 }
 
 fn selects(spec: &PodSpec, node: &Node) -> bool {
-    Selector::of_labels(&spec.node_selector).matches(&node.labels).possible()
+    Selector::of_labels(&spec.node_selector)
+        .matches(&node.labels)
+        .possible()
 }
 
 /// What becomes of a DaemonSet's pod on a node that stays. A static pod is the kubelet's own, and nothing moves it.
@@ -78,8 +102,14 @@ pub fn of_daemon(running: &Running, before: &Nodes, after: &Nodes) -> Option<Fat
         return Some(fate);
     }
     let refuses = |node: &Node| {
-        node.taints.iter().any(|taint| taint.blocks() && !taint.tolerated_by(&running.spec.tolerations).possible())
+        node.taints.iter().any(|taint| {
+            taint.blocks() && !taint.tolerated_by(&running.spec.tolerations).possible()
+        })
     };
     let old = before.get(running.node_id);
-    if refuses(after.get(after.named(&old.name)?)) && !refuses(old) { Some(Fate::CannotReturn) } else { None }
+    if refuses(after.get(after.named(&old.name)?)) && !refuses(old) {
+        Some(Fate::CannotReturn)
+    } else {
+        None
+    }
 }

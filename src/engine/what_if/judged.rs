@@ -47,15 +47,26 @@ pub struct Judged {
 }
 
 impl Judged {
-    pub(super) fn new(Analysis { findings, placements, .. }: Analysis) -> Self {
-        let definitions = placements.iter().map(|one| (one.workload.id(), one.workload.origin.clone()));
+    pub(super) fn new(
+        Analysis {
+            findings,
+            placements,
+            ..
+        }: Analysis,
+    ) -> Self {
+        let definitions = placements
+            .iter()
+            .map(|one| (one.workload.id(), one.workload.origin.clone()));
         let standing = |one: &Placement| Standing {
             stranded: None,
             missing: one.replicas.saturating_sub(one.placed.len() as u64),
         };
         let mut judged = Self {
             standings: placements.iter().map(standing).collect(),
-            severities: findings.iter().map(|finding| (key(finding), finding.severity)).collect(),
+            severities: findings
+                .iter()
+                .map(|finding| (key(finding), finding.severity))
+                .collect(),
             positions: definitions.zip(0..).collect(),
             findings: Vec::new(),
             placements,
@@ -70,11 +81,15 @@ impl Judged {
     }
 
     fn position_of_finding(&self, finding: &Finding) -> Option<usize> {
-        self.positions.get(&(finding.workload.clone()?, finding.at.origin.clone())).copied()
+        self.positions
+            .get(&(finding.workload.clone()?, finding.at.origin.clone()))
+            .copied()
     }
 
     fn position(&self, workload: &Workload) -> Option<usize> {
-        self.positions.get(&(workload.id(), workload.origin.clone())).copied()
+        self.positions
+            .get(&(workload.id(), workload.origin.clone()))
+            .copied()
     }
 
     pub fn workload_of(&self, finding: &Finding) -> Option<&Workload> {
@@ -87,7 +102,9 @@ impl Judged {
 
     /// A workload that was not judged stands well.
     pub fn standing(&self, workload: &Workload) -> Standing {
-        self.position(workload).map(|position| self.standings[position]).unwrap_or_default()
+        self.position(workload)
+            .map(|position| self.standings[position])
+            .unwrap_or_default()
     }
 }
 
@@ -101,18 +118,27 @@ pub struct Difference<'a> {
 impl<'a> Difference<'a> {
     /// How many more of its replicas have no node.
     pub fn lost(self, workload: &Workload) -> u64 {
-        self.later.standing(workload).missing.saturating_sub(self.earlier.standing(workload).missing)
+        self.later
+            .standing(workload)
+            .missing
+            .saturating_sub(self.earlier.standing(workload).missing)
     }
 
     /// Whether the workload is stranded now, and was not, or not as surely.
     pub fn newly_strands(self, workload: &Workload) -> bool {
-        let (now, then) = (self.later.standing(workload).stranded, self.earlier.standing(workload).stranded);
+        let (now, then) = (
+            self.later.standing(workload).stranded,
+            self.earlier.standing(workload).stranded,
+        );
         now > then || now == then && now == Some(Severity::Warning) && self.lost(workload) > 0
     }
 
     /// Whether its displaced pods get a node again.
     pub fn prospect(self, workload: &Workload) -> Prospect {
-        let runs_nowhere = self.later.placement(workload).is_some_and(|placement| placement.placed.is_empty());
+        let runs_nowhere = self
+            .later
+            .placement(workload)
+            .is_some_and(|placement| placement.placed.is_empty());
         if !self.newly_strands(workload) && self.lost(workload) == 0 && !runs_nowhere {
             return Prospect::Fits;
         }
@@ -126,21 +152,40 @@ impl<'a> Difference<'a> {
     }
 
     /// A workload that could not be placed before is not broken anew, unless it `loses_pods` that do not come back.
-    pub fn new_findings(self, loses_pods: impl Fn(&Workload) -> bool) -> impl Iterator<Item = &'a Finding> {
-        self.later.findings.iter().filter(move |finding| match self.later.workload_of(finding) {
-            Some(workload) if finding.strands => {
-                self.newly_strands(workload) || self.lost(workload) > 0 && loses_pods(workload)
-            }
-            _ => finding.severity > self.earlier.severities.get(&key(finding)).copied().unwrap_or(Severity::Note),
-        })
+    pub fn new_findings(
+        self,
+        loses_pods: impl Fn(&Workload) -> bool,
+    ) -> impl Iterator<Item = &'a Finding> {
+        self.later
+            .findings
+            .iter()
+            .filter(move |finding| match self.later.workload_of(finding) {
+                Some(workload) if finding.strands => {
+                    self.newly_strands(workload) || self.lost(workload) > 0 && loses_pods(workload)
+                }
+                _ => {
+                    finding.severity
+                        > self
+                            .earlier
+                            .severities
+                            .get(&key(finding))
+                            .copied()
+                            .unwrap_or(Severity::Note)
+                }
+            })
     }
 
     /// The earlier errors and warnings that are gone, and not just hidden behind a graver fault.
     pub fn cured(self) -> impl Iterator<Item = &'a Finding> {
         let Self { earlier, later } = self;
         earlier.findings.iter().filter(move |finding| {
-            let stranded = later.workload_of(finding).and_then(|workload| later.standing(workload).stranded);
-            let remains = later.severities.get(&key(finding)).is_some_and(|now| *now > Severity::Note);
+            let stranded = later
+                .workload_of(finding)
+                .and_then(|workload| later.standing(workload).stranded);
+            let remains = later
+                .severities
+                .get(&key(finding))
+                .is_some_and(|now| *now > Severity::Note);
             finding.severity > Severity::Note && !remains && stranded <= Some(Severity::Note)
         })
     }

@@ -61,19 +61,36 @@ pub struct Account {
 }
 
 /// With no manifests, the cluster's running workloads are judged.
-pub fn judge(engine: Engine, manifests: Option<&Project>, before: &Cluster, scenario: Scenario) -> Result<Outcome> {
+pub fn judge(
+    engine: Engine,
+    manifests: Option<&Project>,
+    before: &Cluster,
+    scenario: Scenario,
+) -> Result<Outcome> {
     ensure!(
-        manifests.is_some() || running::has_workloads(before) || before.pending.iter().next().is_some(),
+        manifests.is_some()
+            || running::has_workloads(before)
+            || before.pending.iter().next().is_some(),
         "with no PATH, what-if judges the running workloads, and the snapshot holds none\n\
          help: name the manifests, or take a snapshot that has pods with `afflint snapshot`"
     );
-    let engine = Engine { settings: &Settings { trusts_likeness: true, ..engine.settings.clone() }, ..engine };
+    let engine = Engine {
+        settings: &Settings {
+            trusts_likeness: true,
+            ..engine.settings.clone()
+        },
+        ..engine
+    };
     let changed = change::apply(before, scenario.to, scenario.steps)?;
-    let mut account = Account { steps: changed.steps.clone(), ..Account::default() };
+    let mut account = Account {
+        steps: changed.steps.clone(),
+        ..Account::default()
+    };
     let (mut findings, mut placements) = (Vec::new(), Vec::new());
     if !changed.steps.is_empty() {
         let aftermath = aftermath::judge(engine, manifests, before, &changed);
-        (account.cured, account.worsened, account.fates) = (aftermath.cured, aftermath.worsened, aftermath.fates);
+        (account.cured, account.worsened, account.fates) =
+            (aftermath.cured, aftermath.worsened, aftermath.fates);
         (findings, placements) = (aftermath.findings, aftermath.placements);
     }
     if let Some(roll) = scenario.roll {
@@ -95,10 +112,26 @@ pub fn judge(engine: Engine, manifests: Option<&Project>, before: &Cluster, scen
     // A manifest that cannot be read was not judged, which must not pass for "nothing breaks".
     let of_reading = manifests.iter().flat_map(|project| &project.findings);
     findings.extend(of_reading.filter(|finding| went_unjudged(finding)).cloned());
-    account.refused = placements.iter().filter(|one| one.workload.refused).map(|one| one.workload.title()).collect();
-    let reported = engine.suppression.apply(findings, manifests.unwrap_or(&Project::default()), engine.target);
-    let judgement = Judgement { reported, placements, failing: Default::default() };
-    Ok(Outcome { judgement, cluster: changed.cluster, account })
+    account.refused = placements
+        .iter()
+        .filter(|one| one.workload.refused)
+        .map(|one| one.workload.title())
+        .collect();
+    let reported = engine.suppression.apply(
+        findings,
+        manifests.unwrap_or(&Project::default()),
+        engine.target,
+    );
+    let judgement = Judgement {
+        reported,
+        placements,
+        failing: Default::default(),
+    };
+    Ok(Outcome {
+        judgement,
+        cluster: changed.cluster,
+        account,
+    })
 }
 
 fn went_unjudged(finding: &Finding) -> bool {

@@ -78,14 +78,25 @@ pub fn noun(key: &str) -> String {
     domain_noun(key).trim_end_matches(" domain").into()
 }
 
-pub fn judge(engine: Engine, manifests: Option<&Project>, cluster: &Cluster, lose: LoseEach) -> Result<Lost> {
+pub fn judge(
+    engine: Engine,
+    manifests: Option<&Project>,
+    cluster: &Cluster,
+    lose: LoseEach,
+) -> Result<Lost> {
     let outages = outages(cluster, &lose)?;
     // The pods that an earlier step displaced are on nodes that are gone.
     let everywhere = (0..cluster.nodes.allocatable().len()).collect();
     let workloads = &Workloads::on(&everywhere, Besides::None, cluster, manifests);
     let standing = workloads.judge_all(engine, cluster);
 
-    let (project, settings) = (workloads.together(), Settings { explain: false, ..engine.settings.clone() });
+    let (project, settings) = (
+        workloads.together(),
+        Settings {
+            explain: false,
+            ..engine.settings.clone()
+        },
+    );
     let world = World::new(&project, cluster, &settings);
     let (admitted, applies) = simulation::apply(&world);
     let directory = Directory::new(cluster, &admitted, &applies);
@@ -95,15 +106,31 @@ pub fn judge(engine: Engine, manifests: Option<&Project>, cluster: &Cluster, los
     let mut trial = Trial::new(engine, workloads, &standing, cluster, state);
     let (mut domains, mut findings) = (Vec::new(), Vec::new());
     for (value, nodes) in outages {
-        domains.push(Loss { value: value.clone(), nodes: nodes.len() });
-        findings.push(
-            trial.lose(domains.len() - 1, Outage { key: lose.key.clone(), value, nodes: nodes.into_iter().collect() }),
-        );
+        domains.push(Loss {
+            value: value.clone(),
+            nodes: nodes.len(),
+        });
+        findings.push(trial.lose(
+            domains.len() - 1,
+            Outage {
+                key: lose.key.clone(),
+                value,
+                nodes: nodes.into_iter().collect(),
+            },
+        ));
     }
     let rows = trial.rows.into_iter().filter(|row| row.is_shown).collect();
     let findings = merged(lose.key, &domains, findings, &standing);
-    let losses = Losses { key: lose.key.clone(), rows, domains };
-    Ok(Lost { losses, findings, placements: workloads.placements(standing) })
+    let losses = Losses {
+        key: lose.key.clone(),
+        rows,
+        domains,
+    };
+    Ok(Lost {
+        losses,
+        findings,
+        placements: workloads.placements(standing),
+    })
 }
 
 /// The nodes that fail together, by the value that they share.
@@ -118,7 +145,11 @@ fn outages(cluster: &Cluster, lose: &LoseEach) -> Result<Vec<(Str, Vec<NodeId>)>
             outages.push((domain.value.clone(), node_id));
         }
     }
-    ensure!(!outages.is_empty(), "none of the nodes that --on selects has the label {}", lose.key);
+    ensure!(
+        !outages.is_empty(),
+        "none of the nodes that --on selects has the label {}",
+        lose.key
+    );
     Ok(grouped(outages))
 }
 
@@ -147,7 +178,10 @@ impl<'a, 's> Trial<'a, 's> {
         state: State<'s>,
     ) -> Self {
         let entries = 0..workloads.entries.len();
-        let mut rows: Vec<_> = entries.clone().filter_map(|id| row(workloads, id, standing, cluster, &state)).collect();
+        let mut rows: Vec<_> = entries
+            .clone()
+            .filter_map(|id| row(workloads, id, standing, cluster, &state))
+            .collect();
         if workloads.manifests.is_none() {
             rows.extend(bare_rows(cluster));
         }
@@ -159,19 +193,45 @@ impl<'a, 's> Trial<'a, 's> {
         }
         let is_simulated = |id: &EntryId| {
             let mut members = state.roster(*id).new.iter();
-            workloads.entries[*id].pods.is_empty() || members.any(|member| member.pod.running().is_none())
+            workloads.entries[*id].pods.is_empty()
+                || members.any(|member| member.pod.running().is_none())
         };
         let simulated = entries.filter(is_simulated).collect();
-        Self { engine, workloads, standing, state, cluster: cluster.clone(), rows, rows_on, simulated }
+        Self {
+            engine,
+            workloads,
+            standing,
+            state,
+            cluster: cluster.clone(),
+            rows,
+            rows_on,
+            simulated,
+        }
     }
 
     /// Fills in the domain's cells, and returns what its loss breaks.
     fn lose(&mut self, domain: usize, outage: Outage) -> Vec<Finding> {
-        let lost = counted(outage.nodes.iter().flat_map(|node_id| &self.rows_on[node_id]).copied());
-        let touched: Vec<_> = lost.iter().filter_map(|(index, _)| self.rows[*index].entry).collect();
+        let lost = counted(
+            outage
+                .nodes
+                .iter()
+                .flat_map(|node_id| &self.rows_on[node_id])
+                .copied(),
+        );
+        let touched: Vec<_> = lost
+            .iter()
+            .filter_map(|(index, _)| self.rows[*index].entry)
+            .collect();
         let is_easy = self.state.has_room_without(&outage.nodes, &touched);
-        let later = if is_easy { None } else { Some(self.judge_without(outage, touched)) };
-        let difference = later.as_ref().map(|later| Difference { earlier: self.standing, later });
+        let later = if is_easy {
+            None
+        } else {
+            Some(self.judge_without(outage, touched))
+        };
+        let difference = later.as_ref().map(|later| Difference {
+            earlier: self.standing,
+            later,
+        });
 
         let mut losers = FxHashSet::default();
         for (index, replicas) in lost {
@@ -179,20 +239,37 @@ impl<'a, 's> Trial<'a, 's> {
             let replacement = match (row.entry, difference) {
                 (None, _) => Prospect::NoController,
                 (Some(_), None) => Prospect::Fits,
-                (Some(id), Some(difference)) => difference.prospect(&self.workloads.entries[id].workload),
+                (Some(id), Some(difference)) => {
+                    difference.prospect(&self.workloads.entries[id].workload)
+                }
             };
-            row.cells.push((domain, Cell { left: row.nodes.len() - replicas, replacement }));
+            row.cells.push((
+                domain,
+                Cell {
+                    left: row.nodes.len() - replicas,
+                    replacement,
+                },
+            ));
             if row.is_running && later.is_some() {
                 losers.insert(row.id.clone());
             }
         }
-        let Some(difference) = difference else { return Vec::new() };
+        let Some(difference) = difference else {
+            return Vec::new();
+        };
         self.note_crowded_out(domain, difference);
         let findings = difference.new_findings(|workload| losers.contains(&workload.id()));
         let moves = |finding: &&Finding| {
-            difference.later.workload_of(finding).is_some_and(|one| one.controller != Controller::DaemonSet)
+            difference
+                .later
+                .workload_of(finding)
+                .is_some_and(|one| one.controller != Controller::DaemonSet)
         };
-        findings.filter(|finding| self.workloads.shows(finding)).filter(moves).filter_map(as_outage_finding).collect()
+        findings
+            .filter(|finding| self.workloads.shows(finding))
+            .filter(moves)
+            .filter_map(as_outage_finding)
+            .collect()
     }
 
     /// A workload that is placed afresh may be left out though it had no replica in the domain.
@@ -203,9 +280,17 @@ impl<'a, 's> Trial<'a, 's> {
             if replacement == Prospect::Fits || !difference.newly_strands(workload) {
                 continue;
             }
-            let Some(row) = self.rows.iter_mut().find(|row| row.entry == Some(*id)) else { continue };
+            let Some(row) = self.rows.iter_mut().find(|row| row.entry == Some(*id)) else {
+                continue;
+            };
             if row.cells.last().is_none_or(|(last, _)| *last != domain) {
-                row.cells.push((domain, Cell { left: row.nodes.len(), replacement }));
+                row.cells.push((
+                    domain,
+                    Cell {
+                        left: row.nodes.len(),
+                        replacement,
+                    },
+                ));
             }
         }
     }
@@ -216,14 +301,26 @@ impl<'a, 's> Trial<'a, 's> {
         for id in &chosen {
             wanted.union_with(&self.state.admitted(*id).reachable);
         }
-        chosen.extend(self.simulated.iter().filter(|id| self.state.admitted(**id).reachable.intersects(&wanted)));
+        chosen.extend(
+            self.simulated
+                .iter()
+                .filter(|id| self.state.admitted(**id).reachable.intersects(&wanted)),
+        );
         chosen.order();
         chosen.dedup();
 
         let cluster = &mut self.cluster;
-        let nodes: Vec<_> = outage.nodes.iter().map(|node_id| cluster.nodes.get(node_id).clone()).collect();
-        let mut pods: Vec<_> =
-            outage.nodes.iter().flat_map(|node_id| cluster.pods.on(node_id)).map(|(id, _)| id).collect();
+        let nodes: Vec<_> = outage
+            .nodes
+            .iter()
+            .map(|node_id| cluster.nodes.get(node_id).clone())
+            .collect();
+        let mut pods: Vec<_> = outage
+            .nodes
+            .iter()
+            .flat_map(|node_id| cluster.pods.on(node_id))
+            .map(|(id, _)| id)
+            .collect();
         pods.retain(|id| cluster.evicted.insert(*id));
         edit_all(&mut cluster.nodes, &outage.nodes, |node| {
             for effect in [NO_SCHEDULE, NO_EXECUTE] {
@@ -244,25 +341,50 @@ impl<'a, 's> Trial<'a, 's> {
     }
 }
 
-fn row(workloads: &Workloads, id: EntryId, standing: &Judged, cluster: &Cluster, state: &State) -> Option<Row> {
+fn row(
+    workloads: &Workloads,
+    id: EntryId,
+    standing: &Judged,
+    cluster: &Cluster,
+    state: &State,
+) -> Option<Row> {
     let entry = &workloads.entries[id];
     let placement = standing.placement(&entry.workload)?;
     if !entry.moves() || placement.replicas == 0 {
         return None;
     }
-    let is_running = !entry.pods.is_empty() && !entry.pods.iter().any(|pod| cluster.evicted.contains(pod));
+    let is_running =
+        !entry.pods.is_empty() && !entry.pods.iter().any(|pod| cluster.evicted.contains(pod));
     let nodes = if is_running {
-        entry.pods.iter().map(|pod| cluster.pods[*pod].node_id).collect()
+        entry
+            .pods
+            .iter()
+            .map(|pod| cluster.pods[*pod].node_id)
+            .collect()
     } else if state.is_complete(id) {
-        state.roster(id).new.iter().map(|member| member.node_id).collect()
+        state
+            .roster(id)
+            .new
+            .iter()
+            .map(|member| member.node_id)
+            .collect()
     } else {
-        placement.placed.iter().map(|(node_id, _)| *node_id).collect()
+        placement
+            .placed
+            .iter()
+            .map(|(node_id, _)| *node_id)
+            .collect()
     };
-    let is_bare = is_running && entry.pods.iter().all(|pod| cluster.pods[*pod].pod.owner.is_none());
+    let is_bare = is_running
+        && entry
+            .pods
+            .iter()
+            .all(|pod| cluster.pods[*pod].pod.owner.is_none());
     Some(Row {
         title: entry.workload.title(),
         id: entry.workload.id(),
-        is_broken: !is_running && standing.standing(&entry.workload).stranded == Some(Severity::Error),
+        is_broken: !is_running
+            && standing.standing(&entry.workload).stranded == Some(Severity::Error),
         cells: Vec::new(),
         entry: if is_bare { None } else { Some(id) },
         is_shown: workloads.is_shown(id),
@@ -272,17 +394,23 @@ fn row(workloads: &Workloads, id: EntryId, standing: &Judged, cluster: &Cluster,
 }
 
 fn bare_rows(cluster: &Cluster) -> impl Iterator<Item = Row> {
-    let present = cluster.pods.iter().filter(|(id, _)| !cluster.evicted.contains(id)).map(|(_, one)| one);
-    present.filter(|one| one.pod.owner.is_none() && is_movable(&one.pod)).map(|one| Row {
-        title: one.pod.holder(),
-        id: holder_id(&one.pod),
-        nodes: vec![one.node_id],
-        is_broken: false,
-        cells: Vec::new(),
-        entry: None,
-        is_running: true,
-        is_shown: true,
-    })
+    let present = cluster
+        .pods
+        .iter()
+        .filter(|(id, _)| !cluster.evicted.contains(id))
+        .map(|(_, one)| one);
+    present
+        .filter(|one| one.pod.owner.is_none() && is_movable(&one.pod))
+        .map(|one| Row {
+            title: one.pod.holder(),
+            id: holder_id(&one.pod),
+            nodes: vec![one.node_id],
+            is_broken: false,
+            cells: Vec::new(),
+            entry: None,
+            is_running: true,
+            is_shown: true,
+        })
 }
 
 /// An outage is judged by what cannot run. An update can wait until it is over.
@@ -290,14 +418,22 @@ fn as_outage_finding(finding: &Finding) -> Option<Finding> {
     if finding.strands && finding.severity > Severity::Note {
         Some(finding.clone())
     } else if finding.rule == rollout_deadlock::RULE {
-        Some(Finding { severity: Severity::Warning, ..finding.clone() })
+        Some(Finding {
+            severity: Severity::Warning,
+            ..finding.clone()
+        })
     } else {
         None
     }
 }
 
 /// One finding for each cause, however many domains bring it about.
-fn merged(key: &Str, domains: &[Loss], findings: Vec<Vec<Finding>>, standing: &Judged) -> Vec<Finding> {
+fn merged(
+    key: &Str,
+    domains: &[Loss],
+    findings: Vec<Vec<Finding>>,
+    standing: &Judged,
+) -> Vec<Finding> {
     let mut kept: Vec<(Finding, Vec<&Str>)> = Vec::new();
     let mut positions = FxHashMap::default();
     for (domain, findings) in domains.iter().zip(findings) {
@@ -308,8 +444,12 @@ fn merged(key: &Str, domains: &[Loss], findings: Vec<Vec<Finding>>, standing: &J
                     kept.push((finding, vec![&domain.value]));
                 }
                 Entry::Occupied(entry) => match &mut kept[*entry.get()] {
-                    (first, values) if first.severity == finding.severity => values.push(&domain.value),
-                    milder if milder.0.severity < finding.severity => *milder = (finding, vec![&domain.value]),
+                    (first, values) if first.severity == finding.severity => {
+                        values.push(&domain.value)
+                    }
+                    milder if milder.0.severity < finding.severity => {
+                        *milder = (finding, vec![&domain.value])
+                    }
                     _ => {}
                 },
             }
@@ -324,7 +464,11 @@ fn merged(key: &Str, domains: &[Loss], findings: Vec<Vec<Finding>>, standing: &J
         if finding.strands
             && let Some(workload) = standing.workload_of(&finding)
         {
-            let verb = if finding.severity == Severity::Error { "cannot" } else { "may not" };
+            let verb = if finding.severity == Severity::Error {
+                "cannot"
+            } else {
+                "may not"
+            };
             finding.headline = format!("{}: {verb} be placed again", workload.title());
         }
         finding.headline = format!("{} if {lost} is lost", finding.headline);

@@ -58,10 +58,18 @@ struct Roller<'a> {
     findings: FxHashMap<(Option<String>, String), Finding>,
 }
 
-pub fn judge(engine: Engine, manifests: Option<&Project>, cluster: &Cluster, roll: Roll) -> Result<Rolled> {
+pub fn judge(
+    engine: Engine,
+    manifests: Option<&Project>,
+    cluster: &Cluster,
+    roll: Roll,
+) -> Result<Rolled> {
     let chosen = select(&cluster.nodes, roll.on)?;
     let order = by_name(&cluster.nodes, &chosen);
-    let names: Vec<_> = order.iter().map(|node_id| cluster.nodes.get(*node_id).name.clone()).collect();
+    let names: Vec<_> = order
+        .iter()
+        .map(|node_id| cluster.nodes.get(*node_id).name.clone())
+        .collect();
     let mut concerned = chosen.clone();
     concerned.extend(cluster.evicted.iter().map(|id| cluster.pods[*id].node_id));
     // A pod that moves to one of these nodes came from another, so its workload is among these.
@@ -73,7 +81,11 @@ pub fn judge(engine: Engine, manifests: Option<&Project>, cluster: &Cluster, rol
         workloads,
         budgets: Budgets::of(manifests),
         start: &start,
-        unplaced: everyone.iter().copied().filter(|id| workloads.entries[*id].pods.is_empty()).collect(),
+        unplaced: everyone
+            .iter()
+            .copied()
+            .filter(|id| workloads.entries[*id].pods.is_empty())
+            .collect(),
         cluster: cluster.clone(),
         moved: FxHashSet::default(),
         down: FxHashSet::default(),
@@ -96,8 +108,17 @@ pub fn judge(engine: Engine, manifests: Option<&Project>, cluster: &Cluster, rol
     let mut found: Vec<_> = roller.findings.into_values().collect();
     found.order_by_cached_key(key);
     findings.append(&mut found);
-    let upgrade = Upgrade { selector: roll.on.to_string(), surge: roll.surge, nodes: names, stop };
-    Ok(Rolled { upgrade, findings, placements: workloads.placements(start) })
+    let upgrade = Upgrade {
+        selector: roll.on.to_string(),
+        surge: roll.surge,
+        nodes: names,
+        stop,
+    };
+    Ok(Rolled {
+        upgrade,
+        findings,
+        placements: workloads.placements(start),
+    })
 }
 
 impl Roller<'_> {
@@ -111,17 +132,41 @@ impl Roller<'_> {
     }
 
     /// One node's turn, after which the replacement of `next_to_join` joins. The error is why its drain does not end.
-    fn replace(&mut self, node_id: NodeId, surge: usize, next_to_join: Option<NodeId>) -> Result<(), Box<Finding>> {
+    fn replace(
+        &mut self,
+        node_id: NodeId,
+        surge: usize,
+        next_to_join: Option<NodeId>,
+    ) -> Result<(), Box<Finding>> {
         let node = self.cluster.nodes.get(node_id).clone();
-        let here = self.cluster.pods.on(node_id).filter(|(id, _)| !self.cluster.evicted.contains(id));
-        let leaving: Vec<_> = here.filter(|(_, one)| is_movable(&one.pod)).map(|(id, _)| id).collect();
-        let could_land =
-            |id: &EntryId| self.start.placement(self.workload(*id)).is_some_and(|one| one.reachable.contains(node_id));
-        let chosen = self.with_owners(self.unplaced.iter().copied().filter(could_land).collect(), &leaving);
+        let here = self
+            .cluster
+            .pods
+            .on(node_id)
+            .filter(|(id, _)| !self.cluster.evicted.contains(id));
+        let leaving: Vec<_> = here
+            .filter(|(_, one)| is_movable(&one.pod))
+            .map(|(id, _)| id)
+            .collect();
+        let could_land = |id: &EntryId| {
+            self.start
+                .placement(self.workload(*id))
+                .is_some_and(|one| one.reachable.contains(node_id))
+        };
+        let chosen = self.with_owners(
+            self.unplaced.iter().copied().filter(could_land).collect(),
+            &leaving,
+        );
 
-        edit_all(&mut self.cluster.nodes, &NodeSet::from_iter([node_id]), cordon);
+        edit_all(
+            &mut self.cluster.nodes,
+            &NodeSet::from_iter([node_id]),
+            cordon,
+        );
         self.cluster.evicted.extend(&leaving);
-        let cordoned = self.workloads.judge_some(self.engine, &self.cluster, &chosen);
+        let cordoned = self
+            .workloads
+            .judge_some(self.engine, &self.cluster, &chosen);
         self.drain(&node.name, &leaving, &chosen, &cordoned)?;
         self.settle_off(node_id, &chosen, &cordoned);
 
@@ -130,20 +175,32 @@ impl Roller<'_> {
             self.add_replacement(model);
         }
         self.cluster.nodes.take(node_id);
-        let difference = Difference { earlier: self.start, later: &cordoned };
+        let difference = Difference {
+            earlier: self.start,
+            later: &cordoned,
+        };
         let is_short = |id: &EntryId| difference.lost(self.workload(*id)) > 0;
-        let is_homeless = |id: &PodId| self.cluster.evicted.contains(id) && self.workloads.owner(*id).is_some();
+        let is_homeless =
+            |id: &PodId| self.cluster.evicted.contains(id) && self.workloads.owner(*id).is_some();
         if chosen.iter().any(is_short) || leaving.iter().any(is_homeless) {
-            let replaced = self.workloads.judge_some(self.engine, &self.cluster, &chosen);
+            let replaced = self
+                .workloads
+                .judge_some(self.engine, &self.cluster, &chosen);
             self.report_shortfalls(&node.name, surge, &chosen, [&cordoned, &replaced]);
             self.settle(&chosen, &replaced);
         }
-        let bare = leaving.iter().filter(|id| self.cluster.pods[**id].pod.owner.is_none());
+        let bare = leaving
+            .iter()
+            .filter(|id| self.cluster.pods[**id].pod.owner.is_none());
         self.down.extend(bare);
         Ok(())
     }
 
-    fn with_owners<'p>(&self, mut chosen: Vec<EntryId>, pods: impl IntoIterator<Item = &'p PodId>) -> Vec<EntryId> {
+    fn with_owners<'p>(
+        &self,
+        mut chosen: Vec<EntryId>,
+        pods: impl IntoIterator<Item = &'p PodId>,
+    ) -> Vec<EntryId> {
         chosen.extend(pods.into_iter().filter_map(|id| self.workloads.owner(*id)));
         chosen.order();
         chosen.dedup();
@@ -157,24 +214,47 @@ impl Roller<'_> {
         chosen: &[EntryId],
         cordoned: &Judged,
     ) -> Result<(), Box<Finding>> {
-        let drain = Drain { cluster: &self.cluster, workloads: self.workloads, budgets: &self.budgets, leaving };
+        let drain = Drain {
+            cluster: &self.cluster,
+            workloads: self.workloads,
+            budgets: &self.budgets,
+            leaving,
+        };
         let mut stops = Vec::new();
-        for blocked in drain.blocked(Difference { earlier: self.start, later: cordoned }, &self.down) {
+        for blocked in drain.blocked(
+            Difference {
+                earlier: self.start,
+                later: cordoned,
+            },
+            &self.down,
+        ) {
             let mut finding = blocked.finding;
-            let owner = self.workloads.owner(blocked.pods[0]).map(|id| self.workload(id));
+            let owner = self
+                .workloads
+                .owner(blocked.pods[0])
+                .map(|id| self.workload(id));
             let is_by_chance = blocked.pods.iter().any(|id| self.moved.contains(id))
-                || blocked.is_for_want_of_room && owner.is_some_and(|one| !self.is_stuck_anyhow(one, chosen));
+                || blocked.is_for_want_of_room
+                    && owner.is_some_and(|one| !self.is_stuck_anyhow(one, chosen));
             if is_by_chance && blocked.is_for_want_of_room {
                 finding.severity = Severity::Warning;
             }
-            let verb = if finding.severity == Severity::Error { "stops" } else { "may stop" };
+            let verb = if finding.severity == Severity::Error {
+                "stops"
+            } else {
+                "may stop"
+            };
             finding.headline = format!("{}: {verb} the upgrade at node {node}", finding.headline);
             stops.push(finding);
         }
         for finding in drain.returning().into_iter().chain(stops.iter().cloned()) {
             self.report(finding);
         }
-        stops.into_iter().rev().max_by_key(|finding| finding.severity).map_or(Ok(()), |finding| Err(Box::new(finding)))
+        stops
+            .into_iter()
+            .rev()
+            .max_by_key(|finding| finding.severity)
+            .map_or(Ok(()), |finding| Err(Box::new(finding)))
     }
 
     /// Whether the workload is left out wherever the pods that have moved so far might have gone.
@@ -184,34 +264,81 @@ impl Roller<'_> {
         }
         let mut cluster = self.cluster.clone();
         cluster.evicted.extend(&self.moved);
-        let afresh = self.workloads.judge_some(self.engine, &cluster, &self.with_owners(chosen.to_vec(), &self.moved));
-        Difference { earlier: self.start, later: &afresh }.prospect(workload) == Prospect::Stuck
+        let afresh = self.workloads.judge_some(
+            self.engine,
+            &cluster,
+            &self.with_owners(chosen.to_vec(), &self.moved),
+        );
+        Difference {
+            earlier: self.start,
+            later: &afresh,
+        }
+        .prospect(workload)
+            == Prospect::Stuck
     }
 
     /// The replicas that never come back, and those that wait for the node's replacement.
-    fn report_shortfalls(&mut self, node: &Str, surge: usize, chosen: &[EntryId], [cordoned, replaced]: [&Judged; 2]) {
-        let [during, after] = [cordoned, replaced].map(|later| Difference { earlier: self.start, later });
+    fn report_shortfalls(
+        &mut self,
+        node: &Str,
+        surge: usize,
+        chosen: &[EntryId],
+        [cordoned, replaced]: [&Judged; 2],
+    ) {
+        let [during, after] = [cordoned, replaced].map(|later| Difference {
+            earlier: self.start,
+            later,
+        });
         let is_grave = |finding: &&Finding| finding.strands && finding.severity > Severity::Note;
         let mut findings = Vec::new();
         for finding in after.new_findings(|_| true).filter(is_grave) {
-            let Some(workload) = replaced.workload_of(finding) else { continue };
-            if self.findings.get(&key(finding)).is_some_and(|known| known.severity >= finding.severity) {
+            let Some(workload) = replaced.workload_of(finding) else {
+                continue;
+            };
+            if self
+                .findings
+                .get(&key(finding))
+                .is_some_and(|known| known.severity >= finding.severity)
+            {
                 continue;
             }
-            let is_certain =
-                finding.severity == Severity::Error && (finding.lasting || self.is_stuck_anyhow(workload, chosen));
-            let (severity, verb) =
-                if is_certain { (Severity::Error, "cannot") } else { (Severity::Warning, "may not") };
-            let headline = format!("{}: {verb} be placed again once node {node} is replaced", workload.title());
-            findings.push(Finding { severity, headline, ..finding.clone() });
+            let is_certain = finding.severity == Severity::Error
+                && (finding.lasting || self.is_stuck_anyhow(workload, chosen));
+            let (severity, verb) = if is_certain {
+                (Severity::Error, "cannot")
+            } else {
+                (Severity::Warning, "may not")
+            };
+            let headline = format!(
+                "{}: {verb} be placed again once node {node} is replaced",
+                workload.title()
+            );
+            findings.push(Finding {
+                severity,
+                headline,
+                ..finding.clone()
+            });
         }
         for finding in during.new_findings(|_| true).filter(is_grave) {
-            let Some(workload) = cordoned.workload_of(finding) else { continue };
+            let Some(workload) = cordoned.workload_of(finding) else {
+                continue;
+            };
             if during.lost(workload) > 0 && after.prospect(workload) > Prospect::Unsure {
                 let replicas = count(during.lost(workload), "replica");
-                let headline = format!("{}: runs {replicas} short until node {node} is replaced", workload.title());
-                let finding = Finding { severity: Severity::Warning, headline, help: None, ..finding.clone() };
-                findings.push(finding.help(format!("a spare node may give it room: try --surge {}", surge + 1)));
+                let headline = format!(
+                    "{}: runs {replicas} short until node {node} is replaced",
+                    workload.title()
+                );
+                let finding = Finding {
+                    severity: Severity::Warning,
+                    headline,
+                    help: None,
+                    ..finding.clone()
+                };
+                findings.push(finding.help(format!(
+                    "a spare node may give it room: try --surge {}",
+                    surge + 1
+                )));
             }
         }
         for finding in findings {
@@ -220,7 +347,11 @@ impl Roller<'_> {
     }
 
     fn report(&mut self, finding: Finding) {
-        if self.findings.get(&key(&finding)).is_none_or(|known| known.severity < finding.severity) {
+        if self
+            .findings
+            .get(&key(&finding))
+            .is_none_or(|known| known.severity < finding.severity)
+        {
             self.findings.insert(key(&finding), finding);
         }
     }
@@ -235,24 +366,44 @@ impl Roller<'_> {
 
     /// Moves each evicted pod to the node where the loop put its replacement.
     fn settle(&mut self, chosen: &[EntryId], judged: &Judged) {
-        for entry in chosen.iter().map(|id| &self.workloads.entries[*id]).filter(|entry| entry.moves()) {
-            let Some(placement) = judged.placement(&entry.workload) else { continue };
-            let (mut evicted, staying): (Vec<PodId>, Vec<PodId>) =
-                entry.pods.iter().partition(|id| self.cluster.evicted.contains(id));
+        for entry in chosen
+            .iter()
+            .map(|id| &self.workloads.entries[*id])
+            .filter(|entry| entry.moves())
+        {
+            let Some(placement) = judged.placement(&entry.workload) else {
+                continue;
+            };
+            let (mut evicted, staying): (Vec<PodId>, Vec<PodId>) = entry
+                .pods
+                .iter()
+                .partition(|id| self.cluster.evicted.contains(id));
             if evicted.is_empty() {
                 continue;
             }
             let mut new = placement.placed.clone();
             new.order_by_key(|(_, turn)| *turn);
             for id in staying {
-                if let Some(index) = new.iter().position(|(node_id, _)| *node_id == self.cluster.pods[id].node_id) {
+                if let Some(index) = new
+                    .iter()
+                    .position(|(node_id, _)| *node_id == self.cluster.pods[id].node_id)
+                {
                     new.remove(index);
                 }
             }
             // A StatefulSet's pods get their nodes in the order of their ordinals.
-            evicted.order_by_key(|id| (self.cluster.pods[*id].pod.name.len(), self.cluster.pods[*id].pod.name.clone()));
-            let is_stranded =
-                Difference { earlier: self.start, later: judged }.prospect(&entry.workload) <= Prospect::Unsure;
+            evicted.order_by_key(|id| {
+                (
+                    self.cluster.pods[*id].pod.name.len(),
+                    self.cluster.pods[*id].pod.name.clone(),
+                )
+            });
+            let is_stranded = Difference {
+                earlier: self.start,
+                later: judged,
+            }
+            .prospect(&entry.workload)
+                <= Prospect::Unsure;
             for (index, id) in evicted.into_iter().enumerate() {
                 self.down.remove(&id);
                 if let Some((node_id, _)) = new.get(index) {

@@ -6,7 +6,9 @@ use crate::model::{PodSpec, Workload};
 
 /// The pod belongs to its node, as a DaemonSet's or a static pod does, and is never placed elsewhere.
 pub fn is_of_its_node(pod: &Pod) -> bool {
-    pod.owner.as_ref().is_some_and(|owner| owner.kind == "DaemonSet" || owner.kind == "Node")
+    pod.owner
+        .as_ref()
+        .is_some_and(|owner| owner.kind == "DaemonSet" || owner.kind == "Node")
 }
 
 /// A drain would evict it.
@@ -29,18 +31,30 @@ pub fn holder_id(pod: &Pod) -> String {
 pub fn rebuild(cluster: &Cluster, pod: &Pod, running: Vec<PodId>) -> Vec<(Workload, Vec<PodId>)> {
     let (kind, name) = pod.holder_parts();
     // A Job's spec does not say how much of its work is left.
-    let controller = cluster.controllers.get(kind, &pod.namespace, name).filter(|one| !one.workload.is_batch());
+    let controller = cluster
+        .controllers
+        .get(kind, &pod.namespace, name)
+        .filter(|one| !one.workload.is_batch());
     if let Some(controller) = controller {
         return vec![(controller.workload.clone(), running)];
     }
-    let mut pods: Vec<_> = running.iter().map(|id| (&cluster.pods[*id].pod, &*cluster.pods[*id].spec)).collect();
-    let pending = cluster.pending.of_workload(kind, &pod.namespace, name).filter(|one| !one.pod.terminating);
+    let mut pods: Vec<_> = running
+        .iter()
+        .map(|id| (&cluster.pods[*id].pod, &*cluster.pods[*id].spec))
+        .collect();
+    let pending = cluster
+        .pending
+        .of_workload(kind, &pod.namespace, name)
+        .filter(|one| !one.pod.terminating);
     pods.extend(pending.map(|one| (&one.pod, &*one.spec)));
     if let Some(workload) = of_like_pods(&pods).or_else(|| of_like_pods(&pods[..running.len()])) {
         return vec![(workload, running)];
     }
     let own = |index: usize| Vec::from_iter(running.get(index).copied());
-    pods.into_iter().enumerate().map(|(index, (pod, spec))| (rebuilt::of_pod(pod, spec), own(index))).collect()
+    pods.into_iter()
+        .enumerate()
+        .map(|(index, (pod, spec))| (rebuilt::of_pod(pod, spec), own(index)))
+        .collect()
 }
 
 /// In the middle of an update, two revisions may differ in where they can run.
@@ -52,5 +66,9 @@ fn of_like_pods(pods: &[(&Pod, &PodSpec)]) -> Option<Workload> {
             && first_spec.tolerations == spec.tolerations
             && first.requests == pod.requests
     };
-    if pods.iter().all(is_alike) { rebuilt::of_pods(pods) } else { None }
+    if pods.iter().all(is_alike) {
+        rebuilt::of_pods(pods)
+    } else {
+        None
+    }
 }

@@ -15,9 +15,16 @@ pub fn select(nodes: &Nodes, selector: &Selector) -> Result<NodeSet> {
     if !matching.is_empty() {
         return Ok(matching);
     }
-    let named: Option<NodeSet> = selector.0.iter().map(|one| nodes.named(as_name(one)?)).collect();
+    let named: Option<NodeSet> = selector
+        .0
+        .iter()
+        .map(|one| nodes.named(as_name(one)?))
+        .collect();
     named.filter(|named| !named.is_empty()).ok_or_else(|| {
-        let meant = selector.0.iter().find_map(|requirement| meant(nodes, requirement));
+        let meant = selector
+            .0
+            .iter()
+            .find_map(|requirement| meant(nodes, requirement));
         anyhow!("no node matches {selector}{}", suggestion(meant))
     })
 }
@@ -25,7 +32,12 @@ pub fn select(nodes: &Nodes, selector: &Selector) -> Result<NodeSet> {
 /// A node's name, alone or as `node/NAME`, reads as a selector that asks for a key.
 fn as_name(requirement: &Requirement) -> Option<&str> {
     match requirement.operator {
-        Operator::Exists => Some(requirement.key.strip_prefix("node/").unwrap_or(&requirement.key)),
+        Operator::Exists => Some(
+            requirement
+                .key
+                .strip_prefix("node/")
+                .unwrap_or(&requirement.key),
+        ),
         _ => None,
     }
 }
@@ -39,7 +51,11 @@ pub fn by_name(nodes: &Nodes, chosen: &NodeSet) -> Vec<NodeId> {
 pub fn topology<'a>(nodes: &'a Nodes, key: &str) -> Result<&'a Topology> {
     let topology = nodes.topology(key);
     let meant = || near_miss::key(nodes, key).map(String::from);
-    ensure!(!topology.holders().is_empty(), "no node has the label {key}{}", suggestion(meant()));
+    ensure!(
+        !topology.holders().is_empty(),
+        "no node has the label {key}{}",
+        suggestion(meant())
+    );
     Ok(topology)
 }
 
@@ -47,19 +63,42 @@ fn meant(nodes: &Nodes, requirement: &Requirement) -> Option<String> {
     let topology = nodes.topology(&requirement.key);
     if topology.holders().is_empty() {
         if let Some(key) = near_miss::key(nodes, &requirement.key) {
-            return Some(Requirement { key: key.into(), ..requirement.clone() }.to_string());
+            return Some(
+                Requirement {
+                    key: key.into(),
+                    ..requirement.clone()
+                }
+                .to_string(),
+            );
         }
         let name = as_name(requirement).filter(|name| nodes.named(name).is_none())?;
-        return nearest(name, nodes.all().iter().map(|node_id| nodes.get(node_id).name.as_str())).map(String::from);
+        return nearest(
+            name,
+            nodes
+                .all()
+                .iter()
+                .map(|node_id| nodes.get(node_id).name.as_str()),
+        )
+        .map(String::from);
     }
     if requirement.operator != Operator::In {
         return None;
     }
-    let mut absent = requirement.values.iter().filter(|value| topology.id_of(value).is_none());
-    let value = absent.find_map(|value| nearest(value, topology.domains().map(|domain| domain.value.as_str())))?;
+    let mut absent = requirement
+        .values
+        .iter()
+        .filter(|value| topology.id_of(value).is_none());
+    let value = absent.find_map(|value| {
+        nearest(
+            value,
+            topology.domains().map(|domain| domain.value.as_str()),
+        )
+    })?;
     Some(format!("{}={value}", requirement.key))
 }
 
 fn suggestion(meant: Option<String>) -> String {
-    meant.map(|meant| format!("\nhelp: did you mean {meant}?")).unwrap_or_default()
+    meant
+        .map(|meant| format!("\nhelp: did you mean {meant}?"))
+        .unwrap_or_default()
 }

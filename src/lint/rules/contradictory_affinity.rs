@@ -18,9 +18,13 @@ pub const NOWHERE: &str = "can run on no cluster";
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let terms = case.admitted.required_terms();
-    let dead: Vec<_> = (0..terms.len()).filter_map(|index| dead_term(case, index)).collect();
+    let dead: Vec<_> = (0..terms.len())
+        .filter_map(|index| dead_term(case, index))
+        .collect();
     if dead.len() == terms.len() {
-        let all = dead.into_iter().reduce(|first, other| first.related(other.at, other.label));
+        let all = dead
+            .into_iter()
+            .reduce(|first, other| first.related(other.at, other.label));
         findings.extend(all.map(|finding| Finding {
             severity: case.certain(),
             headline: format!("{}: {NOWHERE}", case.workload().title()),
@@ -32,23 +36,40 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     }
     if !case.admitted.is_pinned() && !case.spec().affinity.pod_affinity.required.is_empty() {
         let impossible = no_such_pod(case).or_else(|| required_and_forbidden(case));
-        findings.extend(impossible.map(|finding| Finding { strands: true, ..finding }));
+        findings.extend(impossible.map(|finding| Finding {
+            strands: true,
+            ..finding
+        }));
     }
 }
 
 /// Why no node could match this term.
 pub fn dead_term(case: &Case, index: usize) -> Option<Finding> {
     let term = &case.admitted.required_terms()[index];
-    let finding =
-        |at, label| case.finding(RULE, Severity::Warning, at, "one node affinity term can never match", label);
+    let finding = |at, label| {
+        case.finding(
+            RULE,
+            Severity::Warning,
+            at,
+            "one node affinity term can never match",
+            label,
+        )
+    };
     if term.is_empty() {
-        let empty = finding(case.at(node_term(index)), "an empty term matches no node".into());
-        return (!case.workload().opaque).then(|| empty.help("give the term an expression, or remove it"));
+        let empty = finding(
+            case.at(node_term(index)),
+            "an empty term matches no node".into(),
+        );
+        return (!case.workload().opaque)
+            .then(|| empty.help("give the term an expression, or remove it"));
     }
     let clauses = contradiction(clauses_of(index, term).collect())?;
     let (last, earlier) = clauses.split_last()?;
     if earlier.is_empty() {
-        let label = format!("{} matches no node: Gt and Lt compare integers", last.requirement);
+        let label = format!(
+            "{} matches no node: Gt and Lt compare integers",
+            last.requirement
+        );
         return Some(finding(case.at_clause(last), label).help("write a whole number, in quotes"));
     }
     let label = format!(
@@ -56,9 +77,16 @@ pub fn dead_term(case: &Case, index: usize) -> Option<Finding> {
         some_of(earlier.iter().map(|clause| &clause.requirement), 3),
         last.requirement
     );
-    let finding = earlier.iter().take(3).fold(finding(case.at_clause(last), label), |finding, clause| {
-        finding.related(case.at_clause(clause), format!("requires {}", clause.requirement))
-    });
+    let finding =
+        earlier
+            .iter()
+            .take(3)
+            .fold(finding(case.at_clause(last), label), |finding, clause| {
+                finding.related(
+                    case.at_clause(clause),
+                    format!("requires {}", clause.requirement),
+                )
+            });
     Some(finding.help(
         "the expressions of one term must all hold; to allow either, list the values in one `In`, or write two terms",
     ))
@@ -67,8 +95,19 @@ pub fn dead_term(case: &Case, index: usize) -> Option<Finding> {
 /// One and the same pod must match every required term.
 fn no_such_pod(case: &Case) -> Option<Finding> {
     let mut wanted = Selector::default();
-    for rule in case.pod_rules().filter(|rule| rule.kind == RuleKind::Affinity) {
-        let fault = |field, label| case.finding(RULE, case.certain(), case.at(rule.field(field)), NOWHERE, label);
+    for rule in case
+        .pod_rules()
+        .filter(|rule| rule.kind == RuleKind::Affinity)
+    {
+        let fault = |field, label| {
+            case.finding(
+                RULE,
+                case.certain(),
+                case.at(rule.field(field)),
+                NOWHERE,
+                label,
+            )
+        };
         let Some(selector) = rule.selector else {
             return Some(
                 fault("", "a term with no labelSelector matches no pod".into())
@@ -78,7 +117,9 @@ fn no_such_pod(case: &Case) -> Option<Finding> {
         wanted.0.extend(selector.0.iter().cloned());
         if wanted.is_contradictory() {
             let help = "a single pod must match all required terms at once; keep one, and make the others preferred";
-            return Some(fault("labelSelector", format!("no pod can have all of {wanted}")).help(help));
+            return Some(
+                fault("labelSelector", format!("no pod can have all of {wanted}")).help(help),
+            );
         }
     }
     None
@@ -87,18 +128,41 @@ fn no_such_pod(case: &Case) -> Option<Finding> {
 fn required_and_forbidden(case: &Case) -> Option<Finding> {
     let (admitted, pod) = (case.admitted, case.admitted.pod());
     let required: Vec<_> = pod.terms(TermKind::RequiredAffinity).collect();
-    let may_start_alone = required.iter().all(|term| term.matches(pod, case.context.namespaces()).possible());
+    let may_start_alone = required
+        .iter()
+        .all(|term| term.matches(pod, case.context.namespaces()).possible());
     if may_start_alone && (admitted.replicas <= 1 || case.workload().is_batch()) {
         return None;
     }
-    pod.terms(TermKind::RequiredAntiAffinity).enumerate().find_map(|(index, forbidden)| {
-        let position = required.iter().position(|term| term.key == forbidden.key && forbidden.covers(term))?;
-        let noun = crate::lint::case::domain_noun(&forbidden.key);
-        let label = format!("forbids, on the same {noun}, every pod that its affinity requires there");
-        let problem = if may_start_alone { format!("a second replica {NOWHERE}") } else { NOWHERE.into() };
-        let finding = case.finding(RULE, case.certain(), case.at(RuleKind::AntiAffinity.field(index)), &problem, label);
-        let finding =
-            finding.related(case.at(RuleKind::Affinity.field(position)), format!("requires {}", required[position]));
-        Some(finding.help("remove one of the two, or require the same zone and forbid the same node"))
-    })
+    pod.terms(TermKind::RequiredAntiAffinity)
+        .enumerate()
+        .find_map(|(index, forbidden)| {
+            let position = required
+                .iter()
+                .position(|term| term.key == forbidden.key && forbidden.covers(term))?;
+            let noun = crate::lint::case::domain_noun(&forbidden.key);
+            let label =
+                format!("forbids, on the same {noun}, every pod that its affinity requires there");
+            let problem = if may_start_alone {
+                format!("a second replica {NOWHERE}")
+            } else {
+                NOWHERE.into()
+            };
+            let finding = case.finding(
+                RULE,
+                case.certain(),
+                case.at(RuleKind::AntiAffinity.field(index)),
+                &problem,
+                label,
+            );
+            let finding = finding.related(
+                case.at(RuleKind::Affinity.field(position)),
+                format!("requires {}", required[position]),
+            );
+            Some(
+                finding.help(
+                    "remove one of the two, or require the same zone and forbid the same node",
+                ),
+            )
+        })
 }

@@ -28,9 +28,20 @@ pub fn selects_nothing(case: &Case, cause: &Cause) -> bool {
 }
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
-    let (Some(covered), Some(verdict)) = (&case.admitted.daemon_nodes, case.verdict) else { return };
-    if let Some(cause) = verdict.shortfall.as_ref().map(|shortfall| &shortfall.cause).filter(|_| covered.is_empty()) {
-        if selects_nothing(case, cause) && findings.iter().all(|finding| finding.severity != Severity::Error) {
+    let (Some(covered), Some(verdict)) = (&case.admitted.daemon_nodes, case.verdict) else {
+        return;
+    };
+    if let Some(cause) = verdict
+        .shortfall
+        .as_ref()
+        .map(|shortfall| &shortfall.cause)
+        .filter(|_| covered.is_empty())
+    {
+        if selects_nothing(case, cause)
+            && findings
+                .iter()
+                .all(|finding| finding.severity != Severity::Error)
+        {
             let headline = format!("{}: selects no node", case.workload().title());
             findings.push(Finding {
                 rule: RULE,
@@ -44,13 +55,19 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     }
     let skipped = case.admitted.selected.without(covered);
     if !skipped.is_empty() {
-        let taints = case.nodes().taints().filter(|(taint, carriers)| carriers.intersects(&skipped) && taint.blocks());
+        let taints = case
+            .nodes()
+            .taints()
+            .filter(|(taint, carriers)| carriers.intersects(&skipped) && taint.blocks());
         let taints: Vec<_> = taints
             .map(|(taint, _)| taint)
             .filter(|taint| !taint.tolerated_by(&case.spec().tolerations).possible())
             .collect();
-        let problem =
-            format!("skips {} of the {} that it selects", skipped.len(), count(case.admitted.selected.len(), "node"));
+        let problem = format!(
+            "skips {} of the {} that it selects",
+            skipped.len(),
+            count(case.admitted.selected.len(), "node")
+        );
         let finding = case.finding(
             RULE,
             Severity::Note,

@@ -17,7 +17,10 @@ pub const RULE: Rule = rule! {
 };
 
 pub fn since(old: &Deprecation) -> String {
-    format!("{} is deprecated since {}; its successor is {}", old.name, old.since, old.successor)
+    format!(
+        "{} is deprecated since {}; its successor is {}",
+        old.name, old.since, old.successor
+    )
 }
 
 /// Whether a snapshot shows that no node has the old label any more.
@@ -31,9 +34,14 @@ fn with_rename(finding: Finding, old: &Deprecation, at: At, is_entry: bool) -> F
     let finding = finding.help(format!("replace it with {}", old.successor));
     match is_entry {
         true => finding.fix(Safety::Safe, at, Edit::RenameKey(successor)),
-        false => {
-            finding.fix(Safety::Safe, At { field: at.field.then("key"), ..at }, Edit::Set(Scalar::Text(successor)))
-        }
+        false => finding.fix(
+            Safety::Safe,
+            At {
+                field: at.field.then("key"),
+                ..at
+            },
+            Edit::Set(Scalar::Text(successor)),
+        ),
     }
 }
 
@@ -44,14 +52,26 @@ pub fn culprit<'a>(
 ) -> Option<(&'a crate::scheduler::Clause, &'static Deprecation)> {
     let is_named = |old: &Deprecation| {
         case.admitted.required_terms().len() > 1
-            && case.admitted.node_requirements().any(|one| one.key == *old.successor)
+            && case
+                .admitted
+                .node_requirements()
+                .any(|one| one.key == *old.successor)
     };
-    conflicts.iter().flat_map(|conflict| &conflict.clauses).find_map(|(clause, _)| {
-        let old = tables::deprecated_label(&clause.requirement.key)?;
-        let is_written = matches!(clause.source, ClauseSource::NodeSelector | ClauseSource::Expression { .. });
-        (is_written && is_gone(case, old) && !clause.requirement.is_exclusion() && !is_named(old))
+    conflicts
+        .iter()
+        .flat_map(|conflict| &conflict.clauses)
+        .find_map(|(clause, _)| {
+            let old = tables::deprecated_label(&clause.requirement.key)?;
+            let is_written = matches!(
+                clause.source,
+                ClauseSource::NodeSelector | ClauseSource::Expression { .. }
+            );
+            (is_written
+                && is_gone(case, old)
+                && !clause.requirement.is_exclusion()
+                && !is_named(old))
             .then_some((clause, old))
-    })
+        })
 }
 
 pub fn blocking(case: &Case, conflicts: &[Conflict]) -> Option<Finding> {
@@ -62,34 +82,73 @@ pub fn blocking(case: &Case, conflicts: &[Conflict]) -> Option<Finding> {
         old.name, old.since, old.successor
     );
     let finding = case.fault(RULE, case.at_clause(clause), label);
-    Some(with_rename(finding, old, case.at_clause(clause), clause.source == ClauseSource::NodeSelector))
+    Some(with_rename(
+        finding,
+        old,
+        case.at_clause(clause),
+        clause.source == ClauseSource::NodeSelector,
+    ))
 }
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     labels(case, findings);
     let tolerations = &case.spec().tolerations;
     for (index, toleration) in tolerations.iter().enumerate() {
-        let Some(old) = tables::deprecated_taint(&toleration.key) else { continue };
+        let Some(old) = tables::deprecated_taint(&toleration.key) else {
+            continue;
+        };
         let at = case.at(Field::of("tolerations").index(index).then("key"));
-        if tolerations.iter().any(|other| other.key.is_empty() || other.key == *old.successor)
+        if tolerations
+            .iter()
+            .any(|other| other.key.is_empty() || other.key == *old.successor)
             || findings.iter().any(|finding| finding.at == at)
         {
             continue;
         }
-        let finding = case.finding(RULE, Severity::Warning, at, "tolerates a taint only by its old name", since(old));
+        let finding = case.finding(
+            RULE,
+            Severity::Warning,
+            at,
+            "tolerates a taint only by its old name",
+            since(old),
+        );
         findings.push(with_successor(case, finding, toleration, old));
     }
 }
 
 /// The old toleration stays, for clusters that still use its name.
-pub fn with_successor(case: &Case, finding: Finding, toleration: &Toleration, old: &Deprecation) -> Finding {
-    let Toleration { operator, value, effect, .. } = toleration.clone();
-    let fields = [("key", old.successor.as_str().into()), ("operator", operator), ("value", value), ("effect", effect)];
-    let added = vec![fields.into_iter().filter(|(_, text)| !text.is_empty()).collect()];
+pub fn with_successor(
+    case: &Case,
+    finding: Finding,
+    toleration: &Toleration,
+    old: &Deprecation,
+) -> Finding {
+    let Toleration {
+        operator,
+        value,
+        effect,
+        ..
+    } = toleration.clone();
+    let fields = [
+        ("key", old.successor.as_str().into()),
+        ("operator", operator),
+        ("value", value),
+        ("effect", effect),
+    ];
+    let added = vec![
+        fields
+            .into_iter()
+            .filter(|(_, text)| !text.is_empty())
+            .collect(),
+    ];
     let finding = finding.help(super::missing_toleration::yaml_help(case, &added));
     // A copy without its time limit would mean something else.
     match toleration.toleration_seconds {
-        Number::Absent => finding.fix(Safety::Unsafe, case.at(Field::of("tolerations")), Edit::Append(added)),
+        Number::Absent => finding.fix(
+            Safety::Unsafe,
+            case.at(Field::of("tolerations")),
+            Edit::Append(added),
+        ),
         _ => finding,
     }
 }
@@ -100,27 +159,53 @@ fn labels(case: &Case, findings: &mut Vec<Finding>) {
     let terms = || affinity.required.terms.iter().chain(preferences());
     let is_used = |key: &str| {
         spec.node_selector.has(key)
-            || terms().flat_map(|term| term.match_expressions.iter()).any(|one: &Requirement| one.key == key)
+            || terms()
+                .flat_map(|term| term.match_expressions.iter())
+                .any(|one: &Requirement| one.key == key)
     };
     let mut report = |key: &str, field: &dyn Fn() -> Field, is_entry| {
-        let Some(old) = tables::deprecated_label(key).filter(|old| !is_used(&old.successor)) else { return };
+        let Some(old) = tables::deprecated_label(key).filter(|old| !is_used(&old.successor)) else {
+            return;
+        };
         let at = case.at(field());
         if findings.iter().all(|finding| finding.at != at) {
-            let label = if is_gone(case, old) { format!("{}, and no node has it", since(old)) } else { since(old) };
+            let label = if is_gone(case, old) {
+                format!("{}, and no node has it", since(old))
+            } else {
+                since(old)
+            };
             findings.push(with_rename(
-                case.finding(RULE, Severity::Warning, at.clone(), "selects by a deprecated label", label),
+                case.finding(
+                    RULE,
+                    Severity::Warning,
+                    at.clone(),
+                    "selects by a deprecated label",
+                    label,
+                ),
                 old,
                 at,
                 is_entry,
             ));
         }
     };
-    spec.node_selector.iter().for_each(|(key, _)| report(key, &|| Field::of("nodeSelector").key(key), true));
+    spec.node_selector
+        .iter()
+        .for_each(|(key, _)| report(key, &|| Field::of("nodeSelector").key(key), true));
     for (position, term) in terms().enumerate() {
         let required = affinity.required.terms.len();
-        let of_term = || if position < required { node_term(position) } else { node_preference(position - required) };
+        let of_term = || {
+            if position < required {
+                node_term(position)
+            } else {
+                node_preference(position - required)
+            }
+        };
         for (index, requirement) in term.match_expressions.iter().enumerate() {
-            report(&requirement.key, &|| of_term().then("matchExpressions").index(index), false);
+            report(
+                &requirement.key,
+                &|| of_term().then("matchExpressions").index(index),
+                false,
+            );
         }
     }
 }

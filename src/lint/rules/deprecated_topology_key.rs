@@ -14,29 +14,48 @@ fn finding(case: &Case, rule: &PodRule, old: &Deprecation) -> Finding {
     };
     let at = case.at(rule.field("topologyKey"));
     let problem = format!("its {} uses a deprecated topologyKey", rule.kind.name());
-    let finding = case.finding(RULE, Severity::Warning, at.clone(), &problem, format!("{}{consequence}", since(old)));
-    finding.help(format!("write:\n  topologyKey: {}", old.successor)).fix(
-        Safety::Safe,
-        at,
-        Edit::Set(Scalar::Text(old.successor.as_str().into())),
-    )
+    let finding = case.finding(
+        RULE,
+        Severity::Warning,
+        at.clone(),
+        &problem,
+        format!("{}{consequence}", since(old)),
+    );
+    finding
+        .help(format!("write:\n  topologyKey: {}", old.successor))
+        .fix(
+            Safety::Safe,
+            at,
+            Edit::Set(Scalar::Text(old.successor.as_str().into())),
+        )
 }
 
 pub fn blocking(case: &Case, key: &str) -> Option<Finding> {
     let old = tables::deprecated_label(key)?;
-    let rule = case.pod_rules().find(|rule| rule.kind.needs_key() && rule.key == key)?;
-    Some(Finding { severity: Severity::Error, ..finding(case, &rule, old) })
+    let rule = case
+        .pod_rules()
+        .find(|rule| rule.kind.needs_key() && rule.key == key)?;
+    Some(Finding {
+        severity: Severity::Error,
+        ..finding(case, &rule, old)
+    })
 }
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     for rule in case.pod_rules() {
-        let Some(old) = tables::deprecated_label(rule.key) else { continue };
+        let Some(old) = tables::deprecated_label(rule.key) else {
+            continue;
+        };
         // Charts list both names so that old and new clusters are served.
-        let has_twin = case
-            .pod_rules()
-            .any(|other| other.kind == rule.kind && *other.key == *old.successor && other.selector == rule.selector);
+        let has_twin = case.pod_rules().any(|other| {
+            other.kind == rule.kind
+                && *other.key == *old.successor
+                && other.selector == rule.selector
+        });
         let finding = finding(case, &rule, old);
-        if (rule.kind.needs_key() || !has_twin) && findings.iter().all(|other| other.at != finding.at) {
+        if (rule.kind.needs_key() || !has_twin)
+            && findings.iter().all(|other| other.at != finding.at)
+        {
             findings.push(finding);
         }
     }

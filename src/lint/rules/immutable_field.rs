@@ -4,7 +4,8 @@ use crate::cluster::{Catalog, Cluster};
 use crate::diagnostic::{Finding, Rule, Severity, rule};
 use crate::lint::case::Case;
 use crate::model::{
-    Claim, ClaimSpec, Controller, Kind, Lifecycle, Match, Number, Object, STORAGE, Selector, Workload, amount,
+    Claim, ClaimSpec, Controller, Kind, Lifecycle, Match, Number, Object, STORAGE, Selector,
+    Workload, amount,
 };
 use crate::project::Project;
 use crate::source::Field;
@@ -30,15 +31,28 @@ struct Difference {
 impl Difference {
     fn of(field: &str, running: impl ToString) -> Option<Self> {
         let running = running.to_string();
-        Some(Self { field: Field::of(field), running: if running.is_empty() { "none".into() } else { running } })
+        Some(Self {
+            field: Field::of(field),
+            running: if running.is_empty() {
+                "none".into()
+            } else {
+                running
+            },
+        })
     }
 
     fn under(self, parent: Field) -> Self {
-        Self { field: parent.join(self.field.steps()), ..self }
+        Self {
+            field: parent.join(self.field.steps()),
+            ..self
+        }
     }
 
     fn label(&self, kind: &str) -> String {
-        format!("`{}` cannot be changed, and the running {kind} has {}", self.field, self.running)
+        format!(
+            "`{}` cannot be changed, and the running {kind} has {}",
+            self.field, self.running
+        )
     }
 }
 
@@ -48,16 +62,28 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         return;
     }
     let difference = match cluster.controller_of(workload) {
-        Some(running) if workload.controller == Controller::Job => in_job(workload, &running.workload, cluster),
+        Some(running) if workload.controller == Controller::Job => {
+            in_job(workload, &running.workload, cluster)
+        }
         Some(running) => in_controller(workload, &running.workload),
         None => in_selector_by_pods(workload, cluster),
     };
     let Some(difference) = difference else { return };
     // Jobs are often deleted between deploys, and another namespace may hold another object of this name.
     let is_certain = workload.controller != Controller::Job && !workload.namespace_assumed;
-    let severity = if is_certain { Severity::Error } else { Severity::Warning };
+    let severity = if is_certain {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
     let label = difference.label(&workload.kind);
-    let mut finding = case.finding(RULE, severity, workload.at(difference.field), PROBLEM, label);
+    let mut finding = case.finding(
+        RULE,
+        severity,
+        workload.at(difference.field),
+        PROBLEM,
+        label,
+    );
     finding = finding.help(match workload.controller {
         Controller::Job => "give the Job a new name, or delete the old one first",
         Controller::StatefulSet => {
@@ -66,14 +92,19 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         _ => "restore the selector, which need not name every label of the pods; or deploy under a new name",
     });
     if workload.namespace_assumed {
-        finding = finding.help("this takes its namespace to be `default`; name the real one with --namespace");
+        finding = finding
+            .help("this takes its namespace to be `default`; name the real one with --namespace");
     }
     findings.push(finding);
 }
 
 /// Whether the manifest's value is only a stand-in for the one that will be applied.
 fn is_unknown(workload: &Workload, text: &str) -> bool {
-    is_placeholder(text) || workload.assumed_release.as_ref().is_some_and(|release| text.contains(release.as_str()))
+    is_placeholder(text)
+        || workload
+            .assumed_release
+            .as_ref()
+            .is_some_and(|release| text.contains(release.as_str()))
 }
 
 /// The selector without the requirements whose values are unknown, and the keys of those.
@@ -83,7 +114,11 @@ fn known_part(workload: &Workload) -> Option<(Selector, Vec<Str>)> {
         if is_placeholder(&requirement.key) {
             return None;
         }
-        if requirement.values.iter().any(|value| is_unknown(workload, value)) {
+        if requirement
+            .values
+            .iter()
+            .any(|value| is_unknown(workload, value))
+        {
             unknown_keys.push(requirement.key.clone());
         } else {
             known.0.push(requirement.clone());
@@ -94,7 +129,11 @@ fn known_part(workload: &Workload) -> Option<(Selector, Vec<Str>)> {
 
 fn in_controller(new: &Workload, running: &Workload) -> Option<Difference> {
     if let (Some((known, unknown_keys)), Some(selector)) = (known_part(new), &running.selector)
-        && !selector.0.iter().filter(|requirement| !unknown_keys.contains(&requirement.key)).eq(&known.0)
+        && !selector
+            .0
+            .iter()
+            .filter(|requirement| !unknown_keys.contains(&requirement.key))
+            .eq(&known.0)
     {
         return Difference::of("spec.selector", selector);
     }
@@ -102,28 +141,54 @@ fn in_controller(new: &Workload, running: &Workload) -> Option<Difference> {
         return Difference::of("spec.serviceName", &running.service_name);
     }
     if new.parallel != running.parallel && !new.parallel_unknown {
-        return Difference::of("spec.podManagementPolicy", if running.parallel { "Parallel" } else { "OrderedReady" });
+        return Difference::of(
+            "spec.podManagementPolicy",
+            if running.parallel {
+                "Parallel"
+            } else {
+                "OrderedReady"
+            },
+        );
     }
     if new.claim_templates.len() != running.claim_templates.len() {
-        let names: Vec<_> = running.claim_templates.iter().map(|claim| claim.metadata.name.as_str()).collect();
+        let names: Vec<_> = running
+            .claim_templates
+            .iter()
+            .map(|claim| claim.metadata.name.as_str())
+            .collect();
         return Difference::of("spec.volumeClaimTemplates", names.join(", "));
     }
-    let mut pairs = new.claim_templates.iter().zip(&running.claim_templates).enumerate();
+    let mut pairs = new
+        .claim_templates
+        .iter()
+        .zip(&running.claim_templates)
+        .enumerate();
     pairs.find_map(|(index, (claim, running))| {
-        Some(in_claim_template(new, claim, running)?.under(Field::of("spec.volumeClaimTemplates").index(index)))
+        Some(
+            in_claim_template(new, claim, running)?
+                .under(Field::of("spec.volumeClaimTemplates").index(index)),
+        )
     })
 }
 
 /// A controller owns only pods that its selector matches, so a selector that misses one of them is a new one.
 fn in_selector_by_pods(workload: &Workload, cluster: &Cluster) -> Option<Difference> {
-    if !matches!(workload.kind.as_str(), "Deployment" | "StatefulSet" | "DaemonSet") {
+    if !matches!(
+        workload.kind.as_str(),
+        "Deployment" | "StatefulSet" | "DaemonSet"
+    ) {
         return None;
     }
     let (known, _) = known_part(workload)?;
-    let mut pods =
-        cluster.pods.of_workload(&workload.kind, &workload.namespace, &workload.name).map(|(_, one)| &one.pod);
+    let mut pods = cluster
+        .pods
+        .of_workload(&workload.kind, &workload.namespace, &workload.name)
+        .map(|(_, one)| &one.pod);
     let missed = pods.find(|pod| !pod.terminating && known.matches(&pod.labels) == Match::No)?;
-    Difference::of("spec.selector", format!("another: this one misses its pod {}", missed.name))
+    Difference::of(
+        "spec.selector",
+        format!("another: this one misses its pod {}", missed.name),
+    )
 }
 
 fn in_job(new: &Workload, running: &Workload, cluster: &Cluster) -> Option<Difference> {
@@ -142,17 +207,31 @@ fn in_claim_template(workload: &Workload, new: &Claim, running: &Claim) -> Optio
     for (key, value) in new.metadata.labels.iter() {
         let stored = running.metadata.labels.get(key);
         if stored != Some(value) && !is_unknown(workload, value) && !is_placeholder(key) {
-            let difference = Difference::of("metadata.labels", stored.cloned().unwrap_or_default())?;
-            return Some(Difference { field: difference.field.key(key), ..difference });
+            let difference =
+                Difference::of("metadata.labels", stored.cloned().unwrap_or_default())?;
+            return Some(Difference {
+                field: difference.field.key(key),
+                ..difference
+            });
         }
     }
     // A placeholder reads as a size of zero.
     if size(&new.spec) != 0 && size(&new.spec) != size(&running.spec) {
-        return Difference::of("spec.resources.requests.storage", amount(STORAGE, size(&running.spec)));
+        return Difference::of(
+            "spec.resources.requests.storage",
+            amount(STORAGE, size(&running.spec)),
+        );
     }
     let class = &new.spec.storage_class_name;
-    if *class != running.spec.storage_class_name && !class.as_ref().is_some_and(|name| is_unknown(workload, name)) {
-        return Difference::of("spec.storageClassName", running.spec.storage_class_name.clone().unwrap_or_default());
+    if *class != running.spec.storage_class_name
+        && !class
+            .as_ref()
+            .is_some_and(|name| is_unknown(workload, name))
+    {
+        return Difference::of(
+            "spec.storageClassName",
+            running.spec.storage_class_name.clone().unwrap_or_default(),
+        );
     }
     in_modes(&new.spec, &running.spec)
 }
@@ -162,11 +241,15 @@ fn size(claim: &ClaimSpec) -> i64 {
 }
 
 fn in_modes(new: &ClaimSpec, running: &ClaimSpec) -> Option<Difference> {
-    if new.access_modes != running.access_modes && !new.access_modes.iter().any(|mode| is_placeholder(mode)) {
+    if new.access_modes != running.access_modes
+        && !new.access_modes.iter().any(|mode| is_placeholder(mode))
+    {
         let modes: Vec<_> = running.access_modes.iter().map(Str::as_str).collect();
         return Difference::of("spec.accessModes", modes.join(", "));
     }
-    if (new.volume_mode == "Block") != (running.volume_mode == "Block") && !is_placeholder(&new.volume_mode) {
+    if (new.volume_mode == "Block") != (running.volume_mode == "Block")
+        && !is_placeholder(&new.volume_mode)
+    {
         return Difference::of("spec.volumeMode", &running.volume_mode);
     }
     None
@@ -177,9 +260,11 @@ pub fn check_objects(project: &Project, cluster: &Cluster) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (object, origin) in project.units.iter().flat_map(|unit| &unit.objects) {
         let (kind, namespace, name) = match object {
-            Object::Claim(claim) => {
-                (Kind::PersistentVolumeClaim, claim.metadata.namespace.as_str(), &claim.metadata.name)
-            }
+            Object::Claim(claim) => (
+                Kind::PersistentVolumeClaim,
+                claim.metadata.namespace.as_str(),
+                &claim.metadata.name,
+            ),
             Object::PriorityClass(class) => (Kind::PriorityClass, "", &class.name),
             Object::StorageClass(class) => (Kind::StorageClass, "", &class.name),
             _ => continue,
@@ -187,15 +272,30 @@ pub fn check_objects(project: &Project, cluster: &Cluster) -> Vec<Finding> {
         if project.forced.contains(origin) {
             continue;
         }
-        let Some(difference) = in_object(object, &cluster.catalog) else { continue };
+        let Some(difference) = in_object(object, &cluster.catalog) else {
+            continue;
+        };
         let kind = kind.name();
-        let title = if namespace.is_empty() { name.to_string() } else { format!("{namespace}/{name}") };
+        let title = if namespace.is_empty() {
+            name.to_string()
+        } else {
+            format!("{namespace}/{name}")
+        };
         // `default` is also what stands for a namespace that the manifest does not name.
-        let severity = if namespace == "default" { Severity::Warning } else { Severity::Error };
+        let severity = if namespace == "default" {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
         let (headline, label) = (format!("{kind} {title}: {PROBLEM}"), difference.label(kind));
         let finding = Finding::new(RULE, severity, origin.at(difference.field), headline, label);
-        let finding = finding.help(format!("restore the field, or make a {kind} with a new name"));
-        findings.push(Finding { workload: Some(format!("{kind}/{namespace}/{name}")), ..finding });
+        let finding = finding.help(format!(
+            "restore the field, or make a {kind} with a new name"
+        ));
+        findings.push(Finding {
+            workload: Some(format!("{kind}/{namespace}/{name}")),
+            ..finding
+        });
     }
     findings
 }
@@ -203,22 +303,36 @@ pub fn check_objects(project: &Project, cluster: &Cluster) -> Vec<Finding> {
 fn in_object(object: &Object, catalog: &Catalog) -> Option<Difference> {
     match object {
         Object::Claim(new) => {
-            let running = catalog.claims.get(&(new.metadata.namespace.clone(), new.metadata.name.clone()))?;
+            let running = catalog
+                .claims
+                .get(&(new.metadata.namespace.clone(), new.metadata.name.clone()))?;
             // The cluster fills in a class where none is written, and lets one be added where there is none.
-            if let (Some(class), Some(stored)) = (&new.spec.storage_class_name, &running.spec.storage_class_name)
-                && Match::of_values(class, stored) == Match::No
+            if let (Some(class), Some(stored)) = (
+                &new.spec.storage_class_name,
+                &running.spec.storage_class_name,
+            ) && Match::of_values(class, stored) == Match::No
             {
                 return Difference::of("spec.storageClassName", stored);
             }
-            if new.spec.access_modes.is_empty() { None } else { in_modes(&new.spec, &running.spec) }
+            if new.spec.access_modes.is_empty() {
+                None
+            } else {
+                in_modes(&new.spec, &running.spec)
+            }
         }
-        Object::PriorityClass(new) => match (new.value, catalog.priority_classes.get(&new.name)?.value) {
-            (Number::Known(value), Number::Known(stored)) if value != stored => Difference::of("value", stored),
-            _ => None,
-        },
+        Object::PriorityClass(new) => {
+            match (new.value, catalog.priority_classes.get(&new.name)?.value) {
+                (Number::Known(value), Number::Known(stored)) if value != stored => {
+                    Difference::of("value", stored)
+                }
+                _ => None,
+            }
+        }
         Object::StorageClass(new) => {
             let running = catalog.storage_classes.get(&new.name)?;
-            if Match::of_values(&new.provisioner, &running.provisioner) == Match::No && !new.provisioner.is_empty() {
+            if Match::of_values(&new.provisioner, &running.provisioner) == Match::No
+                && !new.provisioner.is_empty()
+            {
                 return Difference::of("provisioner", &running.provisioner);
             }
             // Any other value, a placeholder too, reads as Immediate.

@@ -20,11 +20,24 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         return;
     }
     let terms = &case.admitted.pod().terms;
-    for (position, rule) in case.pod_rules().enumerate().filter(|(_, rule)| rule.kind != RuleKind::Affinity) {
+    for (position, rule) in case
+        .pod_rules()
+        .enumerate()
+        .filter(|(_, rule)| rule.kind != RuleKind::Affinity)
+    {
         let spread = || {
-            case.admitted.replica.spreads.iter().find(|spread| spread.index == rule.index).map(|spread| &spread.term)
+            case.admitted
+                .replica
+                .spreads
+                .iter()
+                .find(|spread| spread.index == rule.index)
+                .map(|spread| &spread.term)
         };
-        let term = if rule.term.is_some() { terms.get(position).map(|(_, term)| term) } else { spread() };
+        let term = if rule.term.is_some() {
+            terms.get(position).map(|(_, term)| term)
+        } else {
+            spread()
+        };
         findings.extend(term.and_then(|term| matches_no_pod(case, &rule, term)));
     }
     for finding in keys_with_one_value(case) {
@@ -43,25 +56,53 @@ fn keys_with_one_value(case: &Case) -> Vec<Finding> {
     if admitted.daemon_nodes.is_some() || admitted.most_replicas.unwrap_or(admitted.replicas) < 2 {
         return Vec::new();
     }
-    let keeps_apart = |rule: &PodRule| !matches!(rule.kind, RuleKind::Affinity | RuleKind::PreferNear);
-    let mut keys: Vec<_> = case.pod_rules().filter(keeps_apart).map(|rule| rule.key).collect();
+    let keeps_apart =
+        |rule: &PodRule| !matches!(rule.kind, RuleKind::Affinity | RuleKind::PreferNear);
+    let mut keys: Vec<_> = case
+        .pod_rules()
+        .filter(keeps_apart)
+        .map(|rule| rule.key)
+        .collect();
     keys.order();
     keys.dedup();
-    let causes: FxHashMap<_, _> = keys.iter().filter_map(|key| Some((*key, why_one_value(case, key)?))).collect();
+    let causes: FxHashMap<_, _> = keys
+        .iter()
+        .filter_map(|key| Some((*key, why_one_value(case, key)?)))
+        .collect();
     // Charts name both hosts and zones, so as to serve every cluster. That is no slip.
-    let severity = if causes.len() < keys.len() { Severity::Note } else { Severity::Warning };
-    let finding = |rule: PodRule| {
-        let label = format!("{}, so it tells no node from another", causes.get(rule.key)?);
-        let at = case.at(rule.field("topologyKey"));
-        let finding = case.finding(RULE, severity, at, "its preferred anti-affinity does nothing", label);
-        Some(finding.help(format!("to keep the pods on different nodes, write:\n  topologyKey: {HOSTNAME}")))
+    let severity = if causes.len() < keys.len() {
+        Severity::Note
+    } else {
+        Severity::Warning
     };
-    case.pod_rules().filter(|rule| rule.kind == RuleKind::PreferApart).filter_map(finding).collect()
+    let finding = |rule: PodRule| {
+        let label = format!(
+            "{}, so it tells no node from another",
+            causes.get(rule.key)?
+        );
+        let at = case.at(rule.field("topologyKey"));
+        let finding = case.finding(
+            RULE,
+            severity,
+            at,
+            "its preferred anti-affinity does nothing",
+            label,
+        );
+        Some(finding.help(format!(
+            "to keep the pods on different nodes, write:\n  topologyKey: {HOSTNAME}"
+        )))
+    };
+    case.pod_rules()
+        .filter(|rule| rule.kind == RuleKind::PreferApart)
+        .filter_map(finding)
+        .collect()
 }
 
 fn why_one_value(case: &Case, key: &str) -> Option<String> {
     if tables::stable_label(key) == "kubernetes.io/os" {
-        return Some(format!("{key} is the same on every node that can run the pod"));
+        return Some(format!(
+            "{key} is the same on every node that can run the pod"
+        ));
     }
     let (nodes, topology) = (case.nodes().all(), case.nodes().topology(key));
     let only = &topology.domain(topology.domain_of(nodes.first()?)?).value;
@@ -69,14 +110,18 @@ fn why_one_value(case: &Case, key: &str) -> Option<String> {
         return None;
     }
     let offers = case.admitted.offers(case.context, AssumedGrowth::Known);
-    let is_alike = offers.iter().all(|offer| offer.values(key).listed() == Some(std::slice::from_ref(only)));
+    let is_alike = offers
+        .iter()
+        .all(|offer| offer.values(key).listed() == Some(std::slice::from_ref(only)));
     is_alike.then(|| format!("all {} nodes have {key}={only}", nodes.len()))
 }
 
 fn matches_no_pod(case: &Case, rule: &PodRule, term: &Arc<Term>) -> Option<Finding> {
     let (context, pod) = (case.context, case.admitted.pod());
     // Operators fill in selectors, and give their pods labels, that the manifest does not show.
-    if case.workload().controller == Controller::Operator || term.matches(pod, context.namespaces()).possible() {
+    if case.workload().controller == Controller::Operator
+        || term.matches(pod, context.namespaces()).possible()
+    {
         return None;
     }
     let finding = |field, label| {
@@ -93,9 +138,14 @@ fn matches_no_pod(case: &Case, rule: &PodRule, term: &Arc<Term>) -> Option<Findi
         return Some(finding("", "with no labelSelector it counts no pod".into()));
     };
     if term.selector.is_none() {
-        return Some(finding("labelSelector", "an empty labelSelector counts no pod here".into()));
+        return Some(finding(
+            "labelSelector",
+            "an empty labelSelector counts no pod here".into(),
+        ));
     }
-    let looks_ahead = rule.term.is_some_and(|term| !term.mismatch_label_keys.is_empty())
+    let looks_ahead = rule
+        .term
+        .is_some_and(|term| !term.mismatch_label_keys.is_empty())
         || selector.0.iter().all(Requirement::is_exclusion);
     let is_meant_for_itself = rule.term.is_none() || seems_own(case, selector);
     let sees_all = context.world.knows_pods() && !context.world.project.incomplete;
@@ -103,49 +153,81 @@ fn matches_no_pod(case: &Case, rule: &PodRule, term: &Arc<Term>) -> Option<Findi
         return None;
     }
     let targets = case.directory.targets(context, std::slice::from_ref(term));
-    let is_telling =
-        |id: usize, certain| !is_meant_for_itself || certain && case.directory.workloads[id].unit == context.unit;
-    if targets.iter().any(|target| is_telling(target.id, target.certain))
+    let is_telling = |id: usize, certain| {
+        !is_meant_for_itself || certain && case.directory.workloads[id].unit == context.unit
+    };
+    if targets
+        .iter()
+        .any(|target| is_telling(target.id, target.certain))
         || case.directory.matches_running(context, term, case.admitted)
     {
         return None;
     }
-    let lacking = selector.0.iter().find(|requirement| !requirement.matches(&pod.labels).possible());
-    let own = match lacking.map(|requirement| (&requirement.key, pod.labels.get(&requirement.key))) {
+    let lacking = selector
+        .0
+        .iter()
+        .find(|requirement| !requirement.matches(&pod.labels).possible());
+    let own = match lacking.map(|requirement| (&requirement.key, pod.labels.get(&requirement.key)))
+    {
         Some((key, Some(value))) => format!("its own pods have {key}={value}"),
         Some((key, None)) => format!("its own pods have no {key} label"),
         None => format!("its own pods are in {}", pod.namespace),
     };
-    Some(finding("labelSelector", format!("no pod matches {selector}; {own}")))
+    Some(finding(
+        "labelSelector",
+        format!("no pod matches {selector}; {own}"),
+    ))
 }
 
 /// Every value that it asks for is one that the workload uses for itself, or a slip away from one.
 fn seems_own(case: &Case, selector: &Selector) -> bool {
     let workload = case.workload();
-    let own =
-        || workload.pod_labels.iter().chain(workload.labels.iter()).map(|(_, value)| value).chain([&workload.name]);
+    let own = || {
+        workload
+            .pod_labels
+            .iter()
+            .chain(workload.labels.iter())
+            .map(|(_, value)| value)
+            .chain([&workload.name])
+    };
     let is_slip = |key: &Str, value: &Str| {
         let written = workload.pod_labels.get(key).map(Str::as_str);
         // `db-a` and `db-b` are siblings, not a slip.
         let stem = |text: &str| {
-            text.trim_end_matches(|c: char| c.is_ascii_digit()).rsplit_once('-').map(|(stem, _)| stem.to_owned())
+            text.trim_end_matches(|c: char| c.is_ascii_digit())
+                .rsplit_once('-')
+                .map(|(stem, _)| stem.to_owned())
         };
         let is_sibling = |own: &str| {
             own.len() == value.len()
-                && (stem(own).is_some() && stem(own) == stem(value) || own.ends_with(|c: char| c.is_ascii_digit()))
+                && (stem(own).is_some() && stem(own) == stem(value)
+                    || own.ends_with(|c: char| c.is_ascii_digit()))
         };
-        nearest(value, written)
-            .is_some_and(|own| !is_sibling(own) && strsim::osa_distance(own, value) <= 1 + own.len() / 12)
+        nearest(value, written).is_some_and(|own| {
+            !is_sibling(own) && strsim::osa_distance(own, value) <= 1 + own.len() / 12
+        })
     };
-    let mut asked = selector.0.iter().filter(|requirement| requirement.operator == Operator::In).peekable();
+    let mut asked = selector
+        .0
+        .iter()
+        .filter(|requirement| requirement.operator == Operator::In)
+        .peekable();
     asked.peek().is_some()
-        && asked.all(|one| one.values.iter().any(|value| own().any(|own| own == value) || is_slip(&one.key, value)))
+        && asked.all(|one| {
+            one.values
+                .iter()
+                .any(|value| own().any(|own| own == value) || is_slip(&one.key, value))
+        })
 }
 
 fn own_labels_help(case: &Case) -> String {
     let workload = case.workload();
-    let selects =
-        |key: &Str| workload.selector.as_ref().is_none_or(|selector| selector.0.iter().any(|one| one.key == *key));
+    let selects = |key: &Str| {
+        workload
+            .selector
+            .as_ref()
+            .is_none_or(|selector| selector.0.iter().any(|one| one.key == *key))
+    };
     let labels: Vec<_> = workload
         .pod_labels
         .iter()
@@ -165,7 +247,11 @@ fn own_labels_help(case: &Case) -> String {
 fn ored_exclusions(case: &Case) -> Option<Finding> {
     let terms = case.admitted.required_terms();
     let (first, second) = (terms.first()?, terms.get(1)?);
-    let is_shared = |one: &Requirement| terms.iter().all(|term| term.match_expressions.contains(one));
+    let is_shared = |one: &Requirement| {
+        terms
+            .iter()
+            .all(|term| term.match_expressions.contains(one))
+    };
     let own = |term: &crate::model::NodeTerm| {
         Selector(
             term.match_expressions
@@ -177,15 +263,29 @@ fn ored_exclusions(case: &Case) -> Option<Finding> {
         )
     };
     let differences: Vec<_> = terms.iter().take(16).map(own).collect();
-    let only_excludes =
-        |one: &Selector| !one.0.is_empty() && one.0.iter().all(|one| one.is_exclusion() && !one.has_placeholder());
+    let only_excludes = |one: &Selector| {
+        !one.0.is_empty()
+            && one
+                .0
+                .iter()
+                .all(|one| one.is_exclusion() && !one.has_placeholder())
+    };
     let is_widest = |one: &Selector| differences.iter().all(|other| one.is_implied_by(other));
     if !differences.iter().all(only_excludes) || differences.iter().any(is_widest) {
         return None;
     }
-    let label = format!("terms are alternatives: a node that fails {} still passes by {}", own(first), own(second));
-    let finding =
-        case.finding(RULE, Severity::Warning, case.at(node_term(1)), "its exclusions cancel each other", label);
+    let label = format!(
+        "terms are alternatives: a node that fails {} still passes by {}",
+        own(first),
+        own(second)
+    );
+    let finding = case.finding(
+        RULE,
+        Severity::Warning,
+        case.at(node_term(1)),
+        "its exclusions cancel each other",
+        label,
+    );
     Some(
         finding
             .related(case.at(node_term(0)), "the other term")
@@ -199,15 +299,21 @@ fn unmet_preferences(case: &Case) -> Vec<Finding> {
         !matching_term(case.nodes(), term).intersects(&case.admitted.selected)
             && !case.admitted.pool_could_meet(case.context, term)
     };
-    let preferences = affinity
-        .preferred
-        .iter()
-        .enumerate()
-        .filter(|_| !case.admitted.selected.is_empty() && affinity.malformed_preference().is_none());
-    let unmet = preferences.filter(|(_, one)| is_unmet(&one.preference)).map(|(index, one)| {
-        let label = format!("no node that it may use has {}", one.preference);
-        case.finding(RULE, Severity::Note, case.at(node_preference(index)), "a preference has no effect here", label)
-            .help("label the nodes to prefer, or remove it")
+    let preferences = affinity.preferred.iter().enumerate().filter(|_| {
+        !case.admitted.selected.is_empty() && affinity.malformed_preference().is_none()
     });
+    let unmet = preferences
+        .filter(|(_, one)| is_unmet(&one.preference))
+        .map(|(index, one)| {
+            let label = format!("no node that it may use has {}", one.preference);
+            case.finding(
+                RULE,
+                Severity::Note,
+                case.at(node_preference(index)),
+                "a preference has no effect here",
+                label,
+            )
+            .help("label the nodes to prefer, or remove it")
+        });
     unmet.collect()
 }

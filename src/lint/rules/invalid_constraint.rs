@@ -9,10 +9,19 @@ use crate::scheduler::{Breach, Limited, OutOfRange};
 use crate::source::Field;
 
 pub fn out_of_range(case: &Case, violation: &OutOfRange) -> Finding {
-    let OutOfRange { range, resource, limited, breach } = violation;
+    let OutOfRange {
+        range,
+        resource,
+        limited,
+        breach,
+    } = violation;
     let written = |quantity: Quantity| amount(resource, quantity.units(resource));
     let breaks = |asked, bound: &str, limit| {
-        format!("{resource} {} breaks the {bound} of LimitRange {range}, {}", written(asked), written(limit))
+        format!(
+            "{resource} {} breaks the {bound} of LimitRange {range}, {}",
+            written(asked),
+            written(limit)
+        )
     };
     let fault = match *breach {
         Breach::NoRequest => format!("LimitRange {range} needs a request for {resource}"),
@@ -20,7 +29,11 @@ pub fn out_of_range(case: &Case, violation: &OutOfRange) -> Finding {
         Breach::Below { asked, least } => breaks(asked, "minimum", least),
         Breach::Above { asked, most } => breaks(asked, "maximum", most),
         Breach::AboveDefaultLimit { asked, limit } => breaks(asked, "default limit", limit),
-        Breach::Ratio { request, limit, most } => format!(
+        Breach::Ratio {
+            request,
+            limit,
+            most,
+        } => format!(
             "the {resource} limit, {}, is more than {} times the request, {}, which LimitRange {range} forbids",
             written(limit),
             most.units(CPU) as f64 / 1000.0,
@@ -41,11 +54,21 @@ pub fn out_of_range(case: &Case, violation: &OutOfRange) -> Finding {
         ),
         Limited::Container(list, index) => {
             let mut containers = case.admitted.spec().all_containers();
-            let name = containers.find(|own| (own.0, own.1) == (list, index)).map(|(_, _, container)| &container.name);
+            let name = containers
+                .find(|own| (own.0, own.1) == (list, index))
+                .map(|(_, _, container)| &container.name);
             let label = format!("{fault}, so the API server refuses its pods");
             match name.filter(|name| case.admitted.injected.contains(name)) {
-                Some(name) => (case.at(Field::of("containers")), format!("in the injected {name}, {label}"), set_both),
-                None => (case.at(Field::of(list).index(index).then("resources")), label, set_both),
+                Some(name) => (
+                    case.at(Field::of("containers")),
+                    format!("in the injected {name}, {label}"),
+                    set_both,
+                ),
+                None => (
+                    case.at(Field::of(list).index(index).then("resources")),
+                    label,
+                    set_both,
+                ),
             }
         }
     };
@@ -53,7 +76,9 @@ pub fn out_of_range(case: &Case, violation: &OutOfRange) -> Finding {
 }
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
-    let Some(finding) = malformed_preference(case, RULE) else { return };
+    let Some(finding) = malformed_preference(case, RULE) else {
+        return;
+    };
     if findings.iter().all(|other| other.at != finding.at) {
         findings.push(finding);
     }
@@ -66,7 +91,15 @@ pub fn malformed_preference(case: &Case, rule: Rule) -> Option<Finding> {
     let label = format!(
         "the scheduler cannot read {requirement}, and gives up on the pod whenever it has two nodes to compare"
     );
-    let at = case.at(node_preference(preference).then("matchExpressions").index(index));
-    let finding = case.finding(rule, Severity::Warning, at, "a preference can leave its pods Pending", label);
+    let at = case.at(node_preference(preference)
+        .then("matchExpressions")
+        .index(index));
+    let finding = case.finding(
+        rule,
+        Severity::Warning,
+        at,
+        "a preference can leave its pods Pending",
+        label,
+    );
     Some(finding.help("write a valid label value; Gt and Lt take a whole number, in quotes"))
 }

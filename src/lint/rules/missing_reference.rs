@@ -17,7 +17,11 @@ pub const RULE: Rule = rule! {
 };
 
 fn finding(case: &Case, at: At, kind: Kind, name: &Str) -> Finding {
-    let all = case.context.catalogs().into_iter().flat_map(|catalog| catalog.names(kind));
+    let all = case
+        .context
+        .catalogs()
+        .into_iter()
+        .flat_map(|catalog| catalog.names(kind));
     let mut known: Vec<Str> = all
         .filter(|(namespace, _)| namespace.is_empty() || *namespace == case.workload().namespace)
         .map(|(_, name)| name)
@@ -30,7 +34,9 @@ fn finding(case: &Case, at: At, kind: Kind, name: &Str) -> Finding {
         None => format!(", which have {}", some_of(&known, 4)),
     };
     let label = format!("{kind:?} {name} is in neither the snapshot nor the manifests{hint}");
-    case.fault(RULE, at, label).help(format!("add the {kind:?} to the manifests, or name one that exists"))
+    case.fault(RULE, at, label).help(format!(
+        "add the {kind:?} to the manifests, or name one that exists"
+    ))
 }
 
 pub fn class(case: &Case, kind: Kind, name: &Str) -> Finding {
@@ -65,27 +71,48 @@ pub fn volume(case: &Case, source: MountSource, kind: Kind, name: &Str) -> Findi
 /// A hook that runs before the install mounts a claim that the install makes.
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let (workload, cluster) = (case.workload(), case.context.cluster());
-    let Lifecycle::Hook(hook) = &workload.lifecycle else { return };
-    if !hook.phases.contains(&HookPhase::PreInstall) || findings.iter().any(|finding| finding.strands) {
+    let Lifecycle::Hook(hook) = &workload.lifecycle else {
+        return;
+    };
+    if !hook.phases.contains(&HookPhase::PreInstall)
+        || findings.iter().any(|finding| finding.strands)
+    {
         return;
     }
     let [written, _] = case.context.applied();
     for mount in &case.admitted.storage.shared {
         let name = (workload.namespace.clone(), mount.claim.clone());
-        let Some(claim) = written.claims.get(&name).filter(|_| !cluster.catalog.claims.contains_key(&name)) else {
+        let Some(claim) = written
+            .claims
+            .get(&name)
+            .filter(|_| !cluster.catalog.claims.contains_key(&name))
+        else {
             continue;
         };
-        let is_earlier = |own: Hook| own.phases.contains(&HookPhase::PreInstall) && own.weight <= hook.weight;
+        let is_earlier =
+            |own: Hook| own.phases.contains(&HookPhase::PreInstall) && own.weight <= hook.weight;
         if Hook::of(&claim.metadata.annotations).is_some_and(is_earlier) {
             continue;
         }
         let is_new = cluster.knows(Kind::PersistentVolumeClaim, &workload.namespace)
             && !workload.namespace_assumed
             && workload.assumed_release.is_none();
-        let severity = if is_new { Severity::Error } else { Severity::Warning };
-        let label = format!("the hook must finish before claim {} is created", mount.claim);
-        let finding =
-            case.finding(RULE, severity, case.at_mount(mount.source), "a first install waits for it for ever", label);
+        let severity = if is_new {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        let label = format!(
+            "the hook must finish before claim {} is created",
+            mount.claim
+        );
+        let finding = case.finding(
+            RULE,
+            severity,
+            case.at_mount(mount.source),
+            "a first install waits for it for ever",
+            label,
+        );
         findings.push(
             Finding { lasting: false, ..finding }
                 .help("make the claim a hook of the same phase with a lower weight, or run this hook later"),

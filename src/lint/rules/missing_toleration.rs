@@ -25,58 +25,117 @@ pub const RULE: Rule = rule! {
 type Entries = Vec<Vec<(&'static str, Str)>>;
 
 /// The taints that are easiest to tolerate, and how many of the nodes and pools that would open.
-pub fn cheapest<'a>(case: &Case<'a>, nodes: &NodeSet, pools: &'a [Arc<Pool>]) -> (Vec<&'a Taint>, usize) {
+pub fn cheapest<'a>(
+    case: &Case<'a>,
+    nodes: &NodeSet,
+    pools: &'a [Arc<Pool>],
+) -> (Vec<&'a Taint>, usize) {
     let admitted = case.admitted;
     let blocks = |taint: &Taint| {
-        admitted.minds(taint, Transient::Overlooked) && !taint.tolerated_by(&admitted.tolerations).possible()
+        admitted.minds(taint, Transient::Overlooked)
+            && !taint.tolerated_by(&admitted.tolerations).possible()
     };
     let mut sets = vec![(Vec::new(), nodes.clone())];
-    for (taint, carriers) in
-        case.nodes().taints().filter(|(taint, carriers)| carriers.intersects(nodes) && blocks(taint)).take(32)
+    for (taint, carriers) in case
+        .nodes()
+        .taints()
+        .filter(|(taint, carriers)| carriers.intersects(nodes) && blocks(taint))
+        .take(32)
     {
         let parts = sets.iter().flat_map(|(taints, nodes)| {
-            [([&taints[..], &[taint]].concat(), nodes.and(carriers)), (taints.clone(), nodes.without(carriers))]
+            [
+                ([&taints[..], &[taint]].concat(), nodes.and(carriers)),
+                (taints.clone(), nodes.without(carriers)),
+            ]
         });
         sets = parts.filter(|(_, nodes)| !nodes.is_empty()).collect();
     }
-    let of_nodes = sets.into_iter().map(|(taints, nodes)| (taints, nodes.len()));
-    let of_pools = pools.iter().map(|pool| (pool.taints.iter().filter(|taint| blocks(taint)).collect(), 1));
-    let sizes = grouped(of_nodes.chain(of_pools)).into_iter().map(|(taints, sizes)| (taints, sizes.iter().sum()));
+    let of_nodes = sets
+        .into_iter()
+        .map(|(taints, nodes)| (taints, nodes.len()));
+    let of_pools = pools.iter().map(|pool| {
+        (
+            pool.taints.iter().filter(|taint| blocks(taint)).collect(),
+            1,
+        )
+    });
+    let sizes = grouped(of_nodes.chain(of_pools))
+        .into_iter()
+        .map(|(taints, sizes)| (taints, sizes.iter().sum()));
     let cost = |(taints, size): &(Vec<&Taint>, usize)| {
         let is_unrelated = !taints.iter().any(|taint| near_miss(case, taint).is_some());
-        (is_unrelated, taints.iter().any(|taint| taint.key.starts_with("node-role.")), taints.len(), Reverse(*size))
+        (
+            is_unrelated,
+            taints
+                .iter()
+                .any(|taint| taint.key.starts_with("node-role.")),
+            taints.len(),
+            Reverse(*size),
+        )
     };
-    sizes.filter(|(taints, _)| !taints.is_empty()).min_by_key(cost).unwrap_or_default()
+    sizes
+        .filter(|(taints, _)| !taints.is_empty())
+        .min_by_key(cost)
+        .unwrap_or_default()
 }
 
 /// A toleration that all but matches: its index, the field that is off, and how.
 fn near_miss(case: &Case, taint: &Taint) -> Option<(usize, &'static str, String)> {
-    case.spec().tolerations.iter().enumerate().find_map(|(index, own)| {
-        let is_renamed = tables::deprecated_taint(&own.key).is_some_and(|old| taint.key == *old.successor);
-        if is_renamed || nearest(&own.key, [taint.key.as_str()]).is_some() && own.accepts_value(taint).possible() {
-            return Some((index, "key", format!("this tolerates {}, and the taint's key is {}", own.key, taint.key)));
-        }
-        // One that serves another taint is no slip.
-        if own.key != taint.key
-            || case
-                .nodes()
-                .taints()
-                .any(|(other, carriers)| own.tolerates(other).certain() && carriers.intersects(&case.admitted.selected))
-        {
-            return None;
-        }
-        Some(match own.accepts_value(taint).possible() {
-            true => (index, "effect", format!("the key matches, the effect is {}", taint.effect)),
-            false => (index, "value", format!("the key matches, the value is {:?}", taint.value)),
+    case.spec()
+        .tolerations
+        .iter()
+        .enumerate()
+        .find_map(|(index, own)| {
+            let is_renamed =
+                tables::deprecated_taint(&own.key).is_some_and(|old| taint.key == *old.successor);
+            if is_renamed
+                || nearest(&own.key, [taint.key.as_str()]).is_some()
+                    && own.accepts_value(taint).possible()
+            {
+                return Some((
+                    index,
+                    "key",
+                    format!(
+                        "this tolerates {}, and the taint's key is {}",
+                        own.key, taint.key
+                    ),
+                ));
+            }
+            // One that serves another taint is no slip.
+            if own.key != taint.key
+                || case.nodes().taints().any(|(other, carriers)| {
+                    own.tolerates(other).certain() && carriers.intersects(&case.admitted.selected)
+                })
+            {
+                return None;
+            }
+            Some(match own.accepts_value(taint).possible() {
+                true => (
+                    index,
+                    "effect",
+                    format!("the key matches, the effect is {}", taint.effect),
+                ),
+                false => (
+                    index,
+                    "value",
+                    format!("the key matches, the value is {:?}", taint.value),
+                ),
+            })
         })
-    })
 }
 
 fn entries(taints: &[&Taint]) -> Entries {
     let entry = |taint: &&Taint| {
-        let matching =
-            if taint.value.is_empty() { ("operator", "Exists".into()) } else { ("value", taint.value.clone()) };
-        vec![("key", taint.key.clone()), matching, ("effect", taint.effect.clone())]
+        let matching = if taint.value.is_empty() {
+            ("operator", "Exists".into())
+        } else {
+            ("value", taint.value.clone())
+        };
+        vec![
+            ("key", taint.key.clone()),
+            matching,
+            ("effect", taint.effect.clone()),
+        ]
     };
     taints.iter().map(entry).collect()
 }
@@ -86,14 +145,24 @@ pub fn yaml_help(case: &Case, entries: &Entries) -> String {
     let is_word = |text: &str| {
         text.len() > 1
             && text.starts_with(|c: char| c.is_ascii_alphabetic())
-            && !["true", "false", "yes", "no", "on", "off", "null"].contains(&text.to_lowercase().as_str())
+            && !["true", "false", "yes", "no", "on", "off", "null"]
+                .contains(&text.to_lowercase().as_str())
     };
     let field = |(name, text): &(&str, Str)| {
-        if is_word(text) { format!("{name}: {text}") } else { format!("{name}: {text:?}") }
+        if is_word(text) {
+            format!("{name}: {text}")
+        } else {
+            format!("{name}: {text:?}")
+        }
     };
     let lines: String = entries
         .iter()
-        .map(|entry| format!("\n  - {{{}}}", entry.iter().map(field).collect::<Vec<_>>().join(", ")))
+        .map(|entry| {
+            format!(
+                "\n  - {{{}}}",
+                entry.iter().map(field).collect::<Vec<_>>().join(", ")
+            )
+        })
         .collect();
     if case.spec().tolerations.is_empty() {
         format!("add to the pod spec:\n  tolerations:{lines}")
@@ -115,19 +184,32 @@ pub fn with_tolerations(case: &Case, finding: Finding, taints: &[&Taint]) -> Fin
 fn attraction(case: &Case, nodes: &NodeSet) -> Option<(At, String)> {
     let (admitted, all) = (case.admitted, case.nodes().all());
     let selects = format!("selects {} of {}", nodes.len(), count(all.len(), "node"));
-    if admitted.selected.intersects(&admitted.tolerated(case.context.cluster(), Transient::Overlooked)) {
+    if admitted
+        .selected
+        .intersects(&admitted.tolerated(case.context.cluster(), Transient::Overlooked))
+    {
         let requests = &admitted.pod().requests;
         let is_scarce = |(name, units): &(&str, i64)| {
-            all.iter().any(|node_id| case.nodes().allocatable()[node_id].get(name) < *units)
+            all.iter()
+                .any(|node_id| case.nodes().allocatable()[node_id].get(name) < *units)
         };
         let scarce = requests
             .iter()
             .filter(is_scarce)
             .max_by_key(|(name, _)| is_extended_resource(name))
             .map(|(name, _)| case.at_request(name));
-        let mount =
-            || admitted.storage.mounts().find(|mount| mount.nodes.is_some()).map(|mount| case.at_mount(mount.source));
-        let key = || case.pod_rules().find(|rule| rule.kind.needs_key()).map(|rule| case.at(rule.field("topologyKey")));
+        let mount = || {
+            admitted
+                .storage
+                .mounts()
+                .find(|mount| mount.nodes.is_some())
+                .map(|mount| case.at_mount(mount.source))
+        };
+        let key = || {
+            case.pod_rules()
+                .find(|rule| rule.kind.needs_key())
+                .map(|rule| case.at(rule.field("topologyKey")))
+        };
         return Some((
             scarce.or_else(mount).or_else(key)?,
             format!("leaves {} of {}", nodes.len(), count(all.len(), "node")),
@@ -164,17 +246,38 @@ pub fn diagnose(case: &Case, nodes: &NodeSet, pools: &[Arc<Pool>]) -> Finding {
         (size, total) if total == opened => format!("all {size} carry {listed}"),
         _ => format!("all are tainted, {opened} with {listed}"),
     };
-    let unselective = || (case.at(Field::of("tolerations")), format!("the cluster has {}", count(nodes.len(), "node")));
+    let unselective = || {
+        (
+            case.at(Field::of("tolerations")),
+            format!("the cluster has {}", count(nodes.len(), "node")),
+        )
+    };
     let (at, selects) = attraction(case, nodes).unwrap_or_else(unselective);
-    let label = if nodes.is_empty() { carry } else { format!("{selects}; {carry}") };
+    let label = if nodes.is_empty() {
+        carry
+    } else {
+        format!("{selects}; {carry}")
+    };
     let Some((index, field, how)) = taints.iter().find_map(|taint| near_miss(case, taint)) else {
         return with_tolerations(case, case.fault(RULE, at, label), &taints);
     };
-    let is_renamed = field == "key" && tables::deprecated_taint(&case.spec().tolerations[index].key).is_some();
-    let rule = if is_renamed { deprecated_node_label::RULE } else { RULE };
-    let finding =
-        case.fault(rule, case.at(Field::of("tolerations").index(index).then(field)), format!("{how} ({label})"));
-    let finding = if at == unselective().0 { finding } else { finding.related(at, selects) };
+    let is_renamed =
+        field == "key" && tables::deprecated_taint(&case.spec().tolerations[index].key).is_some();
+    let rule = if is_renamed {
+        deprecated_node_label::RULE
+    } else {
+        RULE
+    };
+    let finding = case.fault(
+        rule,
+        case.at(Field::of("tolerations").index(index).then(field)),
+        format!("{how} ({label})"),
+    );
+    let finding = if at == unselective().0 {
+        finding
+    } else {
+        finding.related(at, selects)
+    };
     match correction(case, &case.spec().tolerations[index], field, &taints) {
         // Clusters of both ages are about, so the old name of a taint stays beside the new.
         Some(value) if !is_renamed => {
@@ -196,9 +299,16 @@ fn correction(case: &Case, own: &Toleration, field: &str, taints: &[&Taint]) -> 
         _ => &taint.effect,
     };
     corrected.set(field, value);
-    let is_in_use = case.nodes().taints().any(|(other, _)| other.key != taint.key && own.tolerates(other).possible());
+    let is_in_use = case
+        .nodes()
+        .taints()
+        .any(|(other, _)| other.key != taint.key && own.tolerates(other).possible());
     let is_valid = corrected.toleration_seconds.known().is_none() || taint.evicts();
-    if corrected.tolerates(taint).certain() && is_valid && !is_in_use { Some(value.clone()) } else { None }
+    if corrected.tolerates(taint).certain() && is_valid && !is_in_use {
+        Some(value.clone())
+    } else {
+        None
+    }
 }
 
 /// A preference for nodes that all keep the pod off.
@@ -215,7 +325,11 @@ pub fn check_preferences(case: &Case, findings: &mut Vec<Finding>) {
     let tolerated = admitted.tolerated(case.context.cluster(), Transient::Overlooked);
     for (index, term) in preferences.iter().map(|one| &one.preference).enumerate() {
         let favoured = matching_term(case.nodes(), term).and(&admitted.selected);
-        let only_excludes = term.match_expressions.iter().chain(term.match_fields.iter()).all(|one| one.is_exclusion());
+        let only_excludes = term
+            .match_expressions
+            .iter()
+            .chain(term.match_fields.iter())
+            .all(|one| one.is_exclusion());
         if favoured.is_empty()
             || favoured.intersects(&tolerated)
             || only_excludes
@@ -224,8 +338,11 @@ pub fn check_preferences(case: &Case, findings: &mut Vec<Finding>) {
             continue;
         }
         let (taints, _) = cheapest(case, &favoured, &[]);
-        let label =
-            format!("favours {}, where it does not tolerate {}", count(favoured.len(), "node"), some_of(&taints, 3));
+        let label = format!(
+            "favours {}, where it does not tolerate {}",
+            count(favoured.len(), "node"),
+            some_of(&taints, 3)
+        );
         let finding = case.finding(
             RULE,
             Severity::Warning,

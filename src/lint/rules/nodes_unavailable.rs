@@ -22,7 +22,11 @@ pub const RULE: Rule = rule! {
 pub fn diagnose(case: &Case, unavailable: &NodeSet) -> Finding {
     let state = |node_id| {
         let node = case.nodes().get(node_id);
-        match node.taints.iter().find(|taint| taint.blocks() && taint.is_transient() && taint.key != CORDON) {
+        match node
+            .taints
+            .iter()
+            .find(|taint| taint.blocks() && taint.is_transient() && taint.key != CORDON)
+        {
             Some(taint) => format!("{} ({})", node.name, taint.key),
             None => format!("{} (cordoned)", node.name),
         }
@@ -38,21 +42,35 @@ pub fn diagnose(case: &Case, unavailable: &NodeSet) -> Finding {
         ),
         None => "the manifest is not at fault: bring the nodes back, or take a new snapshot".into(),
     };
-    Finding { severity: Severity::Warning, ..case.fault(RULE, narrowing_field(case), label).help(help) }
+    Finding {
+        severity: Severity::Warning,
+        ..case.fault(RULE, narrowing_field(case), label).help(help)
+    }
 }
 
 /// A new cluster's nodes stay tainted until a pod, such as the cloud controller or the network plugin, has run.
 fn taint_of_every_node<'a>(case: &Case<'a>) -> Option<&'a Taint> {
-    let keeps_it_off = |taint: &Taint| taint.blocks() && !taint.tolerated_by(&case.admitted.tolerations).possible();
-    let everywhere = case.nodes().taints().filter(|(_, carriers)| case.nodes().all().is_subset(carriers));
-    everywhere.map(|(taint, _)| taint).find(|taint| taint.is_transient() && taint.key != CORDON && keeps_it_off(taint))
+    let keeps_it_off = |taint: &Taint| {
+        taint.blocks() && !taint.tolerated_by(&case.admitted.tolerations).possible()
+    };
+    let everywhere = case
+        .nodes()
+        .taints()
+        .filter(|(_, carriers)| case.nodes().all().is_subset(carriers));
+    everywhere
+        .map(|(taint, _)| taint)
+        .find(|taint| taint.is_transient() && taint.key != CORDON && keeps_it_off(taint))
 }
 
 /// For a what-if in which a domain has failed.
 pub fn down(case: &Case, down: &NodeSet) -> Finding {
-    let names = some_of(down.iter().map(|node_id| &case.nodes().get(node_id).name), 3);
+    let names = some_of(
+        down.iter().map(|node_id| &case.nodes().get(node_id).name),
+        3,
+    );
     let label = format!("every node that would do is down: {names}");
-    case.fault(RULE, narrowing_field(case), label).help("give it nodes, and volumes, that do not fail together")
+    case.fault(RULE, narrowing_field(case), label)
+        .help("give it nodes, and volumes, that do not fail together")
 }
 
 const DRIFTS: &str = "will have no node once Karpenter replaces the ones that have drifted";
@@ -63,11 +81,20 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         return;
     }
     if let Some((at_pool, label)) = condemning_edit(case.context, case.admitted) {
-        let finding = case.finding(RULE, Severity::Warning, narrowing_field(case), DRIFTS, label);
+        let finding = case.finding(
+            RULE,
+            Severity::Warning,
+            narrowing_field(case),
+            DRIFTS,
+            label,
+        );
         let finding = finding
             .related(at_pool, "this is the pool")
             .help("let it use the pool's new nodes, or keep its kind in the pool");
-        findings.push(Finding { lasting: false, ..finding });
+        findings.push(Finding {
+            lasting: false,
+            ..finding
+        });
     }
 }
 
@@ -81,11 +108,14 @@ pub fn of_pool_edits(world: &World) -> Vec<Finding> {
     let mut findings = Vec::new();
     for controller in world.cluster.controllers.iter() {
         let workload = &controller.workload;
-        if !matches!(controller.kind, Kind::Deployment | Kind::StatefulSet) || written.contains(&workload.id()) {
+        if !matches!(controller.kind, Kind::Deployment | Kind::StatefulSet)
+            || written.contains(&workload.id())
+        {
             continue;
         }
         let context = world.before_change();
-        if let Some((at_pool, label)) = condemning_edit(context, &admit_running(context, workload)) {
+        if let Some((at_pool, label)) = condemning_edit(context, &admit_running(context, workload))
+        {
             let finding = Finding::about(workload, RULE, Severity::Warning, at_pool, DRIFTS, label);
             findings.push(Finding {
                 lasting: false,
@@ -102,22 +132,39 @@ fn condemning_edit(context: Context, admitted: &AdmittedWorkload) -> Option<(At,
     if world.supply.drifted.is_empty() || !reachable.is_subset(&world.supply.drifted) {
         return None;
     }
-    if admitted.daemon_nodes.is_some() || admitted.is_idle() || admitted.can_grow(context, AssumedGrowth::Known) {
+    if admitted.daemon_nodes.is_some()
+        || admitted.is_idle()
+        || admitted.can_grow(context, AssumedGrowth::Known)
+    {
         return None;
     }
-    let name = context.nodes().get(reachable.first()?).labels.get(KARPENTER_POOL)?;
+    let name = context
+        .nodes()
+        .get(reachable.first()?)
+        .labels
+        .get(KARPENTER_POOL)?;
     let mut objects = world.project.units.iter().flat_map(|unit| &unit.objects);
-    let (_, origin) = objects.find(|(object, _)| matches!(object, Object::Pool(pool) if pool.name == *name))?;
+    let (_, origin) =
+        objects.find(|(object, _)| matches!(object, Object::Pool(pool) if pool.name == *name))?;
     let label = format!(
         "it fits only {}, which NodePool {name} no longer describes, and no pool makes another that would do",
         count(reachable.len(), "node")
     );
-    Some((At { origin: origin.clone(), field: Field::of("spec.template") }, label))
+    Some((
+        At {
+            origin: origin.clone(),
+            field: Field::of("spec.template"),
+        },
+        label,
+    ))
 }
 
 fn narrowing_field(case: &Case) -> At {
     let admitted = case.admitted;
-    let mount = admitted.storage.mounts().find(|mount| mount.nodes.is_some());
+    let mount = admitted
+        .storage
+        .mounts()
+        .find(|mount| mount.nodes.is_some());
     match (admitted.clauses.first(), mount) {
         _ if admitted.is_pinned() => case.at(Field::of("nodeName")),
         (_, Some(mount)) => case.at_mount(mount.source),

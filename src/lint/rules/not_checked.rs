@@ -6,10 +6,20 @@ use crate::project::rules::NOT_CHECKED;
 use crate::source::Field;
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
-    let Some(namespace) = &case.apply().changes_namesake_in else { return };
+    let Some(namespace) = &case.apply().changes_namesake_in else {
+        return;
+    };
     let at = case.workload().at(Field::of("metadata.name"));
-    let label = format!("it names no namespace, and would change the workload of its name in {namespace}");
-    let finding = case.finding(NOT_CHECKED, Severity::Warning, at, "was checked only as a first install", label);
-    findings
-        .push(finding.help(format!("to check the update, give --namespace {namespace}, or `namespace` in the config")));
+    let label =
+        format!("it names no namespace, and would change the workload of its name in {namespace}");
+    let finding = case.finding(
+        NOT_CHECKED,
+        Severity::Warning,
+        at,
+        "was checked only as a first install",
+        label,
+    );
+    findings.push(finding.help(format!(
+        "to check the update, give --namespace {namespace}, or `namespace` in the config"
+    )));
 }

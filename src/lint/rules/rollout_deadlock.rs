@@ -23,8 +23,13 @@ pub const RULE: Rule = rule! {
 };
 
 fn at_strategy(case: &Case, field: &str) -> At {
-    let strategy = if case.admitted.daemon_nodes.is_some() { "spec.updateStrategy" } else { "spec.strategy" };
-    case.workload().at(Field::of(strategy).then("rollingUpdate").then(field))
+    let strategy = if case.admitted.daemon_nodes.is_some() {
+        "spec.updateStrategy"
+    } else {
+        "spec.strategy"
+    };
+    case.workload()
+        .at(Field::of(strategy).then("rollingUpdate").then(field))
 }
 
 pub fn why_it_surges(case: &Case) -> String {
@@ -33,7 +38,9 @@ pub fn why_it_surges(case: &Case) -> String {
         _ => None,
     };
     match max_unavailable {
-        _ if case.admitted.daemon_nodes.is_some() => "with maxSurge, the new pod must start beside the old one".into(),
+        _ if case.admitted.daemon_nodes.is_some() => {
+            "with maxSurge, the new pod must start beside the old one".into()
+        }
         _ if case.workload().strategy == Strategy::BlueGreen => {
             "a blue-green update runs a whole second set of pods".into()
         }
@@ -49,12 +56,24 @@ pub fn why_it_surges(case: &Case) -> String {
 
 /// The help for the cause itself stays only where that is a quota, which is as easy to raise.
 pub fn with_cure(case: &Case, finding: Finding, cause: &Cause) -> Finding {
-    let finding = Finding { fix: None, ..finding };
+    let finding = Finding {
+        fix: None,
+        ..finding
+    };
     if !matches!(cause, Cause::Quota(_)) {
-        return let_an_old_pod_stop(case, Finding { help: None, ..finding });
+        return let_an_old_pod_stop(
+            case,
+            Finding {
+                help: None,
+                ..finding
+            },
+        );
     }
     let finding = let_an_old_pod_stop(case, finding);
-    Finding { advice: finding.help.clone(), ..finding }
+    Finding {
+        advice: finding.help.clone(),
+        ..finding
+    }
 }
 
 fn let_an_old_pod_stop(case: &Case, finding: Finding) -> Finding {
@@ -68,31 +87,59 @@ fn let_an_old_pod_stop(case: &Case, finding: Finding) -> Finding {
         );
     }
     let help = "let an old pod stop first:\n  strategy:\n    rollingUpdate: {maxUnavailable: 1}";
-    finding.advise(help).fix(Safety::Unsafe, at_strategy(case, "maxUnavailable"), Edit::Set(Scalar::Number(1)))
+    finding.advise(help).fix(
+        Safety::Unsafe,
+        at_strategy(case, "maxUnavailable"),
+        Edit::Set(Scalar::Number(1)),
+    )
 }
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let (admitted, title) = (case.admitted, case.workload().title());
     let Some(verdict) = case.verdict else { return };
-    let awaited = verdict.next_update.as_ref().and_then(|shortfall| match &shortfall.cause {
-        Cause::AwaitsNodes(pools) => Some(pools),
-        _ => None,
-    });
+    let awaited = verdict
+        .next_update
+        .as_ref()
+        .and_then(|shortfall| match &shortfall.cause {
+            Cause::AwaitsNodes(pools) => Some(pools),
+            _ => None,
+        });
     if let Some(shortfall) = verdict.next_update.as_ref().filter(|_| awaited.is_none()) {
         let mut finding = hang(case, shortfall);
         let is_certain = finding.severity == Severity::Error && shortfall.assumption.is_none();
-        let now = if case.apply().template == Template::New { "installs" } else { "runs" };
-        finding.headline =
-            format!("{title}: {now}, and {}", if is_certain { "every update hangs" } else { "an update may hang" });
+        let now = if case.apply().template == Template::New {
+            "installs"
+        } else {
+            "runs"
+        };
+        finding.headline = format!(
+            "{title}: {now}, and {}",
+            if is_certain {
+                "every update hangs"
+            } else {
+                "an update may hang"
+            }
+        );
         findings.push(weigh(finding, shortfall));
     } else if let Some(mount) = contested_volume(admitted).filter(|_| verdict.shortfall.is_none()) {
-        let label =
-            format!("{}; on another node it cannot attach ReadWriteOnce claim {}", why_it_surges(case), mount.claim);
+        let label = format!(
+            "{}; on another node it cannot attach ReadWriteOnce claim {}",
+            why_it_surges(case),
+            mount.claim
+        );
         findings.push(let_an_old_pod_stop(
             case,
-            case.finding(RULE, Severity::Warning, case.at_mount(mount.source), "an update may hang", label),
+            case.finding(
+                RULE,
+                Severity::Warning,
+                case.at_mount(mount.source),
+                "an update may hang",
+                label,
+            ),
         ));
-    } else if let Some(pools) = awaited.filter(|pools| !pools.is_empty() && verdict.shortfall.is_none()) {
+    } else if let Some(pools) =
+        awaited.filter(|pools| !pools.is_empty() && verdict.shortfall.is_none())
+    {
         findings.push(awaits_a_node(case, pools));
     }
 }
@@ -102,11 +149,18 @@ fn hang(case: &Case, shortfall: &Shortfall) -> Finding {
         Cause::Stuck(stuck) => {
             let mut finding = blocker(case, stuck);
             if stuck.updated > 0 {
-                finding.label = format!("after replacing {}, {}", count(stuck.updated, "pod"), finding.label);
+                finding.label = format!(
+                    "after replacing {}, {}",
+                    count(stuck.updated, "pod"),
+                    finding.label
+                );
             }
             (&stuck.blocker, finding)
         }
-        cause => (cause, diagnose(case, cause, case.admitted.replicas + 1 - shortfall.staying)),
+        cause => (
+            cause,
+            diagnose(case, cause, case.admitted.replicas + 1 - shortfall.staying),
+        ),
     };
     let surges = surges_first(case.admitted);
     if surges {
@@ -114,8 +168,18 @@ fn hang(case: &Case, shortfall: &Shortfall) -> Finding {
     }
     match cause {
         Cause::Unavailable(_) => finding,
-        _ if surges => with_cure(case, Finding { rule: RULE, ..finding }, cause),
-        _ => Finding { rule: RULE, ..finding },
+        _ if surges => with_cure(
+            case,
+            Finding {
+                rule: RULE,
+                ..finding
+            },
+            cause,
+        ),
+        _ => Finding {
+            rule: RULE,
+            ..finding
+        },
     }
 }
 
@@ -123,16 +187,38 @@ fn hang(case: &Case, shortfall: &Shortfall) -> Finding {
 fn awaits_a_node(case: &Case, pools: &[Arc<Pool>]) -> Finding {
     let is_of_this_cluster = |pool: &Arc<Pool>| {
         !matches!(pool.kind, PoolKind::Karpenter(_))
-            || case.context.applied().iter().any(|catalog| catalog.pools.contains_key(&pool.name))
+            || case
+                .context
+                .applied()
+                .iter()
+                .any(|catalog| catalog.pools.contains_key(&pool.name))
             || !case.nodes().topology(KARPENTER_POOL).holders().is_empty()
     };
     let names = some_of(distinct(pools.iter().map(|pool| &pool.name)), 3);
-    let need = if surges_first(case.admitted) { why_it_surges(case) } else { "an update makes each pod anew".into() };
-    let label = format!("{need}; no node has a place for it, and pool {names} would have to make one");
+    let need = if surges_first(case.admitted) {
+        why_it_surges(case)
+    } else {
+        "an update makes each pod anew".into()
+    };
+    let label =
+        format!("{need}; no node has a place for it, and pool {names} would have to make one");
     if pools.iter().any(is_of_this_cluster) {
-        return case.finding(RULE, Severity::Note, case.at_replicas(), "each update waits for a new node", label);
+        return case.finding(
+            RULE,
+            Severity::Note,
+            case.at_replicas(),
+            "each update waits for a new node",
+            label,
+        );
     }
-    let finding = case.finding(RULE, Severity::Warning, case.at_replicas(), "installs, and an update may hang", label);
-    let_an_old_pod_stop(case, finding)
-        .help("not an error, as other manifests define that pool; no node of this cluster is Karpenter's")
+    let finding = case.finding(
+        RULE,
+        Severity::Warning,
+        case.at_replicas(),
+        "installs, and an update may hang",
+        label,
+    );
+    let_an_old_pod_stop(case, finding).help(
+        "not an error, as other manifests define that pool; no node of this cluster is Karpenter's",
+    )
 }

@@ -19,25 +19,56 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     if terms.is_empty() || case.spec().node_selector.is_empty() {
         return;
     }
-    let selector =
-        || case.admitted.clauses.iter().filter(|clause| clause.source == ClauseSource::NodeSelector).cloned();
-    let live: Vec<_> = (0..terms.len()).filter(|index| dead_term(case, *index).is_none()).collect();
-    let against = |index: &usize| contradiction(selector().chain(clauses_of(*index, &terms[*index])).collect());
+    let selector = || {
+        case.admitted
+            .clauses
+            .iter()
+            .filter(|clause| clause.source == ClauseSource::NodeSelector)
+            .cloned()
+    };
+    let live: Vec<_> = (0..terms.len())
+        .filter(|index| dead_term(case, *index).is_none())
+        .collect();
+    let against = |index: &usize| {
+        contradiction(
+            selector()
+                .chain(clauses_of(*index, &terms[*index]))
+                .collect(),
+        )
+    };
     let conflicts: Vec<Vec<Clause>> = live.iter().filter_map(against).collect();
-    let Some([own, .., theirs]) = conflicts.first().map(Vec::as_slice) else { return };
+    let Some([own, .., theirs]) = conflicts.first().map(Vec::as_slice) else {
+        return;
+    };
     let strands = conflicts.len() == live.len();
     let (severity, problem) = match strands {
         true => (case.certain(), NOWHERE.to_owned()),
         false => (
             Severity::Warning,
-            format!("its nodeSelector rules out {} of its {} affinity terms", conflicts.len(), terms.len()),
+            format!(
+                "its nodeSelector rules out {} of its {} affinity terms",
+                conflicts.len(),
+                terms.len()
+            ),
         ),
     };
-    let label = format!("nodeSelector requires {}, and node affinity requires {}", own.requirement, theirs.requirement);
-    let finding = Finding { strands, ..case.finding(RULE, severity, case.at_clause(own), &problem, label) };
-    let opposed = conflicts.iter().filter_map(|clauses| clauses.last()).take(4);
+    let label = format!(
+        "nodeSelector requires {}, and node affinity requires {}",
+        own.requirement, theirs.requirement
+    );
+    let finding = Finding {
+        strands,
+        ..case.finding(RULE, severity, case.at_clause(own), &problem, label)
+    };
+    let opposed = conflicts
+        .iter()
+        .filter_map(|clauses| clauses.last())
+        .take(4);
     let finding = opposed.fold(finding, |finding, clause| {
-        finding.related(case.at_clause(clause), format!("requires {}", clause.requirement))
+        finding.related(
+            case.at_clause(clause),
+            format!("requires {}", clause.requirement),
+        )
     });
     findings.push(finding.help(format!(
         "a node must satisfy both; remove {} from one of them, or make them agree",

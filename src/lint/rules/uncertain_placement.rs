@@ -20,7 +20,10 @@ pub const RULE: Rule = rule! {
 };
 
 fn finding(case: &Case, severity: Severity, at: At, label: String) -> Finding {
-    Finding { severity, ..case.fault(RULE, at, label) }
+    Finding {
+        severity,
+        ..case.fault(RULE, at, label)
+    }
 }
 
 pub fn unexplained(case: &Case, message: &str) -> Finding {
@@ -39,7 +42,10 @@ pub fn unexplained(case: &Case, message: &str) -> Finding {
 }
 
 pub fn preempts(case: &Case, without_evictions: Finding) -> Finding {
-    let label = format!("it can run only by evicting pods of lower priority: {}", without_evictions.label);
+    let label = format!(
+        "it can run only by evicting pods of lower priority: {}",
+        without_evictions.label
+    );
     finding(case, Severity::Warning, without_evictions.at, label)
         .advise("make room, unless those pods are meant to give way")
 }
@@ -48,21 +54,32 @@ pub fn awaits_nodes(case: &Case, pools: &[Arc<Pool>]) -> Finding {
     let label = match pools {
         [] => "more nodes of a present shape would serve it, as --autoscaled allows".into(),
         [first, _, _, _, ..] => format!("several pools, such as {}, can make them", first.name),
-        _ => format!("{} can make them", some_of(pools.iter().map(|pool| pools::title(pool)), 3)),
+        _ => format!(
+            "{} can make them",
+            some_of(pools.iter().map(|pool| pools::title(pool)), 3)
+        ),
     };
-    finding(case, Severity::Note, case.at_replicas(), label).help("nothing to change, if the autoscaler runs")
+    finding(case, Severity::Note, case.at_replicas(), label)
+        .help("nothing to change, if the autoscaler runs")
 }
 
 pub fn waves(case: &Case) -> Finding {
-    finding(case, Severity::Note, case.at_replicas(), "the rest wait until pods finish".into())
-        .help("lower parallelism, or add room, if the wait matters")
+    finding(
+        case,
+        Severity::Note,
+        case.at_replicas(),
+        "the rest wait until pods finish".into(),
+    )
+    .help("lower parallelism, or add room, if the wait matters")
 }
 
 pub fn handed_over(case: &Case, external_scheduler: &ExternalScheduler) -> Finding {
     let (field, label, help) = match external_scheduler {
         ExternalScheduler::Scheduler(name) => (
             "schedulerName",
-            format!("only the scheduler {name} will place it, and the snapshot shows no pod that it placed"),
+            format!(
+                "only the scheduler {name} will place it, and the snapshot shows no pod that it placed"
+            ),
             "if it runs in this cluster, list it under `schedulers` in .afflint.yaml",
         ),
         ExternalScheduler::Gates => (
@@ -81,46 +98,96 @@ pub fn handed_over(case: &Case, external_scheduler: &ExternalScheduler) -> Findi
 
 /// Pods that hold room only so that it is there when others need it.
 fn is_placeholder(spec: &PodSpec, priority: i64) -> bool {
-    let is_pause =
-        |image: &str| image.is_empty() || image.rsplit('/').next().is_some_and(|name| name.starts_with("pause"));
-    priority < 0 && spec.containers.iter().all(|container| is_pause(&container.image))
+    let is_pause = |image: &str| {
+        image.is_empty()
+            || image
+                .rsplit('/')
+                .next()
+                .is_some_and(|name| name.starts_with("pause"))
+    };
+    priority < 0
+        && spec
+            .containers
+            .iter()
+            .all(|container| is_pause(&container.image))
 }
 
 /// Adds to the finding about a workload that it was left out because another evicted its pods.
 pub fn preempted(case: &Case, finding: Finding, preemptor: &Workload) -> Finding {
     let label = format!("{} preempts its pods; {}", preemptor.title(), finding.label);
-    let finding =
-        Finding { label, ..finding }.related(preemptor.at_spec(Field::of("priorityClassName")), "outranks it");
+    let finding = Finding { label, ..finding }.related(
+        preemptor.at_spec(Field::of("priorityClassName")),
+        "outranks it",
+    );
     match is_placeholder(case.spec(), case.admitted.pod().priority) {
-        true => Finding { severity: Severity::Note, help: None, ..finding }
-            .help("nothing to change, as these pods are there to give way"),
+        true => Finding {
+            severity: Severity::Note,
+            help: None,
+            ..finding
+        }
+        .help("nothing to change, as these pods are there to give way"),
         false => finding,
     }
 }
 
 /// The same where the scheduler could as well pick another victim, so that only the preemptor is certain.
 pub fn one_of_its_victims(case: &Case, finding: Finding, preemptor: &Workload) -> Finding {
-    let Finding { rule, severity, at, label, .. } = preempted(case, finding, preemptor);
+    let Finding {
+        rule,
+        severity,
+        at,
+        label,
+        ..
+    } = preempted(case, finding, preemptor);
     let own = preemptor.at_spec(Field::of("priorityClassName"));
-    let label = format!("{} may be the one left out: {label}", case.workload().title());
-    Finding::about(preemptor, rule, severity, own, "preempts pods that cannot all run again", label)
-        .related(at, "finds no node again")
-        .help("request less, or add nodes")
+    let label = format!(
+        "{} may be the one left out: {label}",
+        case.workload().title()
+    );
+    Finding::about(
+        preemptor,
+        rule,
+        severity,
+        own,
+        "preempts pods that cannot all run again",
+        label,
+    )
+    .related(at, "finds no node again")
+    .help("request less, or add nodes")
 }
 
 /// It runs by evicting other workloads' pods, which then have no node.
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let pods = &case.context.cluster().pods;
-    let victims: Vec<_> = case.verdict.iter().flat_map(|verdict| &verdict.victims).map(|id| &pods[*id]).collect();
+    let victims: Vec<_> = case
+        .verdict
+        .iter()
+        .flat_map(|verdict| &verdict.victims)
+        .map(|id| &pods[*id])
+        .collect();
     if victims.is_empty() {
         return;
     }
-    let give_way = victims.iter().all(|victim| is_placeholder(&victim.spec, victim.pod.priority));
+    let give_way = victims
+        .iter()
+        .all(|victim| is_placeholder(&victim.spec, victim.pod.priority));
     let holders = distinct(victims.iter().map(|victim| victim.pod.holder()));
-    let label =
-        format!("it can run only by evicting pods of lower priority, which do not come back: {}", some_of(holders, 3));
-    let severity = if give_way { Severity::Note } else { Severity::Warning };
+    let label = format!(
+        "it can run only by evicting pods of lower priority, which do not come back: {}",
+        some_of(holders, 3)
+    );
+    let severity = if give_way {
+        Severity::Note
+    } else {
+        Severity::Warning
+    };
     let problem = format!("preempts {}", count(victims.len(), "running pod"));
-    let finding = case.finding(RULE, severity, case.at(Field::of("priorityClassName")), &problem, label);
+    let finding = case.finding(
+        RULE,
+        severity,
+        case.at(Field::of("priorityClassName")),
+        &problem,
+        label,
+    );
     findings.push(finding.help("make room, unless those pods are meant to give way"));
 }

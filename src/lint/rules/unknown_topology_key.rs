@@ -21,13 +21,20 @@ fn finding(case: &Case, rule: &PodRule, among: usize) -> Finding {
         true => format!("no node has the label {key}"),
         false => format!("the label {key} is missing from {}", usable_nodes(among)),
     };
-    let (label, help) = match near_miss::key(nodes, key).filter(|_| nodes.topology(key).holders().is_empty()) {
-        Some(near) => (
-            format!("{lacking}; {} {near}", have(nodes.topology(near).holders().len())),
-            format!("if that is what you meant, write:\n  topologyKey: {near}"),
-        ),
-        None => (lacking, format!("label the nodes, or use a key that they have, such as {HOSTNAME}")),
-    };
+    let (label, help) =
+        match near_miss::key(nodes, key).filter(|_| nodes.topology(key).holders().is_empty()) {
+            Some(near) => (
+                format!(
+                    "{lacking}; {} {near}",
+                    have(nodes.topology(near).holders().len())
+                ),
+                format!("if that is what you meant, write:\n  topologyKey: {near}"),
+            ),
+            None => (
+                lacking,
+                format!("label the nodes, or use a key that they have, such as {HOSTNAME}"),
+            ),
+        };
     case.finding(
         RULE,
         Severity::Warning,
@@ -39,9 +46,19 @@ fn finding(case: &Case, rule: &PodRule, among: usize) -> Finding {
 }
 
 pub fn blocking(case: &Case, key: &str, among: usize) -> Finding {
-    match case.pod_rules().find(|rule| rule.kind.needs_key() && rule.key == key) {
-        Some(rule) => Finding { severity: Severity::Error, ..finding(case, &rule, among) },
-        None => case.fault(RULE, case.at_replicas(), format!("no node has the label {key}")),
+    match case
+        .pod_rules()
+        .find(|rule| rule.kind.needs_key() && rule.key == key)
+    {
+        Some(rule) => Finding {
+            severity: Severity::Error,
+            ..finding(case, &rule, among)
+        },
+        None => case.fault(
+            RULE,
+            case.at_replicas(),
+            format!("no node has the label {key}"),
+        ),
     }
 }
 
@@ -49,7 +66,9 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let admitted = case.admitted;
     let is_unknown = |rule: &PodRule| {
         !rule.kind.needs_key()
-            && !admitted.reachable.intersects(case.nodes().topology(rule.key).holders())
+            && !admitted
+                .reachable
+                .intersects(case.nodes().topology(rule.key).holders())
             && !is_placeholder(rule.key)
             && tables::deprecated_label(rule.key).is_none()
             && !admitted
@@ -58,6 +77,10 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
                 .any(|offer| offer.values(rule.key).may_be_present())
     };
     if !admitted.reachable.is_empty() && !admitted.is_pinned() {
-        findings.extend(case.pod_rules().filter(is_unknown).map(|rule| finding(case, &rule, admitted.reachable.len())));
+        findings.extend(
+            case.pod_rules()
+                .filter(is_unknown)
+                .map(|rule| finding(case, &rule, admitted.reachable.len())),
+        );
     }
 }

@@ -17,7 +17,9 @@ pub const RULE: Rule = rule! {
 
 fn names_dedicated(case: &Case, toleration: &Toleration) -> bool {
     let key = &toleration.key;
-    key == "dedicated" || key.ends_with("/dedicated") || case.context.world.settings.dedicated_taints.contains(key)
+    key == "dedicated"
+        || key.ends_with("/dedicated")
+        || case.context.world.settings.dedicated_taints.contains(key)
 }
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
@@ -31,7 +33,12 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         return;
     }
     let (mut dedicated, mut first): (NodeSet, Option<(usize, &Taint)>) = Default::default();
-    for (index, toleration) in case.spec().tolerations.iter().enumerate().filter(|(_, one)| names_dedicated(case, one))
+    for (index, toleration) in case
+        .spec()
+        .tolerations
+        .iter()
+        .enumerate()
+        .filter(|(_, one)| names_dedicated(case, one))
     {
         for (taint, carriers) in nodes.taints_matching(toleration) {
             dedicated.union_with(carriers);
@@ -55,10 +62,14 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         "may land outside its dedicated nodes",
         label,
     );
-    findings.push(finding.help(match telling_label(case, &dedicated, &elsewhere, taint) {
-        Some((key, value)) => format!("add to the pod spec:\n  nodeSelector:\n    {key}: {value:?}"),
-        None => "give the dedicated nodes a label, and select it with a nodeSelector".into(),
-    }));
+    findings.push(
+        finding.help(match telling_label(case, &dedicated, &elsewhere, taint) {
+            Some((key, value)) => {
+                format!("add to the pod spec:\n  nodeSelector:\n    {key}: {value:?}")
+            }
+            None => "give the dedicated nodes a label, and select it with a nodeSelector".into(),
+        }),
+    );
 }
 
 /// A label that all the dedicated nodes have and none of the others, best one that echoes the taint.
@@ -70,7 +81,10 @@ fn telling_label<'a>(
 ) -> Option<(&'a Str, &'a Str)> {
     let nodes = case.nodes();
     let tells = |(key, value): &(&Str, &Str)| {
-        let carriers = crate::scheduler::selector::matching(nodes, &crate::model::Requirement::equals(key, value));
+        let carriers = crate::scheduler::selector::matching(
+            nodes,
+            &crate::model::Requirement::equals(key, value),
+        );
         *key != HOSTNAME && dedicated.is_subset(&carriers) && !carriers.intersects(others)
     };
     nodes

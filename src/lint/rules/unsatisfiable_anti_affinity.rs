@@ -23,22 +23,38 @@ fn at_term(case: &Case, term: usize) -> At {
 /// Another pod's rule picks this one by its labels, which stand beside the pod spec.
 fn at_labels(case: &Case) -> At {
     let spec = case.workload().fields.pod_spec.steps();
-    case.workload().at(Field::default().join(&spec[..spec.len().saturating_sub(1)]).then("metadata.labels"))
+    case.workload().at(Field::default()
+        .join(&spec[..spec.len().saturating_sub(1)])
+        .then("metadata.labels"))
 }
 
 fn with_cure(finding: Finding, key: &str) -> Finding {
     if key == HOSTNAME {
-        return finding.advise("run fewer replicas, or add nodes").help("or make the term preferred");
+        return finding
+            .advise("run fewer replicas, or add nodes")
+            .help("or make the term preferred");
     }
-    finding.advise("run fewer replicas").help(format!("or use topologyKey {HOSTNAME}, or make the term preferred"))
+    finding.advise("run fewer replicas").help(format!(
+        "or use topologyKey {HOSTNAME}, or make the term preferred"
+    ))
 }
 
 pub fn too_few(case: &Case, term: usize, key: &str, needed: u64, available: u64) -> Finding {
-    let label = format!("one pod to a {}: needs {}, has {available}", domain_noun(key), domains(needed, key));
+    let label = format!(
+        "one pod to a {}: needs {}, has {available}",
+        domain_noun(key),
+        domains(needed, key)
+    );
     with_cure(case.fault(RULE, at_term(case, term), label), key)
 }
 
-pub fn repelled(case: &Case, term: Option<usize>, key: &str, holder: &str, blocked: usize) -> Finding {
+pub fn repelled(
+    case: &Case,
+    term: Option<usize>,
+    key: &str,
+    holder: &str,
+    blocked: usize,
+) -> Finding {
     let (noun, blocked) = (domain_noun(key), count(blocked, "node"));
     match term {
         Some(term) => {
@@ -50,14 +66,17 @@ pub fn repelled(case: &Case, term: Option<usize>, key: &str, holder: &str, block
             let label = format!(
                 "the anti-affinity of {holder} keeps pods with these labels out of its {noun}, which rules out {blocked}"
             );
-            case.fault(RULE, at_labels(case), label)
-                .help(format!("let it use other nodes, or narrow the anti-affinity of {holder}"))
+            case.fault(RULE, at_labels(case), label).help(format!(
+                "let it use other nodes, or narrow the anti-affinity of {holder}"
+            ))
         }
     }
 }
 
 pub fn together(case: &Case, key: &str, group: &GroupBound) -> Finding {
-    let own = case.pod_rules().find(|rule| rule.kind == RuleKind::AntiAffinity && rule.key == key);
+    let own = case
+        .pod_rules()
+        .find(|rule| rule.kind == RuleKind::AntiAffinity && rule.key == key);
     let at = own.map_or_else(|| at_labels(case), |rule| at_term(case, rule.index));
     let label = format!(
         "with {}, {} pods repel each other: needs {}, has {}",
@@ -68,6 +87,9 @@ pub fn together(case: &Case, key: &str, group: &GroupBound) -> Finding {
     );
     let finding = with_cure(case.fault(RULE, at, label), key);
     group.rivals.iter().fold(finding, |finding, rival| {
-        finding.related(rival.at(Field::of("metadata.name")), "repels it, or is repelled by it")
+        finding.related(
+            rival.at(Field::of("metadata.name")),
+            "repels it, or is repelled by it",
+        )
     })
 }

@@ -14,17 +14,35 @@ pub const RULE: Rule = rule! {
 };
 
 pub fn diagnose(case: &Case, conflicts: &[Conflict]) -> Finding {
-    let terms =
-        conflicts.iter().take(4).filter_map(|conflict| unsatisfiable_node_selector::describe(case, RULE, conflict));
-    let all =
-        terms.reduce(|first, other| first.related(other.at, format!("nor does this term match: {}", other.label)));
+    let terms = conflicts
+        .iter()
+        .take(4)
+        .filter_map(|conflict| unsatisfiable_node_selector::describe(case, RULE, conflict));
+    let all = terms.reduce(|first, other| {
+        first.related(
+            other.at,
+            format!("nor does this term match: {}", other.label),
+        )
+    });
     all.unwrap_or_else(|| {
-        case.fault(RULE, case.at(node_terms()), "no node matches any term".into())
-            .help("label a node to match one, or loosen a term")
+        case.fault(
+            RULE,
+            case.at(node_terms()),
+            "no node matches any term".into(),
+        )
+        .help("label a node to match one, or loosen a term")
     })
 }
 
 pub fn aborted(case: &Case, certain: bool) -> Finding {
-    let finding = invalid_constraint::malformed_preference(case, RULE).unwrap_or_else(|| diagnose(case, &[]));
-    Finding { severity: if certain { Severity::Error } else { Severity::Warning }, ..finding }
+    let finding =
+        invalid_constraint::malformed_preference(case, RULE).unwrap_or_else(|| diagnose(case, &[]));
+    Finding {
+        severity: if certain {
+            Severity::Error
+        } else {
+            Severity::Warning
+        },
+        ..finding
+    }
 }

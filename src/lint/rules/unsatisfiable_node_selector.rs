@@ -20,18 +20,36 @@ pub const RULE: Rule = rule! {
 
 pub fn diagnose(case: &Case, conflicts: &[Conflict]) -> Option<Finding> {
     let is_selector = |(clause, _): &(Clause, usize)| {
-        !matches!(clause.source, ClauseSource::Expression { .. } | ClauseSource::Field { .. })
+        !matches!(
+            clause.source,
+            ClauseSource::Expression { .. } | ClauseSource::Field { .. }
+        )
     };
-    describe(case, RULE, conflicts.first().filter(|conflict| conflict.clauses.iter().all(is_selector))?)
+    describe(
+        case,
+        RULE,
+        conflicts
+            .first()
+            .filter(|conflict| conflict.clauses.iter().all(is_selector))?,
+    )
 }
 
 fn with_source(clause: &Clause) -> String {
     match &clause.source {
-        ClauseSource::RuntimeClass(name) => format!("{} (from RuntimeClass {name})", clause.requirement),
+        ClauseSource::RuntimeClass(name) => {
+            format!("{} (from RuntimeClass {name})", clause.requirement)
+        }
         ClauseSource::Namespace => format!("{} (from the namespace)", clause.requirement),
-        ClauseSource::RunningPods => format!("{} (which the cluster added to its running pods)", clause.requirement),
-        ClauseSource::Injection => format!("{} (from `injections` in the config)", clause.requirement),
-        ClauseSource::Provider(name) => format!("{} (as {name} takes its pods)", clause.requirement),
+        ClauseSource::RunningPods => format!(
+            "{} (which the cluster added to its running pods)",
+            clause.requirement
+        ),
+        ClauseSource::Injection => {
+            format!("{} (from `injections` in the config)", clause.requirement)
+        }
+        ClauseSource::Provider(name) => {
+            format!("{} (as {name} takes its pods)", clause.requirement)
+        }
         _ => clause.requirement.to_string(),
     }
 }
@@ -44,9 +62,20 @@ pub fn describe(case: &Case, rule: Rule, conflict: &Conflict) -> Option<Finding>
     {
         return Some(takes_no_daemons(case, last, provider));
     }
-    if let Some(node_id) = case.verdict.and_then(|verdict| verdict.node).or(nodes.named(&case.spec().node_name)) {
-        let label = format!("node {} does not have {}", nodes.get(node_id).name, with_source(last));
-        return Some(case.fault(rule, case.at_clause(last), label).help("select only the nodes that have it"));
+    if let Some(node_id) = case
+        .verdict
+        .and_then(|verdict| verdict.node)
+        .or(nodes.named(&case.spec().node_name))
+    {
+        let label = format!(
+            "node {} does not have {}",
+            nodes.get(node_id).name,
+            with_source(last)
+        );
+        return Some(
+            case.fault(rule, case.at_clause(last), label)
+                .help("select only the nodes that have it"),
+        );
     }
     let miss = match last.source {
         ClauseSource::Field { .. } => None,
@@ -55,8 +84,18 @@ pub fn describe(case: &Case, rule: Rule, conflict: &Conflict) -> Option<Finding>
             pools::near_miss(case, &last.requirement, on_nodes)
         }
     };
-    let sources =
-        if case.context.world.supply.pools(AssumedGrowth::Known).next().is_none() { "node" } else { "node or pool" };
+    let sources = if case
+        .context
+        .world
+        .supply
+        .pools(AssumedGrowth::Known)
+        .next()
+        .is_none()
+    {
+        "node"
+    } else {
+        "node or pool"
+    };
     let others = some_of(earlier.iter().map(|(clause, _)| with_source(clause)), 3);
     let label = match (earlier.is_empty(), &miss) {
         (true, Some(miss)) => format!("no {sources} has {}; {}", with_source(last), miss.fact),
@@ -68,39 +107,59 @@ pub fn describe(case: &Case, rule: Rule, conflict: &Conflict) -> Option<Finding>
             with_source(last)
         ),
     };
-    let finding =
-        earlier.iter().take(3).fold(case.fault(rule, case.at_clause(last), label), |finding, (clause, alone)| {
-            finding.related(case.at_clause(clause), format!("leaves {alone} of {}", count(nodes.all().len(), "node")))
-        });
+    let finding = earlier.iter().take(3).fold(
+        case.fault(rule, case.at_clause(last), label),
+        |finding, (clause, alone)| {
+            finding.related(
+                case.at_clause(clause),
+                format!("leaves {alone} of {}", count(nodes.all().len(), "node")),
+            )
+        },
+    );
     Some(finding.help(match miss.and_then(|miss| miss.meant) {
         Some(meant) if last.source == ClauseSource::NodeSelector && meant.values.len() == 1 => {
-            format!("if that is what you meant, write:\n  {}: {:?}", meant.key, meant.values[0])
+            format!(
+                "if that is what you meant, write:\n  {}: {:?}",
+                meant.key, meant.values[0]
+            )
         }
         Some(meant) => format!("if that is what you meant, require {meant}"),
-        None => format!("label a node so that it has {}, or drop the requirement", last.requirement),
+        None => format!(
+            "label a node so that it has {}, or drop the requirement",
+            last.requirement
+        ),
     }))
 }
 
 fn takes_no_daemons(case: &Case, clause: &Clause, provider: &str) -> Finding {
     let Requirement { key, values, .. } = &clause.requirement;
-    let label = format!("its controller makes a pod for each {provider} node that it tolerates, and none starts there");
-    case.fault(RULE, case.at_clause(clause), label).help(format!(
-        "leave those nodes out, with this in its required node affinity:\n  \
+    let label = format!(
+        "its controller makes a pod for each {provider} node that it tolerates, and none starts there"
+    );
+    case.fault(RULE, case.at_clause(clause), label)
+        .help(format!(
+            "leave those nodes out, with this in its required node affinity:\n  \
          - {{key: {key}, operator: NotIn, values: [{}]}}",
-        some_of(values.iter(), 1)
-    ))
+            some_of(values.iter(), 1)
+        ))
 }
 
 /// A namespace's selector that would strand pods, where nothing shows whether the plugin that adds it is on.
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let (admitted, nodes) = (case.admitted, case.nodes());
     let wanted = possible_namespace_selector(case.context, &case.workload().namespace);
-    if wanted.is_empty() || admitted.has_evidence || admitted.is_idle() || findings.iter().any(|one| one.strands) {
+    if wanted.is_empty()
+        || admitted.has_evidence
+        || admitted.is_idle()
+        || findings.iter().any(|one| one.strands)
+    {
         return;
     }
     let matching = selector::matching_all(nodes, wanted.iter());
     let offers = admitted.offers(case.context, AssumedGrowth::Suggested);
-    let could_be_made = offers.iter().any(|offer| offer.clone().meeting(&wanted).is_some());
+    let could_be_made = offers
+        .iter()
+        .any(|offer| offer.clone().meeting(&wanted).is_some());
     let (problem, help) = match &admitted.daemon_nodes {
         Some(covered) if !covered.is_subset(&matching) => (
             format!(
@@ -110,13 +169,21 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
             ),
             "repeat the namespace's selector in its nodeSelector",
         ),
-        None if !admitted.reachable.intersects(&matching) && !could_be_made => {
-            ("its pods may stay Pending".into(), "let it use the nodes that the namespace selects")
-        }
+        None if !admitted.reachable.intersects(&matching) && !could_be_made => (
+            "its pods may stay Pending".into(),
+            "let it use the nodes that the namespace selects",
+        ),
         _ => return,
     };
-    let label = format!("where PodNodeSelector is on, its namespace adds {} to each pod", Selector(wanted));
+    let label = format!(
+        "where PodNodeSelector is on, its namespace adds {} to each pod",
+        Selector(wanted)
+    );
     let at = case.workload().at(Field::of("metadata.namespace"));
-    let finding = case.finding(RULE, Severity::Warning, at, &problem, label).help(help);
-    findings.push(finding.help("or say under `admissionPlugins` in .afflint.yaml which plugins are on"));
+    let finding = case
+        .finding(RULE, Severity::Warning, at, &problem, label)
+        .help(help);
+    findings.push(
+        finding.help("or say under `admissionPlugins` in .afflint.yaml which plugins are on"),
+    );
 }

@@ -17,21 +17,33 @@ pub const RULE: Rule = rule! {
 };
 
 pub fn diagnose(case: &Case, fault: &TargetFault) -> Finding {
-    let terms: Vec<_> = case.admitted.pod().terms(TermKind::RequiredAffinity).collect();
+    let terms: Vec<_> = case
+        .admitted
+        .pod()
+        .terms(TermKind::RequiredAffinity)
+        .collect();
     let at = |index: usize| case.at(RuleKind::Affinity.field(index).then("labelSelector"));
     let name_of = |workload: &crate::model::Workload| workload.at(Field::of("metadata.name"));
     match fault {
-        TargetFault::Absent { separately: true, .. } => {
+        TargetFault::Absent {
+            separately: true, ..
+        } => {
             let label = "each term matches some pod, and one pod must match them all".into();
-            case.fault(RULE, at(terms.len() - 1), label).help("keep one term required, and make the others preferred")
+            case.fault(RULE, at(terms.len() - 1), label)
+                .help("keep one term required, and make the others preferred")
         }
-        TargetFault::Absent { other_namespace, .. } => {
+        TargetFault::Absent {
+            other_namespace, ..
+        } => {
             let selectors = some_of(terms.iter().filter_map(|term| term.selector.as_ref()), 3);
             let scope = terms
                 .first()
                 .filter(|term| term.namespace_selector.is_none())
                 .map(|term| format!(" in {}", some_of(&term.namespaces, 3)));
-            let label = format!("no pod{} matches {selectors}, running or in the manifests", scope.unwrap_or_default());
+            let label = format!(
+                "no pod{} matches {selectors}, running or in the manifests",
+                scope.unwrap_or_default()
+            );
             match other_namespace {
                 Some(other) => case
                     .fault(RULE, at(0), format!("{label}; one in {other} does"))
@@ -42,35 +54,57 @@ pub fn diagnose(case: &Case, fault: &TargetFault) -> Finding {
             }
         }
         TargetFault::Stranded { target, root } => {
-            let state = if root.replicas == 0 || root.suspended { "makes no pods" } else { "cannot run" };
+            let state = if root.replicas == 0 || root.suspended {
+                "makes no pods"
+            } else {
+                "cannot run"
+            };
             let label = match std::sync::Arc::ptr_eq(target, root) {
                 true => format!("it follows {}, which {state}", target.title()),
-                false => format!("it follows {}, which waits for {}, which {state}", target.title(), root.title()),
+                false => format!(
+                    "it follows {}, which waits for {}, which {state}",
+                    target.title(),
+                    root.title()
+                ),
             };
             case.fault(RULE, at(0), label)
                 .related(name_of(root), "the root cause")
                 .help(format!("mend {} first", root.title()))
         }
         TargetFault::Cycle { target } => {
-            let label =
-                format!("it waits for {}, in a cycle of required affinities where no pod can be first", target.title());
+            let label = format!(
+                "it waits for {}, in a cycle of required affinities where no pod can be first",
+                target.title()
+            );
             case.fault(RULE, at(0), label)
                 .related(name_of(target), "waits too")
                 .help("make one affinity of the cycle preferred")
         }
         TargetFault::Repels { target } => {
-            let label = format!("it must be near {target}, and anti-affinity or a host port keeps the two apart");
-            case.fault(RULE, at(0), label)
-                .help("narrow the anti-affinity, or require the same zone and forbid only the same node")
+            let label = format!(
+                "it must be near {target}, and anti-affinity or a host port keeps the two apart"
+            );
+            case.fault(RULE, at(0), label).help(
+                "narrow the anti-affinity, or require the same zone and forbid only the same node",
+            )
         }
-        TargetFault::Apart { term, target, target_nodes, among } => {
+        TargetFault::Apart {
+            term,
+            target,
+            target_nodes,
+            among,
+        } => {
             let key = &terms[*term].key;
             let label = format!(
                 "no {} holds both {target} and one of {}",
                 domain_noun(key),
                 usable_nodes(*among).replace("the only node", "the nodes")
             );
-            let near = case.nodes().topology(key).around(target_nodes).and(&case.admitted.selected);
+            let near = case
+                .nodes()
+                .topology(key)
+                .around(target_nodes)
+                .and(&case.admitted.selected);
             let finding = case.fault(RULE, at(*term), label);
             match missing_toleration::cheapest(case, &near, &[]).0 {
                 taints if taints.is_empty() => {
@@ -86,13 +120,30 @@ pub fn diagnose(case: &Case, fault: &TargetFault) -> Finding {
     }
 }
 
-pub fn few_targets(case: &Case, term: usize, key: &str, reach: u64, only_itself: bool, most: u64) -> Finding {
+pub fn few_targets(
+    case: &Case,
+    term: usize,
+    key: &str,
+    reach: u64,
+    only_itself: bool,
+    most: u64,
+) -> Finding {
     let hold = count(most, "replica");
     let label = match only_itself {
-        true => format!("keeps all replicas in {}, with room for {hold}", domains(reach, key)),
-        false => format!("the pods that it follows are in at most {}, with room for {hold}", domains(reach, key)),
+        true => format!(
+            "keeps all replicas in {}, with room for {hold}",
+            domains(reach, key)
+        ),
+        false => format!(
+            "the pods that it follows are in at most {}, with room for {hold}",
+            domains(reach, key)
+        ),
     };
-    let finding = case.fault(RULE, case.at(RuleKind::Affinity.field(term).then("topologyKey")), label);
+    let finding = case.fault(
+        RULE,
+        case.at(RuleKind::Affinity.field(term).then("topologyKey")),
+        label,
+    );
     finding.help(if only_itself {
         "use a wider topologyKey, or make the term preferred"
     } else {

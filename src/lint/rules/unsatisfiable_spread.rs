@@ -25,11 +25,13 @@ pub fn diagnose(case: &Case, limit: &SpreadLimit, most: u64) -> Finding {
     };
     let sum = format!("so none may hold more than {floor} + maxSkew {skew}: {room}");
     let honor = |finding: Finding, policy: &str| {
-        finding.advise(format!("add to the constraint:\n  {policy}: Honor")).fix(
-            Safety::Unsafe,
-            at(policy),
-            Edit::Set(Scalar::Text("Honor".into())),
-        )
+        finding
+            .advise(format!("add to the constraint:\n  {policy}: Honor"))
+            .fix(
+                Safety::Unsafe,
+                at(policy),
+                Edit::Set(Scalar::Text("Honor".into())),
+            )
     };
     match &limit.held_by {
         Floor::MinDomains(found) => {
@@ -37,16 +39,24 @@ pub fn diagnose(case: &Case, limit: &SpreadLimit, most: u64) -> Finding {
                 "needs {}, has {found}; the lowest count is then taken as 0, {sum}",
                 domains(written.min_domains.known().unwrap_or(1), key)
             );
-            case.fault(RULE, at("minDomains"), label)
-                .help(format!("lower minDomains to {found}, or let it run in more {noun}s"))
+            case.fault(RULE, at("minDomains"), label).help(format!(
+                "lower minDomains to {found}, or let it run in more {noun}s"
+            ))
         }
         Floor::Tainted(domain) => honor(
-            case.fault(RULE, at("topologyKey"), format!("{noun} {domain} is tainted, yet counts with {floor}, {sum}")),
+            case.fault(
+                RULE,
+                at("topologyKey"),
+                format!("{noun} {domain} is tainted, yet counts with {floor}, {sum}"),
+            ),
             "nodeTaintsPolicy",
         ),
         Floor::Unselected(domain) => {
             let label = format!("{noun} {domain} is not selected, yet counts with {floor}, {sum}");
-            honor(case.fault(RULE, at("nodeAffinityPolicy"), label), "nodeAffinityPolicy")
+            honor(
+                case.fault(RULE, at("nodeAffinityPolicy"), label),
+                "nodeAffinityPolicy",
+            )
         }
         Floor::Small(domain) => {
             let label = format!("{noun} {domain} can hold {}, {sum}", count(floor, "pod"));
@@ -59,5 +69,13 @@ pub fn diagnose(case: &Case, limit: &SpreadLimit, most: u64) -> Finding {
 
 pub fn together(case: &Case, limit: &SpreadLimit, group: &GroupBound) -> Finding {
     let finding = diagnose(case, limit, group.available.try_into().unwrap_or(u64::MAX));
-    Finding { label: format!("with {}, it counts {} pods; {}", rivals(group), group.needed, finding.label), ..finding }
+    Finding {
+        label: format!(
+            "with {}, it counts {} pods; {}",
+            rivals(group),
+            group.needed,
+            finding.label
+        ),
+        ..finding
+    }
 }

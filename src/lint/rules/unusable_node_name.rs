@@ -16,8 +16,11 @@ pub const RULE: Rule = rule! {
 pub fn no_such_node(case: &Case) -> Finding {
     let (nodes, name) = (case.nodes(), &case.spec().node_name);
     let near = near_miss::node_name(nodes, name);
-    let label =
-        format!("no node is named {name}{}", near.map(|near| format!("; the nearest is {near}")).unwrap_or_default());
+    let label = format!(
+        "no node is named {name}{}",
+        near.map(|near| format!("; the nearest is {near}"))
+            .unwrap_or_default()
+    );
     case.fault(RULE, case.at(Field::of("nodeName")), label)
         .help("name a node that exists, or use a nodeSelector, which outlives any one node")
 }
@@ -28,7 +31,8 @@ pub fn wrong_system(case: &Case) -> Finding {
         case.spec().node_name,
         case.admitted.kubelet_os().cloned().unwrap_or_default()
     );
-    case.fault(RULE, case.at(Field::of("nodeName")), label).help("name a node of that system")
+    case.fault(RULE, case.at(Field::of("nodeName")), label)
+        .help("name a node of that system")
 }
 
 /// The scheduler has no part in it, so whatever refuses the pod is reported at `nodeName`.
@@ -36,8 +40,22 @@ pub fn restate(case: &Case, cause: Finding) -> Finding {
     if cause.rule == RULE {
         return cause;
     }
-    let label = format!("the kubelet of {} would refuse the pod: {}", case.spec().node_name, cause.label);
+    let label = format!(
+        "the kubelet of {} would refuse the pod: {}",
+        case.spec().node_name,
+        cause.label
+    );
     let at = case.at(Field::of("nodeName"));
-    let related = if cause.at == at { Vec::new() } else { vec![(cause.at.clone(), "because of this".into())] };
-    Finding { rule: RULE, at, label, related, ..cause }
+    let related = if cause.at == at {
+        Vec::new()
+    } else {
+        vec![(cause.at.clone(), "because of this".into())]
+    };
+    Finding {
+        rule: RULE,
+        at,
+        label,
+        related,
+        ..cause
+    }
 }

@@ -19,29 +19,53 @@ pub const RULE: Rule = rule! {
 };
 
 fn of_class(class: &str) -> String {
-    if class.is_empty() { "with no class".into() } else { format!("of class {class}") }
+    if class.is_empty() {
+        "with no class".into()
+    } else {
+        format!("of class {class}")
+    }
 }
 
 /// "claim data is bound to pv-a (zone=a)".
 fn whereabouts(mount: &Mount) -> String {
     let terms = |terms: &[crate::model::NodeTerm]| {
-        terms.iter().take(3).map(ToString::to_string).collect::<Vec<_>>().join(" or ")
+        terms
+            .iter()
+            .take(3)
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join(" or ")
     };
     let place = match &mount.binding {
         Binding::Bound(volume) if volume.spec.node_affinity.required.terms.is_empty() => {
-            format!("is bound to {}, which is labelled with its zone", volume.name)
+            format!(
+                "is bound to {}, which is labelled with its zone",
+                volume.name
+            )
         }
         Binding::Bound(volume) => {
-            format!("is bound to {} ({})", volume.name, terms(&volume.spec.node_affinity.required.terms))
+            format!(
+                "is bound to {} ({})",
+                volume.name,
+                terms(&volume.spec.node_affinity.required.terms)
+            )
         }
         Binding::Provisioned(class) if class.allowed_topologies.is_empty() => {
             "is being provisioned for one node".into()
         }
         Binding::Provisioned(class) => {
-            format!("is made by class {} only in {}", class.name, terms(&class.allowed_topologies))
+            format!(
+                "is made by class {} only in {}",
+                class.name,
+                terms(&class.allowed_topologies)
+            )
         }
         Binding::Choice { class, volumes, .. } => {
-            format!("has {} {} to choose from", count(volumes.len(), "free volume"), of_class(class))
+            format!(
+                "has {} {} to choose from",
+                count(volumes.len(), "free volume"),
+                of_class(class)
+            )
         }
         Binding::Missing { .. } | Binding::Unknown => "is unbound".into(),
     };
@@ -49,10 +73,20 @@ fn whereabouts(mount: &Mount) -> String {
 }
 
 fn way_to_a_volume(case: &Case, class: &str) -> String {
-    let classes = || case.context.applied().into_iter().flat_map(|catalog| catalog.storage_classes.values());
-    let provisioning = distinct(classes().filter(|one| one.provisions()).map(|one| &one.name));
+    let classes = || {
+        case.context
+            .applied()
+            .into_iter()
+            .flat_map(|catalog| catalog.storage_classes.values())
+    };
+    let provisioning = distinct(
+        classes()
+            .filter(|one| one.provisions())
+            .map(|one| &one.name),
+    );
     if provisioning.is_empty() {
-        return "create a volume of its size and access mode, or a StorageClass that provisions".into();
+        return "create a volume of its size and access mode, or a StorageClass that provisions"
+            .into();
     }
     let names = some_of(provisioning, 3);
     if class.is_empty() && !classes().any(|one| one.is_default) {
@@ -60,22 +94,44 @@ fn way_to_a_volume(case: &Case, class: &str) -> String {
             "no StorageClass is the default: set storageClassName, or make one the default; there is {names}"
         );
     }
-    format!("create a volume of its size and access mode, or name a StorageClass that provisions: {names}")
+    format!(
+        "create a volume of its size and access mode, or name a StorageClass that provisions: {names}"
+    )
 }
 
 pub fn out_of_reach(case: &Case, mounts: &[Mount], among: usize) -> Finding {
-    let at = mounts.last().map_or_else(|| case.at_replicas(), |mount| case.at_mount(mount.source));
+    let at = mounts
+        .last()
+        .map_or_else(|| case.at_replicas(), |mount| case.at_mount(mount.source));
     let places = some_of(mounts.iter().map(whereabouts), 3);
     match mounts {
-        [Mount { binding: Binding::Choice { volumes, class, .. }, claim, .. }] if volumes.is_empty() => {
-            let label = format!("no free volume {} suits claim {claim}, and nothing provisions one", of_class(class));
-            case.fault(RULE, at, label).help(way_to_a_volume(case, class))
+        [
+            Mount {
+                binding: Binding::Choice { volumes, class, .. },
+                claim,
+                ..
+            },
+        ] if volumes.is_empty() => {
+            let label = format!(
+                "no free volume {} suits claim {claim}, and nothing provisions one",
+                of_class(class)
+            );
+            case.fault(RULE, at, label)
+                .help(way_to_a_volume(case, class))
         }
         [_] => case
-            .fault(RULE, at, format!("{places}, out of reach of {}", usable_nodes(among)))
+            .fault(
+                RULE,
+                at,
+                format!("{places}, out of reach of {}", usable_nodes(among)),
+            )
             .help("let it run where the volume is, or move the data"),
         _ => case
-            .fault(RULE, at, format!("no node reaches all its volumes: {places}"))
+            .fault(
+                RULE,
+                at,
+                format!("no node reaches all its volumes: {places}"),
+            )
             .help("move the data so that its volumes are in one place"),
     }
 }
@@ -92,15 +148,28 @@ pub fn reach(case: &Case, mount: &Mount, replicas: u64, nodes: usize, hold: u64)
 }
 
 pub fn too_few(case: &Case, mount: &Mount, needed: u64, usable: usize) -> Finding {
-    let class = if let Binding::Choice { class, .. } = &mount.binding { of_class(class) } else { String::new() };
-    let label = format!("needs {} {class}, has {usable} within reach", count(needed, "free volume"));
-    case.fault(RULE, case.at_mount(mount.source), label).help("create more volumes, or run fewer replicas")
+    let class = if let Binding::Choice { class, .. } = &mount.binding {
+        of_class(class)
+    } else {
+        String::new()
+    };
+    let label = format!(
+        "needs {} {class}, has {usable} within reach",
+        count(needed, "free volume")
+    );
+    case.fault(RULE, case.at_mount(mount.source), label)
+        .help("create more volumes, or run fewer replicas")
 }
 
 pub fn sole_claim(case: &Case, mount: &Mount, holder: Option<&str>) -> Finding {
-    let who = holder.map_or("so one pod at a time can mount it".into(), |holder| format!("and {holder} has it"));
-    let finding =
-        case.fault(RULE, case.at_mount(mount.source), format!("claim {} is ReadWriteOncePod, {who}", mount.claim));
+    let who = holder.map_or("so one pod at a time can mount it".into(), |holder| {
+        format!("and {holder} has it")
+    });
+    let finding = case.fault(
+        RULE,
+        case.at_mount(mount.source),
+        format!("claim {} is ReadWriteOncePod, {who}", mount.claim),
+    );
     finding.help("give each pod a claim of its own, as a StatefulSet's volumeClaimTemplates do")
 }
 
@@ -110,30 +179,60 @@ pub fn disk(case: &Case, id: &str, holder: Option<&str>, free: usize) -> Finding
         .volumes
         .iter()
         .position(|volume| matches!(&volume.source, VolumeSource::Disk(disk) if disk.id == id));
-    let held = holder.map(|holder| format!("; {holder} has it on the rest")).unwrap_or_default();
-    let label = format!("{id} takes one pod to a node, and {} can take one{held}", count(free, "node"));
-    case.fault(RULE, case.at_mount(MountSource::Volume(index.unwrap_or(0))), label)
-        .help("give each pod a disk of its own")
+    let held = holder
+        .map(|holder| format!("; {holder} has it on the rest"))
+        .unwrap_or_default();
+    let label = format!(
+        "{id} takes one pod to a node, and {} can take one{held}",
+        count(free, "node")
+    );
+    case.fault(
+        RULE,
+        case.at_mount(MountSource::Volume(index.unwrap_or(0))),
+        label,
+    )
+    .help("give each pod a disk of its own")
 }
 
 pub fn together(case: &Case, mount: &Mount, group: &GroupBound) -> Finding {
-    if mount.read_write_once_pod && group.available == 1 && !matches!(mount.source, MountSource::Template(_)) {
+    if mount.read_write_once_pod
+        && group.available == 1
+        && !matches!(mount.source, MountSource::Template(_))
+    {
         return sole_claim(case, mount, Some(&rivals(group)));
     }
-    let label = format!("with {}, {} claims compete for {} free volumes", rivals(group), group.needed, group.available);
-    case.fault(RULE, case.at_mount(mount.source), label).help("create more volumes, or run fewer replicas")
+    let label = format!(
+        "with {}, {} claims compete for {} free volumes",
+        rivals(group),
+        group.needed,
+        group.available
+    );
+    case.fault(RULE, case.at_mount(mount.source), label)
+        .help("create more volumes, or run fewer replicas")
 }
 
-pub fn attach_limit(case: &Case, mount: &Mount, per_pod: u64, nodes: &NodeSet, most: u64) -> Finding {
-    let (driver, catalog) = (mount.driver.clone().unwrap_or_default(), &case.context.cluster().catalog);
-    let limits = nodes.iter().filter_map(|node_id| catalog.attach_limit(&case.nodes().get(node_id).name, &driver));
+pub fn attach_limit(
+    case: &Case,
+    mount: &Mount,
+    per_pod: u64,
+    nodes: &NodeSet,
+    most: u64,
+) -> Finding {
+    let (driver, catalog) = (
+        mount.driver.clone().unwrap_or_default(),
+        &case.context.cluster().catalog,
+    );
+    let limits = nodes
+        .iter()
+        .filter_map(|node_id| catalog.attach_limit(&case.nodes().get(node_id).name, &driver));
     let label = format!(
         "each pod needs {} of {driver}; a node attaches at most {}, which leaves room for {most} on {}",
         count(per_pod, "volume"),
         limits.max().unwrap_or(0),
         usable_nodes(nodes.len())
     );
-    case.fault(RULE, case.at_mount(mount.source), label).help("use fewer volumes, or nodes that can attach more")
+    case.fault(RULE, case.at_mount(mount.source), label)
+        .help("use fewer volumes, or nodes that can attach more")
 }
 
 /// Volumes that the scheduler has nothing against, and that are then never provisioned or attached.
@@ -154,16 +253,34 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
 }
 
 fn warning(case: &Case, mount: &Mount, problem: &str, label: String) -> Finding {
-    Finding { lasting: false, ..case.finding(RULE, Severity::Warning, case.at_mount(mount.source), problem, label) }
+    Finding {
+        lasting: false,
+        ..case.finding(
+            RULE,
+            Severity::Warning,
+            case.at_mount(mount.source),
+            problem,
+            label,
+        )
+    }
 }
 
 fn driver_on_no_node(case: &Case, mount: &Mount) -> Option<Finding> {
     let (driver, world) = (mount.driver.as_ref()?, case.context.world);
     // Other provisioners need nothing on the nodes.
-    let is_csi = driver.split('.').any(|part| part == "csi") || matches!(mount.binding, Binding::Bound(_));
+    let is_csi =
+        driver.split('.').any(|part| part == "csi") || matches!(mount.binding, Binding::Bound(_));
     let is_installed = world.csi_drivers.contains_key(driver)
-        || case.context.catalogs().iter().any(|catalog| catalog.csi_drivers.contains(driver));
-    if !is_csi || is_installed || is_placeholder(driver) || world.cluster.catalog.csi_nodes.is_empty() {
+        || case
+            .context
+            .catalogs()
+            .iter()
+            .any(|catalog| catalog.csi_drivers.contains(driver));
+    if !is_csi
+        || is_installed
+        || is_placeholder(driver)
+        || world.cluster.catalog.csi_nodes.is_empty()
+    {
         return None;
     }
     let mut present: Vec<_> = world.csi_drivers.keys().map(|name| name.as_str()).collect();
@@ -173,13 +290,18 @@ fn driver_on_no_node(case: &Case, mount: &Mount) -> Option<Finding> {
         None if present.is_empty() => String::new(),
         None => format!("; nodes have {}", some_of(present, 3)),
     };
-    let label = format!("claim {} needs the CSI driver {driver}, which runs on no node{hint}", mount.claim);
+    let label = format!(
+        "claim {} needs the CSI driver {driver}, which runs on no node{hint}",
+        mount.claim
+    );
     let finding = warning(case, mount, "its volume may never be mounted", label);
     Some(finding.help("install the driver, or use a StorageClass of one that the nodes have"))
 }
 
 fn shared_disk(case: &Case, mount: &Mount) -> Option<Finding> {
-    let Binding::Provisioned(class) = &mount.binding else { return None };
+    let Binding::Provisioned(class) = &mount.binding else {
+        return None;
+    };
     if !mount.read_write_many || !tables::is_block_driver(class.driver()) {
         return None;
     }
@@ -195,16 +317,45 @@ fn shared_disk(case: &Case, mount: &Mount) -> Option<Finding> {
 
 fn disk_on_several_nodes(case: &Case, mount: &Mount) -> Option<Finding> {
     let (admitted, workload) = (case.admitted, case.workload());
-    let is_shared = admitted.storage.shared.iter().any(|own| own.source == mount.source);
-    let stay_together = case.spec().affinity.pod_affinity.required.iter().any(|term| term.topology_key == HOSTNAME);
-    if !is_shared || !mount.read_write_once || matches!(mount.binding, Binding::Unknown) || stay_together {
+    let is_shared = admitted
+        .storage
+        .shared
+        .iter()
+        .any(|own| own.source == mount.source);
+    let stay_together = case
+        .spec()
+        .affinity
+        .pod_affinity
+        .required
+        .iter()
+        .any(|term| term.topology_key == HOSTNAME);
+    if !is_shared
+        || !mount.read_write_once
+        || matches!(mount.binding, Binding::Unknown)
+        || stay_together
+    {
         return None;
     }
-    let nodes: NodeSet = case.verdict?.placed.iter().map(|(node_id, _)| *node_id).collect();
+    let nodes: NodeSet = case
+        .verdict?
+        .placed
+        .iter()
+        .map(|(node_id, _)| *node_id)
+        .collect();
     // A driver that attaches nothing does not enforce the mode, as pods that are ready on several nodes show.
-    let running = case.context.cluster().pods.of_workload(&workload.kind, &workload.namespace, &workload.name);
+    let running = case.context.cluster().pods.of_workload(
+        &workload.kind,
+        &workload.namespace,
+        &workload.name,
+    );
     let serving = running.filter(|(_, one)| one.ready && one.pod.claims.contains(&mount.claim));
-    if nodes.len() < 2 || serving.map(|(_, one)| one.node_id).collect::<NodeSet>().len() > 1 {
+    if nodes.len() < 2
+        || serving
+            .map(|(_, one)| one.node_id)
+            .collect::<NodeSet>()
+            .len()
+            > 1
+    {
         return None;
     }
     let label = format!(
@@ -212,6 +363,13 @@ fn disk_on_several_nodes(case: &Case, mount: &Mount) -> Option<Finding> {
         count(nodes.len(), "node"),
         mount.claim
     );
-    let finding = warning(case, mount, "pods on all nodes but one may never start", label);
-    Some(finding.help("give each pod a claim of its own, as a StatefulSet does, or use ReadWriteMany storage"))
+    let finding = warning(
+        case,
+        mount,
+        "pods on all nodes but one may never start",
+        label,
+    );
+    Some(finding.help(
+        "give each pod a claim of its own, as a StatefulSet does, or use ReadWriteMany storage",
+    ))
 }

@@ -37,7 +37,8 @@ struct Tables {
     block_drivers: Patterns,
 }
 
-static TABLES: LazyLock<Tables> = LazyLock::new(|| pattern::read(include_str!("../../../rules/tables/names.yaml")));
+static TABLES: LazyLock<Tables> =
+    LazyLock::new(|| pattern::read(include_str!("../../../rules/tables/names.yaml")));
 
 pub fn deprecated_label(key: &str) -> Option<&'static Deprecation> {
     TABLES.deprecated_labels.iter().find(|old| old.name == key)

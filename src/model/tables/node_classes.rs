@@ -47,27 +47,44 @@ impl LargestInstance {
             _ if resource.ends_with("/gpu") && self.gpus == Some(false) => return Some(0),
             _ => return None,
         };
-        written.parse::<Quantity>().ok().map(|quantity| quantity.units(resource))
+        written
+            .parse::<Quantity>()
+            .ok()
+            .map(|quantity| quantity.units(resource))
     }
 }
 
 impl NodeClass {
     /// The full key of one of its labels.
     pub fn key(&self, name: &str) -> String {
-        if name.contains('/') { name.into() } else { format!("{}/{name}", self.group) }
+        if name.contains('/') {
+            name.into()
+        } else {
+            format!("{}/{name}", self.group)
+        }
     }
 
     /// Whether Karpenter knows how much of the resource each instance type has.
     pub fn knows(&self, resource: &str) -> bool {
-        self.resources.contain(resource) || !is_extended_resource(resource) && !resource.starts_with("hugepages-")
+        self.resources.contain(resource)
+            || !is_extended_resource(resource) && !resource.starts_with("hugepages-")
     }
 
     fn with_full_keys(mut self) -> Self {
-        self.labels = Patterns(self.labels.0.iter().map(|name| Pattern(self.key(&name.0))).collect());
+        self.labels = Patterns(
+            self.labels
+                .0
+                .iter()
+                .map(|name| Pattern(self.key(&name.0)))
+                .collect(),
+        );
         self.cpu_label = self.key(&self.cpu_label);
         self.memory_label = self.key(&self.memory_label);
         for index in 0..self.largest.len() {
-            self.largest[index].label = self.largest[index].label.as_deref().map(|name| self.key(name));
+            self.largest[index].label = self.largest[index]
+                .label
+                .as_deref()
+                .map(|name| self.key(name));
         }
         self
     }
@@ -75,7 +92,8 @@ impl NodeClass {
 
 pub fn node_class(group: &str) -> Option<&'static NodeClass> {
     static TABLE: LazyLock<Vec<NodeClass>> = LazyLock::new(|| {
-        let rows: Vec<NodeClass> = pattern::read(include_str!("../../../rules/tables/node-classes.yaml"));
+        let rows: Vec<NodeClass> =
+            pattern::read(include_str!("../../../rules/tables/node-classes.yaml"));
         rows.into_iter().map(NodeClass::with_full_keys).collect()
     });
     TABLE.iter().find(|class| class.group == group)

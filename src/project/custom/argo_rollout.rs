@@ -15,7 +15,11 @@ pub fn strategy(written: &Value) -> Strategy {
     if get("canary.trafficRouting").is_some() {
         // The surge settings do not apply: the stable pods stay until the promotion, unless they follow the traffic.
         let follows_traffic = read::<Str>(get("canary.dynamicStableScale")) == "true";
-        return if follows_traffic { Strategy::Unknown } else { Strategy::BlueGreen };
+        return if follows_traffic {
+            Strategy::Unknown
+        } else {
+            Strategy::BlueGreen
+        };
     }
     let limit = |path| read::<Option<IntOrPercent>>(get(path)).unwrap_or(IntOrPercent::Percent(25));
     Strategy::RollingUpdate(RollingUpdate {

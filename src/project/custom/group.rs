@@ -6,7 +6,8 @@ use super::scope::{Scope, slot};
 use super::table::{Containers, Factor, OwnAntiAffinity, PodGroup};
 use crate::diagnostic::Finding;
 use crate::model::{
-    HOSTNAME, Labels, Lifecycle, Number, PREFERRED, PodPreference, PodTerm, REQUIRED, Selector, Workload, read,
+    HOSTNAME, Labels, Lifecycle, Number, PREFERRED, PodPreference, PodTerm, REQUIRED, Selector,
+    Workload, read,
 };
 use crate::project::header::ignored_rules;
 use crate::project::validate;
@@ -15,8 +16,15 @@ use crate::text::Str;
 
 impl PodGroup {
     pub(super) fn applies_to(&self, scope: &Scope) -> bool {
-        self.when.all().iter().all(|condition| scope.holds(condition))
-            && !self.unless.all().iter().any(|condition| scope.holds(condition))
+        self.when
+            .all()
+            .iter()
+            .all(|condition| scope.holds(condition))
+            && !self
+                .unless
+                .all()
+                .iter()
+                .any(|condition| scope.holds(condition))
     }
 
     /// `workload` holds what all groups of the resource have in common.
@@ -27,7 +35,11 @@ impl PodGroup {
         scope: &Scope,
         findings: &mut Vec<Finding>,
     ) -> Vec<Workload> {
-        let item_name = self.name.as_ref().and_then(|path| scope.get(path)).map(|name| read::<Str>(Some(name)));
+        let item_name = self
+            .name
+            .as_ref()
+            .and_then(|path| scope.get(path))
+            .map(|name| read::<Str>(Some(name)));
         let item_name = item_name.as_ref().or(scope.position.as_ref());
         let mut added = Labels::default();
         for (key, pattern) in &self.added_labels {
@@ -38,7 +50,11 @@ impl PodGroup {
         for part in self.part.iter().chain(item_name) {
             workload.name = format!("{}/{part}", workload.name).into();
         }
-        workload.lifecycle = if self.batch { Lifecycle::Once } else { Lifecycle::Lasting };
+        workload.lifecycle = if self.batch {
+            Lifecycle::Once
+        } else {
+            Lifecycle::Lasting
+        };
         workload.needs_all_replicas = self.needs_all_replicas;
         self.set_pod(&mut workload, scope, findings);
         self.set_replicas(&mut workload, scope);
@@ -63,7 +79,10 @@ impl PodGroup {
             None => Field::of("spec"),
         };
         for (Path(usual), real) in &self.fields {
-            workload.fields.moved.push((usual.clone(), scope.field_of(real)));
+            workload
+                .fields
+                .moved
+                .push((usual.clone(), scope.field_of(real)));
             if let Some(value) = scope.get(real) {
                 *slot(&mut template, Field::of("spec").join(usual.steps()).steps()) = value.clone();
             }
@@ -78,27 +97,45 @@ impl PodGroup {
 
     fn set_replicas(&self, workload: &mut Workload, scope: &Scope) {
         let factors = self.replicas.all();
-        let product =
-            factors.iter().try_fold(1_i64, |product, factor| Some(product.saturating_mul(scope.factor(factor)?)));
+        let product = factors.iter().try_fold(1_i64, |product, factor| {
+            Some(product.saturating_mul(scope.factor(factor)?))
+        });
         workload.set_replicas(product.map_or(Number::Unknown, Number::Known));
         let first = factors.iter().find_map(Factor::path);
-        workload.fields.replicas = first.map_or_else(|| scope.field.clone(), |path| scope.field_of(path));
+        workload.fields.replicas =
+            first.map_or_else(|| scope.field.clone(), |path| scope.field_of(path));
     }
 
     fn add_own_anti_affinity(&self, workload: &mut Workload, scope: &Scope, own_pods: Selector) {
         if own_pods.0.is_empty() {
             return;
         }
-        let term =
-            |topology_key| PodTerm { label_selector: Some(own_pods.clone()), topology_key, ..PodTerm::default() };
+        let term = |topology_key| PodTerm {
+            label_selector: Some(own_pods.clone()),
+            topology_key,
+            ..PodTerm::default()
+        };
         if let Some(path) = &self.exclusive_topology
             && scope.get(path).is_some()
         {
             let field = require_apart(workload, term(scope.text(path)));
             let real = scope.field_of(path);
-            workload.fields.moved.splice(..0, [(field.clone().key("topologyKey"), real.clone()), (field, real)]);
+            workload.fields.moved.splice(
+                ..0,
+                [
+                    (field.clone().key("topologyKey"), real.clone()),
+                    (field, real),
+                ],
+            );
         }
-        let Some(OwnAntiAffinity { enabled, strength, topology_key }) = &self.anti_affinity else { return };
+        let Some(OwnAntiAffinity {
+            enabled,
+            strength,
+            topology_key,
+        }) = &self.anti_affinity
+        else {
+            return;
+        };
         if !matches!(scope.text(enabled).as_str(), "" | "true") {
             return;
         }
@@ -109,8 +146,14 @@ impl PodGroup {
         } else {
             prefer_apart(workload, term)
         };
-        let key = (field.clone().key("topologyKey"), scope.field_of(topology_key));
-        workload.fields.moved.splice(..0, [key, (field, scope.field_of(strength))]);
+        let key = (
+            field.clone().key("topologyKey"),
+            scope.field_of(topology_key),
+        );
+        workload
+            .fields
+            .moved
+            .splice(..0, [key, (field, scope.field_of(strength))]);
     }
 }
 
@@ -118,20 +161,33 @@ impl PodGroup {
 fn require_apart(workload: &mut Workload, term: PodTerm) -> Field {
     let terms = &mut workload.spec.affinity.pod_anti_affinity.required;
     terms.push(term);
-    Field::of("affinity.podAntiAffinity").key(REQUIRED).index(terms.len() - 1)
+    Field::of("affinity.podAntiAffinity")
+        .key(REQUIRED)
+        .index(terms.len() - 1)
 }
 
 fn prefer_apart(workload: &mut Workload, term: PodTerm) -> Field {
     let terms = &mut workload.spec.affinity.pod_anti_affinity.preferred;
-    terms.push(PodPreference { weight: Number::Known(100), pod_affinity_term: term });
-    Field::of("affinity.podAntiAffinity").key(PREFERRED).index(terms.len() - 1).key("podAffinityTerm")
+    terms.push(PodPreference {
+        weight: Number::Known(100),
+        pod_affinity_term: term,
+    });
+    Field::of("affinity.podAntiAffinity")
+        .key(PREFERRED)
+        .index(terms.len() - 1)
+        .key("podAffinityTerm")
 }
 
 impl Containers {
     /// As a strategic merge does: the main container takes each amount of its namesake, and the others are added.
     fn merge_into(&self, template: &mut Value, workload: &mut Workload, scope: &Scope) {
         let mut count = 1;
-        for (index, container) in scope.get(&self.path).map_or(&[][..], Value::items).iter().enumerate() {
+        for (index, container) in scope
+            .get(&self.path)
+            .map_or(&[][..], Value::items)
+            .iter()
+            .enumerate()
+        {
             let real = scope.field_of(&self.path).index(index);
             let mut put = |usual: Field, real: Field, value: &Value| {
                 *slot(template, Field::of("spec").join(usual.steps()).steps()) = value.clone();
@@ -145,7 +201,11 @@ impl Containers {
             for list in ["resources.requests", "resources.limits"] {
                 for amount in container.dig(list).map_or(&[][..], Value::entries) {
                     let within = |container: Field| container.then(list).key(&amount.key);
-                    put(within(Field::of("containers").index(0)), within(real.clone()), &amount.value);
+                    put(
+                        within(Field::of("containers").index(0)),
+                        within(real.clone()),
+                        &amount.value,
+                    );
                 }
             }
         }

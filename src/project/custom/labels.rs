@@ -31,15 +31,39 @@ pub fn expand(pattern: &str, object: &Scope, name: &str, item: Option<&Str>) -> 
 fn keys_that_divide(spec: &PodSpec) -> Vec<Str> {
     let mut keys = Vec::new();
     let mut selectors = Vec::new();
-    for term in spec.affinity.pod_anti_affinity.required.iter().chain(spec.affinity.pod_affinity.required.iter()) {
-        keys.extend(term.match_label_keys.iter().chain(term.mismatch_label_keys.iter()).cloned());
+    for term in spec
+        .affinity
+        .pod_anti_affinity
+        .required
+        .iter()
+        .chain(spec.affinity.pod_affinity.required.iter())
+    {
+        keys.extend(
+            term.match_label_keys
+                .iter()
+                .chain(term.mismatch_label_keys.iter())
+                .cloned(),
+        );
     }
-    for spread in spec.topology_spread_constraints.iter().filter(|spread| spread.is_hard()) {
+    for spread in spec
+        .topology_spread_constraints
+        .iter()
+        .filter(|spread| spread.is_hard())
+    {
         keys.extend(spread.match_label_keys.iter().cloned());
         selectors.extend(&spread.label_selector);
     }
-    selectors.extend(spec.affinity.pod_anti_affinity.required.iter().flat_map(|term| &term.label_selector));
-    let exclusions = selectors.into_iter().flat_map(|selector| &selector.0).filter(|one| one.is_exclusion());
+    selectors.extend(
+        spec.affinity
+            .pod_anti_affinity
+            .required
+            .iter()
+            .flat_map(|term| &term.label_selector),
+    );
+    let exclusions = selectors
+        .into_iter()
+        .flat_map(|selector| &selector.0)
+        .filter(|one| one.is_exclusion());
     keys.extend(exclusions.map(|requirement| requirement.key.clone()));
     keys
 }
@@ -61,14 +85,25 @@ impl Shards {
             Number::Absent => 1,
             Number::Unknown => u64::MAX,
         };
-        if !(2..=MOST_SHARDS).contains(&count) || !keys_that_divide(&workload.spec).contains(&self.label) {
-            workload.pod_labels.insert(self.label.clone(), if count == 1 { "0" } else { PER_REPLICA }.into());
+        if !(2..=MOST_SHARDS).contains(&count)
+            || !keys_that_divide(&workload.spec).contains(&self.label)
+        {
+            workload.pod_labels.insert(
+                self.label.clone(),
+                if count == 1 { "0" } else { PER_REPLICA }.into(),
+            );
             return vec![workload];
         }
         let shard = |index: u64| {
             let name = format!("{}/{index}", workload.name).into();
-            let mut shard = Workload { name, replicas: workload.replicas / count, ..workload.clone() };
-            shard.pod_labels.insert(self.label.clone(), index.to_string().into());
+            let mut shard = Workload {
+                name,
+                replicas: workload.replicas / count,
+                ..workload.clone()
+            };
+            shard
+                .pod_labels
+                .insert(self.label.clone(), index.to_string().into());
             shard
         };
         (0..count).map(shard).collect()

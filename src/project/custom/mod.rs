@@ -23,21 +23,50 @@ static BUILT_IN: LazyLock<Vec<CustomResource>> = LazyLock::new(|| {
 });
 
 /// A configured entry replaces the built-in one.
-pub fn find<'a>(configured: &'a [CustomResource], group: &str, kind: &str) -> Option<&'a CustomResource> {
-    let built_in = if group.contains('.') { BUILT_IN.as_slice() } else { &[] };
-    configured.iter().chain(built_in).find(|resource| resource.kind == kind && resource.group == group)
+pub fn find<'a>(
+    configured: &'a [CustomResource],
+    group: &str,
+    kind: &str,
+) -> Option<&'a CustomResource> {
+    let built_in = if group.contains('.') {
+        BUILT_IN.as_slice()
+    } else {
+        &[]
+    };
+    configured
+        .iter()
+        .chain(built_in)
+        .find(|resource| resource.kind == kind && resource.group == group)
 }
 
 impl CustomResource {
     pub(super) fn workload_ref(&self, object: &Value) -> Option<Reference> {
-        Scope::of_object(object).get(self.workload_ref.as_ref()?).map(reference)
+        Scope::of_object(object)
+            .get(self.workload_ref.as_ref()?)
+            .map(reference)
     }
 
-    pub(super) fn workloads(&self, header: &Header, object: &Value, findings: &mut Vec<Finding>) -> Vec<Arc<Workload>> {
+    pub(super) fn workloads(
+        &self,
+        header: &Header,
+        object: &Value,
+        findings: &mut Vec<Finding>,
+    ) -> Vec<Arc<Workload>> {
         let root = Scope::of_object(object);
-        let mut common = Workload { controller: Controller::Operator, ..workload::named(header, object) };
-        common.suspended = self.suspended_when.all().iter().any(|condition| root.holds(condition));
-        common.strategy = match self.rollout_strategy.as_ref().and_then(|path| root.get(path)) {
+        let mut common = Workload {
+            controller: Controller::Operator,
+            ..workload::named(header, object)
+        };
+        common.suspended = self
+            .suspended_when
+            .all()
+            .iter()
+            .any(|condition| root.holds(condition));
+        common.strategy = match self
+            .rollout_strategy
+            .as_ref()
+            .and_then(|path| root.get(path))
+        {
             Some(strategy) => argo_rollout::strategy(strategy),
             None => Strategy::Unknown,
         };
@@ -48,7 +77,12 @@ impl CustomResource {
                 None => vec![Scope::of_object(object)],
             };
             for scope in scopes.iter().filter(|scope| group.applies_to(scope)) {
-                workloads.extend(group.workloads(common.clone(), &root, scope, findings).into_iter().map(Arc::new));
+                workloads.extend(
+                    group
+                        .workloads(common.clone(), &root, scope, findings)
+                        .into_iter()
+                        .map(Arc::new),
+                );
             }
         }
         workloads

@@ -13,7 +13,11 @@ impl TryFrom<String> for Path {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let malformed = || format!("`{text}` is not a path such as spec.template; for each item of a list, use `each`");
+        let malformed = || {
+            format!(
+                "`{text}` is not a path such as spec.template; for each item of a list, use `each`"
+            )
+        };
         let (mut field, mut rest) = (Field::default(), text.as_str());
         while let Some((keys, bracketed)) = rest.split_once('[') {
             let (inner, after) = bracketed.split_once(']').ok_or_else(malformed)?;
@@ -24,7 +28,9 @@ impl TryFrom<String> for Path {
             };
             rest = after;
         }
-        Some(Self(field.then(rest))).filter(|path| !path.0.steps().is_empty()).ok_or_else(malformed)
+        Some(Self(field.then(rest)))
+            .filter(|path| !path.0.steps().is_empty())
+            .ok_or_else(malformed)
     }
 }
 

@@ -16,16 +16,36 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn of_object(object: &'a Value) -> Self {
-        Self { value: object, field: Field::default(), position: None }
+        Self {
+            value: object,
+            field: Field::default(),
+            position: None,
+        }
     }
 
     /// One for each item of the list or map at the path.
     pub fn of_items(object: &'a Value, Path(each): &Path) -> Vec<Self> {
-        let Some(all) = object.at(each) else { return Vec::new() };
+        let Some(all) = object.at(each) else {
+            return Vec::new();
+        };
         let items = all.items().iter().enumerate();
-        let items = items.map(|(index, value)| (value, each.clone().index(index), index.to_string().into()));
-        let entries = all.entries().iter().map(|entry| (&entry.value, each.clone().key(&entry.key), entry.key.clone()));
-        items.chain(entries).map(|(value, field, position)| Self { value, field, position: Some(position) }).collect()
+        let items = items
+            .map(|(index, value)| (value, each.clone().index(index), index.to_string().into()));
+        let entries = all.entries().iter().map(|entry| {
+            (
+                &entry.value,
+                each.clone().key(&entry.key),
+                entry.key.clone(),
+            )
+        });
+        items
+            .chain(entries)
+            .map(|(value, field, position)| Self {
+                value,
+                field,
+                position: Some(position),
+            })
+            .collect()
     }
 
     pub fn get(&self, path: &Path) -> Option<&'a Value> {
@@ -50,17 +70,26 @@ impl<'a> Scope<'a> {
 
     /// `None` where a placeholder takes part.
     pub fn factor(&self, factor: &Factor) -> Option<i64> {
-        let number = |path: Option<&Path>, default: i64| match read(path.and_then(|path| self.get(path))) {
-            Number::Known(number) => Some(number),
-            Number::Absent => Some(default),
-            Number::Unknown => None,
-        };
+        let number =
+            |path: Option<&Path>, default: i64| match read(path.and_then(|path| self.get(path))) {
+                Number::Known(number) => Some(number),
+                Number::Absent => Some(default),
+                Number::Unknown => None,
+            };
         let value = match factor {
             Factor::Fixed(count) => (*count).into(),
             Factor::Plain(path) => number(Some(path), 1)?,
-            Factor::Adjusted { path, default, minus, min, max } => {
+            Factor::Adjusted {
+                path,
+                default,
+                minus,
+                min,
+                max,
+            } => {
                 let written = number(Some(path), default.unwrap_or(1).into())?;
-                let bounded = written.max(number(min.as_ref(), 0)?).min(number(max.as_ref(), i64::MAX)?);
+                let bounded = written
+                    .max(number(min.as_ref(), 0)?)
+                    .min(number(max.as_ref(), i64::MAX)?);
                 bounded.saturating_sub(minus.unwrap_or(0).into())
             }
         };
@@ -70,7 +99,9 @@ impl<'a> Scope<'a> {
 
 /// The value at a path, made along with its parents where it is missing.
 pub fn slot<'a>(value: &'a mut Value, steps: &[Step]) -> &'a mut Value {
-    let Some((step, rest)) = steps.split_first() else { return value };
+    let Some((step, rest)) = steps.split_first() else {
+        return value;
+    };
     match (step, &value.data) {
         (Step::Key(_), Data::Map(_)) | (Step::Index(_), Data::List(_)) => {}
         (Step::Key(_), _) => value.data = Data::Map(Vec::new()),
@@ -78,7 +109,10 @@ pub fn slot<'a>(value: &'a mut Value, steps: &[Step]) -> &'a mut Value {
     }
     let child = match (step, &mut value.data) {
         (Step::Key(key), Data::Map(entries)) => {
-            let position = entries.iter().position(|entry| entry.key == *key).unwrap_or(entries.len());
+            let position = entries
+                .iter()
+                .position(|entry| entry.key == *key)
+                .unwrap_or(entries.len());
             if position == entries.len() {
                 entries.push(Entry {
                     key: key.clone(),

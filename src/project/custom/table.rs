@@ -36,7 +36,10 @@ pub struct Inheritance {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(untagged, expecting = "a path such as spec.suspend, {path, is}, or a list of those")]
+#[serde(
+    untagged,
+    expecting = "a path such as spec.suspend, {path, is}, or a list of those"
+)]
 pub enum Conditions {
     Several(Vec<Condition>),
     One(Condition),

@@ -24,14 +24,25 @@ pub static AFFINITY: Type = Type {
     ..Type::PLAIN
 };
 
-static NODE_AFFINITY: Type =
-    Type { fields: &[(REQUIRED, Object(&NODE_TERMS)), (PREFERRED, List(&Object(&NODE_PREFERENCE)))], ..Type::PLAIN };
+static NODE_AFFINITY: Type = Type {
+    fields: &[
+        (REQUIRED, Object(&NODE_TERMS)),
+        (PREFERRED, List(&Object(&NODE_PREFERENCE))),
+    ],
+    ..Type::PLAIN
+};
 
-static NODE_PREFERENCE: Type =
-    Type { fields: &[WEIGHT, ("preference", Object(&PREFERRED_NODE_TERM))], required: &["weight"], ..Type::PLAIN };
+static NODE_PREFERENCE: Type = Type {
+    fields: &[WEIGHT, ("preference", Object(&PREFERRED_NODE_TERM))],
+    required: &["weight"],
+    ..Type::PLAIN
+};
 
 static POD_AFFINITY: Type = Type {
-    fields: &[(REQUIRED, List(&Object(&POD_TERM))), (PREFERRED, List(&Object(&POD_PREFERENCE)))],
+    fields: &[
+        (REQUIRED, List(&Object(&POD_TERM))),
+        (PREFERRED, List(&Object(&POD_PREFERENCE))),
+    ],
     ..Type::PLAIN
 };
 
@@ -59,7 +70,10 @@ pub static SPREAD: Type = Type {
     fields: &[
         ("maxSkew", POSITIVE),
         ("topologyKey", Filled),
-        ("whenUnsatisfiable", Choice(&["DoNotSchedule", "ScheduleAnyway"])),
+        (
+            "whenUnsatisfiable",
+            Choice(&["DoNotSchedule", "ScheduleAnyway"]),
+        ),
         ("labelSelector", Object(&SELECTOR)),
         ("minDomains", POSITIVE),
         ("matchLabelKeys", KEYS),
@@ -74,18 +88,32 @@ pub static SPREAD: Type = Type {
 fn spread(checker: &mut Checker, constraint: Spot) {
     let domains = constraint.get("minDomains");
     if domains.is_set() && constraint.get("whenUnsatisfiable").text() == Some("ScheduleAnyway") {
-        let fault = checker.refuse(domains, "`minDomains` needs `whenUnsatisfiable: DoNotSchedule`".into());
+        let fault = checker.refuse(
+            domains,
+            "`minDomains` needs `whenUnsatisfiable: DoNotSchedule`".into(),
+        );
         fault.help("remove `minDomains`, or make the constraint DoNotSchedule");
     }
     label_keys(checker, constraint);
 }
 
 fn label_keys(checker: &mut Checker, term: Spot) {
-    let (selector, same, other) =
-        (term.get("labelSelector"), term.get("matchLabelKeys"), term.get("mismatchLabelKeys"));
-    let Some(list) = [same, other].into_iter().find(|list| list.items().next().is_some()) else { return };
+    let (selector, same, other) = (
+        term.get("labelSelector"),
+        term.get("matchLabelKeys"),
+        term.get("mismatchLabelKeys"),
+    );
+    let Some(list) = [same, other]
+        .into_iter()
+        .find(|list| list.items().next().is_some())
+    else {
+        return;
+    };
     if !selector.is_set() {
-        let fault = checker.missing(selector, format!("`{}` needs a `labelSelector` to narrow", list.name()));
+        let fault = checker.missing(
+            selector,
+            format!("`{}` needs a `labelSelector` to narrow", list.name()),
+        );
         fault.help("add a `labelSelector`; `{}` selects every pod");
         return;
     }
@@ -94,23 +122,43 @@ fn label_keys(checker: &mut Checker, term: Spot) {
     for spot in same.items() {
         let Some(key) = spot.text() else { continue };
         if opposed.contains(key) {
-            checker.refuse(spot, format!("`{key}` is also in `mismatchLabelKeys`")).help("keep it in one list only");
+            checker
+                .refuse(spot, format!("`{key}` is also in `mismatchLabelKeys`"))
+                .help("keep it in one list only");
             continue;
         }
         // The server adds the pod's own value to the selector, and only then looks for repeats.
-        let is_carried = checker.workload.is_some_and(|workload| workload.pod_labels.has(key));
+        let is_carried = checker
+            .workload
+            .is_some_and(|workload| workload.pod_labels.has(key));
         let (written, repeated) = (mentions(selector, key), !seen.insert(key));
-        let label = || format!("`{key}` is also in {}", if written > 0 { "`labelSelector`" } else { "this list" });
+        let label = || {
+            format!(
+                "`{key}` is also in {}",
+                if written > 0 {
+                    "`labelSelector`"
+                } else {
+                    "this list"
+                }
+            )
+        };
         if written > 1 {
-            checker.refuse(spot, label()).help("keep it in one place only");
+            checker
+                .refuse(spot, label())
+                .help("keep it in one place only");
         } else if is_carried && (written > 0 || repeated) {
-            checker.refuse_pods(spot, label()).help("keep it in one place only");
+            checker
+                .refuse_pods(spot, label())
+                .help("keep it in one place only");
         }
     }
 }
 
 fn mentions(selector: Spot, key: &str) -> usize {
-    let in_expressions =
-        selector.get("matchExpressions").items().filter(|one| one.get("key").text() == Some(key)).count();
+    let in_expressions = selector
+        .get("matchExpressions")
+        .items()
+        .filter(|one| one.get("key").text() == Some(key))
+        .count();
     in_expressions + usize::from(selector.get("matchLabels").value.get(key).is_some())
 }

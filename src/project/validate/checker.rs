@@ -57,11 +57,15 @@ pub struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub fn of(workload: &'a Workload) -> Self {
-        Self { workload: Some(workload), ..Self::default() }
+        Self {
+            workload: Some(workload),
+            ..Self::default()
+        }
     }
 
     pub fn made_by(&self, controller: Controller) -> bool {
-        self.workload.is_some_and(|workload| workload.controller == controller)
+        self.workload
+            .is_some_and(|workload| workload.controller == controller)
     }
 
     /// So many faults that guessing at more would only cost time.
@@ -75,9 +79,9 @@ impl<'a> Checker<'a> {
 
     pub fn has_fault_within(&self, spot: Spot) -> bool {
         let field = spot.field();
-        self.faults
-            .iter()
-            .any(|fault| fault.severity == Severity::Error && fault.field.steps().starts_with(field.steps()))
+        self.faults.iter().any(|fault| {
+            fault.severity == Severity::Error && fault.field.steps().starts_with(field.steps())
+        })
     }
 
     pub fn refuse(&mut self, spot: Spot, label: String) -> &mut Fault {
@@ -88,7 +92,11 @@ impl<'a> Checker<'a> {
     pub fn refuse_pods(&mut self, spot: Spot, label: String) -> &mut Fault {
         let is_template = !self.is_pod();
         let fault = self.refuse(spot, label);
-        if is_template { fault.lower(Severity::Error, "the API server would refuse its pods") } else { fault }
+        if is_template {
+            fault.lower(Severity::Error, "the API server would refuse its pods")
+        } else {
+            fault
+        }
     }
 
     /// Something is absent, which goes unreported if it turns out to be misspelt or misplaced.
@@ -97,7 +105,12 @@ impl<'a> Checker<'a> {
     }
 
     pub fn stray(&mut self, spot: Spot, meant: &str, label: String) -> &mut Fault {
-        self.add(UNKNOWN_FIELD, spot.field(), label, Role::Stray(meant.to_owned()))
+        self.add(
+            UNKNOWN_FIELD,
+            spot.field(),
+            label,
+            Role::Stray(meant.to_owned()),
+        )
     }
 
     pub fn report(&mut self, rule: Rule, spot: Spot, label: String) -> &mut Fault {
@@ -106,7 +119,16 @@ impl<'a> Checker<'a> {
 
     fn add(&mut self, rule: Rule, field: Field, label: String, role: Role) -> &mut Fault {
         let (severity, problem) = (Severity::Error, "the API server would refuse it");
-        self.faults.push_mut(Fault { rule, severity, field, problem, label, help: None, fix: None, role })
+        self.faults.push_mut(Fault {
+            rule,
+            severity,
+            field,
+            problem,
+            label,
+            help: None,
+            fix: None,
+            role,
+        })
     }
 
     pub fn faults(self) -> Vec<Fault> {
@@ -115,7 +137,10 @@ impl<'a> Checker<'a> {
             return faults;
         }
         let (mut parents, mut meant) = (FxHashSet::default(), FxHashSet::default());
-        for fault in faults.iter().filter(|fault| fault.severity == Severity::Error) {
+        for fault in faults
+            .iter()
+            .filter(|fault| fault.severity == Severity::Error)
+        {
             if let Role::Stray(name) = &fault.role {
                 parents.insert(parent(fault.field.steps()).to_vec());
                 meant.insert(name.clone());
@@ -128,7 +153,10 @@ impl<'a> Checker<'a> {
             let steps = fault.field.steps();
             match (&fault.role, steps.last()) {
                 (Role::Missing, Some(Step::Key(name))) if meant.contains(name.as_str()) => false,
-                (Role::Missing, _) if parents.contains(parent(steps)) || parents.contains(parent(parent(steps))) => {
+                (Role::Missing, _)
+                    if parents.contains(parent(steps))
+                        || parents.contains(parent(parent(steps))) =>
+                {
                     false
                 }
                 // Neighbours that need the same move are one slip.

@@ -15,15 +15,29 @@ const REPLICAS: (&str, Shape) = ("replicas", COUNT);
 const OWN_PODS: (&str, Shape) = ("selector", Object(&SELECTOR));
 const PODS: (&str, Shape) = ("template", Object(&TEMPLATE));
 
-const SELECTING: Type = Type { required: &["selector", "template"], grows: true, check: selector, ..Type::PLAIN };
+const SELECTING: Type = Type {
+    required: &["selector", "template"],
+    grows: true,
+    check: selector,
+    ..Type::PLAIN
+};
 
 pub static DEPLOYMENT: Type = Type {
-    fields: &[REPLICAS, OWN_PODS, PODS, ("strategy", Object(&DEPLOYMENT_STRATEGY))],
+    fields: &[
+        REPLICAS,
+        OWN_PODS,
+        PODS,
+        ("strategy", Object(&DEPLOYMENT_STRATEGY)),
+    ],
     others: "minReadySeconds paused progressDeadlineSeconds revisionHistoryLimit",
     ..SELECTING
 };
 
-pub static REPLICA_SET: Type = Type { fields: &[REPLICAS, OWN_PODS, PODS], others: "minReadySeconds", ..SELECTING };
+pub static REPLICA_SET: Type = Type {
+    fields: &[REPLICAS, OWN_PODS, PODS],
+    others: "minReadySeconds",
+    ..SELECTING
+};
 
 pub static REPLICATION_CONTROLLER: Type = Type {
     fields: &[REPLICAS, ("selector", LABELS), PODS],
@@ -33,7 +47,11 @@ pub static REPLICATION_CONTROLLER: Type = Type {
 };
 
 pub static DAEMON_SET: Type = Type {
-    fields: &[OWN_PODS, PODS, ("updateStrategy", Object(&DAEMON_SET_STRATEGY))],
+    fields: &[
+        OWN_PODS,
+        PODS,
+        ("updateStrategy", Object(&DAEMON_SET_STRATEGY)),
+    ],
     others: "minReadySeconds revisionHistoryLimit",
     ..SELECTING
 };
@@ -44,7 +62,10 @@ pub static STATEFUL_SET: Type = Type {
         OWN_PODS,
         PODS,
         ("updateStrategy", Object(&STATEFUL_SET_STRATEGY)),
-        ("podManagementPolicy", Choice(&["", "OrderedReady", "Parallel"])),
+        (
+            "podManagementPolicy",
+            Choice(&["", "OrderedReady", "Parallel"]),
+        ),
         ("ordinals", Object(&ORDINALS)),
         ("volumeClaimTemplates", List(&Object(&CLAIM))),
     ],
@@ -52,7 +73,11 @@ pub static STATEFUL_SET: Type = Type {
     ..SELECTING
 };
 
-static ORDINALS: Type = Type { fields: &[("start", COUNT)], grows: true, ..Type::PLAIN };
+static ORDINALS: Type = Type {
+    fields: &[("start", COUNT)],
+    grows: true,
+    ..Type::PLAIN
+};
 
 pub static JOB: Type = Type {
     fields: &[
@@ -89,12 +114,24 @@ static JOB_TEMPLATE: Type = Type {
 
 fn selector(checker: &mut Checker, spec: Spot) {
     let (spot, template) = (spec.get("selector"), spec.get("template"));
-    let Some(workload) = checker.workload.filter(|_| template.is_map()) else { return };
-    let Some(selector) = &workload.selector else { return };
+    let Some(workload) = checker.workload.filter(|_| template.is_map()) else {
+        return;
+    };
+    let Some(selector) = &workload.selector else {
+        return;
+    };
     if selector.0.is_empty() && !checker.has_fault_within(spot) && !checker.opaque {
-        checker.missing(spot, "`selector` may not be empty".into()).help("select the labels of the pod template");
+        checker
+            .missing(spot, "`selector` may not be empty".into())
+            .help("select the labels of the pod template");
     }
-    let Some(unmet) = selector.0.iter().find(|one| !one.matches(&workload.pod_labels).possible()) else { return };
+    let Some(unmet) = selector
+        .0
+        .iter()
+        .find(|one| !one.matches(&workload.pod_labels).possible())
+    else {
+        return;
+    };
     let metadata = template.get("metadata");
     let labels = metadata.get("labels");
     if checker.opaque || checker.has_fault_within(spot) || checker.has_fault_within(metadata) {
@@ -113,18 +150,35 @@ fn selector(checker: &mut Checker, spec: Spot) {
 }
 
 fn job(checker: &mut Checker, spec: Spot) {
-    let (spot, manual, completions) = (spec.get("selector"), spec.get("manualSelector"), spec.get("completions"));
-    if spec.get("completionMode").text() == Some("Indexed") && spec.get("parallelism").is_set() && !completions.is_set()
+    let (spot, manual, completions) = (
+        spec.get("selector"),
+        spec.get("manualSelector"),
+        spec.get("completions"),
+    );
+    if spec.get("completionMode").text() == Some("Indexed")
+        && spec.get("parallelism").is_set()
+        && !completions.is_set()
     {
         checker.missing(completions, "an Indexed Job needs `completions`".into());
     }
-    let Some(workload) = checker.workload else { return };
-    let is_generated = |one: &Requirement| one.key.ends_with("controller-uid") || one.key.ends_with("job-name");
+    let Some(workload) = checker.workload else {
+        return;
+    };
+    let is_generated =
+        |one: &Requirement| one.key.ends_with("controller-uid") || one.key.ends_with("job-name");
     let is_foreign = |one: &Requirement| !is_generated(one) && !one.is_exclusion();
-    let selects_others = workload.selector.as_ref().is_some_and(|selector| selector.0.iter().any(is_foreign));
+    let selects_others = workload
+        .selector
+        .as_ref()
+        .is_some_and(|selector| selector.0.iter().any(is_foreign));
     if workload.kind == "CronJob" {
-        if let Some(spot) = Some(spot).filter(Spot::is_map).or(Some(manual).filter(Spot::is_true)) {
-            checker.refuse(spot, "the selector of a CronJob's Jobs is generated".into()).help("remove this field");
+        if let Some(spot) = Some(spot)
+            .filter(Spot::is_map)
+            .or(Some(manual).filter(Spot::is_true))
+        {
+            checker
+                .refuse(spot, "the selector of a CronJob's Jobs is generated".into())
+                .help("remove this field");
         }
     } else if manual.is_true() && !spot.is_set() {
         checker.missing(spot, "`manualSelector` needs a `selector`".into());

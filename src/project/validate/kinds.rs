@@ -32,20 +32,76 @@ macro_rules! with_spec {
 }
 
 static KINDS: [Kind; 14] = [
-    Kind { name: "Deployment", api_version: "apps/v1", root: with_spec!(DEPLOYMENT) },
-    Kind { name: "StatefulSet", api_version: "apps/v1", root: with_spec!(STATEFUL_SET) },
-    Kind { name: "DaemonSet", api_version: "apps/v1", root: with_spec!(DAEMON_SET) },
-    Kind { name: "ReplicaSet", api_version: "apps/v1", root: with_spec!(REPLICA_SET) },
-    Kind { name: "Job", api_version: "batch/v1", root: with_spec!(JOB) },
-    Kind { name: "CronJob", api_version: "batch/v1", root: with_spec!(CRON_JOB) },
-    Kind { name: "Pod", api_version: "v1", root: with_spec!(POD_SPEC) },
-    Kind { name: "ReplicationController", api_version: "v1", root: with_spec!(REPLICATION_CONTROLLER) },
-    Kind { name: "Node", api_version: "v1", root: with_spec!(NODE_SPEC) },
-    Kind { name: "PersistentVolume", api_version: "v1", root: with_spec!(VOLUME_SPEC) },
-    Kind { name: "PersistentVolumeClaim", api_version: "v1", root: &CLAIM },
-    Kind { name: "StorageClass", api_version: "storage.k8s.io/v1", root: &STORAGE_CLASS },
-    Kind { name: "RuntimeClass", api_version: "node.k8s.io/v1", root: &RUNTIME_CLASS },
-    Kind { name: "PriorityClass", api_version: "scheduling.k8s.io/v1", root: &PRIORITY_CLASS },
+    Kind {
+        name: "Deployment",
+        api_version: "apps/v1",
+        root: with_spec!(DEPLOYMENT),
+    },
+    Kind {
+        name: "StatefulSet",
+        api_version: "apps/v1",
+        root: with_spec!(STATEFUL_SET),
+    },
+    Kind {
+        name: "DaemonSet",
+        api_version: "apps/v1",
+        root: with_spec!(DAEMON_SET),
+    },
+    Kind {
+        name: "ReplicaSet",
+        api_version: "apps/v1",
+        root: with_spec!(REPLICA_SET),
+    },
+    Kind {
+        name: "Job",
+        api_version: "batch/v1",
+        root: with_spec!(JOB),
+    },
+    Kind {
+        name: "CronJob",
+        api_version: "batch/v1",
+        root: with_spec!(CRON_JOB),
+    },
+    Kind {
+        name: "Pod",
+        api_version: "v1",
+        root: with_spec!(POD_SPEC),
+    },
+    Kind {
+        name: "ReplicationController",
+        api_version: "v1",
+        root: with_spec!(REPLICATION_CONTROLLER),
+    },
+    Kind {
+        name: "Node",
+        api_version: "v1",
+        root: with_spec!(NODE_SPEC),
+    },
+    Kind {
+        name: "PersistentVolume",
+        api_version: "v1",
+        root: with_spec!(VOLUME_SPEC),
+    },
+    Kind {
+        name: "PersistentVolumeClaim",
+        api_version: "v1",
+        root: &CLAIM,
+    },
+    Kind {
+        name: "StorageClass",
+        api_version: "storage.k8s.io/v1",
+        root: &STORAGE_CLASS,
+    },
+    Kind {
+        name: "RuntimeClass",
+        api_version: "node.k8s.io/v1",
+        root: &RUNTIME_CLASS,
+    },
+    Kind {
+        name: "PriorityClass",
+        api_version: "scheduling.k8s.io/v1",
+        root: &PRIORITY_CLASS,
+    },
 ];
 
 /// The other kinds of `v1` that people write, which are only checked for their spelling.
@@ -82,16 +138,27 @@ static NODE_SPEC: Type = Type {
 };
 
 static RUNTIME_CLASS: Type = Type {
-    fields: &[("scheduling", Object(&RUNTIME_SCHEDULING)), ("overhead", Object(&OVERHEAD))],
+    fields: &[
+        ("scheduling", Object(&RUNTIME_SCHEDULING)),
+        ("overhead", Object(&OVERHEAD)),
+    ],
     others: "apiVersion kind metadata handler",
     grows: true,
     ..Type::PLAIN
 };
 
-static RUNTIME_SCHEDULING: Type =
-    Type { fields: &[("nodeSelector", LABELS), ("tolerations", List(&Object(&TOLERATION)))], ..Type::PLAIN };
+static RUNTIME_SCHEDULING: Type = Type {
+    fields: &[
+        ("nodeSelector", LABELS),
+        ("tolerations", List(&Object(&TOLERATION))),
+    ],
+    ..Type::PLAIN
+};
 
-static OVERHEAD: Type = Type { fields: &[("podFixed", AMOUNTS)], ..Type::PLAIN };
+static OVERHEAD: Type = Type {
+    fields: &[("podFixed", AMOUNTS)],
+    ..Type::PLAIN
+};
 
 static PRIORITY_CLASS: Type = Type {
     fields: &[
@@ -107,9 +174,15 @@ static PRIORITY_CLASS: Type = Type {
 
 fn user_priority(checker: &mut Checker, class: Spot) {
     const HIGHEST: i64 = 1_000_000_000;
-    let (value, is_system) = (class.get("value"), class.value.str_at("metadata.name").starts_with("system-"));
+    let (value, is_system) = (
+        class.get("value"),
+        class.value.str_at("metadata.name").starts_with("system-"),
+    );
     if !is_system && value.int().is_some_and(|value| value > HIGHEST) {
-        checker.refuse(value, format!("a priority above {HIGHEST} is reserved for the system"));
+        checker.refuse(
+            value,
+            format!("a priority above {HIGHEST} is reserved for the system"),
+        );
     }
 }
 
@@ -130,15 +203,23 @@ pub fn find(api_version: &str, name: &str) -> Option<&'static Kind> {
 /// Says whether the version is a removed one, whose schema was not today's.
 pub fn check_version(checker: &mut Checker, object: Spot, kind: &Kind) -> bool {
     let (spot, served) = (object.get("apiVersion"), kind.api_version);
-    let Some(written) = spot.text().filter(|written| *written != served) else { return false };
+    let Some(written) = spot.text().filter(|written| *written != served) else {
+        return false;
+    };
     let removed = REMOVED.iter().find(|(version, _)| *version == written);
     let label = match removed {
         Some((_, release)) => format!("`{written}` was removed in Kubernetes {release}"),
         None => format!("`{written}` has no kind {}", kind.name),
     };
     let needs_selector = served == "apps/v1" && object.value.dig("spec.selector").is_none();
-    let addition = if needs_selector { ", and add a `spec.selector` that matches the template's labels" } else { "" };
-    let fault = checker.refuse(spot, label).help(format!("use `apiVersion: {served}`{addition}"));
+    let addition = if needs_selector {
+        ", and add a `spec.selector` that matches the template's labels"
+    } else {
+        ""
+    };
+    let fault = checker
+        .refuse(spot, label)
+        .help(format!("use `apiVersion: {served}`{addition}"));
     if !needs_selector {
         fault.fix(Safety::Unsafe, Edit::Set(Scalar::Text(served.into())));
     }
@@ -151,7 +232,9 @@ pub fn check_name(checker: &mut Checker, object: Spot) {
     let is_legible = metadata.is_map() || !metadata.is_set();
     let is_absent = |name: Spot| !name.is_set() || name.text() == Some("");
     if is_legible && is_absent(metadata.get("name")) && is_absent(metadata.get("generateName")) {
-        checker.missing(metadata.get("name"), "it has no name".into()).help("set `metadata.name`");
+        checker
+            .missing(metadata.get("name"), "it has no name".into())
+            .help("set `metadata.name`");
     }
 }
 
@@ -159,13 +242,24 @@ pub fn check_spelling(checker: &mut Checker, object: Spot) {
     let (spot, api_version) = (object.get("kind"), object.value.str_at("apiVersion"));
     let name = spot.written();
     let core = CORE_KINDS.into_iter().filter(|_| api_version == "v1");
-    let served = core.chain(KINDS.iter().filter(|kind| kind.api_version == api_version).map(|kind| kind.name));
+    let served = core.chain(
+        KINDS
+            .iter()
+            .filter(|kind| kind.api_version == api_version)
+            .map(|kind| kind.name),
+    );
     if is_placeholder(name) || served.clone().any(|known| known == name) {
         return;
     }
     if let Some(meant) = nearest(name, served) {
-        let fault = checker.report(INVALID_CONSTRAINT, spot, format!("`{api_version}` has no kind `{name}`"));
-        fault.help(format!("did you mean `{meant}`?")).fix(Safety::Unsafe, Edit::Set(Scalar::Text(meant.into())));
+        let fault = checker.report(
+            INVALID_CONSTRAINT,
+            spot,
+            format!("`{api_version}` has no kind `{name}`"),
+        );
+        fault
+            .help(format!("did you mean `{meant}`?"))
+            .fix(Safety::Unsafe, Edit::Set(Scalar::Text(meant.into())));
     }
 }
 

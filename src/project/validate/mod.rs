@@ -36,19 +36,29 @@ pub fn workload(object: &Value, workload: &mut Workload) -> Vec<Finding> {
     check_object(&mut checker, object);
     kinds::check_name(&mut checker, Spot::root(object));
     let (opaque, faults) = (checker.opaque, checker.faults());
-    conclude(workload, opaque, faults, |workload, field| workload.at(field))
+    conclude(workload, opaque, faults, |workload, field| {
+        workload.at(field)
+    })
 }
 
 /// Checks the pod template that stands for a part of a custom resource, and marks the workload likewise.
 pub fn template(template: &Value, workload: &mut Workload) -> Vec<Finding> {
     let mut checker = Checker::of(workload);
-    walk(&mut checker, Spot::root(template), Shape::Object(&pod::TEMPLATE));
+    walk(
+        &mut checker,
+        Spot::root(template),
+        Shape::Object(&pod::TEMPLATE),
+    );
     let (opaque, faults) = (checker.opaque, checker.faults());
-    conclude(workload, opaque, faults, |workload, field| match field.steps() {
-        [Step::Key(key), rest @ ..] if key == "spec" => workload.at_spec(Field::default().join(rest)),
-        steps => {
-            let template = checker::parent(workload.fields.pod_spec.steps());
-            workload.at(Field::default().join(template).join(steps))
+    conclude(workload, opaque, faults, |workload, field| {
+        match field.steps() {
+            [Step::Key(key), rest @ ..] if key == "spec" => {
+                workload.at_spec(Field::default().join(rest))
+            }
+            steps => {
+                let template = checker::parent(workload.fields.pod_spec.steps());
+                workload.at(Field::default().join(template).join(steps))
+            }
         }
     })
 }
@@ -59,14 +69,21 @@ pub fn object(object: &Value, origin: &Origin, id: [&str; 3]) -> Vec<Finding> {
     check_object(&mut checker, object);
     let [kind, namespace, name] = id;
     let finding = |fault: Fault| {
-        let (at, title) = (origin.at(fault.field.clone()), format!("{kind} {namespace}/{name}"));
+        let (at, title) = (
+            origin.at(fault.field.clone()),
+            format!("{kind} {namespace}/{name}"),
+        );
         finding(fault, at, id.join("/"), &title)
     };
     checker.faults().into_iter().map(finding).collect()
 }
 
 fn check_object(checker: &mut Checker, object: &Value) {
-    let (spot, api_version, name) = (Spot::root(object), object.str_at("apiVersion"), object.str_at("kind"));
+    let (spot, api_version, name) = (
+        Spot::root(object),
+        object.str_at("apiVersion"),
+        object.str_at("kind"),
+    );
     match kinds::find(api_version, name) {
         Some(kind) if kinds::check_version(checker, spot, kind) => {}
         Some(kind) => walk(checker, spot, Shape::Object(kind.root)),
@@ -75,7 +92,12 @@ fn check_object(checker: &mut Checker, object: &Value) {
     }
 }
 
-fn conclude(workload: &mut Workload, opaque: bool, faults: Vec<Fault>, at: fn(&Workload, Field) -> At) -> Vec<Finding> {
+fn conclude(
+    workload: &mut Workload,
+    opaque: bool,
+    faults: Vec<Fault>,
+    at: fn(&Workload, Field) -> At,
+) -> Vec<Finding> {
     workload.opaque = opaque;
     workload.refused = faults.iter().any(|fault| fault.severity == Severity::Error);
     let finding = |fault: Fault| {
@@ -86,9 +108,18 @@ fn conclude(workload: &mut Workload, opaque: bool, faults: Vec<Fault>, at: fn(&W
 }
 
 fn finding(fault: Fault, at: At, id: String, title: &str) -> Finding {
-    let finding =
-        Finding::new(fault.rule, fault.severity, at.clone(), format!("{title}: {}", fault.problem), fault.label);
-    let finding = Finding { workload: Some(id), help: fault.help, ..finding };
+    let finding = Finding::new(
+        fault.rule,
+        fault.severity,
+        at.clone(),
+        format!("{title}: {}", fault.problem),
+        fault.label,
+    );
+    let finding = Finding {
+        workload: Some(id),
+        help: fault.help,
+        ..finding
+    };
     match fault.fix {
         Some((safety, edit)) => finding.fix(safety, at, edit),
         None => finding,

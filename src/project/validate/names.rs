@@ -24,12 +24,21 @@ pub fn check(checker: &mut Checker, spot: Spot, text: &str, syntax: Syntax) {
         Syntax::KeyOrEmpty | Syntax::SubdomainOrEmpty | Syntax::Value if text.is_empty() => return,
         Syntax::Key | Syntax::KeyOrEmpty => ("key", key_flaw(text)),
         Syntax::Value => ("label value", label_flaw(text)),
-        Syntax::Namespace => ("namespace", flaw(text, LABEL_LENGTH, |c| is_dns(c) || c == '-')),
+        Syntax::Namespace => (
+            "namespace",
+            flaw(text, LABEL_LENGTH, |c| is_dns(c) || c == '-'),
+        ),
         Syntax::Subdomain | Syntax::SubdomainOrEmpty => ("name", subdomain_flaw(text)),
     };
-    let Some(flaw) = flaw.filter(|_| !is_placeholder(text)) else { return };
+    let Some(flaw) = flaw.filter(|_| !is_placeholder(text)) else {
+        return;
+    };
     if text.is_empty() {
-        let subject = if spot.name().is_empty() { "a key".to_owned() } else { spot.title() };
+        let subject = if spot.name().is_empty() {
+            "a key".to_owned()
+        } else {
+            spot.title()
+        };
         checker.refuse(spot, format!("{subject} may not be empty"));
         return;
     }
@@ -54,17 +63,25 @@ fn is_dns(c: char) -> bool {
 }
 
 fn key_flaw(key: &str) -> Option<String> {
-    let Some((prefix, name)) = key.split_once('/') else { return label_flaw(key) };
+    let Some((prefix, name)) = key.split_once('/') else {
+        return label_flaw(key);
+    };
     let in_prefix = subdomain_flaw(prefix).map(|flaw| format!("has a prefix that {flaw}"));
-    in_prefix.or_else(|| label_flaw(name).map(|flaw| format!("has a name after the `/` that {flaw}")))
+    in_prefix
+        .or_else(|| label_flaw(name).map(|flaw| format!("has a name after the `/` that {flaw}")))
 }
 
 fn label_flaw(text: &str) -> Option<String> {
-    flaw(text, LABEL_LENGTH, |c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'))
+    flaw(text, LABEL_LENGTH, |c| {
+        c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.')
+    })
 }
 
 fn subdomain_flaw(text: &str) -> Option<String> {
-    flaw(text, SUBDOMAIN_LENGTH, |c| is_dns(c) || matches!(c, '-' | '.')).or_else(|| {
+    flaw(text, SUBDOMAIN_LENGTH, |c| {
+        is_dns(c) || matches!(c, '-' | '.')
+    })
+    .or_else(|| {
         let is_ragged = text.split('.').any(|part| !has_plain_ends(part));
         is_ragged.then(|| "needs a letter or digit on each side of a dot".to_owned())
     })
@@ -80,7 +97,9 @@ fn flaw(text: &str, longest: usize, allowed: impl Fn(char) -> bool) -> Option<St
         Some(c) if c.is_ascii_graphic() => format!("holds `{c}`"),
         Some(c) => format!("holds U+{:04X}", u32::from(c)),
         None if text.is_empty() => "is empty".to_owned(),
-        None if text.len() > longest => format!("has {} characters, and {longest} are allowed", text.len()),
+        None if text.len() > longest => {
+            format!("has {} characters, and {longest} are allowed", text.len())
+        }
         None if has_plain_ends(text) => return None,
         None => "must start and end with a letter or digit".to_owned(),
     })

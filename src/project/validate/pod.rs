@@ -25,8 +25,11 @@ pub static METADATA: Type = Type {
     ..Type::PLAIN
 };
 
-pub static TEMPLATE: Type =
-    Type { fields: &[("metadata", Object(&METADATA)), ("spec", Object(&POD_SPEC))], grows: true, ..Type::PLAIN };
+pub static TEMPLATE: Type = Type {
+    fields: &[("metadata", Object(&METADATA)), ("spec", Object(&POD_SPEC))],
+    grows: true,
+    ..Type::PLAIN
+};
 
 pub static POD_SPEC: Type = Type {
     fields: &[
@@ -60,7 +63,11 @@ pub static POD_SPEC: Type = Type {
 };
 
 static CONTAINER: Type = Type {
-    fields: &[("resources", Object(&CONTAINER_RESOURCES)), ("ports", List(&Object(&PORT))), ("restartPolicy", Text)],
+    fields: &[
+        ("resources", Object(&CONTAINER_RESOURCES)),
+        ("ports", List(&Object(&PORT))),
+        ("restartPolicy", Text),
+    ],
     others: "name image env args command volumeMounts imagePullPolicy securityContext livenessProbe readinessProbe \
         envFrom lifecycle resizePolicy restartPolicyRules startupProbe stdin stdinOnce terminationMessagePath \
         terminationMessagePolicy tty volumeDevices workingDir",
@@ -81,12 +88,24 @@ static PORT: Type = Type {
     ..Type::PLAIN
 };
 
-static OS: Type = Type { fields: &[("name", Choice(&["linux", "windows"]))], required: &["name"], ..Type::PLAIN };
+static OS: Type = Type {
+    fields: &[("name", Choice(&["linux", "windows"]))],
+    required: &["name"],
+    ..Type::PLAIN
+};
 
-static GATE: Type = Type { fields: &[("name", Name(Syntax::Key))], required: &["name"], ..Type::PLAIN };
+static GATE: Type = Type {
+    fields: &[("name", Name(Syntax::Key))],
+    required: &["name"],
+    ..Type::PLAIN
+};
 
 static RESOURCE_CLAIM: Type = Type {
-    fields: &[("name", Text), ("resourceClaimName", Text), ("resourceClaimTemplateName", Text)],
+    fields: &[
+        ("name", Text),
+        ("resourceClaimName", Text),
+        ("resourceClaimTemplateName", Text),
+    ],
     required: &["name"],
     // `source` held the other two until Kubernetes 1.31.
     others: "source",
@@ -96,14 +115,24 @@ static RESOURCE_CLAIM: Type = Type {
 
 fn one_source(checker: &mut Checker, claim: Spot) {
     let sources = ["resourceClaimName", "resourceClaimTemplateName", "source"];
-    if sources.iter().filter(|source| claim.get(source).is_set()).count() != 1 {
-        let label = "a claim needs exactly one of `resourceClaimName` and `resourceClaimTemplateName`";
+    if sources
+        .iter()
+        .filter(|source| claim.get(source).is_set())
+        .count()
+        != 1
+    {
+        let label =
+            "a claim needs exactly one of `resourceClaimName` and `resourceClaimTemplateName`";
         checker.missing(claim.get("name"), label.into());
     }
 }
 
 fn pod_spec(checker: &mut Checker, spec: Spot) {
-    distinct(checker, spec.get("topologySpreadConstraints"), &["topologyKey", "whenUnsatisfiable"]);
+    distinct(
+        checker,
+        spec.get("topologySpreadConstraints"),
+        &["topologyKey", "whenUnsatisfiable"],
+    );
     null_selectors(checker, spec.get("nodeSelector"));
     gates(checker, spec);
     distinct(checker, spec.get("schedulingGates"), &["name"]);
@@ -111,9 +140,13 @@ fn pod_spec(checker: &mut Checker, spec: Spot) {
     // Init containers run one at a time, so each may have the ports of any other container.
     let on_host = spec.get("hostNetwork").is_true();
     let mut taken = FxHashSet::default();
-    spec.get("containers").items().for_each(|container| host_ports(checker, container, on_host, &mut taken));
+    spec.get("containers")
+        .items()
+        .for_each(|container| host_ports(checker, container, on_host, &mut taken));
     if on_host {
-        spec.get("containers").items().for_each(|container| same_ports(checker, container));
+        spec.get("containers")
+            .items()
+            .for_each(|container| same_ports(checker, container));
     }
     for container in spec.get("initContainers").items() {
         host_ports(checker, container, on_host, &mut FxHashSet::default());
@@ -125,18 +158,29 @@ fn pod_spec(checker: &mut Checker, spec: Spot) {
 
 fn null_selectors(checker: &mut Checker, selector: Spot) {
     for (key, spot) in selector.entries().filter(|(_, spot)| !spot.is_set()) {
-        let label =
-            format!("`{key}` has no value, so `kubectl apply` drops it, while other tools select the empty value");
+        let label = format!(
+            "`{key}` has no value, so `kubectl apply` drops it, while other tools select the empty value"
+        );
         let fault = checker.report(crate::project::rules::INEFFECTIVE_CONSTRAINT, spot, label);
-        fault.lower(Severity::Warning, "an entry of `nodeSelector` may be dropped");
-        fault.help("write the value; an empty one is \"\"").fix(Safety::Unsafe, Edit::Set(Scalar::Text("".into())));
+        fault.lower(
+            Severity::Warning,
+            "an entry of `nodeSelector` may be dropped",
+        );
+        fault
+            .help("write the value; an empty one is \"\"")
+            .fix(Safety::Unsafe, Edit::Set(Scalar::Text("".into())));
     }
 }
 
 fn gates(checker: &mut Checker, spec: Spot) {
     let node = spec.get("nodeName");
-    if spec.get("schedulingGates").items().next().is_some() && node.text().is_some_and(|name| !name.is_empty()) {
-        let fault = checker.refuse_pods(node, "`nodeName` cannot be set while the pod has `schedulingGates`".into());
+    if spec.get("schedulingGates").items().next().is_some()
+        && node.text().is_some_and(|name| !name.is_empty())
+    {
+        let fault = checker.refuse_pods(
+            node,
+            "`nodeName` cannot be set while the pod has `schedulingGates`".into(),
+        );
         fault.help("remove the gates, or select the node by its label kubernetes.io/hostname");
     }
 }
@@ -144,21 +188,34 @@ fn gates(checker: &mut Checker, spec: Spot) {
 /// The protocol, the address and the number.
 type HostPort = (String, String, i64);
 
-fn host_ports(checker: &mut Checker, container: Spot, on_host: bool, taken: &mut FxHashSet<HostPort>) {
+fn host_ports(
+    checker: &mut Checker,
+    container: Spot,
+    on_host: bool,
+    taken: &mut FxHashSet<HostPort>,
+) {
     for port in container.get("ports").items() {
         let (outer, inner) = (port.get("hostPort"), port.get("containerPort"));
         let is_implied = on_host && (!outer.is_set() || outer.int() == Some(0));
         let spot = if is_implied { inner } else { outer };
-        let Some(number) = spot.int().filter(|number| *number > 0) else { continue };
-        let (Some(protocol), Some(address)) = (port.get("protocol").text(), port.get("hostIP").text()) else {
+        let Some(number) = spot.int().filter(|number| *number > 0) else {
+            continue;
+        };
+        let (Some(protocol), Some(address)) =
+            (port.get("protocol").text(), port.get("hostIP").text())
+        else {
             continue;
         };
         let protocol = if protocol.is_empty() { "TCP" } else { protocol };
         if !taken.insert((protocol.to_owned(), address.to_owned(), number)) {
             let label = format!("the pod already uses host port {number}/{protocol}");
             match is_implied {
-                true => checker.refuse_pods(spot, label).help("under `hostNetwork`, each containerPort is a host port"),
-                false => checker.refuse(spot, label).help("give each its own `hostPort`"),
+                true => checker
+                    .refuse_pods(spot, label)
+                    .help("under `hostNetwork`, each containerPort is a host port"),
+                false => checker
+                    .refuse(spot, label)
+                    .help("give each its own `hostPort`"),
             };
         }
     }
@@ -171,8 +228,10 @@ fn same_ports(checker: &mut Checker, container: Spot) {
             && outer != 0
             && outer != inner
         {
-            let fault =
-                checker.refuse(spot, format!("under `hostNetwork`, `hostPort` must equal containerPort {inner}"));
+            let fault = checker.refuse(
+                spot,
+                format!("under `hostNetwork`, `hostPort` must equal containerPort {inner}"),
+            );
             fault.help("remove `hostPort`, or make the two equal");
         }
     }
@@ -183,7 +242,10 @@ fn set_by_admission(checker: &mut Checker, spec: Spot) {
     let overhead = spec.get("overhead");
     let is_given = overhead.entries().next().is_some() || overhead.is_map() && checker.is_pod();
     if is_given && !spec.get("runtimeClassName").is_set() {
-        let fault = checker.refuse_pods(overhead, "`overhead` comes from a RuntimeClass, and none is named".into());
+        let fault = checker.refuse_pods(
+            overhead,
+            "`overhead` comes from a RuntimeClass, and none is named".into(),
+        );
         fault.help("remove `overhead`, and set `runtimeClassName` if the pod needs one");
     }
     let (priority, preemption) = (spec.get("priority"), spec.get("preemptionPolicy"));
@@ -193,8 +255,17 @@ fn set_by_admission(checker: &mut Checker, spec: Spot) {
         _ if preemption.text() == Some("Never") => preemption,
         _ => return,
     };
-    let fault = checker.refuse(spot, format!("`{}` comes from a PriorityClass, and none is named", spot.name()));
-    fault.lower(Severity::Warning, "its pods are refused unless the default PriorityClass agrees");
+    let fault = checker.refuse(
+        spot,
+        format!(
+            "`{}` comes from a PriorityClass, and none is named",
+            spot.name()
+        ),
+    );
+    fault.lower(
+        Severity::Warning,
+        "its pods are refused unless the default PriorityClass agrees",
+    );
     fault.help("remove it, and set `priorityClassName` to a class that has this value");
 }
 

@@ -44,14 +44,26 @@ pub struct Type {
 }
 
 impl Type {
-    pub const PLAIN: Self = Self { fields: &[], required: &[], others: "", grows: false, check: |_, _| {} };
+    pub const PLAIN: Self = Self {
+        fields: &[],
+        required: &[],
+        others: "",
+        grows: false,
+        check: |_, _| {},
+    };
 
     pub fn shape_of(&self, key: &str) -> Option<Shape> {
-        self.fields.iter().find(|(name, _)| *name == key).map(|(_, shape)| *shape)
+        self.fields
+            .iter()
+            .find(|(name, _)| *name == key)
+            .map(|(_, shape)| *shape)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.fields.iter().map(|(name, _)| *name).chain(self.others.split_ascii_whitespace())
+        self.fields
+            .iter()
+            .map(|(name, _)| *name)
+            .chain(self.others.split_ascii_whitespace())
     }
 }
 
@@ -77,16 +89,24 @@ pub fn walk(checker: &mut Checker, spot: Spot, shape: Shape) {
     match (shape, &spot.value.data) {
         (_, Data::Text(text)) if is_placeholder(text) => checker.opaque |= shape.is_collection(),
         (Shape::Object(of), Data::Map(_) | Data::Null) => object(checker, spot.typed(of), of),
-        (Shape::List(item), Data::List(_)) => spot.items().for_each(|spot| walk(checker, spot, *item)),
+        (Shape::List(item), Data::List(_)) => {
+            spot.items().for_each(|spot| walk(checker, spot, *item))
+        }
         (Shape::Map(item), Data::Map(_)) => map(checker, spot, *item),
-        (Shape::Name(syntax), Data::Text(_) | Data::Null) => names::check(checker, spot, spot.written(), syntax),
+        (Shape::Name(syntax), Data::Text(_) | Data::Null) => {
+            names::check(checker, spot, spot.written(), syntax)
+        }
         (Shape::Filled, Data::Text(text)) if text.is_empty() => {
             checker.refuse(spot, format!("`{}` may not be empty", spot.name()));
         }
         (Shape::Choice(choices), Data::Text(_) | Data::Null) => choice(checker, spot, choices),
-        (_, Data::Null) | (Shape::Text | Shape::Filled, Data::Text(_)) | (Shape::Flag, Data::Bool(..)) => {}
+        (_, Data::Null)
+        | (Shape::Text | Shape::Filled, Data::Text(_))
+        | (Shape::Flag, Data::Bool(..)) => {}
         (Shape::Int(least, most), _) if spot.int().is_some() => within(checker, spot, least, most),
-        (Shape::IntOrPercent, _) if spot.int().is_some() => within(checker, spot, 0, i32::MAX.into()),
+        (Shape::IntOrPercent, _) if spot.int().is_some() => {
+            within(checker, spot, 0, i32::MAX.into())
+        }
         (Shape::IntOrPercent, _) if percent(spot).is_some() => {}
         (Shape::Amount, Data::Text(_) | Data::Int(..) | Data::Float(..)) => amount(checker, spot),
         _ => wrong_type(checker, spot, shape),
@@ -107,8 +127,16 @@ fn object(checker: &mut Checker, spot: Spot, of: &'static Type) {
             None => unknown::report(checker, child, spot, of),
         }
     }
-    for absent in of.required.iter().map(|name| spot.get(name)).filter(|field| !field.is_set()) {
-        let fault = checker.missing(absent, format!("`{}` is missing from {}", absent.name(), spot.title()));
+    for absent in of
+        .required
+        .iter()
+        .map(|name| spot.get(name))
+        .filter(|field| !field.is_set())
+    {
+        let fault = checker.missing(
+            absent,
+            format!("`{}` is missing from {}", absent.name(), spot.title()),
+        );
         if let Some(Shape::Choice(choices)) = of.shape_of(absent.name()) {
             fault.help(one_of(choices));
         }
@@ -132,21 +160,42 @@ fn map(checker: &mut Checker, spot: Spot, item: Shape) {
 pub fn distinct(checker: &mut Checker, list: Spot, fields: &[&str]) {
     let mut seen = FxHashSet::default();
     for item in list.items().filter(|_| list.value.items().len() > 1) {
-        let identity: Vec<_> = fields.iter().map(|field| item.value.str_at(field)).collect();
+        let identity: Vec<_> = fields
+            .iter()
+            .map(|field| item.value.str_at(field))
+            .collect();
         if identity.iter().all(|part| !part.is_empty()) && !seen.insert(identity.clone()) {
-            let label = format!("an earlier item of `{}` also has {}", list.name(), identity.join(" with "));
-            checker.refuse(item.get(fields[0]), label).help(format!("keep one for each {}", fields.join(" and ")));
+            let label = format!(
+                "an earlier item of `{}` also has {}",
+                list.name(),
+                identity.join(" with ")
+            );
+            checker
+                .refuse(item.get(fields[0]), label)
+                .help(format!("keep one for each {}", fields.join(" and ")));
         }
     }
 }
 
 fn one_of(choices: &[&str]) -> String {
-    let choices: Vec<_> = choices.iter().copied().filter(|choice| !choice.is_empty()).collect();
-    format!("use {}{}", if choices.len() > 1 { "one of " } else { "" }, choices.join(", "))
+    let choices: Vec<_> = choices
+        .iter()
+        .copied()
+        .filter(|choice| !choice.is_empty())
+        .collect();
+    format!(
+        "use {}{}",
+        if choices.len() > 1 { "one of " } else { "" },
+        choices.join(", ")
+    )
 }
 
 fn shown(written: &str) -> String {
-    if written.is_empty() { "an empty string".to_owned() } else { format!("`{written}`") }
+    if written.is_empty() {
+        "an empty string".to_owned()
+    } else {
+        format!("`{written}`")
+    }
 }
 
 fn choice(checker: &mut Checker, spot: Spot, choices: &[&'static str]) {
@@ -154,29 +203,49 @@ fn choice(checker: &mut Checker, spot: Spot, choices: &[&'static str]) {
     if choices.contains(&written) {
         return;
     }
-    let fault = checker.refuse(spot, format!("{} is not a valid `{}`", shown(written), spot.name()));
+    let fault = checker.refuse(
+        spot,
+        format!("{} is not a valid `{}`", shown(written), spot.name()),
+    );
     match nearest(written, choices.iter().copied()) {
         Some(meant) => {
-            let safety = if meant.eq_ignore_ascii_case(written) { Safety::Safe } else { Safety::Unsafe };
-            fault.help(format!("did you mean `{meant}`?")).fix(safety, Edit::Set(Scalar::Text(meant.into())))
+            let safety = if meant.eq_ignore_ascii_case(written) {
+                Safety::Safe
+            } else {
+                Safety::Unsafe
+            };
+            fault
+                .help(format!("did you mean `{meant}`?"))
+                .fix(safety, Edit::Set(Scalar::Text(meant.into())))
         }
         None => fault.help(one_of(choices)),
     };
 }
 
 fn within(checker: &mut Checker, spot: Spot, least: i64, most: i64) {
-    let Some(number) = spot.int().filter(|number| !(least..=most).contains(number)) else { return };
+    let Some(number) = spot.int().filter(|number| !(least..=most).contains(number)) else {
+        return;
+    };
     let bound = match number < least {
         _ if most <= u16::MAX.into() => format!("from {least} to {most}"),
         true => format!("at least {least}"),
         false => format!("at most {most}"),
     };
-    checker.refuse(spot, format!("`{}` must be {bound}, not {}", spot.name(), spot.written()));
+    checker.refuse(
+        spot,
+        format!("`{}` must be {bound}, not {}", spot.name(), spot.written()),
+    );
 }
 
 pub fn percent(spot: Spot) -> Option<u64> {
-    let digits = spot.text()?.strip_suffix('%').filter(|digits| !digits.is_empty())?;
-    digits.bytes().all(|byte| byte.is_ascii_digit()).then(|| digits.parse().unwrap_or(u64::MAX))
+    let digits = spot
+        .text()?
+        .strip_suffix('%')
+        .filter(|digits| !digits.is_empty())?;
+    digits
+        .bytes()
+        .all(|byte| byte.is_ascii_digit())
+        .then(|| digits.parse().unwrap_or(u64::MAX))
 }
 
 fn amount(checker: &mut Checker, spot: Spot) {
@@ -190,7 +259,8 @@ fn amount(checker: &mut Checker, spot: Spot) {
             let fault = checker.refuse(spot, format!("{} is not a quantity", shown(written)));
             fault.help(match binary_spelling(written) {
                 Some(meant) => format!("did you mean `{meant}`?"),
-                None => "write a number with an optional suffix, such as 2, 500m, 512Mi or 1G".to_owned(),
+                None => "write a number with an optional suffix, such as 2, 500m, 512Mi or 1G"
+                    .to_owned(),
             });
         }
     }
@@ -198,7 +268,8 @@ fn amount(checker: &mut Checker, spot: Spot) {
 
 /// `1Gi` for `1gi`, `1GB` or `1 GiB`.
 fn binary_spelling(written: &str) -> Option<String> {
-    let (number, suffix) = written.split_at(written.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+    let (number, suffix) =
+        written.split_at(written.find(|c: char| !c.is_ascii_digit() && c != '.')?);
     let suffix = suffix.trim().to_ascii_uppercase();
     let (prefix, rest) = suffix.split_at_checked(1)?;
     let is_bytes = "KMGT".contains(prefix) && matches!(rest, "I" | "B" | "IB");
@@ -217,12 +288,25 @@ fn wrong_type(checker: &mut Checker, spot: Spot, shape: Shape) {
     };
     let is_scalar = !matches!(spot.value.data, Data::List(_) | Data::Map(_));
     if is_scalar && matches!(shape, Shape::Text | Shape::Filled | Shape::Name(_)) {
-        let fault = checker.refuse(spot, format!("YAML reads `{written}` as {found}, and `{name}` needs a string"));
-        fault.help(format!("quote it: \"{written}\"")).fix(Safety::Safe, Edit::Quote);
+        let fault = checker.refuse(
+            spot,
+            format!("YAML reads `{written}` as {found}, and `{name}` needs a string"),
+        );
+        fault
+            .help(format!("quote it: \"{written}\""))
+            .fix(Safety::Safe, Edit::Quote);
         return;
     }
-    let subject = if spot.is_item() { format!("each item of `{name}`") } else { format!("`{name}`") };
-    let found = if is_scalar { format!("{found} ({})", shown(written)) } else { found.to_owned() };
+    let subject = if spot.is_item() {
+        format!("each item of `{name}`")
+    } else {
+        format!("`{name}`")
+    };
+    let found = if is_scalar {
+        format!("{found} ({})", shown(written))
+    } else {
+        found.to_owned()
+    };
     let fault = checker.refuse(spot, format!("{subject} must be {expected}, not {found}"));
     suggest_shape(fault, spot, shape);
 }
@@ -230,22 +314,39 @@ fn wrong_type(checker: &mut Checker, spot: Spot, shape: Shape) {
 fn suggest_shape(fault: &mut Fault, spot: Spot, shape: Shape) {
     let (name, written) = (spot.name(), spot.written());
     match (shape, &spot.value.data) {
-        (Shape::Int(..) | Shape::IntOrPercent, Data::Text(text)) if let Ok(number) = text.parse() => {
-            fault.help("remove the quotes").fix(Safety::Safe, Edit::Set(Scalar::Number(number)))
+        (Shape::Int(..) | Shape::IntOrPercent, Data::Text(text))
+            if let Ok(number) = text.parse() =>
+        {
+            fault
+                .help("remove the quotes")
+                .fix(Safety::Safe, Edit::Set(Scalar::Number(number)))
         }
-        (Shape::Flag, Data::Text(text)) if text == "true" || text == "false" => fault.help("remove the quotes"),
+        (Shape::Flag, Data::Text(text)) if text == "true" || text == "false" => {
+            fault.help("remove the quotes")
+        }
         (Shape::Choice(choices), _) => fault.help(one_of(choices)),
-        (Shape::List(_), Data::Map(entries)) if entries.is_empty() => fault.help("write an empty list as `[]`"),
-        (Shape::List(_), Data::Map(_)) => fault.help("start each item with `- `"),
-        (Shape::List(item), _) if !item.is_collection() => fault.help(format!("write it as a list: [\"{written}\"]")),
-        (Shape::Object(Type { required: [list], .. }), Data::List(_)) if list.ends_with('s') => {
-            fault.help(format!("put the list under `{list}`"))
+        (Shape::List(_), Data::Map(entries)) if entries.is_empty() => {
+            fault.help("write an empty list as `[]`")
         }
+        (Shape::List(_), Data::Map(_)) => fault.help("start each item with `- `"),
+        (Shape::List(item), _) if !item.is_collection() => {
+            fault.help(format!("write it as a list: [\"{written}\"]"))
+        }
+        (
+            Shape::Object(Type {
+                required: [list], ..
+            }),
+            Data::List(_),
+        ) if list.ends_with('s') => fault.help(format!("put the list under `{list}`")),
         (Shape::Map(_) | Shape::Object(_), Data::List(items)) if items.is_empty() => {
             fault.help("write an empty map as `{}`")
         }
-        (Shape::Map(_) | Shape::Object(_), Data::List(_)) => fault.help("write `key: value` lines, with no `- `"),
-        (Shape::Map(_), Data::Text(_)) => fault.help("write each as `key: value` on a line of its own"),
+        (Shape::Map(_) | Shape::Object(_), Data::List(_)) => {
+            fault.help("write `key: value` lines, with no `- `")
+        }
+        (Shape::Map(_), Data::Text(_)) => {
+            fault.help("write each as `key: value` on a line of its own")
+        }
         (Shape::Name(_), Data::Map(_)) if name.starts_with("match") => {
             fault.help("write the labels themselves here, as `key: value` lines")
         }

@@ -5,7 +5,10 @@ use crate::model::Quantity;
 use crate::source::{Data, Field, Span, Value};
 use crate::text::is_placeholder;
 
-static ABSENT: Value = Value { data: Data::Null, span: Span { start: 0, end: 0 } };
+static ABSENT: Value = Value {
+    data: Data::Null,
+    span: Span { start: 0, end: 0 },
+};
 
 #[derive(Clone, Copy)]
 enum Hop<'a> {
@@ -23,15 +26,26 @@ pub struct Spot<'a> {
 
 impl<'a> Spot<'a> {
     pub fn root(value: &'a Value) -> Self {
-        Self { value, of: None, way: None }
+        Self {
+            value,
+            of: None,
+            way: None,
+        }
     }
 
     pub fn typed(self, of: &'static Type) -> Self {
-        Self { of: Some(of), ..self }
+        Self {
+            of: Some(of),
+            ..self
+        }
     }
 
     pub fn child<'b>(&'b self, key: &'b str, value: &'b Value) -> Spot<'b> {
-        Spot { value, of: None, way: Some((self, Hop::Key(key))) }
+        Spot {
+            value,
+            of: None,
+            way: Some((self, Hop::Key(key))),
+        }
     }
 
     /// An absent field reads as null, as it does for the API server.
@@ -41,11 +55,18 @@ impl<'a> Spot<'a> {
 
     pub fn items(&self) -> impl Iterator<Item = Spot<'_>> {
         let items = self.value.items().iter().enumerate();
-        items.map(move |(index, value)| Spot { value, of: None, way: Some((self, Hop::Index(index))) })
+        items.map(move |(index, value)| Spot {
+            value,
+            of: None,
+            way: Some((self, Hop::Index(index))),
+        })
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&str, Spot<'_>)> {
-        self.value.entries().iter().map(move |entry| (entry.key.as_str(), self.child(&entry.key, &entry.value)))
+        self.value
+            .entries()
+            .iter()
+            .map(move |entry| (entry.key.as_str(), self.child(&entry.key, &entry.value)))
     }
 
     /// Itself, then its parents.
@@ -130,7 +151,9 @@ impl<'a> Spot<'a> {
     /// A scalar, as it is spelt.
     pub fn written(&self) -> &'a str {
         match &self.value.data {
-            Data::Bool(_, text) | Data::Int(_, text) | Data::Float(_, text) | Data::Text(text) => text,
+            Data::Bool(_, text) | Data::Int(_, text) | Data::Float(_, text) | Data::Text(text) => {
+                text
+            }
             Data::Null | Data::List(_) | Data::Map(_) => "",
         }
     }

@@ -11,13 +11,23 @@ use super::spot::Spot;
 use crate::model::{Quantity, STORAGE};
 
 const ONE_POD: &str = "ReadWriteOncePod";
-const ACCESS_MODES: (&str, Shape) =
-    ("accessModes", List(&Choice(&["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", ONE_POD])));
+const ACCESS_MODES: (&str, Shape) = (
+    "accessModes",
+    List(&Choice(&[
+        "ReadWriteOnce",
+        "ReadOnlyMany",
+        "ReadWriteMany",
+        ONE_POD,
+    ])),
+);
 const CLASS: (&str, Shape) = ("storageClassName", Name(Syntax::SubdomainOrEmpty));
 const MODE: (&str, Shape) = ("volumeMode", Choice(&["Filesystem", "Block"]));
 
 pub static VOLUME: Type = Type {
-    fields: &[("persistentVolumeClaim", Object(&CLAIM_SOURCE)), ("ephemeral", Object(&EPHEMERAL))],
+    fields: &[
+        ("persistentVolumeClaim", Object(&CLAIM_SOURCE)),
+        ("ephemeral", Object(&EPHEMERAL)),
+    ],
     others: "name configMap secret emptyDir hostPath projected awsElasticBlockStore azureDisk azureFile cephfs cinder \
         csi downwardAPI fc flexVolume flocker gcePersistentDisk gitRepo glusterfs image iscsi nfs \
         photonPersistentDisk portworxVolume quobyte rbd scaleIO storageos vsphereVolume",
@@ -25,8 +35,12 @@ pub static VOLUME: Type = Type {
     ..Type::PLAIN
 };
 
-static CLAIM_SOURCE: Type =
-    Type { fields: &[("claimName", Filled), ("readOnly", Flag)], required: &["claimName"], grows: true, ..Type::PLAIN };
+static CLAIM_SOURCE: Type = Type {
+    fields: &[("claimName", Filled), ("readOnly", Flag)],
+    required: &["claimName"],
+    grows: true,
+    ..Type::PLAIN
+};
 
 static EPHEMERAL: Type = Type {
     fields: &[("volumeClaimTemplate", Object(&CLAIM))],
@@ -36,7 +50,10 @@ static EPHEMERAL: Type = Type {
 };
 
 pub static CLAIM: Type = Type {
-    fields: &[("metadata", Object(&METADATA)), ("spec", Object(&CLAIM_SPEC))],
+    fields: &[
+        ("metadata", Object(&METADATA)),
+        ("spec", Object(&CLAIM_SPEC)),
+    ],
     others: "apiVersion kind status",
     grows: true,
     ..Type::PLAIN
@@ -57,10 +74,19 @@ static CLAIM_SPEC: Type = Type {
     ..Type::PLAIN
 };
 
-static CLAIM_RESOURCES: Type = Type { fields: &[("requests", AMOUNTS), ("limits", AMOUNTS)], ..Type::PLAIN };
+static CLAIM_RESOURCES: Type = Type {
+    fields: &[("requests", AMOUNTS), ("limits", AMOUNTS)],
+    ..Type::PLAIN
+};
 
 pub static VOLUME_SPEC: Type = Type {
-    fields: &[ACCESS_MODES, CLASS, MODE, ("capacity", AMOUNTS), ("nodeAffinity", Object(&VOLUME_AFFINITY))],
+    fields: &[
+        ACCESS_MODES,
+        CLASS,
+        MODE,
+        ("capacity", AMOUNTS),
+        ("nodeAffinity", Object(&VOLUME_AFFINITY)),
+    ],
     others: "awsElasticBlockStore azureDisk azureFile cephfs cinder claimRef csi fc flexVolume flocker \
         gcePersistentDisk glusterfs hostPath iscsi local mountOptions nfs persistentVolumeReclaimPolicy \
         photonPersistentDisk portworxVolume quobyte rbd scaleIO storageos volumeAttributesClassName vsphereVolume",
@@ -69,12 +95,18 @@ pub static VOLUME_SPEC: Type = Type {
     ..Type::PLAIN
 };
 
-static VOLUME_AFFINITY: Type =
-    Type { fields: &[("required", Object(&NODE_TERMS))], required: &["required"], ..Type::PLAIN };
+static VOLUME_AFFINITY: Type = Type {
+    fields: &[("required", Object(&NODE_TERMS))],
+    required: &["required"],
+    ..Type::PLAIN
+};
 
 pub static STORAGE_CLASS: Type = Type {
     fields: &[
-        ("volumeBindingMode", Choice(&["Immediate", "WaitForFirstConsumer"])),
+        (
+            "volumeBindingMode",
+            Choice(&["Immediate", "WaitForFirstConsumer"]),
+        ),
         ("allowedTopologies", List(&Object(&TOPOLOGY))),
     ],
     others: "apiVersion kind metadata allowVolumeExpansion mountOptions parameters provisioner reclaimPolicy",
@@ -82,7 +114,10 @@ pub static STORAGE_CLASS: Type = Type {
     ..Type::PLAIN
 };
 
-static TOPOLOGY: Type = Type { fields: &[("matchLabelExpressions", List(&Object(&TOPOLOGY_VALUES)))], ..Type::PLAIN };
+static TOPOLOGY: Type = Type {
+    fields: &[("matchLabelExpressions", List(&Object(&TOPOLOGY_VALUES)))],
+    ..Type::PLAIN
+};
 
 static TOPOLOGY_VALUES: Type = Type {
     fields: &[("key", Name(Syntax::Key)), ("values", List(&Text))],
@@ -96,7 +131,10 @@ fn access_modes(checker: &mut Checker, spec: Spot) {
     if modes.count() == Some(0) {
         checker.missing(modes, "`accessModes` needs at least one mode".into());
     } else if modes.items().any(is_one_pod) && !modes.items().all(is_one_pod) {
-        checker.refuse(modes, format!("{ONE_POD} cannot be combined with other modes"));
+        checker.refuse(
+            modes,
+            format!("{ONE_POD} cannot be combined with other modes"),
+        );
     }
 }
 
@@ -105,8 +143,15 @@ fn claim(checker: &mut Checker, spec: Spot) {
     let resources = spec.get("resources");
     let requests = resources.get("requests");
     let size = requests.get(STORAGE);
-    if !size.is_set() && [resources, requests].iter().all(|parent| parent.is_map() || !parent.is_set()) {
-        let absent = [resources, requests].into_iter().find(|parent| !parent.is_set()).unwrap_or(size);
+    if !size.is_set()
+        && [resources, requests]
+            .iter()
+            .all(|parent| parent.is_map() || !parent.is_set())
+    {
+        let absent = [resources, requests]
+            .into_iter()
+            .find(|parent| !parent.is_set())
+            .unwrap_or(size);
         checker.missing(absent, "a claim needs `resources.requests.storage`".into());
     } else if size.quantity() == Some(Quantity::default()) {
         checker.refuse(size, "a claim's size must be above zero".into());
@@ -117,6 +162,9 @@ fn volume(checker: &mut Checker, spec: Spot) {
     access_modes(checker, spec);
     let affinity = spec.get("nodeAffinity");
     if spec.get("local").is_set() && !affinity.is_set() {
-        checker.missing(affinity, "a `local` volume needs `nodeAffinity`, to say which node has it".into());
+        checker.missing(
+            affinity,
+            "a `local` volume needs `nodeAffinity`, to say which node has it".into(),
+        );
     }
 }

@@ -13,7 +13,10 @@ pub static TOLERATION: Type = Type {
         // Gt and Lt came with Kubernetes 1.35.
         ("operator", Choice(&["", "Equal", "Exists", "Gt", "Lt"])),
         ("value", Text),
-        ("effect", Choice(&["", NO_SCHEDULE, PREFER_NO_SCHEDULE, NO_EXECUTE])),
+        (
+            "effect",
+            Choice(&["", NO_SCHEDULE, PREFER_NO_SCHEDULE, NO_EXECUTE]),
+        ),
         ("tolerationSeconds", Int(i64::MIN, i64::MAX)),
     ],
     check: toleration,
@@ -24,7 +27,10 @@ pub static TAINT: Type = Type {
     fields: &[
         ("key", Name(Syntax::Key)),
         ("value", Name(Syntax::Value)),
-        ("effect", Choice(&[NO_SCHEDULE, PREFER_NO_SCHEDULE, NO_EXECUTE])),
+        (
+            "effect",
+            Choice(&[NO_SCHEDULE, PREFER_NO_SCHEDULE, NO_EXECUTE]),
+        ),
     ],
     required: &["key", "effect"],
     others: "timeAdded",
@@ -32,10 +38,17 @@ pub static TAINT: Type = Type {
 };
 
 fn toleration(checker: &mut Checker, toleration: Spot) {
-    let (key, operator, value) = (toleration.get("key"), toleration.get("operator"), toleration.get("value"));
+    let (key, operator, value) = (
+        toleration.get("key"),
+        toleration.get("operator"),
+        toleration.get("value"),
+    );
     match (operator.text(), value.text()) {
         (Some("" | "Equal" | "Gt" | "Lt"), _) if key.text() == Some("") => {
-            let fault = checker.missing(key, "a toleration with no key needs `operator: Exists`".into());
+            let fault = checker.missing(
+                key,
+                "a toleration with no key needs `operator: Exists`".into(),
+            );
             fault.help("name the taint's key; with `operator: Exists` and no key, every taint is tolerated");
         }
         (Some("" | "Equal"), Some(text)) => names::check(checker, value, text, Syntax::Value),
@@ -44,13 +57,24 @@ fn toleration(checker: &mut Checker, toleration: Spot) {
             fault.help("remove `value`, or use `operator: Equal`");
         }
         (Some(name @ ("Gt" | "Lt")), Some(text)) if text.parse::<i64>().is_err() => {
-            checker.missing(value, format!("the operator {name} needs a whole number as its `value`"));
+            checker.missing(
+                value,
+                format!("the operator {name} needs a whole number as its `value`"),
+            );
         }
         _ => {}
     }
-    let (seconds, effect) = (toleration.get("tolerationSeconds"), toleration.get("effect"));
-    if seconds.int().is_some() && matches!(effect.text(), Some("" | NO_SCHEDULE | PREFER_NO_SCHEDULE)) {
-        let fault = checker.missing(seconds, "`tolerationSeconds` needs `effect: NoExecute`".into());
+    let (seconds, effect) = (
+        toleration.get("tolerationSeconds"),
+        toleration.get("effect"),
+    );
+    if seconds.int().is_some()
+        && matches!(effect.text(), Some("" | NO_SCHEDULE | PREFER_NO_SCHEDULE))
+    {
+        let fault = checker.missing(
+            seconds,
+            "`tolerationSeconds` needs `effect: NoExecute`".into(),
+        );
         fault.help("remove `tolerationSeconds`, or set the effect to NoExecute");
     }
 }

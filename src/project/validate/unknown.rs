@@ -56,9 +56,15 @@ struct Candidate {
 }
 
 pub fn repeated(checker: &mut Checker, spot: Spot) {
-    let fault = checker.report(UNKNOWN_FIELD, spot, format!("`{}` is written more than once here", spot.name()));
+    let fault = checker.report(
+        UNKNOWN_FIELD,
+        spot,
+        format!("`{}` is written more than once here", spot.name()),
+    );
     fault.lower(Severity::Warning, "a repeated key hides the earlier one");
-    fault.help("kubectl keeps only the last, and stricter tools refuse the file: merge them into one");
+    fault.help(
+        "kubectl keeps only the last, and stricter tools refuse the file: merge them into one",
+    );
 }
 
 pub fn report(checker: &mut Checker, spot: Spot, parent: Spot, of: &'static Type) {
@@ -82,11 +88,18 @@ pub fn report(checker: &mut Checker, spot: Spot, parent: Spot, of: &'static Type
             true if OF_OTHER_KINDS.contains(&key) => {
                 fault.help("remove it: only other kinds of workload have this field")
             }
-            true => fault.lower(Severity::Note, "has a field that Kubernetes 1.37 and earlier do not know"),
-            false if is_custom => {
-                fault.lower(Severity::Note, "has a field of its operator's own, so nothing about it is proved")
-            }
-            false => fault.help(format!("the fields here are {}", of.names().collect::<Vec<_>>().join(", "))),
+            true => fault.lower(
+                Severity::Note,
+                "has a field that Kubernetes 1.37 and earlier do not know",
+            ),
+            false if is_custom => fault.lower(
+                Severity::Note,
+                "has a field of its operator's own, so nothing about it is proved",
+            ),
+            false => fault.help(format!(
+                "the fields here are {}",
+                of.names().collect::<Vec<_>>().join(", ")
+            )),
         };
         return;
     };
@@ -94,10 +107,15 @@ pub fn report(checker: &mut Checker, spot: Spot, parent: Spot, of: &'static Type
     if of.grows && !meant.bears_on_scheduling {
         fault.lower(Severity::Warning, "has a field that is refused or dropped");
     }
-    let place =
-        if meant.parent.steps().is_empty() { "the top level".to_owned() } else { format!("`{}`", meant.parent) };
+    let place = if meant.parent.steps().is_empty() {
+        "the top level".to_owned()
+    } else {
+        format!("`{}`", meant.parent)
+    };
     match (meant.distance, meant.name == key) {
-        (0, _) if parent.get(meant.name).is_set() => fault.help(format!("merge it into `{}`", meant.name)),
+        (0, _) if parent.get(meant.name).is_set() => {
+            fault.help(format!("merge it into `{}`", meant.name))
+        }
         (0, _) => fault
             .help(format!("did you mean `{}`?", meant.name))
             .fix(Safety::Unsafe, Edit::RenameKey(meant.name.into())),
@@ -112,19 +130,29 @@ fn misunderstanding(spot: Spot, parent: Spot, of: &Type) -> Option<String> {
     let is_label = !spot.written().is_empty() && nearest(spot.name(), of.names()).is_none();
     Some(match spot.name() {
         "nodeAntiAffinity" => {
-            "there is no such rule: use `nodeAffinity` with the operator NotIn or DoesNotExist".into()
+            "there is no such rule: use `nodeAffinity` with the operator NotIn or DoesNotExist"
+                .into()
         }
-        "antiAffinity" if has("affinity") || has("podAntiAffinity") => "use `affinity.podAntiAffinity`".into(),
+        "antiAffinity" if has("affinity") || has("podAntiAffinity") => {
+            "use `affinity.podAntiAffinity`".into()
+        }
         key if key.ends_with("RequiredDuringExecution") => {
-            format!("Kubernetes never implemented it: use `{}`", key.replace("RequiredDuring", "IgnoredDuring"))
+            format!(
+                "Kubernetes never implemented it: use `{}`",
+                key.replace("RequiredDuring", "IgnoredDuring")
+            )
         }
         "weight" | "podAffinityTerm" | "preference"
             if (has("namespaces") || has("matchFields")) && parent.is_item() =>
         {
             format!("only the items of `{PREFERRED}` have a weight and a nested term")
         }
-        "matchLabels" if has("matchFields") => "a node term takes only `matchExpressions` and `matchFields`".into(),
-        "cpu" | "memory" | "ephemeral-storage" if has("requests") => "move it under `requests` or `limits`".into(),
+        "matchLabels" if has("matchFields") => {
+            "a node term takes only `matchExpressions` and `matchFields`".into()
+        }
+        "cpu" | "memory" | "ephemeral-storage" if has("requests") => {
+            "move it under `requests` or `limits`".into()
+        }
         key if key.contains('/') && has("requests") => "move it under `limits`".into(),
         "topologyKey" | "key" | "operator" => return None,
         _ if has("matchLabels") && is_label => "put labels under `matchLabels`".into(),
@@ -133,26 +161,50 @@ fn misunderstanding(spot: Spot, parent: Spot, of: &Type) -> Option<String> {
 }
 
 fn likeliest<'a>(key: &str, candidates: &'a [Candidate]) -> Option<&'a Candidate> {
-    let within = |most: usize| candidates.iter().filter(move |candidate| candidate.distance <= most);
+    let within = |most: usize| {
+        candidates
+            .iter()
+            .filter(move |candidate| candidate.distance <= most)
+    };
     let named = |name: &str, most: usize| within(most).find(|candidate| candidate.name == name);
-    let near = |most| nearest(key, within(most).map(|candidate| candidate.name)).and_then(|name| named(name, most));
-    let habit = |most| HABITS.iter().filter(|(written, _)| *written == key).find_map(|(_, name)| named(name, most));
-    let anywhere = if key.len() < DISTINCTIVE { 1 } else { usize::MAX };
+    let near = |most| {
+        nearest(key, within(most).map(|candidate| candidate.name))
+            .and_then(|name| named(name, most))
+    };
+    let habit = |most| {
+        HABITS
+            .iter()
+            .filter(|(written, _)| *written == key)
+            .find_map(|(_, name)| named(name, most))
+    };
+    let anywhere = if key.len() < DISTINCTIVE {
+        1
+    } else {
+        usize::MAX
+    };
     (habit(0).or_else(|| named(key, 1)).or_else(|| near(0)))
         .or_else(|| named(key, usize::MAX))
-        .or_else(|| habit(anywhere).or_else(|| near(anywhere)).filter(|candidate| candidate.bears_on_scheduling))
+        .or_else(|| {
+            habit(anywhere)
+                .or_else(|| near(anywhere))
+                .filter(|candidate| candidate.bears_on_scheduling)
+        })
 }
 
 /// Every field within reach of an object, the nearest first.
 fn candidates(object: &Spot, own: &Type) -> Vec<Candidate> {
     let mut found = Vec::new();
-    let enclosing = object.ancestors().filter_map(|ancestor| Some((ancestor.of?, ancestor.field())));
+    let enclosing = object
+        .ancestors()
+        .filter_map(|ancestor| Some((ancestor.of?, ancestor.field())));
     for (distance, (of, field)) in enclosing.enumerate() {
         collect(of, &field, distance, &mut found);
     }
     // Within one rule, a field of some other rule is a confusion, and no slip of the indentation.
     let here = object.field();
-    let is_in_line = |there: &Field| here.steps().starts_with(there.steps()) || there.steps().starts_with(here.steps());
+    let is_in_line = |there: &Field| {
+        here.steps().starts_with(there.steps()) || there.steps().starts_with(here.steps())
+    };
     found.retain(|candidate| own.grows || candidate.distance < 3 || is_in_line(&candidate.parent));
     found.order_by_key(|candidate| candidate.distance);
     found
@@ -170,7 +222,12 @@ fn collect(of: &Type, parent: &Field, distance: usize, found: &mut Vec<Candidate
             Shape::Object(inner) => collect(inner, &parent.clone().key(name), distance + 1, found),
             // A volume has names as common as `image` and `secret`, which would claim too much.
             Shape::List(Shape::Object(inner)) if *name != "volumes" => {
-                collect(inner, &parent.clone().key(name).index(0), distance + 1, found);
+                collect(
+                    inner,
+                    &parent.clone().key(name).index(0),
+                    distance + 1,
+                    found,
+                );
             }
             _ => {}
         }

@@ -27,7 +27,11 @@ impl<'p, 'a> SearchScope<'p, 'a> {
         if !prover.searched.contains(&id) {
             return None;
         }
-        Self { prover, ids: Vec::new() }.with(id)
+        Self {
+            prover,
+            ids: Vec::new(),
+        }
+        .with(id)
     }
 
     fn state(&self) -> &'a State<'a> {
@@ -46,7 +50,12 @@ impl<'p, 'a> SearchScope<'p, 'a> {
             }
             for term in self.state().templates(id).flat_map(terms_that_pods_help) {
                 let targets = directory.targets(self.prover.context, std::slice::from_ref(term));
-                joining.extend(targets.iter().map(|target| target.id).filter(|target| !self.is_settled(*target)));
+                joining.extend(
+                    targets
+                        .iter()
+                        .map(|target| target.id)
+                        .filter(|target| !self.is_settled(*target)),
+                );
                 if targets.iter().any(|target| !target.certain) {
                     return None;
                 }
@@ -61,13 +70,19 @@ impl<'p, 'a> SearchScope<'p, 'a> {
         for id in self.prover.simulation.order.turns.iter().copied() {
             let other = state.admitted(id);
             let competes = |own: &AdmittedWorkload| {
-                own.reachable.intersects(&other.reachable) || own.workload.namespace == other.workload.namespace
+                own.reachable.intersects(&other.reachable)
+                    || own.workload.namespace == other.workload.namespace
             };
             if self.ids.len() >= MOST_WORKLOADS {
                 break;
             }
             if !self.is_settled(id) && self.ids.iter().any(|own| competes(state.admitted(*own))) {
-                self = Self { prover: self.prover, ids: self.ids.clone() }.with(id).unwrap_or(self);
+                self = Self {
+                    prover: self.prover,
+                    ids: self.ids.clone(),
+                }
+                .with(id)
+                .unwrap_or(self);
             }
         }
         self
@@ -75,16 +90,24 @@ impl<'p, 'a> SearchScope<'p, 'a> {
 
     /// It has nothing to do, and nothing evicts its pods.
     fn is_settled(&self, id: WorkloadId) -> bool {
-        let (admitted, apply) = (&self.prover.directory.workloads[id], &self.prover.directory.applies[id]);
-        let is_whole = apply.staying().count() as u64 == admitted.replicas && !apply.roster.has_old();
+        let (admitted, apply) = (
+            &self.prover.directory.workloads[id],
+            &self.prover.directory.applies[id],
+        );
+        let is_whole =
+            apply.staying().count() as u64 == admitted.replicas && !apply.roster.has_old();
         is_whole && admitted.pod().priority >= self.prover.preempted_below
     }
 
     fn is_too_large(&self) -> bool {
         let pods = |id: &WorkloadId| {
-            self.state().admitted(*id).replicas.max(self.prover.directory.applies[*id].roster.existing())
+            self.state()
+                .admitted(*id)
+                .replicas
+                .max(self.prover.directory.applies[*id].roster.existing())
         };
-        self.ids.len() > MOST_WORKLOADS || self.ids.iter().map(pods).fold(0, u64::saturating_add) > MOST_PODS
+        self.ids.len() > MOST_WORKLOADS
+            || self.ids.iter().map(pods).fold(0, u64::saturating_add) > MOST_PODS
     }
 
     /// Whether the loop knows all that its pods can do.
@@ -92,14 +115,23 @@ impl<'p, 'a> SearchScope<'p, 'a> {
         let (prover, state) = (self.prover, self.state());
         let (admitted, apply) = (state.admitted(id), &prover.directory.applies[id]);
         let workload = &admitted.workload;
-        let is_modelled = workload.strategy != Strategy::Unknown && !workload.replicas_unknown && !workload.is_batch();
+        let is_modelled = workload.strategy != Strategy::Unknown
+            && !workload.replicas_unknown
+            && !workload.is_batch();
         let is_followed = apply.template != Template::New || apply.own.all().next().is_none();
         let is_known = |template: &AdmittedWorkload| {
-            let may_get_nodes =
-                template.daemon_nodes.is_none() && template.can_grow(prover.context, AssumedGrowth::Suggested);
-            let needs_unseen_pods =
-                template.pod().terms(TermKind::RequiredAffinity).next().is_some() && !prover.trusts_absence();
-            !may_get_nodes && !needs_unseen_pods && !template.has_placeholder() && !template.runtime_class_unknown
+            let may_get_nodes = template.daemon_nodes.is_none()
+                && template.can_grow(prover.context, AssumedGrowth::Suggested);
+            let needs_unseen_pods = template
+                .pod()
+                .terms(TermKind::RequiredAffinity)
+                .next()
+                .is_some()
+                && !prover.trusts_absence();
+            !may_get_nodes
+                && !needs_unseen_pods
+                && !template.has_placeholder()
+                && !template.runtime_class_unknown
         };
         state.unit.contains(&id)
             && admitted.takes_part()
@@ -113,7 +145,11 @@ impl<'p, 'a> SearchScope<'p, 'a> {
     pub fn search(&self, restarted: Option<WorkloadId>) -> Option<Search<'a>> {
         let (prover, end) = (self.prover, self.state());
         // A workload that is left out may evict pods, and so make room.
-        if end.preempted.iter().any(|(_, preemptor)| !self.ids.contains(preemptor)) {
+        if end
+            .preempted
+            .iter()
+            .any(|(_, preemptor)| !self.ids.contains(preemptor))
+        {
             return None;
         }
         let state = State::new(
@@ -135,9 +171,16 @@ impl<'p, 'a> SearchScope<'p, 'a> {
 
     fn may_need_a_pod_left_out(&self, state: &State) -> bool {
         let (cluster, namespaces) = (state.context.cluster(), state.context.namespaces());
-        let mut terms = self.ids.iter().flat_map(|id| state.templates(*id)).flat_map(terms_that_pods_help);
+        let mut terms = self
+            .ids
+            .iter()
+            .flat_map(|id| state.templates(*id))
+            .flat_map(terms_that_pods_help);
         terms.any(|term| {
-            let mut near = term.selector.iter().flat_map(|selector| cluster.pods.near(selector, None));
+            let mut near = term
+                .selector
+                .iter()
+                .flat_map(|selector| cluster.pods.near(selector, None));
             near.any(|(id, running)| {
                 let matches = term.matches(&running.pod, namespaces);
                 matches.possible()
@@ -150,5 +193,8 @@ impl<'p, 'a> SearchScope<'p, 'a> {
 
 /// The terms that more pods can make easier to meet.
 fn terms_that_pods_help(admitted: &AdmittedWorkload) -> impl Iterator<Item = &Arc<Term>> {
-    admitted.pod().terms(TermKind::RequiredAffinity).chain(admitted.replica.hard_spreads().map(|rule| &rule.term))
+    admitted
+        .pod()
+        .terms(TermKind::RequiredAffinity)
+        .chain(admitted.replica.hard_spreads().map(|rule| &rule.term))
 }

@@ -48,22 +48,41 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     pub fn new(state: State<'a>, movers: Vec<WorkloadId>, choices: Choices) -> Self {
         let signatures = Signatures::new(&state, &movers);
-        Self { state, movers, choices, signatures, seen: FxHashSet::default(), budget: BUDGET }
+        Self {
+            state,
+            movers,
+            choices,
+            signatures,
+            seen: FxHashSet::default(),
+            budget: BUDGET,
+        }
     }
 
     /// Whether some order completes all these workloads at once.
     pub fn can_complete(mut self, wanted: &[WorkloadId]) -> Result<bool, OutOfBudget> {
-        let look = |state: &State, _| if wanted.iter().all(|id| state.is_complete(*id)) { Some(()) } else { None };
+        let look = |state: &State, _| {
+            if wanted.iter().all(|id| state.is_complete(*id)) {
+                Some(())
+            } else {
+                None
+            }
+        };
         Ok(self.find(&look)?.is_some())
     }
 
     /// What `look` makes of the first state that it takes to, among those where nothing more can move.
-    pub fn find_end<T>(mut self, look: impl Fn(&State) -> Option<T>) -> Result<Option<T>, OutOfBudget> {
+    pub fn find_end<T>(
+        mut self,
+        look: impl Fn(&State) -> Option<T>,
+    ) -> Result<Option<T>, OutOfBudget> {
         self.find(&|state, steps| if steps == 0 { look(state) } else { None })
     }
 
     /// Depth first. `look` is given each state, and how many steps lead on from it.
-    fn find<T>(&mut self, look: &impl Fn(&State, usize) -> Option<T>) -> Result<Option<T>, OutOfBudget> {
+    fn find<T>(
+        &mut self,
+        look: &impl Fn(&State, usize) -> Option<T>,
+    ) -> Result<Option<T>, OutOfBudget> {
         if !self.seen.insert(self.signatures.of_state(&self.state)) {
             return Ok(None);
         }
@@ -86,7 +105,11 @@ impl<'a> Search<'a> {
 
     fn spend(&mut self, steps: usize) -> Result<(), OutOfBudget> {
         self.budget = self.budget.checked_sub(steps).ok_or(OutOfBudget)?;
-        if self.state.context.world.settings.deadline.has_passed() { Err(OutOfBudget) } else { Ok(()) }
+        if self.state.context.world.settings.deadline.has_passed() {
+            Err(OutOfBudget)
+        } else {
+            Ok(())
+        }
     }
 
     fn take(&mut self, step: Step) {
@@ -110,7 +133,11 @@ impl<'a> Search<'a> {
             for pod in self.wanted(id) {
                 self.schedule(pod, &mut steps)?;
             }
-            steps.extend(self.deletable(id).into_iter().map(|ordinal| Step::DeleteOld(id, ordinal)));
+            steps.extend(
+                self.deletable(id)
+                    .into_iter()
+                    .map(|ordinal| Step::DeleteOld(id, ordinal)),
+            );
             let may_roll = self.state.directory.applies[id].template == Template::SeemsUnchanged;
             if may_roll && self.choices == Choices::Any && !self.state.roster(id).is_restarted {
                 steps.push(Step::Restart(id));
@@ -123,27 +150,53 @@ impl<'a> Search<'a> {
     fn wanted(&self, id: WorkloadId) -> Vec<Wanted> {
         let (admitted, roster) = (self.state.admitted(id), self.state.roster(id));
         let reconciler = controllers::of(admitted);
-        let have_identities = matches!(admitted.workload.controller, Controller::StatefulSet | Controller::DaemonSet);
+        let have_identities = matches!(
+            admitted.workload.controller,
+            Controller::StatefulSet | Controller::DaemonSet
+        );
         let most = if have_identities { usize::MAX } else { 1 };
-        let new = self.state.missing(id).take(most).filter(|ordinal| reconciler.may_create(roster, *ordinal));
-        let old = roster.old_pending.iter().take(most).map(|ordinal| Wanted { id, age: Age::Old, ordinal: *ordinal });
-        new.map(|ordinal| Wanted::new(id, ordinal)).chain(old).collect()
+        let new = self
+            .state
+            .missing(id)
+            .take(most)
+            .filter(|ordinal| reconciler.may_create(roster, *ordinal));
+        let old = roster.old_pending.iter().take(most).map(|ordinal| Wanted {
+            id,
+            age: Age::Old,
+            ordinal: *ordinal,
+        });
+        new.map(|ordinal| Wanted::new(id, ordinal))
+            .chain(old)
+            .collect()
     }
 
     fn deletable(&self, id: WorkloadId) -> Vec<u64> {
         let (admitted, roster) = (self.state.admitted(id), self.state.roster(id));
         let reconciler = controllers::of(admitted);
-        let pending =
-            roster.old_pending.iter().copied().filter(|ordinal| reconciler.may_delete_pending(roster, *ordinal));
-        let mut running: Vec<_> =
-            roster.old.iter().filter(|member| reconciler.may_delete(roster, member.ordinal)).collect();
+        let pending = roster
+            .old_pending
+            .iter()
+            .copied()
+            .filter(|ordinal| reconciler.may_delete_pending(roster, *ordinal));
+        let mut running: Vec<_> = roster
+            .old
+            .iter()
+            .filter(|member| reconciler.may_delete(roster, member.ordinal))
+            .collect();
         if self.choices == Choices::Best && reconciler.replaces_in_kind() {
             // A ReplicaSet deletes first where its Deployment has most pods.
-            let rank = |node_id| roster.members().filter(|other| other.node_id == node_id).count();
+            let rank = |node_id| {
+                roster
+                    .members()
+                    .filter(|other| other.node_id == node_id)
+                    .count()
+            };
             let highest = running.iter().map(|member| rank(member.node_id)).max();
             running.retain(|member| Some(rank(member.node_id)) == highest);
         }
-        pending.chain(running.into_iter().map(|member| member.ordinal)).collect()
+        pending
+            .chain(running.into_iter().map(|member| member.ordinal))
+            .collect()
     }
 
     fn schedule(&mut self, pod: Wanted, steps: &mut Vec<Step>) -> Result<(), OutOfBudget> {
@@ -159,25 +212,46 @@ impl<'a> Search<'a> {
             let (cycle, scheduler) = self.state.cycle(pod);
             nodes = cycle.best(&mut scheduler.state(), &nodes);
         }
-        steps.extend(self.unlike(&nodes)?.into_iter().map(|node_id| Step::Bind(pod, node_id)));
+        steps.extend(
+            self.unlike(&nodes)?
+                .into_iter()
+                .map(|node_id| Step::Bind(pod, node_id)),
+        );
         Ok(())
     }
 
     fn preempt(&mut self, pod: Wanted, steps: &mut Vec<Step>) -> Result<(), OutOfBudget> {
         if self.choices == Choices::Best {
-            steps.extend(self.state.least_harmful(pod).into_iter().map(|candidate| Step::Preempt(pod, candidate)));
+            steps.extend(
+                self.state
+                    .least_harmful(pod)
+                    .into_iter()
+                    .map(|candidate| Step::Preempt(pod, candidate)),
+            );
             return Ok(());
         }
-        let Some((preemptor, nodes)) = self.state.preemptor(pod) else { return Ok(()) };
+        let Some((preemptor, nodes)) = self.state.preemptor(pod) else {
+            return Ok(());
+        };
         for node_id in self.unlike(&nodes)? {
-            let lower =
-                self.state.scheduler.overlay.on(node_id).filter(|other| other.priority < preemptor.priority).count();
+            let lower = self
+                .state
+                .scheduler
+                .overlay
+                .on(node_id)
+                .filter(|other| other.priority < preemptor.priority)
+                .count();
             self.spend(lower * lower)?;
             let (cycle, scheduler) = self.state.cycle(pod);
-            let mut candidates: Vec<_> =
-                (0..lower).map_while(|rotation| dry_run(scheduler, cycle, preemptor, node_id, rotation)).collect();
+            let mut candidates: Vec<_> = (0..lower)
+                .map_while(|rotation| dry_run(scheduler, cycle, preemptor, node_id, rotation))
+                .collect();
             candidates.dedup();
-            steps.extend(candidates.into_iter().map(|candidate| Step::Preempt(pod, candidate)));
+            steps.extend(
+                candidates
+                    .into_iter()
+                    .map(|candidate| Step::Preempt(pod, candidate)),
+            );
         }
         Ok(())
     }
@@ -186,6 +260,9 @@ impl<'a> Search<'a> {
     fn unlike(&mut self, nodes: &NodeSet) -> Result<Vec<NodeId>, OutOfBudget> {
         self.spend(nodes.len() / 4)?;
         let mut kinds = FxHashSet::default();
-        Ok(nodes.iter().filter(|node_id| kinds.insert(self.signatures.of_node(&self.state, *node_id))).collect())
+        Ok(nodes
+            .iter()
+            .filter(|node_id| kinds.insert(self.signatures.of_node(&self.state, *node_id)))
+            .collect())
     }
 }

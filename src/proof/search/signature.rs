@@ -48,18 +48,37 @@ impl Signatures {
 
     /// A sum, so that neither the order of the nodes counts, nor which of them have been touched and restored.
     pub fn of_state(&mut self, state: &State) -> u64 {
-        let touched: Vec<_> = self.touched.iter().map(|(node_id, before)| (*node_id, *before)).collect();
-        let changes = touched.into_iter().map(|(node_id, before)| self.of_node(state, node_id).wrapping_sub(before));
+        let touched: Vec<_> = self
+            .touched
+            .iter()
+            .map(|(node_id, before)| (*node_id, *before))
+            .collect();
+        let changes = touched
+            .into_iter()
+            .map(|(node_id, before)| self.of_node(state, node_id).wrapping_sub(before));
         let nodes = changes.fold(0, u64::wrapping_add);
         let waiting = |id: &WorkloadId| {
             let (roster, has_identities) = (state.roster(*id), has_identities(state, *id));
             (
                 roster.is_restarted,
-                roster.old_pending.iter().map(|ordinal| if has_identities { *ordinal } else { 0 }).collect::<Vec<_>>(),
+                roster
+                    .old_pending
+                    .iter()
+                    .map(|ordinal| if has_identities { *ordinal } else { 0 })
+                    .collect::<Vec<_>>(),
             )
         };
-        let claims = state.scheduler.binder.bound().map(hash).fold(0, u64::wrapping_add);
-        hash((nodes, claims, self.movers.iter().map(waiting).collect::<Vec<_>>()))
+        let claims = state
+            .scheduler
+            .binder
+            .bound()
+            .map(hash)
+            .fold(0, u64::wrapping_add);
+        hash((
+            nodes,
+            claims,
+            self.movers.iter().map(waiting).collect::<Vec<_>>(),
+        ))
     }
 
     pub fn of_node(&mut self, state: &State, node_id: NodeId) -> u64 {
@@ -70,7 +89,15 @@ impl Signatures {
                 let pod = overlay.pod(id);
                 let labels: Vec<_> = pod.labels.iter().collect();
                 let requests: Vec<_> = pod.requests.iter().collect();
-                hash((&pod.namespace, labels, requests, pod.priority, &pod.ports, &pod.claims, &pod.terms))
+                hash((
+                    &pod.namespace,
+                    labels,
+                    requests,
+                    pod.priority,
+                    &pod.ports,
+                    &pod.claims,
+                    &pod.terms,
+                ))
             });
             held = held.wrapping_add(*of_pod);
         }
@@ -78,13 +105,23 @@ impl Signatures {
             let roster = state.roster(*id);
             for (is_old, members) in [(false, &roster.new), (true, &roster.old)] {
                 for member in members.iter().filter(|member| member.node_id == node_id) {
-                    let ordinal = if has_identities(state, *id) { member.ordinal } else { 0 };
+                    let ordinal = if has_identities(state, *id) {
+                        member.ordinal
+                    } else {
+                        0
+                    };
                     held = held.wrapping_add(hash((id, is_old, ordinal)));
                 }
             }
         }
         let movers = &self.movers;
-        hash((*self.fixed.entry(node_id).or_insert_with(|| fixed_part(state, movers, node_id)), held))
+        hash((
+            *self
+                .fixed
+                .entry(node_id)
+                .or_insert_with(|| fixed_part(state, movers, node_id)),
+            held,
+        ))
     }
 }
 
@@ -93,9 +130,12 @@ fn has_identities(state: &State, id: WorkloadId) -> bool {
 }
 
 fn fixed_part(state: &State, movers: &[WorkloadId], node_id: NodeId) -> u64 {
-    let (nodes, templates) = (state.context.nodes(), || movers.iter().flat_map(|id| state.templates(*id)));
+    let (nodes, templates) = (state.context.nodes(), || {
+        movers.iter().flat_map(|id| state.templates(*id))
+    });
     // Volumes and disks tie pods to nodes in ways that no label shows.
-    if templates().any(|admitted| !admitted.storage.is_empty() || !admitted.pod().disks.is_empty()) {
+    if templates().any(|admitted| !admitted.storage.is_empty() || !admitted.pod().disks.is_empty())
+    {
         return hash(node_id);
     }
     let node = nodes.get(node_id);
@@ -103,10 +143,29 @@ fn fixed_part(state: &State, movers: &[WorkloadId], node_id: NodeId) -> u64 {
     let labels: Vec<_> = node
         .labels
         .iter()
-        .map(|(key, value)| (key, if nodes.topology(key).is_per_node() { "" } else { value }))
+        .map(|(key, value)| {
+            (
+                key,
+                if nodes.topology(key).is_per_node() {
+                    ""
+                } else {
+                    value
+                },
+            )
+        })
         .collect();
-    let allocatable: Vec<_> = node.allocatable.iter().map(|(name, quantity)| (name, quantity.units(name))).collect();
-    let taints: Vec<_> = node.taints.iter().map(|taint| (&taint.key, &taint.value, &taint.effect)).collect();
-    let selected: Vec<_> = templates().map(|admitted| admitted.selected.contains(node_id)).collect();
+    let allocatable: Vec<_> = node
+        .allocatable
+        .iter()
+        .map(|(name, quantity)| (name, quantity.units(name)))
+        .collect();
+    let taints: Vec<_> = node
+        .taints
+        .iter()
+        .map(|taint| (&taint.key, &taint.value, &taint.effect))
+        .collect();
+    let selected: Vec<_> = templates()
+        .map(|admitted| admitted.selected.contains(node_id))
+        .collect();
     hash((labels, allocatable, taints, node.cordoned, selected))
 }

@@ -30,7 +30,11 @@ pub enum Kind {
 
 /// Each kind of object with its API group and its name.
 const KINDS: [(Kind, &str, &str); 6] = [
-    (Kind::FluxKustomization, "kustomize.toolkit.fluxcd.io", "Kustomization"),
+    (
+        Kind::FluxKustomization,
+        "kustomize.toolkit.fluxcd.io",
+        "Kustomization",
+    ),
     (Kind::HelmRelease, "helm.toolkit.fluxcd.io", "HelmRelease"),
     (Kind::HelmOperatorRelease, "helm.fluxcd.io", "HelmRelease"),
     (Kind::Application, "argoproj.io", "Application"),
@@ -40,11 +44,17 @@ const KINDS: [(Kind, &str, &str); 6] = [
 
 impl Kind {
     pub fn of(group: &str, name: &str) -> Option<Self> {
-        KINDS.iter().find(|row| row.2 == name && row.1 == group).map(|row| row.0)
+        KINDS
+            .iter()
+            .find(|row| row.2 == name && row.1 == group)
+            .map(|row| row.0)
     }
 
     fn name(self) -> &'static str {
-        KINDS.iter().find(|row| row.0 == self).map_or("helmfile", |row| row.2)
+        KINDS
+            .iter()
+            .find(|row| row.0 == self)
+            .map_or("helmfile", |row| row.2)
     }
 }
 
@@ -73,7 +83,12 @@ pub struct Lineage {
 
 impl Lineage {
     pub fn starting_at(home: &Found) -> Self {
-        Self { home: home.clone(), cluster: None, unseen: None, ancestors: Vec::new() }
+        Self {
+            home: home.clone(),
+            cluster: None,
+            unseen: None,
+            ancestors: Vec::new(),
+        }
     }
 }
 
@@ -98,8 +113,13 @@ pub struct Scope<'a> {
 impl Scope<'_> {
     pub(super) fn find(&self, reference: &Reference, deployer: &Deployer) -> Option<&Object> {
         // Settings elsewhere in the repository may be another cluster's, unless there is no tree to say so.
-        let is_loose_release = deployer.kind == Kind::HelmRelease && deployer.lineage.ancestors.is_empty();
-        let elsewhere = || self.repository.find(reference).filter(|object| is_loose_release || !object.holds_data());
+        let is_loose_release =
+            deployer.kind == Kind::HelmRelease && deployer.lineage.ancestors.is_empty();
+        let elsewhere = || {
+            self.repository
+                .find(reference)
+                .filter(|object| is_loose_release || !object.holds_data())
+        };
         self.tree.find(reference).or_else(elsewhere)
     }
 
@@ -114,7 +134,12 @@ impl Scope<'_> {
 
 impl Deployer {
     pub fn of(object: &Object, lineage: &Lineage) -> Option<Self> {
-        let Object { namespace, name, origin, .. } = object.clone();
+        let Object {
+            namespace,
+            name,
+            origin,
+            ..
+        } = object.clone();
         let kind = object.deploys?;
         let deployer = Self {
             kind,
@@ -128,7 +153,10 @@ impl Deployer {
     }
 
     pub fn of_helmfile(file: &Found, context: &Context) -> Self {
-        let (at, lineage) = (first_document(file).origin.at(Field::default()), Lineage::starting_at(file));
+        let (at, lineage) = (
+            first_document(file).origin.at(Field::default()),
+            Lineage::starting_at(file),
+        );
         Self {
             kind: Kind::Helmfile,
             namespace: Str::default(),
@@ -141,10 +169,17 @@ impl Deployer {
 
     /// Notes the cluster that it names, if it names one.
     pub(super) fn with_destination(mut self) -> Self {
-        const LOCAL: [&str; 3] =
-            ["in-cluster", "https://kubernetes.default.svc", "https://kubernetes.default.svc.cluster.local"];
-        let keys =
-            ["destination.name", "destination.server", "kubeConfig.secretRef.name", "kubeConfig.configMapRef.name"];
+        const LOCAL: [&str; 3] = [
+            "in-cluster",
+            "https://kubernetes.default.svc",
+            "https://kubernetes.default.svc.cluster.local",
+        ];
+        let keys = [
+            "destination.name",
+            "destination.server",
+            "kubeConfig.secretRef.name",
+            "kubeConfig.configMapRef.name",
+        ];
         if let Some(named) = keys.iter().find_map(|key| self.spec().get(key).given())
             && !LOCAL.contains(&named.trim_end_matches('/').trim_end_matches(":443"))
         {
@@ -154,7 +189,10 @@ impl Deployer {
     }
 
     pub(super) fn setting(&self) -> Setting<'_> {
-        Setting { value: &self.object, at: self.at.clone() }
+        Setting {
+            value: &self.object,
+            at: self.at.clone(),
+        }
     }
 
     pub(super) fn spec(&self) -> Setting<'_> {
@@ -162,7 +200,11 @@ impl Deployer {
     }
 
     pub fn subject(&self) -> Subject {
-        Subject { kind: self.kind.name(), namespace: self.namespace.clone(), name: self.name.clone() }
+        Subject {
+            kind: self.kind.name(),
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+        }
     }
 
     /// A controller that manages itself meets an object of its own identity in what it deploys, patched or not.
@@ -172,7 +214,11 @@ impl Deployer {
 
     /// Two deployers with one digest deploy the same.
     pub fn digest(&self) -> Digest {
-        Digest::of((self.subject(), &self.lineage.cluster, self.spec().json().to_string()))
+        Digest::of((
+            self.subject(),
+            &self.lineage.cluster,
+            self.spec().json().to_string(),
+        ))
     }
 
     /// Whether what it deploys may hold objects that others wait for.
@@ -184,22 +230,44 @@ impl Deployer {
     pub fn references(&self) -> Vec<Reference> {
         let spec = self.spec();
         let single = ["sourceRef", "chartRef", "chart.spec.sourceRef"].map(|key| spec.get(key));
-        let listed = ["valuesFrom", "postBuild.substituteFrom"].into_iter().flat_map(|key| spec.get(key).items());
-        single.into_iter().chain(listed).filter(Setting::is_set).map(|it| Reference::of(&it, &self.namespace)).collect()
+        let listed = ["valuesFrom", "postBuild.substituteFrom"]
+            .into_iter()
+            .flat_map(|key| spec.get(key).items());
+        single
+            .into_iter()
+            .chain(listed)
+            .filter(Setting::is_set)
+            .map(|it| Reference::of(&it, &self.namespace))
+            .collect()
     }
 
     fn named_paths(&self) -> Vec<&str> {
         let spec = self.spec();
-        let spec = if self.kind == Kind::ApplicationSet { spec.get("template.spec") } else { spec };
-        let sources = spec.get("sources").items().into_iter().chain([spec.get("source"), spec.clone()]);
-        let paths = sources.map(|source| source.get("path")).chain([spec.get("chart.spec.chart")]);
-        paths.filter(Setting::is_set).map(|path| path.text()).collect()
+        let spec = if self.kind == Kind::ApplicationSet {
+            spec.get("template.spec")
+        } else {
+            spec
+        };
+        let sources = spec
+            .get("sources")
+            .items()
+            .into_iter()
+            .chain([spec.get("source"), spec.clone()]);
+        let paths = sources
+            .map(|source| source.get("path"))
+            .chain([spec.get("chart.spec.chart")]);
+        paths
+            .filter(Setting::is_set)
+            .map(|path| path.text())
+            .collect()
     }
 
     /// The folders of this repository that it names, as far as its own text tells.
     pub fn named_folders(&self, context: &Context) -> Vec<PathBuf> {
-        let found =
-            self.named_paths().into_iter().flat_map(|path| context.repositories.find(None, path, &self.lineage.home));
+        let found = self
+            .named_paths()
+            .into_iter()
+            .flat_map(|path| context.repositories.find(None, path, &self.lineage.home));
         found.map(|it| it.found.real).collect()
     }
 
@@ -211,18 +279,40 @@ impl Deployer {
     pub(super) fn unit(&self, namespace: Option<Str>) -> UnitSource {
         let Lineage { home, cluster, .. } = &self.lineage;
         let root = Some(home.shown().join(self.subject().id()));
-        UnitSource { root, cluster: cluster.clone(), namespace, ..UnitSource::default() }
+        UnitSource {
+            root,
+            cluster: cluster.clone(),
+            namespace,
+            ..UnitSource::default()
+        }
     }
 
     pub(super) fn root(&self, source: Source, at: &At, unit: UnitSource) -> Root {
-        Root { unseen: self.lineage.unseen.clone(), ..Root::new(source, at, unit) }
+        Root {
+            unseen: self.lineage.unseen.clone(),
+            ..Root::new(source, at, unit)
+        }
     }
 
     pub(super) fn release_root(&self, mut release: Release) -> Root {
-        let unit = UnitSource { is_chart: true, ..self.unit(release.namespace.clone()) };
-        let encrypted: Vec<_> = release.values.extract_if(.., |values| values.is_encrypted()).collect();
-        let encrypted = encrypted.first().map(|values| format!("the values in {}", values.at.origin.file()).into());
-        let unseen = encrypted.or(release.chart.unseen()).or(self.lineage.unseen.clone());
-        Root { subject: Some(self.subject()), unseen, ..self.root(Source::Release(Arc::new(release)), &self.at, unit) }
+        let unit = UnitSource {
+            is_chart: true,
+            ..self.unit(release.namespace.clone())
+        };
+        let encrypted: Vec<_> = release
+            .values
+            .extract_if(.., |values| values.is_encrypted())
+            .collect();
+        let encrypted = encrypted
+            .first()
+            .map(|values| format!("the values in {}", values.at.origin.file()).into());
+        let unseen = encrypted
+            .or(release.chart.unseen())
+            .or(self.lineage.unseen.clone());
+        Root {
+            subject: Some(self.subject()),
+            unseen,
+            ..self.root(Source::Release(Arc::new(release)), &self.at, unit)
+        }
     }
 }

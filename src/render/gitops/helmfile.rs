@@ -28,9 +28,20 @@ const UNFOLLOWED: [&str; 7] = [
 
 /// Whether a text, which may be a template, is helmfile's.
 pub fn is_helmfile(path: &Path, text: &str) -> bool {
-    let has = |key: &str| text.lines().any(|line| line.strip_prefix(key).is_some_and(|rest| rest.starts_with(':')));
-    let is_named_so = || path.iter().rev().take(2).any(|part| part.to_string_lossy().starts_with("helmfile"));
-    has("helmfiles") || (has("releases") && (has("repositories") || has("helmDefaults") || is_named_so()))
+    let has = |key: &str| {
+        text.lines().any(|line| {
+            line.strip_prefix(key)
+                .is_some_and(|rest| rest.starts_with(':'))
+        })
+    };
+    let is_named_so = || {
+        path.iter()
+            .rev()
+            .take(2)
+            .any(|part| part.to_string_lossy().starts_with("helmfile"))
+    };
+    has("helmfiles")
+        || (has("releases") && (has("repositories") || has("helmDefaults") || is_named_so()))
 }
 
 pub fn steps(helmfile: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
@@ -41,14 +52,34 @@ pub fn steps(helmfile: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
     }
     // Embedding fails where a file of secrets is not checked out. We then read the plain values files ourselves.
     let file = &helmfile.lineage.home;
-    let output = build(file, &["--embed-values"], options).or_else(|_| build(file, &[], options))?;
+    let output =
+        build(file, &["--embed-values"], options).or_else(|_| build(file, &[], options))?;
     let mut steps = Vec::new();
-    for text in document_ranges(&output).into_iter().map(|range| &output[range]) {
-        let Some(value) = parse_text(text).pop() else { continue };
-        let source = text.lines().find_map(|line| line.strip_prefix("#  Source: "));
-        let file = source
-            .map_or(file.clone(), |path| Found::new(&paths::relative(Path::new(path), Path::new(".")), &file.drafts));
-        steps.extend(State { helmfile, scope, value: &value, file: &file }.steps());
+    for text in document_ranges(&output)
+        .into_iter()
+        .map(|range| &output[range])
+    {
+        let Some(value) = parse_text(text).pop() else {
+            continue;
+        };
+        let source = text
+            .lines()
+            .find_map(|line| line.strip_prefix("#  Source: "));
+        let file = source.map_or(file.clone(), |path| {
+            Found::new(
+                &paths::relative(Path::new(path), Path::new(".")),
+                &file.drafts,
+            )
+        });
+        steps.extend(
+            State {
+                helmfile,
+                scope,
+                value: &value,
+                file: &file,
+            }
+            .steps(),
+        );
         steps.push(Step::Cover(file.real));
     }
     Ok(steps)
@@ -56,11 +87,17 @@ pub fn steps(helmfile: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
 
 fn build(file: &Found, flags: &[&str], options: &Options) -> Result<String, Failure> {
     let mut command = Command::new("helmfile");
-    command.arg("--file").arg(argument(&file.real)).arg("build").args(flags).env("GIT_TERMINAL_PROMPT", "0");
+    command
+        .arg("--file")
+        .arg(argument(&file.real))
+        .arg("build")
+        .args(flags)
+        .env("GIT_TERMINAL_PROMPT", "0");
     if !options.allow_network {
         command.env("GIT_ALLOW_PROTOCOL", "none");
     }
-    tool::run(&mut command, options.render_timeout)?.ok_or_else(|| Failure::not_installed("helmfile"))
+    tool::run(&mut command, options.render_timeout)?
+        .ok_or_else(|| Failure::not_installed("helmfile"))
 }
 
 /// One helmfile, after its templates and its environment.
@@ -74,8 +111,14 @@ struct State<'a> {
 impl State<'_> {
     fn steps(&self) -> Vec<Step> {
         let documents = all_documents(self.file);
-        let all_written: Vec<_> = documents.iter().flat_map(|it| Setting::of(it).get("releases").items()).collect();
-        let state = Setting { value: self.value, at: self.helmfile.at.clone() };
+        let all_written: Vec<_> = documents
+            .iter()
+            .flat_map(|it| Setting::of(it).get("releases").items())
+            .collect();
+        let state = Setting {
+            value: self.value,
+            at: self.helmfile.at.clone(),
+        };
         let mut steps = Vec::new();
         for built in state.get("releases").items() {
             let condition = built.get("condition").text();
@@ -85,38 +128,78 @@ impl State<'_> {
                 continue;
             }
             let (name, namespace) = (built.get("name").text(), built.get("namespace").text());
-            let is_same =
-                |it: &&Setting| it.get("name").text() == name && ["", namespace].contains(&it.get("namespace").text());
+            let is_same = |it: &&Setting| {
+                it.get("name").text() == name
+                    && ["", namespace].contains(&it.get("namespace").text())
+            };
             // Findings point at the release as it is written, where that can be read without helmfile.
             let written = all_written.iter().find(is_same).unwrap_or(&state);
-            let subject = Subject { kind: "release", namespace: namespace.into(), name: name.into() };
-            steps.push(match self.root(&Setting { value: built.value, at: written.at.clone() }, written) {
-                Ok(mut root) => {
-                    root.unit.root = Some(self.file.shown().join(subject.id()));
-                    root.unit.cluster = built.get("kubeContext").given();
-                    Step::Render(Root { subject: Some(subject), at: written.at.clone(), ..root })
-                }
-                Err(failure) => Step::Unchecked(Unchecked::new(subject, &written.at, failure)),
-            });
+            let subject = Subject {
+                kind: "release",
+                namespace: namespace.into(),
+                name: name.into(),
+            };
+            steps.push(
+                match self.root(
+                    &Setting {
+                        value: built.value,
+                        at: written.at.clone(),
+                    },
+                    written,
+                ) {
+                    Ok(mut root) => {
+                        root.unit.root = Some(self.file.shown().join(subject.id()));
+                        root.unit.cluster = built.get("kubeContext").given();
+                        Step::Render(Root {
+                            subject: Some(subject),
+                            at: written.at.clone(),
+                            ..root
+                        })
+                    }
+                    Err(failure) => Step::Unchecked(Unchecked::new(subject, &written.at, failure)),
+                },
+            );
         }
         steps
     }
 
     fn root(&self, built: &Setting, written: &Setting) -> Result<Root, Failure> {
-        let (repositories, folder) =
-            (&self.scope.context.repositories, self.file.folders_above().next().unwrap_or(self.file.clone()));
-        let mut release =
-            Release::new(self.chart(built, &folder)?, built.get("name").text().into(), built.get("namespace").given());
-        let mut unseen = UNFOLLOWED.iter().find(|key| built.get(key).is_set()).map(|key| format!("its {key}"));
+        let (repositories, folder) = (
+            &self.scope.context.repositories,
+            self.file
+                .folders_above()
+                .next()
+                .unwrap_or(self.file.clone()),
+        );
+        let mut release = Release::new(
+            self.chart(built, &folder)?,
+            built.get("name").text().into(),
+            built.get("namespace").given(),
+        );
+        let mut unseen = UNFOLLOWED
+            .iter()
+            .find(|key| built.get(key).is_set())
+            .map(|key| format!("its {key}"));
         let (all_built, all_written) = (built.get("values").items(), written.get("values").items());
         for (index, entry) in all_built.iter().enumerate() {
-            let source = if all_written.len() == all_built.len() { &all_written[index] } else { entry };
-            let file =
-                source.value.text().map(|name| repositories.open(&folder, name).and_then(|file| Values::file(&file)));
+            let source = if all_written.len() == all_built.len() {
+                &all_written[index]
+            } else {
+                entry
+            };
+            let file = source.value.text().map(|name| {
+                repositories
+                    .open(&folder, name)
+                    .and_then(|file| Values::file(&file))
+            });
             match (entry.value.text(), file) {
-                (None, Some(Ok(file))) => release.values.push(Values::text(&entry.json().to_string(), &file.at)),
+                (None, Some(Ok(file))) => release
+                    .values
+                    .push(Values::text(&entry.json().to_string(), &file.at)),
                 (None, _) => release.values.push(Values::inline(entry)),
-                (Some(name), Some(Ok(file))) if !name.ends_with(".gotmpl") && name == source.text() => {
+                (Some(name), Some(Ok(file)))
+                    if !name.ends_with(".gotmpl") && name == source.text() =>
+                {
                     release.values.push(file)
                 }
                 (Some(name), _) => unseen = Some(format!("the values in {name}")),
@@ -124,19 +207,37 @@ impl State<'_> {
         }
         for (key, flag) in [("set", "--set"), ("setString", "--set-string")] {
             for entry in built.get(key).items() {
-                let listed: Vec<_> = entry.get("values").items().iter().map(Setting::spelling).collect();
+                let listed: Vec<_> = entry
+                    .get("values")
+                    .items()
+                    .iter()
+                    .map(Setting::spelling)
+                    .collect();
                 let value = if listed.is_empty() {
                     entry.get("value").spelling().to_owned()
                 } else {
                     format!("{{{}}}", listed.join(","))
                 };
-                release.values.push(Values::set(flag, entry.get("name").text(), &value, &entry.get("value").at));
+                release.values.push(Values::set(
+                    flag,
+                    entry.get("name").text(),
+                    &value,
+                    &entry.get("value").at,
+                ));
             }
         }
-        release.api_versions = built.get("apiVersions").items().iter().filter_map(Setting::given).collect();
+        release.api_versions = built
+            .get("apiVersions")
+            .items()
+            .iter()
+            .filter_map(Setting::given)
+            .collect();
         release.skips_schema = unseen.is_some();
         let root = self.helmfile.release_root(release);
-        Ok(Root { unseen: unseen.map(Into::into).or(root.unseen.clone()), ..root })
+        Ok(Root {
+            unseen: unseen.map(Into::into).or(root.unseen.clone()),
+            ..root
+        })
     }
 
     fn chart(&self, built: &Setting, folder: &Found) -> Result<ChartSource, Failure> {
@@ -147,10 +248,16 @@ impl State<'_> {
         let is_local = chart.starts_with('.') || folder.join(chart).real.exists();
         let (alias, name) = match chart.split_once('/') {
             Some(parts) if !is_local => parts,
-            _ => return self.scope.local_chart(&self.scope.context.repositories.open(folder, chart)?),
+            _ => {
+                return self
+                    .scope
+                    .local_chart(&self.scope.context.repositories.open(folder, chart)?);
+            }
         };
-        let repository =
-            self.value.get("repositories").and_then(|all| all.items().iter().find(|it| it.str_at("name") == alias));
+        let repository = self
+            .value
+            .get("repositories")
+            .and_then(|all| all.items().iter().find(|it| it.str_at("name") == alias));
         let url = repository.map_or(format!("@{alias}"), |it| it.str_at("url").to_owned());
         self.scope.remote_chart(Remote::new(&url, name, version))
     }

@@ -7,7 +7,8 @@ use crate::source::Data;
 
 pub fn steps(chart: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
     let spec = chart.spec();
-    let [repository, name, version] = ["repo", "chart", "version"].map(|key| spec.get(key).spelling());
+    let [repository, name, version] =
+        ["repo", "chart", "version"].map(|key| spec.get(key).spelling());
     let remote = match repository {
         "" if name.starts_with("oci://") => Remote::new(name, "", version),
         "" => {
@@ -18,7 +19,10 @@ pub fn steps(chart: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
         }
         _ => Remote::new(repository, name, version),
     };
-    let namespace = spec.get("targetNamespace").given().or(Some(chart.namespace.clone()).filter(|own| !own.is_empty()));
+    let namespace = spec
+        .get("targetNamespace")
+        .given()
+        .or(Some(chart.namespace.clone()).filter(|own| !own.is_empty()));
     let mut release = Release::new(scope.remote_chart(remote)?, chart.name.clone(), namespace);
     release.values.extend(
         ["values", "valuesContent"]
@@ -28,7 +32,8 @@ pub fn steps(chart: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
             .map(|it| Values::inline(&it)),
     );
     for (path, value) in spec.get("set").entries() {
-        let is_word = matches!(value.value.data, Data::Text(_)) && !["true", "false", "null"].contains(&value.text());
+        let is_word = matches!(value.value.data, Data::Text(_))
+            && !["true", "false", "null"].contains(&value.text());
         release.values.push(Values::set(
             if is_word { "--set-string" } else { "--set" },
             path,

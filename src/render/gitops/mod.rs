@@ -21,15 +21,25 @@ pub fn is_followed(group: &str, kind: &str) -> bool {
 
 /// Whether a text, which need not parse, may hold an object that deploys or a Flux source.
 pub fn may_deploy(text: &[u8]) -> bool {
-    const SIGNS: [&str; 4] = ["fluxcd.io/v", "argoproj.io/v", "helm.cattle.io/v", "kind: HelmRelease"];
-    SIGNS.iter().any(|sign| memchr::memmem::find(text, sign.as_bytes()).is_some())
+    const SIGNS: [&str; 4] = [
+        "fluxcd.io/v",
+        "argoproj.io/v",
+        "helm.cattle.io/v",
+        "kind: HelmRelease",
+    ];
+    SIGNS
+        .iter()
+        .any(|sign| memchr::memmem::find(text, sign.as_bytes()).is_some())
 }
 
 pub fn steps(deployer: &Deployer, scope: &Scope) -> Vec<Step> {
     let steps = match deployer.kind {
         Kind::FluxKustomization => flux::kustomization::steps(deployer, scope),
         Kind::HelmRelease => flux::release::steps(deployer, scope),
-        Kind::HelmOperatorRelease => Err(Failure::new("it is for the Helm Operator of Flux 1", "move it to Flux 2")),
+        Kind::HelmOperatorRelease => Err(Failure::new(
+            "it is for the Helm Operator of Flux 1",
+            "move it to Flux 2",
+        )),
         Kind::Application => argo::application::steps(deployer, scope),
         Kind::ApplicationSet => argo::set::steps(deployer, scope),
         Kind::K3sHelmChart => k3s::steps(deployer, scope),

@@ -53,10 +53,24 @@ impl Chart {
         let [requirements, locks @ ..] = ["requirements.yaml", "Chart.lock", "requirements.lock"]
             .map(|name| first_document(&folder.join(name)).value);
         let dependency = |wanted: &Value| {
-            let is_same = |it: &&Value| ["name", "repository"].iter().all(|key| it.str_at(key) == wanted.str_at(key));
-            let locked = locks.iter().flat_map(dependencies).find(is_same).unwrap_or(wanted);
-            let [name, alias, repository] = ["name", "alias", "repository"].map(|key| wanted.str_at(key).to_owned());
-            Dependency { name, alias, repository, version: locked.str_at("version").into() }
+            let is_same = |it: &&Value| {
+                ["name", "repository"]
+                    .iter()
+                    .all(|key| it.str_at(key) == wanted.str_at(key))
+            };
+            let locked = locks
+                .iter()
+                .flat_map(dependencies)
+                .find(is_same)
+                .unwrap_or(wanted);
+            let [name, alias, repository] =
+                ["name", "alias", "repository"].map(|key| wanted.str_at(key).to_owned());
+            Dependency {
+                name,
+                alias,
+                repository,
+                version: locked.str_at("version").into(),
+            }
         };
         Self {
             at: document.origin.at(Field::default()),
@@ -75,28 +89,41 @@ impl Chart {
 
     pub fn contents(&self) -> Result<&Contents, Failure> {
         let read = || {
-            let failure =
-                |error| Failure { message: format!("cannot read {}: {error}", self.folder.name()), help: None };
+            let failure = |error| Failure {
+                message: format!("cannot read {}: {error}", self.folder.name()),
+                help: None,
+            };
             Contents::of(&self.folder.real).map_err(failure)
         };
-        self.contents.get_or_init(read).as_ref().map_err(Failure::clone)
+        self.contents
+            .get_or_init(read)
+            .as_ref()
+            .map_err(Failure::clone)
     }
 
     pub fn has_local_dependency(&self) -> bool {
-        self.dependencies.iter().any(|dependency| dependency.repository.starts_with("file://"))
+        self.dependencies
+            .iter()
+            .any(|dependency| dependency.repository.starts_with("file://"))
     }
 
     /// Whether `charts/` holds a dependency, as a folder or as an archive.
     pub(super) fn vendors(&self, name: &str) -> bool {
-        let entries = fs::read_dir(self.folder.real.join("charts")).into_iter().flatten().flatten();
-        entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).any(|file| {
-            match file.strip_suffix(".tgz") {
+        let entries = fs::read_dir(self.folder.real.join("charts"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        entries
+            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+            .any(|file| match file.strip_suffix(".tgz") {
                 Some(stem) => stem.strip_prefix(name).is_some_and(is_version_suffix),
                 None => {
-                    first_document(&self.folder.join(&format!("charts/{file}/{MANIFEST}"))).value.str_at("name") == name
+                    first_document(&self.folder.join(&format!("charts/{file}/{MANIFEST}")))
+                        .value
+                        .str_at("name")
+                        == name
                 }
-            }
-        })
+            })
     }
 
     pub(super) fn defaults(&self) -> Option<Values> {
@@ -112,15 +139,28 @@ impl Chart {
         self.templates.get(source.to_owned(), || {
             let path = source.split_once('/')?.1;
             let mut candidates = vec![path.to_owned()];
-            for Dependency { name, alias, repository, .. } in &self.dependencies {
-                if let Some(rest) =
-                    path.strip_prefix(&format!("charts/{}/", if alias.is_empty() { name } else { alias }))
-                {
+            for Dependency {
+                name,
+                alias,
+                repository,
+                ..
+            } in &self.dependencies
+            {
+                if let Some(rest) = path.strip_prefix(&format!(
+                    "charts/{}/",
+                    if alias.is_empty() { name } else { alias }
+                )) {
                     candidates.push(format!("charts/{name}/{rest}"));
-                    candidates.extend(repository.strip_prefix("file://").map(|folder| format!("{folder}/{rest}")));
+                    candidates.extend(
+                        repository
+                            .strip_prefix("file://")
+                            .map(|folder| format!("{folder}/{rest}")),
+                    );
                 }
             }
-            let file = candidates.iter().find_map(|path| File::open(&self.folder.join(path)).ok())?;
+            let file = candidates
+                .iter()
+                .find_map(|path| File::open(&self.folder.join(path)).ok())?;
             Some(Arc::new(Template::new(file)))
         })
     }
@@ -133,25 +173,41 @@ fn dependencies(manifest: &Value) -> &[Value] {
 /// Nothing, or what Helm adds to a chart's name to name its archive.
 fn is_version_suffix(rest: &str) -> bool {
     let version = rest.strip_prefix("-v").or(rest.strip_prefix('-'));
-    rest.is_empty() || version.is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()))
+    rest.is_empty()
+        || version.is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 impl Contents {
     fn of(folder: &Path) -> anyhow::Result<Self> {
         let (mut files, mut digests, mut may_fetch_schema) = (Vec::new(), Vec::new(), false);
-        let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+        let walk = WalkDir::new(folder)
+            .follow_links(true)
+            .sort_by_file_name()
+            .into_iter();
         // What cannot be listed, such as a broken link, is for Helm to complain of or to ignore.
-        for entry in walk.filter_entry(|entry| entry.file_name() != ".git").flatten() {
+        for entry in walk
+            .filter_entry(|entry| entry.file_name() != ".git")
+            .flatten()
+        {
             if !entry.file_type().is_file() {
                 continue;
             }
-            let (name, bytes) = (entry.path().strip_prefix(folder)?.to_owned(), fs::read(entry.path())?);
+            let (name, bytes) = (
+                entry.path().strip_prefix(folder)?.to_owned(),
+                fs::read(entry.path())?,
+            );
             // We do not look into an archive, so any subchart in one may have such a schema.
-            let is_archive = name.iter().any(|part| part == "charts") && bytes.starts_with(&[0x1f, 0x8b]);
-            may_fetch_schema |= is_archive || (name.ends_with(schema::FILE_NAME) && !schema::is_self_contained(&bytes));
+            let is_archive =
+                name.iter().any(|part| part == "charts") && bytes.starts_with(&[0x1f, 0x8b]);
+            may_fetch_schema |= is_archive
+                || (name.ends_with(schema::FILE_NAME) && !schema::is_self_contained(&bytes));
             digests.push(Digest::of((&name, bytes)));
             files.push((name, dunce::canonicalize(entry.path())?));
         }
-        Ok(Self { files, digest: Digest::of(digests), may_fetch_schema })
+        Ok(Self {
+            files,
+            digest: Digest::of(digests),
+            may_fetch_schema,
+        })
     }
 }

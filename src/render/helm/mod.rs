@@ -63,11 +63,26 @@ impl Release {
     }
 
     /// `root` is what a finding points at when nothing nearer is known, and `unseen` what else may change the output.
-    pub fn render(self: &Arc<Self>, root: &At, unseen: Option<Str>, context: &Context) -> Result<Arc<File>, Failure> {
+    pub fn render(
+        self: &Arc<Self>,
+        root: &At,
+        unseen: Option<Str>,
+        context: &Context,
+    ) -> Result<Arc<File>, Failure> {
         let text = self.template(context)?;
-        let own_chart = self.chart.folder().filter(|chart| context.repositories.holds(&chart.folder.real)).cloned();
+        let own_chart = self
+            .chart
+            .folder()
+            .filter(|chart| context.repositories.holds(&chart.folder.real))
+            .cloned();
         let (release, leaves) = (self.clone(), OnceLock::new());
-        let tracer = ReleaseTracer { root: root.clone(), release, own_chart, unseen: unseen.clone(), leaves };
+        let tracer = ReleaseTracer {
+            root: root.clone(),
+            release,
+            own_chart,
+            unseen: unseen.clone(),
+            leaves,
+        };
         let mut output = Arc::new(File::rendered(tracer, text));
         for edits in &self.post_renderers {
             if !output.text.trim().is_empty() {
@@ -81,10 +96,20 @@ impl Release {
     fn template(&self, context: &Context) -> Result<String, Failure> {
         let package = Package::gather(&self.chart, context)?;
         let flags = self.flags(&package, context);
-        let key = context.version_of("helm", &["version", "--short"]).map(|version| {
-            let texts: Vec<_> = self.values.iter().filter_map(Values::file_text).collect();
-            Digest::of(("helm", version, &self.name, &flags, texts, self.drops_defaults, package.digest))
-        });
+        let key = context
+            .version_of("helm", &["version", "--short"])
+            .map(|version| {
+                let texts: Vec<_> = self.values.iter().filter_map(Values::file_text).collect();
+                Digest::of((
+                    "helm",
+                    version,
+                    &self.name,
+                    &flags,
+                    texts,
+                    self.drops_defaults,
+                    package.digest,
+                ))
+            });
         context.cache.rendered(key, &package.inputs(), || {
             let scratch = context.scratch()?;
             let mut helm = command(context);
@@ -93,24 +118,54 @@ impl Release {
                 let file = scratch.write(Path::new(&format!("values-{}.yaml", index + 1)), text)?;
                 helm.arg("--values").arg(as_csv_field(&file));
             }
-            let chart =
-                if self.drops_defaults { package.without_defaults(&scratch)? } else { package.path(&scratch)? };
+            let chart = if self.drops_defaults {
+                package.without_defaults(&scratch)?
+            } else {
+                package.path(&scratch)?
+            };
             helm.args(["--", &self.name]).arg(argument(&chart));
-            run(&mut helm, context).map_err(|failure| self.with_values_named(scratch.unnamed_in(failure)))
+            run(&mut helm, context)
+                .map_err(|failure| self.with_values_named(scratch.unnamed_in(failure)))
         })
     }
 
     fn flags(&self, package: &Package, context: &Context) -> Vec<String> {
-        let Context { options, capabilities, .. } = context;
+        let Context {
+            options,
+            capabilities,
+            ..
+        } = context;
         let namespace = self.namespace.as_deref().unwrap_or("default");
-        let mut flags = vec!["--skip-tests".to_owned(), format!("--namespace={namespace}")];
-        flags.extend(capabilities.version.map(|version| format!("--kube-version={version}")));
-        let added = capabilities.api_versions.iter().chain(&self.api_versions).map(ToString::to_string);
-        flags
-            .extend(api_versions::built_in(capabilities.version).chain(added).map(|it| format!("--api-versions={it}")));
+        let mut flags = vec![
+            "--skip-tests".to_owned(),
+            format!("--namespace={namespace}"),
+        ];
+        flags.extend(
+            capabilities
+                .version
+                .map(|version| format!("--kube-version={version}")),
+        );
+        let added = capabilities
+            .api_versions
+            .iter()
+            .chain(&self.api_versions)
+            .map(ToString::to_string);
+        flags.extend(
+            api_versions::built_in(capabilities.version)
+                .chain(added)
+                .map(|it| format!("--api-versions={it}")),
+        );
         // A variable that stayed unknown is a string, whatever the schema expects there.
-        let has_unknowns = || self.values.iter().filter_map(Values::file_text).any(|text| text.contains("${"));
-        if self.skips_schema || (package.may_fetch_schema && !options.allow_network) || has_unknowns() {
+        let has_unknowns = || {
+            self.values
+                .iter()
+                .filter_map(Values::file_text)
+                .any(|text| text.contains("${"))
+        };
+        if self.skips_schema
+            || (package.may_fetch_schema && !options.allow_network)
+            || has_unknowns()
+        {
             flags.push("--skip-schema-validation".into());
         }
         flags.extend(self.values.iter().filter_map(Values::flag).cloned());
@@ -119,8 +174,16 @@ impl Release {
 
     /// Helm names the copy of the values that it could not read.
     fn with_values_named(&self, mut failure: Failure) -> Failure {
-        for (index, values) in self.values.iter().filter(|values| values.file_text().is_some()).enumerate() {
-            failure.message = failure.message.replace(&format!("values-{}.yaml", index + 1), values.at.origin.file());
+        for (index, values) in self
+            .values
+            .iter()
+            .filter(|values| values.file_text().is_some())
+            .enumerate()
+        {
+            failure.message = failure.message.replace(
+                &format!("values-{}.yaml", index + 1),
+                values.at.origin.file(),
+            );
         }
         failure
     }
@@ -137,8 +200,15 @@ fn command(context: &Context) -> Command {
 fn run(helm: &mut Command, context: &Context) -> Result<String, Failure> {
     match tool::run(helm, context.options.render_timeout) {
         Ok(output) => output.ok_or_else(|| Failure::not_installed("helm")),
-        Err(failure) if failure.message.contains("unknown flag: --skip-schema-validation") => {
-            Err(Failure::new("this helm cannot be kept from fetching schemas", "install helm 3.16 or later"))
+        Err(failure)
+            if failure
+                .message
+                .contains("unknown flag: --skip-schema-validation") =>
+        {
+            Err(Failure::new(
+                "this helm cannot be kept from fetching schemas",
+                "install helm 3.16 or later",
+            ))
         }
         Err(failure) => Err(failure),
     }
@@ -172,7 +242,14 @@ impl Tracer for ReleaseTracer {
     fn written_at(&self, at: &At) -> Vec<At> {
         let leaves = self.leaves.get_or_init(|| {
             let defaults = self.own_chart.as_ref().and_then(|chart| chart.defaults());
-            Leaves::of(if self.release.drops_defaults { None } else { defaults.as_ref() }, &self.release.values)
+            Leaves::of(
+                if self.release.drops_defaults {
+                    None
+                } else {
+                    defaults.as_ref()
+                },
+                &self.release.values,
+            )
         });
         Vec::from_iter(leaves.source_of(at, self.printed(at).as_ref()))
     }

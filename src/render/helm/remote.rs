@@ -7,8 +7,7 @@ use crate::render::cache::Digest;
 use crate::render::context::Context;
 use crate::render::tool::Failure;
 
-const HOW_TO_GET_IT: &str =
-    "pass --allow-network to pull it into the cache, or map its URL to a folder under `sources` in the config";
+const HOW_TO_GET_IT: &str = "pass --allow-network to pull it into the cache, or map its URL to a folder under `sources` in the config";
 
 #[derive(Clone, Hash)]
 pub struct Remote {
@@ -32,12 +31,23 @@ impl Remote {
             None => format!("oci://{repository}"),
         };
         // Like other clients of registries, we do not ask for TLS on the user's own machine.
-        let plain_http = ["oci://localhost:", "oci://127.0.0.1:"].iter().any(|local| repository.starts_with(local));
-        Self { repository, name: name.into(), version: version.into(), plain_http }
+        let plain_http = ["oci://localhost:", "oci://127.0.0.1:"]
+            .iter()
+            .any(|local| repository.starts_with(local));
+        Self {
+            repository,
+            name: name.into(),
+            version: version.into(),
+            plain_http,
+        }
     }
 
     pub fn url(&self) -> String {
-        if self.name.is_empty() { self.repository.clone() } else { format!("{}/{}", self.repository, self.name) }
+        if self.name.is_empty() {
+            self.repository.clone()
+        } else {
+            format!("{}/{}", self.repository, self.name)
+        }
     }
 
     fn key(&self) -> Digest {
@@ -50,21 +60,29 @@ impl Remote {
 
     /// A range is asked for again whenever the network is allowed. An exact version is pulled once.
     pub(super) fn archive(&self, context: &Context) -> Result<PathBuf, Failure> {
-        context.pulls.get(self.key(), || match context.cache.pulled(self.key()) {
-            Some(archive) if self.is_exact() || !context.options.allow_network => Ok(archive),
-            None if !context.options.allow_network => {
-                Err(Failure::new("the chart is in a remote repository", HOW_TO_GET_IT))
-            }
-            _ => self.pull(context),
-        })
+        context
+            .pulls
+            .get(self.key(), || match context.cache.pulled(self.key()) {
+                Some(archive) if self.is_exact() || !context.options.allow_network => Ok(archive),
+                None if !context.options.allow_network => Err(Failure::new(
+                    "the chart is in a remote repository",
+                    HOW_TO_GET_IT,
+                )),
+                _ => self.pull(context),
+            })
     }
 
     /// The version, if it is not a range.
     pub(super) fn pinned_version(&self) -> Option<&str> {
         let version = self.version.trim_start_matches('v');
         let core = version.split(['-', '+']).next()?;
-        let is_semver = core.split('.').count() == 3 && core.split('.').all(|number| number.parse::<u64>().is_ok());
-        if is_semver && !version.contains([' ', '|']) { Some(version) } else { None }
+        let is_semver = core.split('.').count() == 3
+            && core.split('.').all(|number| number.parse::<u64>().is_ok());
+        if is_semver && !version.contains([' ', '|']) {
+            Some(version)
+        } else {
+            None
+        }
     }
 
     fn is_exact(&self) -> bool {
@@ -86,7 +104,11 @@ impl Remote {
             if self.plain_http {
                 helm.arg("--plain-http");
             }
-            if self.is_digest() { format!("{}@{}", self.url(), self.version) } else { self.url() }
+            if self.is_digest() {
+                format!("{}@{}", self.url(), self.version)
+            } else {
+                self.url()
+            }
         } else if let Some(alias) = self.repository.strip_prefix('@') {
             format!("{alias}/{}", self.name)
         } else {
@@ -99,7 +121,10 @@ impl Remote {
         })?;
         match fs::read_dir(scratch.path())?.flatten().next() {
             Some(archive) => context.cache.keep(self.key(), &archive.path()),
-            None => Err(Failure::new(format!("helm pulled nothing for {reference}"), "check the chart's name")),
+            None => Err(Failure::new(
+                format!("helm pulled nothing for {reference}"),
+                "check the chart's name",
+            )),
         }
     }
 }

@@ -24,11 +24,22 @@ pub struct Template {
 impl Template {
     pub fn new(file: Arc<File>) -> Self {
         let count = file.line_of(file.text.len()) + 1;
-        let ends = (0..count).filter(|&line| file.line(line).starts_with("---")).chain([count]).collect::<Vec<_>>();
-        let mut template = Self { file, documents: Vec::new(), by_name: FxHashMap::default(), unnamed: Vec::new() };
+        let ends = (0..count)
+            .filter(|&line| file.line(line).starts_with("---"))
+            .chain([count])
+            .collect::<Vec<_>>();
+        let mut template = Self {
+            file,
+            documents: Vec::new(),
+            by_name: FxHashMap::default(),
+            unnamed: Vec::new(),
+        };
         let mut start = 0;
         for end in ends {
-            let (index, lines) = (template.documents.len(), (start..end).map(|line| template.file.line(line)));
+            let (index, lines) = (
+                template.documents.len(),
+                (start..end).map(|line| template.file.line(line)),
+            );
             let (kind, name) = identity(lines);
             if kind.contains("{{") || name.contains("{{") || name.is_empty() {
                 template.unnamed.push((index, kind, name));
@@ -45,17 +56,34 @@ impl Template {
     fn lines_for(&self, rendered: &str) -> Range<usize> {
         let wanted = identity(rendered.lines());
         let likeness = |(_, kind, name): &&(usize, String, String)| {
-            let literal = name.split("{{").map(|piece| piece.rsplit("}}").next().unwrap_or_default());
-            let (present, absent): (Vec<_>, Vec<_>) = literal.partition(|piece| wanted.1.contains(piece));
-            std::cmp::Reverse((*kind == wanted.0, !kind.is_empty(), absent.is_empty(), present.concat().len()))
+            let literal = name
+                .split("{{")
+                .map(|piece| piece.rsplit("}}").next().unwrap_or_default());
+            let (present, absent): (Vec<_>, Vec<_>) =
+                literal.partition(|piece| wanted.1.contains(piece));
+            std::cmp::Reverse((
+                *kind == wanted.0,
+                !kind.is_empty(),
+                absent.is_empty(),
+                present.concat().len(),
+            ))
         };
-        let likeliest = || self.unnamed.iter().min_by_key(likeness).map(|(index, ..)| *index);
+        let likeliest = || {
+            self.unnamed
+                .iter()
+                .min_by_key(likeness)
+                .map(|(index, ..)| *index)
+        };
         let index = self.by_name.get(&wanted).copied().or_else(likeliest);
-        self.documents.get(index.unwrap_or(0)).cloned().unwrap_or_default()
+        self.documents
+            .get(index.unwrap_or(0))
+            .cloned()
+            .unwrap_or_default()
     }
 
     fn text_of(&self, lines: &Range<usize>) -> &str {
-        &self.file.text[self.file.line_range(lines.start).start..self.file.line_range(lines.end).start]
+        &self.file.text
+            [self.file.line_range(lines.start).start..self.file.line_range(lines.end).start]
     }
 }
 
@@ -73,11 +101,23 @@ impl Printed {
     pub fn of(at: &At, open: impl FnOnce(&str) -> Option<Arc<Template>>) -> Option<Self> {
         let output = at.origin.source();
         let text = &output.text[at.origin.range()];
-        let template = open(text.lines().find_map(|line| line.strip_prefix("# Source: "))?.trim())?;
+        let template = open(
+            text.lines()
+                .find_map(|line| line.strip_prefix("# Source: "))?
+                .trim(),
+        )?;
         let (document, file) = (template.lines_for(text), &template.file);
-        let kind_line = document.clone().find(|&line| key_of(file.line(line)).is_some_and(|(_, key)| key == "kind"));
-        let (mut found, mut parent, mut start) = (kind_line.unwrap_or(document.start), None, document.start);
-        let rendered: Vec<_> = at.trail().iter().skip(1).map(|span| output.line(output.line_of(span.start))).collect();
+        let kind_line = document
+            .clone()
+            .find(|&line| key_of(file.line(line)).is_some_and(|(_, key)| key == "kind"));
+        let (mut found, mut parent, mut start) =
+            (kind_line.unwrap_or(document.start), None, document.start);
+        let rendered: Vec<_> = at
+            .trail()
+            .iter()
+            .skip(1)
+            .map(|span| output.line(output.line_of(span.start)))
+            .collect();
         for line in &rendered {
             let Some(wanted) = key_of(line) else { continue };
             if parent.is_some_and(|(indent, _)| wanted.0 < indent) || parent == Some(wanted) {
@@ -85,13 +125,24 @@ impl Printed {
             }
             // The parent may be spelt twice, in both arms of an `if`.
             let is_inside = |key: (usize, &str)| parent.is_none_or(|parent| key.0 >= parent.0);
-            let block = (start..document.end).take_while(|&at| key_of(file.line(at)).is_none_or(is_inside));
+            let block =
+                (start..document.end).take_while(|&at| key_of(file.line(at)).is_none_or(is_inside));
             let matching = block.filter(|&at| key_of(file.line(at)) == Some(wanted));
-            let Some(at) = matching.min_by_key(|&at| file.line(at).trim_end() != line.trim_end()) else { break };
+            let Some(at) = matching.min_by_key(|&at| file.line(at).trim_end() != line.trim_end())
+            else {
+                break;
+            };
             (found, start, parent) = (at, at + 1, Some(wanted));
         }
-        let is_literal = rendered.last().is_some_and(|line| line.trim_end() == file.line(found).trim_end());
-        Some(Self { document, line: found, is_literal, template })
+        let is_literal = rendered
+            .last()
+            .is_some_and(|line| line.trim_end() == file.line(found).trim_end());
+        Some(Self {
+            document,
+            line: found,
+            is_literal,
+            template,
+        })
     }
 
     pub fn place(&self) -> Place {
@@ -103,10 +154,23 @@ impl Printed {
 
     /// The line, with the lines of pure template code around it, which say where its content comes from.
     pub fn near(&self) -> &str {
-        let is_code = |line: &usize| self.template.file.line(*line).trim_start().starts_with("{{");
-        let before = (self.document.start..self.line).rev().take(1).filter(is_code).count();
-        let after = (self.line + 1..self.document.end).take_while(is_code).count();
-        self.template.text_of(&(self.line - before..self.line + 1 + after))
+        let is_code = |line: &usize| {
+            self.template
+                .file
+                .line(*line)
+                .trim_start()
+                .starts_with("{{")
+        };
+        let before = (self.document.start..self.line)
+            .rev()
+            .take(1)
+            .filter(is_code)
+            .count();
+        let after = (self.line + 1..self.document.end)
+            .take_while(is_code)
+            .count();
+        self.template
+            .text_of(&(self.line - before..self.line + 1 + after))
     }
 
     pub fn document(&self) -> &str {
@@ -117,8 +181,12 @@ impl Printed {
 /// What follows the first `kind:` and the first `name:`.
 fn identity<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> (String, String) {
     let after = |wanted: &str| {
-        let line = lines.clone().find(|line| key_of(line).is_some_and(|(_, key)| key == wanted));
-        let value = line.and_then(|line| line.split_once(':')).map_or("", |(_, value)| value);
+        let line = lines
+            .clone()
+            .find(|line| key_of(line).is_some_and(|(_, key)| key == wanted));
+        let value = line
+            .and_then(|line| line.split_once(':'))
+            .map_or("", |(_, value)| value);
         value.trim_matches([' ', '"', '\'', ',']).to_owned()
     };
     (after("kind"), after("name"))

@@ -19,16 +19,32 @@ enum Content {
     /// The text of a values file.
     Text(String),
     /// One value, which Helm gets as a file of its own.
-    One { path: Field, value: Value, text: String },
+    One {
+        path: Field,
+        value: Value,
+        text: String,
+    },
     /// One value, which Helm gets by a flag. It wins over every file.
-    Flag { path: Field, value: Value, flag: String },
+    Flag {
+        path: Field,
+        value: Value,
+        flag: String,
+    },
 }
 
 impl Values {
     pub fn file(found: &Found) -> Result<Self, Failure> {
-        let unreadable = |error| Failure::new(format!("cannot read {}: {error}", found.name()), "correct the file");
+        let unreadable = |error| {
+            Failure::new(
+                format!("cannot read {}: {error}", found.name()),
+                "correct the file",
+            )
+        };
         let file = File::open(found).map_err(unreadable)?;
-        Ok(Self { at: first_of(&file).origin.at(Field::default()), content: Content::Text(file.text.clone()) })
+        Ok(Self {
+            at: first_of(&file).origin.at(Field::default()),
+            content: Content::Text(file.text.clone()),
+        })
     }
 
     /// A mapping, or a string that holds one.
@@ -41,7 +57,10 @@ impl Values {
     }
 
     pub fn text(text: &str, at: &At) -> Self {
-        Self { at: at.clone(), content: Content::Text(text.into()) }
+        Self {
+            at: at.clone(),
+            content: Content::Text(text.into()),
+        }
     }
 
     /// One value at a path as `--set` takes it, in its turn among the files. `None` if the path leads into a list.
@@ -52,22 +71,52 @@ impl Values {
             let Step::Key(key) = step else { return None };
             nested = serde_json::json!({ key.as_str(): nested });
         }
-        Some(Self { at: at.clone(), content: Content::One { path, value, text: nested.to_string() } })
+        Some(Self {
+            at: at.clone(),
+            content: Content::One {
+                path,
+                value,
+                text: nested.to_string(),
+            },
+        })
     }
 
     /// A file's text as one value, as `--set-file` gives it.
     pub fn from_file(path: &str, found: &Found, at: &At) -> Option<Self> {
         let text = File::open(found).ok()?.text.as_str().into();
-        Self::one(path, Value { data: Data::Text(text), ..Value::default() }, at)
+        Self::one(
+            path,
+            Value {
+                data: Data::Text(text),
+                ..Value::default()
+            },
+            at,
+        )
     }
 
     /// `flag` is `--set` or one of its kin.
     pub fn set(flag: &str, path: &str, value: &str, at: &At) -> Self {
         let is_list = value.starts_with('{') && value.ends_with('}');
-        let escaped = if is_list { value.into() } else { value.replace("\\,", ",").replace(',', "\\,") };
-        let (flag, value) =
-            (format!("{flag}={path}={escaped}"), Value { data: Data::Text(value.into()), ..Value::default() });
-        Self { at: at.clone(), content: Content::Flag { path: field_of(path), value, flag } }
+        let escaped = if is_list {
+            value.into()
+        } else {
+            value.replace("\\,", ",").replace(',', "\\,")
+        };
+        let (flag, value) = (
+            format!("{flag}={path}={escaped}"),
+            Value {
+                data: Data::Text(value.into()),
+                ..Value::default()
+            },
+        );
+        Self {
+            at: at.clone(),
+            content: Content::Flag {
+                path: field_of(path),
+                value,
+                flag,
+            },
+        }
     }
 
     pub(super) fn file_text(&self) -> Option<&str> {
@@ -82,14 +131,23 @@ impl Values {
     }
 
     pub(super) fn flag(&self) -> Option<&String> {
-        if let Content::Flag { flag, .. } = &self.content { Some(flag) } else { None }
+        if let Content::Flag { flag, .. } = &self.content {
+            Some(flag)
+        } else {
+            None
+        }
     }
 
     /// What is written at `at`, and its path among the values.
     pub(super) fn written(&self) -> (Field, Value) {
         match &self.content {
-            Content::Text(text) => (Field::default(), parse_text(text).into_iter().next().unwrap_or_default()),
-            Content::One { path, value, .. } | Content::Flag { path, value, .. } => (path.clone(), value.clone()),
+            Content::Text(text) => (
+                Field::default(),
+                parse_text(text).into_iter().next().unwrap_or_default(),
+            ),
+            Content::One { path, value, .. } | Content::Flag { path, value, .. } => {
+                (path.clone(), value.clone())
+            }
         }
     }
 }

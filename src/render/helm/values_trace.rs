@@ -44,14 +44,25 @@ struct Wanted<'a> {
 impl Leaves {
     pub fn of(defaults: Option<&Values>, given: &[Values]) -> Self {
         let all: Vec<_> = defaults.into_iter().chain(given).collect();
-        let mut leaves =
-            Self { by_value: FxHashMap::default(), sources: Vec::new(), defaults: all.len() - given.len() };
+        let mut leaves = Self {
+            by_value: FxHashMap::default(),
+            sources: Vec::new(),
+            defaults: all.len() - given.len(),
+        };
         let mut overridden = FxHashSet::default();
         for (source, values) in all.iter().enumerate().rev() {
             let (path, value) = values.written();
             leaves.sources.insert(0, (values.at.clone(), path.clone()));
             if !value.is_null() {
-                leaves.add(&value, Leaf { source, path, names: Vec::new() }, &mut overridden);
+                leaves.add(
+                    &value,
+                    Leaf {
+                        source,
+                        path,
+                        names: Vec::new(),
+                    },
+                    &mut overridden,
+                );
             }
         }
         leaves
@@ -60,19 +71,39 @@ impl Leaves {
     fn add(&mut self, value: &Value, leaf: Leaf, overridden: &mut FxHashSet<Field>) {
         // Mappings are merged, and everything else replaces what an earlier source says.
         let is_mapping = matches!(value.data, Data::Map(_));
-        if overridden.contains(&leaf.path) || (!is_mapping && !overridden.insert(leaf.path.clone())) {
+        if overridden.contains(&leaf.path) || (!is_mapping && !overridden.insert(leaf.path.clone()))
+        {
             return;
         }
-        let embedded =
-            value.text().filter(|text| text.contains('\n')).and_then(|text| parse_text(text).into_iter().next());
+        let embedded = value
+            .text()
+            .filter(|text| text.contains('\n'))
+            .and_then(|text| parse_text(text).into_iter().next());
         let holder = embedded.as_ref().unwrap_or(value);
         for entry in holder.entries() {
-            let inner = Leaf { path: leaf.path.clone().key(&entry.key), names: leaf.names.clone(), ..leaf };
+            let inner = Leaf {
+                path: leaf.path.clone().key(&entry.key),
+                names: leaf.names.clone(),
+                ..leaf
+            };
             self.add(&entry.value, inner, overridden);
         }
         for (index, item) in holder.items().iter().enumerate() {
-            let names = leaf.names.iter().chain(item.get("name").and_then(Value::text)).cloned().collect();
-            self.add(item, Leaf { path: leaf.path.clone().index(index), names, ..leaf }, overridden);
+            let names = leaf
+                .names
+                .iter()
+                .chain(item.get("name").and_then(Value::text))
+                .cloned()
+                .collect();
+            self.add(
+                item,
+                Leaf {
+                    path: leaf.path.clone().index(index),
+                    names,
+                    ..leaf
+                },
+                overridden,
+            );
         }
         if let Some(scalar) = scalar(value) {
             self.by_value.entry(scalar).or_default().push(leaf);
@@ -86,7 +117,11 @@ impl Leaves {
         if is_scaffolding(path) {
             return None;
         }
-        let wanted = Wanted { path, along: &along, printed };
+        let wanted = Wanted {
+            path,
+            along: &along,
+            printed,
+        };
         if scalar(value).is_none() {
             return self.source_of_collection(&wanted);
         }
@@ -104,7 +139,11 @@ impl Leaves {
         for inner in inner_paths.iter().map(Field::steps) {
             let path = [whole.path, inner].concat();
             let along = [whole.along, &values_along(value, inner)[1..]].concat();
-            let Some(leaf) = self.likeliest(&Wanted { path: &path, along: &along, printed: whole.printed }) else {
+            let Some(leaf) = self.likeliest(&Wanted {
+                path: &path,
+                along: &along,
+                printed: whole.printed,
+            }) else {
                 continue;
             };
             let holder = &leaf.path.steps()[..leaf.path.steps().len().saturating_sub(inner.len())];
@@ -114,16 +153,23 @@ impl Leaves {
                 found.push((leaf, 0));
             }
         }
-        found.into_iter().min_by_key(|(leaf, _)| Reverse(leaf.source)).map(|(leaf, up)| self.place(leaf, up))
+        found
+            .into_iter()
+            .min_by_key(|(leaf, _)| Reverse(leaf.source))
+            .map(|(leaf, up)| self.place(leaf, up))
     }
 
     fn likeliest(&self, wanted: &Wanted) -> Option<&Leaf> {
         let value = wanted.along.last()?;
         let equal = self.by_value.get(&scalar(value)?)?;
-        let alike = equal.iter().filter(|leaf| wanted.is_like(leaf.path.steps()));
+        let alike = equal
+            .iter()
+            .filter(|leaf| wanted.is_like(leaf.path.steps()));
         let best = alike.min_by_key(|leaf| Reverse(wanted.likelihood(leaf)));
         // A word that the user gave just once is unlikely to have come from anywhere else.
-        let is_word = value.text().is_some_and(|text| text.len() > 3 && text.starts_with(char::is_lowercase));
+        let is_word = value
+            .text()
+            .is_some_and(|text| text.len() > 3 && text.starts_with(char::is_lowercase));
         match &equal[..] {
             [only] if is_word && only.source >= self.defaults => Some(only),
             _ => best,
@@ -134,36 +180,72 @@ impl Leaves {
     fn place(&self, leaf: &Leaf, up: usize) -> At {
         let (at, prefix) = &self.sources[leaf.source];
         let steps = leaf.path.steps();
-        at.origin.at(at.field.clone().join(steps.get(prefix.steps().len()..steps.len() - up).unwrap_or_default()))
+        at.origin.at(at.field.clone().join(
+            steps
+                .get(prefix.steps().len()..steps.len() - up)
+                .unwrap_or_default(),
+        ))
     }
 }
 
 impl Wanted<'_> {
     /// Whether the template names a value's key there, or the key resembles the field's, as `replicaCount` does.
     fn is_like(&self, values_path: &[Step]) -> bool {
-        let (Some(theirs), Some(ours)) = (last_key(values_path), last_key(self.path)) else { return false };
-        let stem = |key: &str| key.rsplit('/').next().unwrap_or(key).trim_end_matches('s').to_lowercase();
+        let (Some(theirs), Some(ours)) = (last_key(values_path), last_key(self.path)) else {
+            return false;
+        };
+        let stem = |key: &str| {
+            key.rsplit('/')
+                .next()
+                .unwrap_or(key)
+                .trim_end_matches('s')
+                .to_lowercase()
+        };
         let (left, right) = (stem(theirs), stem(ours));
-        let resemble = left.len().min(right.len()) >= 3 && (left.contains(&right) || right.contains(&left));
-        theirs == ours || resemble || self.printed.is_some_and(|printed| mentions(printed.near(), theirs))
+        let resemble =
+            left.len().min(right.len()) >= 3 && (left.contains(&right) || right.contains(&left));
+        theirs == ours
+            || resemble
+            || self
+                .printed
+                .is_some_and(|printed| mentions(printed.near(), theirs))
     }
 
     /// The signs that a leaf set the field, the weightiest first.
     fn likelihood(&self, leaf: &Leaf) -> impl Ord + use<> {
         let steps = leaf.path.steps();
-        let (near, document) = self.printed.map_or(("", ""), |printed| (printed.near(), printed.document()));
+        let (near, document) = self
+            .printed
+            .map_or(("", ""), |printed| (printed.near(), printed.document()));
         let is_named_in_full = mentions(near, &format!("Values.{}", leaf.path));
         let common = common_ending(steps, self.path);
         // `workers.replicas` did not set `replicas` in a mapping that has a `workers` of its own.
         let holder = &self.along[self.path.len() - common];
-        let went_elsewhere = last_key(&steps[..steps.len() - common]).is_some_and(|key| holder.get(key).is_some());
-        let name = [self.along[0].str_at("metadata.name"), self.along[0].str_at("name")].concat();
+        let went_elsewhere =
+            last_key(&steps[..steps.len() - common]).is_some_and(|key| holder.get(key).is_some());
+        let name = [
+            self.along[0].str_at("metadata.name"),
+            self.along[0].str_at("name"),
+        ]
+        .concat();
         let words = || keys(steps).chain(leaf.names.iter().map(Str::as_str));
         let is_of_this_object = words().any(|word| word == name);
         let named_near = keys(steps).filter(|key| mentions(near, key)).count();
-        let in_name = words().filter(|word| name.split('-').any(|part| part == *word)).count();
-        let is_used = keys(steps).next().is_some_and(|key| mentions(document, key));
-        let signs = (is_named_in_full, !went_elsewhere, is_of_this_object, named_near, common, in_name, is_used);
+        let in_name = words()
+            .filter(|word| name.split('-').any(|part| part == *word))
+            .count();
+        let is_used = keys(steps)
+            .next()
+            .is_some_and(|key| mentions(document, key));
+        let signs = (
+            is_named_in_full,
+            !went_elsewhere,
+            is_of_this_object,
+            named_near,
+            common,
+            in_name,
+            is_used,
+        );
         (signs, leaf.source, Reverse(steps.len()))
     }
 }
@@ -190,12 +272,15 @@ fn scalar_paths(value: &Value, path: Field, found: &mut Vec<Field>) {
 /// How many last steps two paths share. Templates filter and join lists, so any index is like any other.
 fn common_ending(left: &[Step], right: &[Step]) -> usize {
     let pairs = left.iter().rev().zip(right.iter().rev());
-    pairs.take_while(|pair| matches!(pair, (Step::Index(_), Step::Index(_))) || pair.0 == pair.1).count()
+    pairs
+        .take_while(|pair| matches!(pair, (Step::Index(_), Step::Index(_))) || pair.0 == pair.1)
+        .count()
 }
 
 /// Whether template text reads the field `.name`.
 fn mentions(template: &str, name: &str) -> bool {
-    template
-        .match_indices(name)
-        .any(|(at, _)| template[..at].ends_with('.') && !template[at + name.len()..].starts_with(char::is_alphanumeric))
+    template.match_indices(name).any(|(at, _)| {
+        template[..at].ends_with('.')
+            && !template[at + name.len()..].starts_with(char::is_alphanumeric)
+    })
 }

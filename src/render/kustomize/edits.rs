@@ -48,22 +48,37 @@ impl Edits {
 
     /// The text of the edited kustomization.
     pub(super) fn applied_to(&self, settings: Json) -> (String, EditedPlaces) {
-        let mut settings = if let Json::Object(settings) = settings { settings } else { Map::new() };
+        let mut settings = if let Json::Object(settings) = settings {
+            settings
+        } else {
+            Map::new()
+        };
         let mut places = EditedPlaces::default();
         for (key, edit) in &self.0 {
             // kustomize reads its keys in any case.
-            let spelt = settings.keys().find(|own| own.eq_ignore_ascii_case(key)).cloned();
+            let spelt = settings
+                .keys()
+                .find(|own| own.eq_ignore_ascii_case(key))
+                .cloned();
             let old = spelt.and_then(|spelt| settings.remove(&spelt));
             let new = match edit {
                 Edit::Set(value) => value.clone(),
                 Edit::Append(item, at) => {
-                    let mut items = if let Some(Json::Array(items)) = old { items } else { Vec::new() };
+                    let mut items = if let Some(Json::Array(items)) = old {
+                        items
+                    } else {
+                        Vec::new()
+                    };
                     places.insert(Field::of(key).index(items.len()), at.clone());
                     items.push(item.clone());
                     items.into()
                 }
                 Edit::Insert(name, value) => {
-                    let mut entries = if let Some(Json::Object(entries)) = old { entries } else { Map::new() };
+                    let mut entries = if let Some(Json::Object(entries)) = old {
+                        entries
+                    } else {
+                        Map::new()
+                    };
                     entries.insert(name.clone(), value.clone());
                     entries.into()
                 }

@@ -71,12 +71,20 @@ pub struct Input {
 
 impl Input {
     fn new(found: Found, rendered: Option<Arc<File>>) -> Arc<Self> {
-        Arc::new(Self { found, rendered, documents: OnceLock::new(), digest: OnceLock::new() })
+        Arc::new(Self {
+            found,
+            rendered,
+            documents: OnceLock::new(),
+            digest: OnceLock::new(),
+        })
     }
 
     pub fn documents(&self) -> &[Document] {
-        self.documents
-            .get_or_init(|| self.rendered.as_ref().map_or_else(|| all_documents(&self.found), parsed_documents))
+        self.documents.get_or_init(|| {
+            self.rendered
+                .as_ref()
+                .map_or_else(|| all_documents(&self.found), parsed_documents)
+        })
     }
 
     fn digest(&self) -> Option<Digest> {
@@ -111,17 +119,32 @@ impl Layer {
         const NAME: &str = "output.yaml";
         let nowhere = Found::default();
         let (text, places) = edits.applied_to(serde_json::json!({ "resources": [NAME] }));
-        let mut layer = Self::new(&nowhere, at, parse_text(&text).pop().unwrap_or_default(), text);
+        let mut layer = Self::new(
+            &nowhere,
+            at,
+            parse_text(&text).pop().unwrap_or_default(),
+            text,
+        );
         let input = Input::new(nowhere, Some(output));
         layer.files.insert(NAME.into(), input.clone());
-        Self { edits: Some(places), resources: vec![input], ..layer }
+        Self {
+            edits: Some(places),
+            resources: vec![input],
+            ..layer
+        }
     }
 
     /// This layer and all that it builds on, each once.
     pub fn closure(&self) -> Vec<&Layer> {
         let (mut layers, mut seen, mut next) = (vec![self], FxHashSet::default(), 0);
         while let Some(&layer) = layers.get(next) {
-            layers.extend(layer.folders.values().filter(|below| seen.insert(&below.folder.real)).map(Arc::as_ref));
+            layers.extend(
+                layer
+                    .folders
+                    .values()
+                    .filter(|below| seen.insert(&below.folder.real))
+                    .map(Arc::as_ref),
+            );
             next += 1;
         }
         layers
@@ -129,7 +152,10 @@ impl Layer {
 
     /// Whether it only gathers resources, so that each of them is applied as it is written.
     pub fn changes_nothing(&self) -> bool {
-        self.settings.entries().iter().all(|entry| ["apiVersion", "kind", "resources"].contains(&entry.key.as_str()))
+        self.settings
+            .entries()
+            .iter()
+            .all(|entry| ["apiVersion", "kind", "resources"].contains(&entry.key.as_str()))
     }
 
     pub fn list(&self, key: &str) -> &[Value] {
@@ -146,14 +172,20 @@ impl Layer {
     /// The kustomization's own file, unless it is generated.
     pub fn file(&self) -> Option<Found> {
         let is_on_disk = self.folder.real.is_absolute();
-        FILE_NAMES.iter().map(|name| self.folder.join(name)).find(|file| is_on_disk && file.real.is_file())
+        FILE_NAMES
+            .iter()
+            .map(|name| self.folder.join(name))
+            .find(|file| is_on_disk && file.real.is_file())
     }
 
     /// Every file on disk that building it reads.
     pub fn inputs(&self) -> Vec<Found> {
         let mut inputs = Vec::new();
         for layer in self.closure() {
-            let on_disk = layer.files.values().filter(|input| input.rendered.is_none());
+            let on_disk = layer
+                .files
+                .values()
+                .filter(|input| input.rendered.is_none());
             inputs.extend(on_disk.map(|input| input.found.clone()).chain(layer.file()));
         }
         inputs
@@ -162,21 +194,39 @@ impl Layer {
     /// Stands for all that building it reads, wherever that lies. `None` if we cannot be sure to know it all.
     pub fn digest(&self) -> Option<Digest> {
         *self.digest.get_or_init(|| {
-            let files = self.files.iter().map(|(name, input)| Some((name, input.digest()?)));
-            let folders = self.folders.iter().map(|(name, layer)| Some((name, layer.digest()?)));
+            let files = self
+                .files
+                .iter()
+                .map(|(name, input)| Some((name, input.digest()?)));
+            let folders = self
+                .folders
+                .iter()
+                .map(|(name, layer)| Some((name, layer.digest()?)));
             let named: Vec<_> = files.chain(folders).collect::<Option<_>>()?;
-            if self.has_loose_ends { None } else { Some(Digest::of((&self.text, named))) }
+            if self.has_loose_ends {
+                None
+            } else {
+                Some(Digest::of((&self.text, named)))
+            }
         })
     }
 }
 
 /// kustomize reads its keys in any case.
 fn list<'a>(settings: &'a Value, key: &str) -> &'a [Value] {
-    settings.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(key)).map_or(&[], |entry| entry.value.items())
+    settings
+        .entries()
+        .iter()
+        .find(|entry| entry.key.eq_ignore_ascii_case(key))
+        .map_or(&[], |entry| entry.value.items())
 }
 
 fn names(settings: &Value, keys: [&str; 3]) -> Vec<String> {
-    keys.iter().flat_map(|key| list(settings, key)).filter_map(Value::text).map(ToString::to_string).collect()
+    keys.iter()
+        .flat_map(|key| list(settings, key))
+        .filter_map(Value::text)
+        .map(ToString::to_string)
+        .collect()
 }
 
 #[derive(Default)]
@@ -194,15 +244,20 @@ impl Loader {
             return known.clone();
         }
         self.layers.insert(folder.real.clone(), None);
-        let name = FILE_NAMES.into_iter().find(|name| folder.real.join(name).is_file())?;
+        let name = FILE_NAMES
+            .into_iter()
+            .find(|name| folder.real.join(name).is_file())?;
         let Document { value, origin } = first_document(&folder.join(name));
         let group = value.str_at("apiVersion");
-        if self.depth > limits::NESTING || !(group.is_empty() || group.starts_with("kustomize.config.k8s.io")) {
+        if self.depth > limits::NESTING
+            || !(group.is_empty() || group.starts_with("kustomize.config.k8s.io"))
+        {
             return None;
         }
         self.depth += 1;
         let text = origin.source().text.clone();
-        let layer = Arc::new(self.assemble(Layer::new(folder, origin.at(Field::default()), value, text)));
+        let layer =
+            Arc::new(self.assemble(Layer::new(folder, origin.at(Field::default()), value, text)));
         self.depth -= 1;
         self.layers.insert(folder.real.clone(), Some(layer.clone()));
         Some(layer)
@@ -217,8 +272,16 @@ impl Loader {
             None => (serde_json::json!({}), at.clone()),
         };
         let (text, places) = edits.applied_to(settings);
-        let layer = Layer::new(folder, at, parse_text(&text).pop().unwrap_or_default(), text);
-        Arc::new(self.assemble(Layer { edits: Some(places), ..layer }))
+        let layer = Layer::new(
+            folder,
+            at,
+            parse_text(&text).pop().unwrap_or_default(),
+            text,
+        );
+        Arc::new(self.assemble(Layer {
+            edits: Some(places),
+            ..layer
+        }))
     }
 
     fn assemble(&mut self, mut layer: Layer) -> Layer {
@@ -254,7 +317,11 @@ impl Loader {
         }
     }
 
-    fn file_or_folder(&mut self, layer: &mut Layer, name: &str) -> (Option<Arc<Input>>, Option<Arc<Layer>>) {
+    fn file_or_folder(
+        &mut self,
+        layer: &mut Layer,
+        name: &str,
+    ) -> (Option<Arc<Input>>, Option<Arc<Layer>>) {
         let (file, folder) = (self.file(layer, name), self.layer(&layer.folder.join(name)));
         match &folder {
             Some(folder) => _ = layer.folders.insert(name.to_owned(), folder.clone()),
@@ -280,7 +347,10 @@ impl Loader {
 }
 
 fn file_names(value: &Value, names_files: bool, found: &mut Vec<String>) {
-    if let Some(text) = value.text().filter(|text| names_files && !text.contains('\n')) {
+    if let Some(text) = value
+        .text()
+        .filter(|text| names_files && !text.contains('\n'))
+    {
         // A generator's entry may be `key=file`.
         let keyed = text.split_once('=').filter(|(key, _)| !key.contains('/'));
         found.push(keyed.map_or(text.as_str(), |(_, file)| file).to_owned());
@@ -288,12 +358,27 @@ fn file_names(value: &Value, names_files: bool, found: &mut Vec<String>) {
     for item in value.items() {
         file_names(item, names_files, found);
     }
-    for entry in value.entries().iter().filter(|entry| entry.key != "valuesInline") {
-        file_names(&entry.value, FILE_KEYS.iter().any(|key| entry.key.eq_ignore_ascii_case(key)), found);
+    for entry in value
+        .entries()
+        .iter()
+        .filter(|entry| entry.key != "valuesInline")
+    {
+        file_names(
+            &entry.value,
+            FILE_KEYS
+                .iter()
+                .any(|key| entry.key.eq_ignore_ascii_case(key)),
+            found,
+        );
     }
 }
 
 fn is_remote(name: &str, local: &Path) -> bool {
-    let host = name.split(['/', ':']).next().unwrap_or_default().to_lowercase();
-    name.contains("://") || (!local.exists() && (host == "github.com" || host == "git" || host.contains('@')))
+    let host = name
+        .split(['/', ':'])
+        .next()
+        .unwrap_or_default()
+        .to_lowercase();
+    name.contains("://")
+        || (!local.exists() && (host == "github.com" || host == "git" || host.contains('@')))
 }

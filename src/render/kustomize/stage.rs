@@ -26,8 +26,12 @@ pub enum Extent {
 impl Extent {
     /// Whether it leaves out all that the layer would download.
     pub fn avoids_remotes(self, layer: &Layer) -> bool {
-        let parts = PART_KEYS.iter().flat_map(|key| layer.list(key)).filter_map(|part| part.text());
-        let remote_parts = parts.filter(|part| layer.remotes.iter().any(|remote| *part == remote.as_str()));
+        let parts = PART_KEYS
+            .iter()
+            .flat_map(|key| layer.list(key))
+            .filter_map(|part| part.text());
+        let remote_parts =
+            parts.filter(|part| layer.remotes.iter().any(|remote| *part == remote.as_str()));
         // A URL counts each time that it is named, since a patch may name the same one as a resource.
         self == Self::LocalBases || remote_parts.count() == layer.remotes.len()
     }
@@ -42,10 +46,23 @@ pub struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     /// The stage, and the folder in it to build.
-    pub fn of(root: &Layer, extent: Extent, context: &'a Context) -> Result<(Self, PathBuf), Failure> {
-        let mut stage = Self { scratch: context.scratch()?, context, extent, done: FxHashSet::default() };
+    pub fn of(
+        root: &Layer,
+        extent: Extent,
+        context: &'a Context,
+    ) -> Result<(Self, PathBuf), Failure> {
+        let mut stage = Self {
+            scratch: context.scratch()?,
+            context,
+            extent,
+            done: FxHashSet::default(),
+        };
         // As deep as the original, so that every `..` has somewhere to go. A drive's letter is left behind.
-        let depth = root.folder.real.components().filter(|part| matches!(part, Component::Normal(_)));
+        let depth = root
+            .folder
+            .real
+            .components()
+            .filter(|part| matches!(part, Component::Normal(_)));
         let folder = stage.scratch.path().join(depth.collect::<PathBuf>());
         stage.add(root, &folder)?;
         Ok((stage, folder))
@@ -55,8 +72,13 @@ impl<'a> Stage<'a> {
         if !self.done.insert(paths::absolute(folder)) {
             return Ok(());
         }
-        self.scratch.write(&folder.join(FILE_NAMES[0]), &self.text_of(layer))?;
-        for (name, input) in layer.files.iter().filter(|(name, _)| Path::new(name).is_relative()) {
+        self.scratch
+            .write(&folder.join(FILE_NAMES[0]), &self.text_of(layer))?;
+        for (name, input) in layer
+            .files
+            .iter()
+            .filter(|(name, _)| Path::new(name).is_relative())
+        {
             match &input.rendered {
                 Some(file) => _ = self.scratch.write(&folder.join(name), &file.text)?,
                 None => {
@@ -79,18 +101,26 @@ impl<'a> Stage<'a> {
 
     /// A plugin may read any file beside its kustomization, and Helm those of the charts' home.
     fn add_for_plugins(&self, layer: &Layer, folder: &Path) -> Result<(), Failure> {
-        if ["helmCharts", "generators", "transformers", "validators"].iter().all(|key| layer.list(key).is_empty()) {
+        if ["helmCharts", "generators", "transformers", "validators"]
+            .iter()
+            .all(|key| layer.list(key).is_empty())
+        {
             return Ok(());
         }
         for name in [".", layer.settings.str_at("helmGlobals.chartHome")] {
             let from = layer.folder.join(name).real;
-            for entry in WalkDir::new(&from).into_iter().filter_entry(|entry| entry.file_name() != ".git").flatten() {
+            for entry in WalkDir::new(&from)
+                .into_iter()
+                .filter_entry(|entry| entry.file_name() != ".git")
+                .flatten()
+            {
                 let is_kustomization = FILE_NAMES.iter().any(|own| entry.file_name() == *own);
                 if entry.file_type().is_file()
                     && !is_kustomization
                     && let Ok(inside) = entry.path().strip_prefix(&from)
                 {
-                    self.scratch.copy(entry.path(), &folder.join(name).join(inside))?;
+                    self.scratch
+                        .copy(entry.path(), &folder.join(name).join(inside))?;
                 }
             }
         }
@@ -98,12 +128,23 @@ impl<'a> Stage<'a> {
     }
 
     fn text_of(&self, layer: &Layer) -> String {
-        const BARE: [&str; 7] = ["apiVersion", "kind", "resources", "bases", "namespace", "namePrefix", "nameSuffix"];
-        let is_incomplete = |layer: &&Layer| !layer.remotes.is_empty() || !layer.list("helmCharts").is_empty();
+        const BARE: [&str; 7] = [
+            "apiVersion",
+            "kind",
+            "resources",
+            "bases",
+            "namespace",
+            "namePrefix",
+            "nameSuffix",
+        ];
+        let is_incomplete =
+            |layer: &&Layer| !layer.remotes.is_empty() || !layer.list("helmCharts").is_empty();
         if self.extent == Extent::Whole || !layer.closure().iter().any(is_incomplete) {
             return layer.text.clone();
         }
-        let Json::Object(mut settings) = json(&layer.settings) else { return layer.text.clone() };
+        let Json::Object(mut settings) = json(&layer.settings) else {
+            return layer.text.clone();
+        };
         settings.retain(|key, _| match self.extent {
             Extent::LocalBases => BARE.iter().any(|bare| key.eq_ignore_ascii_case(bare)),
             _ => !key.eq_ignore_ascii_case("helmCharts"),
@@ -112,7 +153,9 @@ impl<'a> Stage<'a> {
             items.retain(|item| !layer.remotes.iter().any(|remote| item == remote));
         }
         // kustomize refuses a kustomization that says nothing.
-        settings.entry("buildMetadata").or_insert(Json::Array(Vec::new()));
+        settings
+            .entry("buildMetadata")
+            .or_insert(Json::Array(Vec::new()));
         Json::Object(settings).to_string()
     }
 }

@@ -15,26 +15,75 @@ const MOST_ROWS: usize = 25;
 const LONGEST_CONSTRAINT: usize = 72;
 const LONGEST_GROUP: usize = 28;
 
-pub fn table(placement: &Placement, turn: &CycleTrace, pools: &[Group], nodes: &Nodes, style: Style) -> Table {
+pub fn table(
+    placement: &Placement,
+    turn: &CycleTrace,
+    pools: &[Group],
+    nodes: &Nodes,
+    style: Style,
+) -> Table {
     let columns = columns(turn, pools, nodes, style);
     let row = |title: &str, total: usize, cell: &dyn Fn(&NodeSet) -> String| {
-        let start = [clip(title, style.limit(LONGEST_CONSTRAINT)).into_owned(), total.to_string()];
-        start.into_iter().chain(columns.iter().map(|group| cell(&group.nodes))).collect::<Vec<_>>()
+        let start = [
+            clip(title, style.limit(LONGEST_CONSTRAINT)).into_owned(),
+            total.to_string(),
+        ];
+        start
+            .into_iter()
+            .chain(columns.iter().map(|group| cell(&group.nodes)))
+            .collect::<Vec<_>>()
     };
-    let passing = |title: &str, set: &NodeSet| row(title, set.and(nodes.all()).len(), &|group| share(set, group));
-    let (listed, folded) = turn.checks.split_at(style.limit(MOST_ROWS).min(turn.checks.len()));
-    let mut rows = vec![row("nodes", nodes.all().len(), &|group| group.len().to_string())];
-    rows.extend(listed.iter().map(|check| passing(&check.constraint.to_string(), &check.passing)));
+    let passing = |title: &str, set: &NodeSet| {
+        row(title, set.and(nodes.all()).len(), &|group| {
+            share(set, group)
+        })
+    };
+    let (listed, folded) = turn
+        .checks
+        .split_at(style.limit(MOST_ROWS).min(turn.checks.len()));
+    let mut rows = vec![row("nodes", nodes.all().len(), &|group| {
+        group.len().to_string()
+    })];
+    rows.extend(
+        listed
+            .iter()
+            .map(|check| passing(&check.constraint.to_string(), &check.passing)),
+    );
     if !folded.is_empty() {
-        let common = folded.iter().fold(nodes.all().clone(), |common, check| common.and(&check.passing));
+        let common = folded.iter().fold(nodes.all().clone(), |common, check| {
+            common.and(&check.passing)
+        });
         rows.push(passing(&count(folded.len(), "more constraint"), &common));
     }
     let per_node = placement.workload.controller == Controller::DaemonSet;
-    rows.push(passing(if per_node { "feasible" } else { "feasible for the first replica" }, &turn.feasible));
-    let placed = |group: &NodeSet| placement.placed.iter().filter(|(node_id, _)| group.contains(*node_id)).count();
-    rows.push(row("replicas placed", placement.placed.len(), &|group| placed(group).to_string()));
-    let names = columns.iter().map(|group| clip(&group.name, style.limit(LONGEST_GROUP)).into_owned());
-    Table { header: [String::new(), "all".into()].into_iter().chain(names).collect(), rows }
+    rows.push(passing(
+        if per_node {
+            "feasible"
+        } else {
+            "feasible for the first replica"
+        },
+        &turn.feasible,
+    ));
+    let placed = |group: &NodeSet| {
+        placement
+            .placed
+            .iter()
+            .filter(|(node_id, _)| group.contains(*node_id))
+            .count()
+    };
+    rows.push(row("replicas placed", placement.placed.len(), &|group| {
+        placed(group).to_string()
+    }));
+    let names = columns
+        .iter()
+        .map(|group| clip(&group.name, style.limit(LONGEST_GROUP)).into_owned());
+    Table {
+        header: [String::new(), "all".into()]
+            .into_iter()
+            .chain(names)
+            .collect(),
+        rows,
+    }
 }
 
 /// A small cluster's nodes, or else its pools, merged until they fit a screen.
@@ -44,7 +93,11 @@ fn columns(turn: &CycleTrace, pools: &[Group], nodes: &Nodes, style: Style) -> V
     } else if pools.len() <= style.limit(MOST_COLUMNS) {
         pools.to_vec()
     } else {
-        groups::at_most(MOST_COLUMNS, merge_alike(pools, &turn.checks), &turn.feasible)
+        groups::at_most(
+            MOST_COLUMNS,
+            merge_alike(pools, &turn.checks),
+            &turn.feasible,
+        )
     }
 }
 
@@ -53,11 +106,20 @@ fn merge_alike(pools: &[Group], checks: &[Check]) -> Vec<Group> {
     let verdicts = |pool: &Group| -> Vec<_> {
         checks
             .iter()
-            .map(|check| (pool.nodes.is_subset(&check.passing), pool.nodes.intersects(&check.passing)))
+            .map(|check| {
+                (
+                    pool.nodes.is_subset(&check.passing),
+                    pool.nodes.intersects(&check.passing),
+                )
+            })
             .collect()
     };
     let join = |alike: &[&Group]| Group {
-        name: if alike.len() == 1 { alike[0].name.clone() } else { format!("{} +{}", alike[0].name, alike.len() - 1) },
+        name: if alike.len() == 1 {
+            alike[0].name.clone()
+        } else {
+            format!("{} +{}", alike[0].name, alike.len() - 1)
+        },
         nodes: alike.iter().flat_map(|pool| pool.nodes.iter()).collect(),
     };
     let groups = grouped(pools.iter().map(|pool| (verdicts(pool), pool)));

@@ -21,18 +21,36 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
     let mut causes = FxHashMap::<_, Vec<_>>::default();
     for found in &report.diagnostics {
         // A finding that reads the same in several targets names them all.
-        let targets = found.target.iter().flat_map(|names| names.split(", ")).map(Some);
+        let targets = found
+            .target
+            .iter()
+            .flat_map(|names| names.split(", "))
+            .map(Some);
         for target in targets.chain([None]) {
-            causes.entry((found.workload.clone(), target)).or_default().push(found);
+            causes
+                .entry((found.workload.clone(), target))
+                .or_default()
+                .push(found);
         }
     }
     let all = report.pending.unwrap_or_default();
     for (waiting, target) in all.iter().zip(&report.targets) {
         for (position, (one, placement)) in waiting.iter().zip(target.placements).enumerate() {
-            let causes = causes.get(&(Some(one.workload.id()), target.name)).map_or(&[][..], Vec::as_slice);
-            let place = target.name.map(|name| format!(" in {name}")).unwrap_or_default();
-            let title = style.paint(BOLD, escape::line(&format!("{}{place}", one.workload.title())));
-            let tag = causes.first().map(|found| format!(" {}", style.tag(found))).unwrap_or_default();
+            let causes = causes
+                .get(&(Some(one.workload.id()), target.name))
+                .map_or(&[][..], Vec::as_slice);
+            let place = target
+                .name
+                .map(|name| format!(" in {name}"))
+                .unwrap_or_default();
+            let title = style.paint(
+                BOLD,
+                escape::line(&format!("{}{place}", one.workload.title())),
+            );
+            let tag = causes
+                .first()
+                .map(|found| format!(" {}", style.tag(found)))
+                .unwrap_or_default();
             if position < style.limit(IN_FULL) {
                 writeln!(out, "{title}: {}", state(one))?;
                 write_details(one, placement, causes, out, style)?;
@@ -41,7 +59,10 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
             }
         }
         if waiting.len() > style.limit(IN_FULL) {
-            writeln!(out, "--workload KIND/NAME explains one in full, --verbose all.\n")?;
+            writeln!(
+                out,
+                "--workload KIND/NAME explains one in full, --verbose all.\n"
+            )?;
         }
     }
     if report.pending_elsewhere == 0 {
@@ -50,7 +71,11 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
     if all.iter().any(|waiting| !waiting.is_empty()) {
         write_totals(all, out, style)?;
     }
-    writeln!(out, "--namespace or --workload leaves out {}.", count(report.pending_elsewhere, "Pending pod"))
+    writeln!(
+        out,
+        "--namespace or --workload leaves out {}.",
+        count(report.pending_elsewhere, "Pending pod")
+    )
 }
 
 /// "2 pods Pending, 1 pod not made".
@@ -70,21 +95,42 @@ fn write_details(
     out: &mut impl Write,
     style: Style,
 ) -> io::Result<()> {
-    write_indented(&some_of(&one.pods, style.limit(NAMES_SHOWN)), "  pods:      ", out)?;
+    write_indented(
+        &some_of(&one.pods, style.limit(NAMES_SHOWN)),
+        "  pods:      ",
+        out,
+    )?;
     if causes.is_empty() {
         write_indented(NO_CAUSE, "  cause:     ", out)?;
     }
     for found in causes {
-        writeln!(out, "  cause:     {}: {}", style.tag(found), escape::line(&found.label))?;
+        writeln!(
+            out,
+            "  cause:     {}: {}",
+            style.tag(found),
+            escape::line(&found.label)
+        )?;
     }
     let trace = placement.left_out.as_ref().or(placement.trace.as_ref());
-    if let Some(message) = trace.and_then(|trace| trace.message.as_ref()).filter(|_| !one.pods.is_empty()) {
+    if let Some(message) = trace
+        .and_then(|trace| trace.message.as_ref())
+        .filter(|_| !one.pods.is_empty())
+    {
         write_indented(message, "  scheduler: ", out)?;
     }
-    let shortages: Vec<_> = one.shortages.iter().filter(|it| !it.holders.is_empty()).map(held_by).collect();
+    let shortages: Vec<_> = one
+        .shortages
+        .iter()
+        .filter(|it| !it.holders.is_empty())
+        .map(held_by)
+        .collect();
     write_indented(&shortages.join("\n"), "  held:      ", out)?;
     for found in causes {
-        let lead = if found.remedies.is_empty() { "  help:      " } else { "  remedy:    " };
+        let lead = if found.remedies.is_empty() {
+            "  help:      "
+        } else {
+            "  remedy:    "
+        };
         write_indented(found.help.as_deref().unwrap_or_default(), lead, out)?;
     }
     writeln!(out)
@@ -95,20 +141,34 @@ fn held_by(shortage: &Shortage) -> String {
         Scope::Nodes(nodes) => format!("on {} with too little free", count(*nodes, "node")),
         Scope::Quota(name) => format!("of ResourceQuota {name}"),
     };
-    let holders = shortage.holders.iter().map(|one| format!("{} ({})", one.workload.replacen('/', " ", 1), one.amount));
-    format!("{} {scope}, by {}", shortage.resource, some_of(holders, shortage.holders.len()))
+    let holders = shortage
+        .holders
+        .iter()
+        .map(|one| format!("{} ({})", one.workload.replacen('/', " ", 1), one.amount));
+    format!(
+        "{} {scope}, by {}",
+        shortage.resource,
+        some_of(holders, shortage.holders.len())
+    )
 }
 
 fn write_totals(all: &[Vec<Waiting>], out: &mut impl Write, style: Style) -> io::Result<()> {
     let all = || all.iter().flatten();
     if all().next().is_none() {
-        return writeln!(out, "{}", style.paint(GOOD, "No pod is Pending, and none is refused."));
+        return writeln!(
+            out,
+            "{}",
+            style.paint(GOOD, "No pod is Pending, and none is refused.")
+        );
     }
     let pending = count(all().map(|one| one.pods.len()).sum::<usize>(), "pod");
     let unmade = match all().map(|one| one.unmade).sum::<u64>() {
         0 => String::new(),
         unmade => format!(" and {unmade} not made"),
     };
-    let totals = format!("{pending} Pending{unmade}, in {}.", count(all().count(), "workload"));
+    let totals = format!(
+        "{pending} Pending{unmade}, in {}.",
+        count(all().count(), "workload")
+    );
     writeln!(out, "{}", style.paint(ink(Severity::Error), totals))
 }

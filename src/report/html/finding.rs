@@ -20,10 +20,17 @@ pub fn write(diagnostic: &Diagnostic, fingerprint: &str, out: &mut impl Write) -
         title(diagnostic)
     )?;
     write_place(&diagnostic.place, &diagnostic.label, out)?;
-    diagnostic.related.iter().try_for_each(|(place, label)| write_place(place, label, out))?;
+    diagnostic
+        .related
+        .iter()
+        .try_for_each(|(place, label)| write_place(place, label, out))?;
     if let Some(help) = &diagnostic.help {
         let help: Vec<_> = help.lines().map(markup).collect();
-        writeln!(out, r#"<pre class="help"><b>help:</b> {}</pre>"#, help.join("\n"))?;
+        writeln!(
+            out,
+            r#"<pre class="help"><b>help:</b> {}</pre>"#,
+            help.join("\n")
+        )?;
     }
     writeln!(out, "</article>")
 }
@@ -31,7 +38,9 @@ pub fn write(diagnostic: &Diagnostic, fingerprint: &str, out: &mut impl Write) -
 /// The title, in which the workload's name is a link.
 fn title(diagnostic: &Diagnostic) -> String {
     let title = diagnostic.title();
-    let Some(id) = &diagnostic.workload else { return markup(&title) };
+    let Some(id) = &diagnostic.workload else {
+        return markup(&title);
+    };
     let name = id.replacen('/', " ", 1);
     match title.strip_prefix(&name) {
         Some(rest) => workload_link(id, &name) + &markup(rest),
@@ -40,17 +49,31 @@ fn title(diagnostic: &Diagnostic) -> String {
 }
 
 fn write_place(place: &Place, label: &str, out: &mut impl Write) -> io::Result<()> {
-    let rendered = if place.excerpt.rendered { ", shown as rendered" } else { "" };
+    let rendered = if place.excerpt.rendered {
+        ", shown as rendered"
+    } else {
+        ""
+    };
     let (position, source) = (markup(&position(place)), source(&place.excerpt, label));
-    writeln!(out, "<figure><figcaption>{position}{rendered}</figcaption><pre>{source}</pre></figure>")
+    writeln!(
+        out,
+        "<figure><figcaption>{position}{rendered}</figcaption><pre>{source}</pre></figure>"
+    )
 }
 
 /// Numbered lines, with the highlight marked and the label under its last line.
 fn source(excerpt: &Excerpt, label: &str) -> String {
     let (mut html, mut offset) = (String::new(), 0);
-    for (line, number) in excerpt.text.split_terminator('\n').zip(excerpt.first_line..) {
+    for (line, number) in excerpt
+        .text
+        .split_terminator('\n')
+        .zip(excerpt.first_line..)
+    {
         let within = |position: usize| position.saturating_sub(offset).min(line.len());
-        let (start, end) = (within(excerpt.highlight.start), within(excerpt.highlight.end));
+        let (start, end) = (
+            within(excerpt.highlight.start),
+            within(excerpt.highlight.end),
+        );
         html += &format!(r#"<span data-line="{number}">{}"#, code(&line[..start]));
         if start < end {
             html += &format!("<mark>{}</mark>", code(&line[start..end]));

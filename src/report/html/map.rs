@@ -89,7 +89,11 @@ impl<'a> Map<'a> {
             sets: Vec::new(),
             indexes: FxHashMap::default(),
         };
-        map.workloads = target.placements.iter().map(|placement| map.workload(placement, nodes)).collect();
+        map.workloads = target
+            .placements
+            .iter()
+            .map(|placement| map.workload(placement, nodes))
+            .collect();
         Some(map)
     }
 
@@ -104,34 +108,59 @@ impl<'a> Map<'a> {
             placed: placement.placed.len(),
             landings: self.landings(placement, nodes),
             reachable: self.index_of(&placement.reachable),
-            pools: line(&some_of(placement.pools().iter().map(|pool| &pool.name), NAMES_SHOWN)),
-            cycle: placement.left_out.as_ref().or(placement.trace.as_ref()).map(|turn| Cycle {
-                left_out: placement.left_out.is_some(),
-                checks: turn
-                    .checks
-                    .iter()
-                    .map(|check| (line(&check.constraint.to_string()), self.index_of(&check.passing)))
-                    .collect(),
-                feasible: self.index_of(&turn.feasible),
-                message: turn.message.as_deref().map(line),
-            }),
+            pools: line(&some_of(
+                placement.pools().iter().map(|pool| &pool.name),
+                NAMES_SHOWN,
+            )),
+            cycle: placement
+                .left_out
+                .as_ref()
+                .or(placement.trace.as_ref())
+                .map(|turn| Cycle {
+                    left_out: placement.left_out.is_some(),
+                    checks: turn
+                        .checks
+                        .iter()
+                        .map(|check| {
+                            (
+                                line(&check.constraint.to_string()),
+                                self.index_of(&check.passing),
+                            )
+                        })
+                        .collect(),
+                    feasible: self.index_of(&turn.feasible),
+                    message: turn.message.as_deref().map(line),
+                }),
         }
     }
 
     fn landings(&self, placement: &Placement, nodes: &Nodes) -> Vec<Landing> {
         let landing = |(index, group): (usize, &Group)| {
             let here = || {
-                placement.placed.iter().map(|(node_id, _)| *node_id).filter(|node_id| group.nodes.contains(*node_id))
+                placement
+                    .placed
+                    .iter()
+                    .map(|(node_id, _)| *node_id)
+                    .filter(|node_id| group.nodes.contains(*node_id))
             };
             here().next()?;
-            Some(Landing { group: index, replicas: here().count(), names: names(&here().collect(), nodes) })
+            Some(Landing {
+                group: index,
+                replicas: here().count(),
+                names: names(&here().collect(), nodes),
+            })
         };
         self.groups.iter().enumerate().filter_map(landing).collect()
     }
 
     fn index_of(&mut self, set: &'a NodeSet) -> usize {
         *self.indexes.entry(set).or_insert_with(|| {
-            self.sets.push(self.groups.iter().map(|group| group.nodes.and(set).len()).collect());
+            self.sets.push(
+                self.groups
+                    .iter()
+                    .map(|group| group.nodes.and(set).len())
+                    .collect(),
+            );
             self.sets.len() - 1
         })
     }
@@ -139,9 +168,20 @@ impl<'a> Map<'a> {
 
 fn groups_of(nodes: &Nodes) -> Vec<Group> {
     let mut all = Vec::new();
-    for pool in groups::at_most(MOST_POOLS, groups::by(groups::pool_of, nodes.all(), nodes), nodes.all()) {
-        for zone in groups::at_most(MOST_ZONES, groups::by(groups::zone_of, &pool.nodes, nodes), nodes.all()) {
-            let taints = zone.nodes.iter().flat_map(|node_id| &nodes.get(node_id).taints);
+    for pool in groups::at_most(
+        MOST_POOLS,
+        groups::by(groups::pool_of, nodes.all(), nodes),
+        nodes.all(),
+    ) {
+        for zone in groups::at_most(
+            MOST_ZONES,
+            groups::by(groups::zone_of, &pool.nodes, nodes),
+            nodes.all(),
+        ) {
+            let taints = zone
+                .nodes
+                .iter()
+                .flat_map(|node_id| &nodes.get(node_id).taints);
             let taints = distinct(taints.map(ToString::to_string));
             all.push(Group {
                 pool: line(&pool.name),
@@ -157,5 +197,8 @@ fn groups_of(nodes: &Nodes) -> Vec<Group> {
 }
 
 fn names(set: &NodeSet, nodes: &Nodes) -> String {
-    line(&some_of(set.iter().map(|node_id| &nodes.get(node_id).name), NAMES_SHOWN))
+    line(&some_of(
+        set.iter().map(|node_id| &nodes.get(node_id).name),
+        NAMES_SHOWN,
+    ))
 }

@@ -16,7 +16,8 @@ use crate::order::distinct;
 use crate::text::count;
 
 /// Whatever users' text holds, the page can load nothing.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; base-uri 'none'";
+const POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; base-uri 'none'";
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = concat!(
     include_str!("dom.js"),
@@ -60,23 +61,49 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         write_findings(report, out)?;
     }
     write_skipped(report, out)?;
-    writeln!(out, "</main><footer>afflint {}</footer>", env!("CARGO_PKG_VERSION"))?;
-    let maps: Vec<_> = report.targets.iter().filter_map(|target| map::Map::of(target, scenario)).collect();
+    writeln!(
+        out,
+        "</main><footer>afflint {}</footer>",
+        env!("CARGO_PKG_VERSION")
+    )?;
+    let maps: Vec<_> = report
+        .targets
+        .iter()
+        .filter_map(|target| map::Map::of(target, scenario))
+        .collect();
     // With no `<` in it, nothing in the data can end its element.
     let data = serde_json::to_string(&maps)?.replace('<', r"\u003c");
-    writeln!(out, r#"<script id="data" type="application/json">{data}</script>"#)?;
-    writeln!(out, "<script type=\"module\">{SCRIPT}</script>\n</body>\n</html>")
+    writeln!(
+        out,
+        r#"<script id="data" type="application/json">{data}</script>"#
+    )?;
+    writeln!(
+        out,
+        "<script type=\"module\">{SCRIPT}</script>\n</body>\n</html>"
+    )
 }
 
-fn write_header(summary: &Summary, scenario: Option<&Scenario>, out: &mut impl Write) -> io::Result<()> {
+fn write_header(
+    summary: &Summary,
+    scenario: Option<&Scenario>,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let mood = summary.worst().map_or("clean", |worst| worst.name());
-    write!(out, r#"<header class="{mood}"><p class="brand">afflint</p>"#)?;
+    write!(
+        out,
+        r#"<header class="{mood}"><p class="brand">afflint</p>"#
+    )?;
     let mut coverage = summary.coverage();
     if let Some(Scenario { question, state }) = scenario {
         write!(out, r#"<p class="scenario">{}?</p>"#, markup(question))?;
         coverage = format!("{} {state}.", coverage.trim_end_matches('.'));
     }
-    write!(out, "<h1>{}</h1><p>{}", markup(summary.verdict().trim_end_matches('.')), markup(&coverage))?;
+    write!(
+        out,
+        "<h1>{}</h1><p>{}",
+        markup(summary.verdict().trim_end_matches('.')),
+        markup(&coverage)
+    )?;
     for remark in summary.remarks() {
         write!(out, " {}", markup(&remark))?;
     }
@@ -84,15 +111,26 @@ fn write_header(summary: &Summary, scenario: Option<&Scenario>, out: &mut impl W
 }
 
 fn write_filters(report: &Report, summary: &Summary, out: &mut impl Write) -> io::Result<()> {
-    let rules = distinct(report.diagnostics.iter().map(|diagnostic| &diagnostic.rule.name));
+    let rules = distinct(
+        report
+            .diagnostics
+            .iter()
+            .map(|diagnostic| &diagnostic.rule.name),
+    );
     let option = |rule| format!(r#"<option value="{0}">{0}</option>"#, markup(rule));
     let rules: String = rules.into_iter().map(|rule| option(rule)).collect();
     let choice = |(severity, number, state): (&str, usize, &str)| {
         let input = format!(r#"<input type="checkbox" name="severity" value="{severity}"{state}>"#);
-        format!(r#"<label class="{severity}">{input} {}</label>"#, count(number, severity))
+        format!(
+            r#"<label class="{severity}">{input} {}</label>"#,
+            count(number, severity)
+        )
     };
-    let choices =
-        [("error", summary.errors, " checked"), ("warning", summary.warnings, " checked"), ("note", summary.notes, "")];
+    let choices = [
+        ("error", summary.errors, " checked"),
+        ("warning", summary.warnings, " checked"),
+        ("note", summary.notes, ""),
+    ];
     writeln!(
         out,
         r#"<form id="filters" role="search" autocomplete="off" hidden>
@@ -114,19 +152,38 @@ fn write_findings(report: &Report, out: &mut impl Write) -> io::Result<()> {
         r#"<section id="findings" tabindex="-1"><h2>Findings <small id="shown" role="status"></small></h2>"#
     )?;
     let mut fingerprints = Distinct::default();
-    for diagnostic in report.gravest_first(Style { verbose: true, ..Style::default() }) {
-        finding::write(diagnostic, &fingerprints.next(diagnostic.identity().fingerprint()), out)?;
+    for diagnostic in report.gravest_first(Style {
+        verbose: true,
+        ..Style::default()
+    }) {
+        finding::write(
+            diagnostic,
+            &fingerprints.next(diagnostic.identity().fingerprint()),
+            out,
+        )?;
     }
-    writeln!(out, r#"<button id="more" type="button" hidden>Show more findings</button></section>"#)
+    writeln!(
+        out,
+        r#"<button id="more" type="button" hidden>Show more findings</button></section>"#
+    )
 }
 
 fn write_skipped(report: &Report, out: &mut impl Write) -> io::Result<()> {
     if report.skipped.is_empty() {
         return Ok(());
     }
-    writeln!(out, r#"<details><summary>{} skipped</summary><table class="plain">"#, report.skipped.len())?;
+    writeln!(
+        out,
+        r#"<details><summary>{} skipped</summary><table class="plain">"#,
+        report.skipped.len()
+    )?;
     for item in &report.skipped {
-        writeln!(out, "<tr><td>{}</td><td>{}</td></tr>", markup(&item.path), markup(item.reason))?;
+        writeln!(
+            out,
+            "<tr><td>{}</td><td>{}</td></tr>",
+            markup(&item.path),
+            markup(item.reason)
+        )?;
     }
     writeln!(out, "</table></details>")
 }
@@ -135,5 +192,8 @@ fn write_skipped(report: &Report, out: &mut impl Write) -> io::Result<()> {
 fn workload_link(id: &str, text: &str) -> String {
     let id = escape::line(id);
     let id = utf8_percent_encode(&id, NON_ALPHANUMERIC);
-    format!(r##"<a href="#workload={id}&amp;severity=error,warning,note">{}</a>"##, markup(text))
+    format!(
+        r##"<a href="#workload={id}&amp;severity=error,warning,note">{}</a>"##,
+        markup(text)
+    )
 }

@@ -7,12 +7,24 @@ use crate::report::escape::markup;
 use crate::report::{Outcome, Row, Section};
 
 pub fn write(section: &Section, out: &mut impl Write) -> io::Result<()> {
-    let class = if section.rows.is_empty() { "" } else { r#" class="outcomes""# };
+    let class = if section.rows.is_empty() {
+        ""
+    } else {
+        r#" class="outcomes""#
+    };
     write!(out, "<section{class}><h2>{}", markup(&section.title))?;
     for outcome in [Outcome::Stuck, Outcome::Unsure, Outcome::Sound] {
-        let number = section.rows.iter().filter(|row| row.worst() == Some(outcome)).count();
+        let number = section
+            .rows
+            .iter()
+            .filter(|row| row.worst() == Some(outcome))
+            .count();
         if number > 0 {
-            write!(out, r#" <span class="badge {0}">{number} {0}</span>"#, outcome.name())?;
+            write!(
+                out,
+                r#" <span class="badge {0}">{number} {0}</span>"#,
+                outcome.name()
+            )?;
         }
     }
     writeln!(out, "</h2>")?;
@@ -26,7 +38,10 @@ pub fn write(section: &Section, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn write_table(section: &Section, out: &mut impl Write) -> io::Result<()> {
-    write!(out, r#"<div class="scroller" tabindex="0"><table class="plain"><thead><tr>"#)?;
+    write!(
+        out,
+        r#"<div class="scroller" tabindex="0"><table class="plain"><thead><tr>"#
+    )?;
     for name in &section.header {
         write!(out, r#"<th class="corner">{}</th>"#, markup(name))?;
     }
@@ -38,8 +53,15 @@ fn write_table(section: &Section, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn write_row(row: &Row, out: &mut impl Write) -> io::Result<()> {
-    let (workload, name) = (markup(&row.workload), workload_link(&row.workload, &row.title));
-    write!(out, r#"<tr data-workload="{workload}"><th scope="row"{}>{name}</th>"#, class(row.worst()))?;
+    let (workload, name) = (
+        markup(&row.workload),
+        workload_link(&row.workload, &row.title),
+    );
+    write!(
+        out,
+        r#"<tr data-workload="{workload}"><th scope="row"{}>{name}</th>"#,
+        class(row.worst())
+    )?;
     for (text, outcome) in &row.cells {
         write!(out, "<td{}>{}</td>", class(*outcome), markup(text))?;
     }
@@ -47,5 +69,7 @@ fn write_row(row: &Row, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn class(outcome: Option<Outcome>) -> String {
-    outcome.map(|outcome| format!(r#" class="{}""#, outcome.name())).unwrap_or_default()
+    outcome
+        .map(|outcome| format!(r#" class="{}""#, outcome.name()))
+        .unwrap_or_default()
 }

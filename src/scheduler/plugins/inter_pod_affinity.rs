@@ -22,21 +22,32 @@ struct InterPodAffinity<'a> {
     existing_anti_affinity: MatchingTerms<'a>,
 }
 
-pub fn pre_filter<'a>(state: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Filter + 'a>> {
+pub fn pre_filter<'a>(
+    state: &mut CycleState<'_, 'a>,
+    info: &PodInfo<'a>,
+) -> Option<Box<dyn Filter + 'a>> {
     // The kubelet, which alone judges a pod that names its node, does not look at other pods' labels.
     if info.admitted.is_pinned() {
         return None;
     }
     let pod = info.replica.pod.clone();
     let affinity_query = Query::for_affinity(pod.terms(TermKind::RequiredAffinity));
-    let with_keys = affinity_query.terms.iter().filter(|term| !is_placeholder(&term.key));
-    let affinity = with_keys.map(|term| state.count(&term.key, &affinity_query, None)).collect();
+    let with_keys = affinity_query
+        .terms
+        .iter()
+        .filter(|term| !is_placeholder(&term.key));
+    let affinity = with_keys
+        .map(|term| state.count(&term.key, &affinity_query, None))
+        .collect();
     let counted = |term: &Arc<Term>| {
         let query = Query::for_affinity([term]);
         let counts = state.count(&term.key, &query, None);
         (query, counts)
     };
-    let anti_affinity = pod.terms(TermKind::RequiredAntiAffinity).map(counted).collect();
+    let anti_affinity = pod
+        .terms(TermKind::RequiredAntiAffinity)
+        .map(counted)
+        .collect();
     Some(Box::new(InterPodAffinity {
         existing_anti_affinity: MatchingTerms::new(state, &pod, counts_as_repelling),
         matches_own_affinity: affinity_query.matches(&pod, state.namespaces()),
@@ -56,18 +67,23 @@ impl Filter for InterPodAffinity<'_> {
     fn filter(&self, state: &CycleState, candidates: &mut Candidates) {
         if !self.affinity.is_empty() {
             let near = self.near_its_targets(state.nodes().all());
-            candidates.keep(&near, REASON_AFFINITY, || Constraint::PodAffinity(self.affinity_query.terms.clone()));
+            candidates.keep(&near, REASON_AFFINITY, || {
+                Constraint::PodAffinity(self.affinity_query.terms.clone())
+            });
         }
         for (query, counts) in &self.anti_affinity {
-            candidates
-                .reject(&counts.above(0), REASON_ANTI_AFFINITY, || Constraint::PodAntiAffinity(query.terms[0].clone()));
+            candidates.reject(&counts.above(0), REASON_ANTI_AFFINITY, || {
+                Constraint::PodAntiAffinity(query.terms[0].clone())
+            });
         }
         let mut repelling = NodeSet::default();
         for (_, counts) in &self.existing_anti_affinity.by_key {
             repelling.union_with(&counts.above(0));
         }
         if !repelling.is_empty() {
-            candidates.reject(&repelling, REASON_EXISTING, || Constraint::ExistingPodsAntiAffinity);
+            candidates.reject(&repelling, REASON_EXISTING, || {
+                Constraint::ExistingPodsAntiAffinity
+            });
         }
     }
 
@@ -89,10 +105,18 @@ impl Filter for InterPodAffinity<'_> {
 impl InterPodAffinity<'_> {
     fn near_its_targets(&self, all: &NodeSet) -> NodeSet {
         // The first of a group of pods that attract each other may start anywhere.
-        let is_first = self.matches_own_affinity && self.affinity.iter().all(|counts| counts.levels().is_empty());
+        let is_first = self.matches_own_affinity
+            && self
+                .affinity
+                .iter()
+                .all(|counts| counts.levels().is_empty());
         let mut passing = all.clone();
         for counts in &self.affinity {
-            let mut near = if is_first { counts.topology.holders().clone() } else { counts.above(0) };
+            let mut near = if is_first {
+                counts.topology.holders().clone()
+            } else {
+                counts.above(0)
+            };
             if !self.matches_own_affinity && !self.visitors.is_empty() {
                 near.union_with(&counts.topology.around(&self.visitors));
             }
@@ -111,7 +135,11 @@ pub(super) struct MatchingTerms<'a> {
 
 impl<'a> MatchingTerms<'a> {
     pub fn new(state: &mut CycleState<'_, 'a>, pod: &Pod, weight: fn(TermKind) -> i64) -> Self {
-        Self { by_key: state.terms_matching(pod, weight), nodes: state.nodes(), weight }
+        Self {
+            by_key: state.terms_matching(pod, weight),
+            nodes: state.nodes(),
+            weight,
+        }
     }
 
     pub fn follow(&mut self, pod: &Pod, event: &PodEvent) {
@@ -120,11 +148,20 @@ impl<'a> MatchingTerms<'a> {
             if weight == 0 || !term.matches(pod, event.namespaces).certain() {
                 continue;
             }
-            let position = self.by_key.iter().position(|(key, _)| *key == term.key).unwrap_or(self.by_key.len());
+            let position = self
+                .by_key
+                .iter()
+                .position(|(key, _)| *key == term.key)
+                .unwrap_or(self.by_key.len());
             if position == self.by_key.len() {
-                self.by_key.push((term.key.clone(), TopologyCounts::new(self.nodes.topology(&term.key), |_| {})));
+                self.by_key.push((
+                    term.key.clone(),
+                    TopologyCounts::new(self.nodes.topology(&term.key), |_| {}),
+                ));
             }
-            self.by_key[position].1.add(event.node_id, weight * event.by);
+            self.by_key[position]
+                .1
+                .add(event.node_id, weight * event.by);
         }
     }
 }
@@ -134,32 +171,60 @@ mod tests {
     use crate::fixture::{assert_filters, node, running};
 
     fn required(kind: &str, key: &str, selectors: &[&str]) -> String {
-        let term = |labels: &&str| format!("{{topologyKey: {key}, labelSelector: {{matchLabels: {{{labels}}}}}}}");
+        let term = |labels: &&str| {
+            format!("{{topologyKey: {key}, labelSelector: {{matchLabels: {{{labels}}}}}}}")
+        };
         let terms = Vec::from_iter(selectors.iter().map(term)).join(", ");
-        format!("affinity: {{{kind}: {{requiredDuringSchedulingIgnoredDuringExecution: [{terms}]}}}}")
+        format!(
+            "affinity: {{{kind}: {{requiredDuringSchedulingIgnoredDuringExecution: [{terms}]}}}}"
+        )
     }
 
     fn nodes() -> Vec<String> {
-        vec![node("a", "zone: east", ""), node("b", "zone: east", ""), node("c", "zone: west", ""), node("d", "", "")]
+        vec![
+            node("a", "zone: east", ""),
+            node("b", "zone: east", ""),
+            node("c", "zone: west", ""),
+            node("d", "", ""),
+        ]
     }
 
     #[test]
     fn the_pods_own_terms() {
-        let pods = vec![running("db", "a", "app: db", ""), running("cache", "b", "role: cache", "")];
+        let pods = vec![
+            running("db", "a", "app: db", ""),
+            running("cache", "b", "role: cache", ""),
+        ];
         let nowhere = "4 node(s) didn't match pod affinity rules";
         assert_filters(
             &[nodes(), pods].concat(),
             &[
                 (&required("podAffinity", "zone", &["app: db"]), "a b"),
-                (&required("podAffinity", "kubernetes.io/hostname", &["app: db"]), "a"),
+                (
+                    &required("podAffinity", "kubernetes.io/hostname", &["app: db"]),
+                    "a",
+                ),
                 (&required("podAffinity", "zone", &["app: queue"]), nowhere),
                 // One pod must match all the terms.
-                (&required("podAffinity", "zone", &["app: db", "role: cache"]), nowhere),
+                (
+                    &required("podAffinity", "zone", &["app: db", "role: cache"]),
+                    nowhere,
+                ),
                 // The first of its kind needs only the key.
                 (&required("podAffinity", "zone", &["app: web"]), "a b c"),
                 (&required("podAntiAffinity", "zone", &["app: db"]), "c d"),
-                (&required("podAntiAffinity", "kubernetes.io/hostname", &["app: db", "role: cache"]), "c d"),
-                (&required("podAntiAffinity", "zone", &["app: web"]), "a b c d"),
+                (
+                    &required(
+                        "podAntiAffinity",
+                        "kubernetes.io/hostname",
+                        &["app: db", "role: cache"],
+                    ),
+                    "c d",
+                ),
+                (
+                    &required("podAntiAffinity", "zone", &["app: web"]),
+                    "a b c d",
+                ),
             ],
         );
     }
@@ -167,11 +232,24 @@ mod tests {
     #[test]
     fn of_running_pods_only_anti_affinity_binds_it() {
         let pods = vec![
-            running("shy", "a", "", &required("podAntiAffinity", "zone", &["app: web"])),
-            running("fond", "c", "", &required("podAffinity", "zone", &["app: web"])),
+            running(
+                "shy",
+                "a",
+                "",
+                &required("podAntiAffinity", "zone", &["app: web"]),
+            ),
+            running(
+                "fond",
+                "c",
+                "",
+                &required("podAffinity", "zone", &["app: web"]),
+            ),
         ];
         let repelled = "2 node(s) didn't match Pod's node affinity/selector, \
                         2 node(s) didn't satisfy existing pods anti-affinity rules";
-        assert_filters(&[nodes(), pods].concat(), &[("", "c d"), ("nodeSelector: {zone: east}", repelled)]);
+        assert_filters(
+            &[nodes(), pods].concat(),
+            &[("", "c d"), ("nodeSelector: {zone: east}", repelled)],
+        );
     }
 }

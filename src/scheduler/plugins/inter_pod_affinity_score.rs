@@ -17,7 +17,10 @@ struct AffinityScore<'a> {
     theirs: MatchingTerms<'a>,
 }
 
-pub fn pre_score<'a>(state: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Score + 'a>> {
+pub fn pre_score<'a>(
+    state: &mut CycleState<'_, 'a>,
+    info: &PodInfo<'a>,
+) -> Option<Box<dyn Score + 'a>> {
     let pod = info.replica.pod.clone();
     let mut own = Vec::new();
     for (kind, term) in &pod.terms {
@@ -27,7 +30,11 @@ pub fn pre_score<'a>(state: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Opti
             own.push((*weight, query, counts));
         }
     }
-    Some(Box::new(AffinityScore { theirs: MatchingTerms::new(state, &pod, weight_when_placed), pod, own }))
+    Some(Box::new(AffinityScore {
+        theirs: MatchingTerms::new(state, &pod, weight_when_placed),
+        pod,
+        own,
+    }))
 }
 
 fn weight_when_placed(kind: TermKind) -> i64 {
@@ -47,8 +54,9 @@ impl Score for AffinityScore<'_> {
                 cells.add(nodes, (count * weight) as f64);
             }
         }
-        cells
-            .normalise(|raw, low, high| (FULL_SCORE as f64 * ((raw - low) as f64 / (high - low).max(1) as f64)) as i64);
+        cells.normalise(|raw, low, high| {
+            (FULL_SCORE as f64 * ((raw - low) as f64 / (high - low).max(1) as f64)) as i64
+        });
     }
 
     fn follow(&mut self, event: &PodEvent) {

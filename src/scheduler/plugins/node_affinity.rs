@@ -19,21 +19,35 @@ struct NodeAffinity<'a> {
     daemon_nodes: Option<NodeSet>,
 }
 
-pub fn pre_filter<'a>(_: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Filter + 'a>> {
-    let daemon_nodes =
-        info.node.map(|node_id| NodeSet::from_iter([node_id])).or_else(|| info.admitted.daemon_nodes.clone());
-    Some(Box::new(NodeAffinity { admitted: info.admitted, daemon_nodes }))
+pub fn pre_filter<'a>(
+    _: &mut CycleState<'_, 'a>,
+    info: &PodInfo<'a>,
+) -> Option<Box<dyn Filter + 'a>> {
+    let daemon_nodes = info
+        .node
+        .map(|node_id| NodeSet::from_iter([node_id]))
+        .or_else(|| info.admitted.daemon_nodes.clone());
+    Some(Box::new(NodeAffinity {
+        admitted: info.admitted,
+        daemon_nodes,
+    }))
 }
 
 impl Filter for NodeAffinity<'_> {
     fn narrow(&self, state: &CycleState, candidates: &mut Candidates) {
         let terms = self.admitted.required_terms();
-        let named = if !terms.is_empty() && terms.iter().all(|term| names_in(term).next().is_some()) {
+        let named = if !terms.is_empty() && terms.iter().all(|term| names_in(term).next().is_some())
+        {
             let names: Vec<_> = terms.iter().filter_map(agreed_name).collect();
             if names.is_empty() {
                 return candidates.refuse_pod(REASON_CONFLICT.into());
             }
-            Some(names.into_iter().filter_map(|name| state.nodes().named(name)).collect())
+            Some(
+                names
+                    .into_iter()
+                    .filter_map(|name| state.nodes().named(name))
+                    .collect(),
+            )
         } else {
             None
         };
@@ -52,32 +66,47 @@ impl Filter for NodeAffinity<'_> {
         let terms = self.admitted.required_terms();
         if !terms.is_empty() {
             let matching = selector::matching_any(state.nodes(), terms);
-            candidates.keep(&matching, REASON, || Constraint::NodeAffinity(terms.to_vec()));
+            candidates.keep(&matching, REASON, || {
+                Constraint::NodeAffinity(terms.to_vec())
+            });
         }
     }
 }
 
 /// The node names that the term's `matchFields` demand.
 fn names_in(term: &NodeTerm) -> impl Iterator<Item = &Str> {
-    let naming = term.match_fields.iter().filter(|field| field.operator == Operator::In && !field.has_placeholder());
+    let naming = term
+        .match_fields
+        .iter()
+        .filter(|field| field.operator == Operator::In && !field.has_placeholder());
     naming.filter_map(|field| field.values.first())
 }
 
 fn agreed_name(term: &NodeTerm) -> Option<&Str> {
     let first = names_in(term).next()?;
-    if names_in(term).all(|name| name == first) { Some(first) } else { None }
+    if names_in(term).all(|name| name == first) {
+        Some(first)
+    } else {
+        None
+    }
 }
 
 struct Preferences(Levels);
 
-pub fn pre_score<'a>(state: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Score + 'a>> {
+pub fn pre_score<'a>(
+    state: &mut CycleState<'_, 'a>,
+    info: &PodInfo<'a>,
+) -> Option<Box<dyn Score + 'a>> {
     let preferred = &info.admitted.workload.spec.affinity.node_affinity.preferred;
     if preferred.is_empty() {
         return None;
     }
-    let levels = preferred
-        .iter()
-        .map(|one| (one.weight.known().unwrap_or(1), selector::matching_term(state.nodes(), &one.preference)));
+    let levels = preferred.iter().map(|one| {
+        (
+            one.weight.known().unwrap_or(1),
+            selector::matching_term(state.nodes(), &one.preference),
+        )
+    });
     Some(Box::new(Preferences(levels.collect())))
 }
 
@@ -93,7 +122,11 @@ mod tests {
     use crate::fixture::{assert_filters, assert_scores, node};
 
     fn cluster() -> [String; 3] {
-        [node("a", "disk: ssd, rack: '1'", ""), node("b", "disk: hdd, rack: '2'", ""), node("c", "", "")]
+        [
+            node("a", "disk: ssd, rack: '1'", ""),
+            node("b", "disk: hdd, rack: '2'", ""),
+            node("c", "", ""),
+        ]
     }
 
     fn required(terms: &str) -> String {
@@ -109,17 +142,35 @@ mod tests {
             &cluster(),
             &[
                 ("nodeSelector: {disk: hdd}", "b"),
-                (&required("{matchExpressions: [{key: disk, operator: NotIn, values: [ssd]}]}"), "b c"),
-                (&required("{matchExpressions: [{key: rack, operator: Gt, values: ['1']}]}"), "b"),
-                (&required(&format!("{ssd}, {{matchExpressions: [{{key: disk, operator: DoesNotExist}}]}}")), "a c"),
+                (
+                    &required("{matchExpressions: [{key: disk, operator: NotIn, values: [ssd]}]}"),
+                    "b c",
+                ),
+                (
+                    &required("{matchExpressions: [{key: rack, operator: Gt, values: ['1']}]}"),
+                    "b",
+                ),
+                (
+                    &required(&format!(
+                        "{ssd}, {{matchExpressions: [{{key: disk, operator: DoesNotExist}}]}}"
+                    )),
+                    "a c",
+                ),
                 (&required(&format!("{{}}, {ssd}")), "a"),
                 (
                     &format!("nodeSelector: {{disk: hdd}}, {}", required(ssd)),
                     "3 node(s) didn't match Pod's node affinity/selector",
                 ),
-                (&required(&format!("{{matchFields: [{}]}}", named("c"))), "c"),
                 (
-                    &required(&format!("{{matchFields: [{}, {}]}}", named("a"), named("c"))),
+                    &required(&format!("{{matchFields: [{}]}}", named("c"))),
+                    "c",
+                ),
+                (
+                    &required(&format!(
+                        "{{matchFields: [{}, {}]}}",
+                        named("a"),
+                        named("c")
+                    )),
                     "pod affinity terms conflict",
                 ),
             ],
@@ -133,11 +184,17 @@ mod tests {
                 "{{weight: {not_hdd}, preference: {{matchExpressions: [{{key: disk, operator: NotIn, values: [hdd]}}]}}}}, \
                  {{weight: {far_rack}, preference: {{matchExpressions: [{{key: rack, operator: Gt, values: ['1']}}]}}}}"
             );
-            format!("affinity: {{nodeAffinity: {{preferredDuringSchedulingIgnoredDuringExecution: [{terms}]}}}}")
+            format!(
+                "affinity: {{nodeAffinity: {{preferredDuringSchedulingIgnoredDuringExecution: [{terms}]}}}}"
+            )
         };
         assert_scores(
             &cluster(),
-            &[(&preferred(20, 10), "a c"), (&preferred(10, 20), "b"), (&preferred(5, 5), "a b c")],
+            &[
+                (&preferred(20, 10), "a c"),
+                (&preferred(10, 20), "b"),
+                (&preferred(5, 5), "a b c"),
+            ],
         );
     }
 }

@@ -8,7 +8,10 @@ const REASON: &str = "node(s) didn't match the requested node name";
 
 struct NodeName<'a>(&'a Str);
 
-pub fn pre_filter<'a>(_: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Filter + 'a>> {
+pub fn pre_filter<'a>(
+    _: &mut CycleState<'_, 'a>,
+    info: &PodInfo<'a>,
+) -> Option<Box<dyn Filter + 'a>> {
     if !info.admitted.is_pinned() {
         return None;
     }
@@ -28,14 +31,24 @@ mod tests {
 
     #[test]
     fn only_the_named_node_passes() {
-        let cluster = [node("a", "", ""), node("b", "", "unschedulable: true, taints: [{key: x, effect: NoSchedule}]")];
+        let cluster = [
+            node("a", "", ""),
+            node(
+                "b",
+                "",
+                "unschedulable: true, taints: [{key: x, effect: NoSchedule}]",
+            ),
+        ];
         assert_filters(
             &cluster,
             &[
                 ("nodeName: a", "a"),
                 // The kubelet minds neither a cordon nor a NoSchedule taint.
                 ("nodeName: b", "b"),
-                ("nodeName: c", "2 node(s) didn't match the requested node name"),
+                (
+                    "nodeName: c",
+                    "2 node(s) didn't match the requested node name",
+                ),
             ],
         );
     }

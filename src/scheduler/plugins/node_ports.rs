@@ -12,25 +12,35 @@ struct NodePorts<'a> {
     taken: NodeSet,
 }
 
-pub fn pre_filter<'a>(state: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Filter + 'a>> {
+pub fn pre_filter<'a>(
+    state: &mut CycleState<'_, 'a>,
+    info: &PodInfo<'a>,
+) -> Option<Box<dyn Filter + 'a>> {
     let wanted = &info.admitted.pod().ports;
     if wanted.is_empty() {
         return None;
     }
-    let taken =
-        wanted.iter().flat_map(|port| holders(state.overlay, port)).flat_map(|(_, nodes)| nodes).copied().collect();
+    let taken = wanted
+        .iter()
+        .flat_map(|port| holders(state.overlay, port))
+        .flat_map(|(_, nodes)| nodes)
+        .copied()
+        .collect();
     Some(Box::new(NodePorts { wanted, taken }))
 }
 
 impl Filter for NodePorts<'_> {
     fn filter(&self, _: &CycleState, candidates: &mut Candidates) {
-        candidates.reject(&self.taken, REASON, || Constraint::HostPorts(self.wanted.to_vec()));
+        candidates.reject(&self.taken, REASON, || {
+            Constraint::HostPorts(self.wanted.to_vec())
+        });
     }
 
     fn follow(&mut self, event: &PodEvent) {
         let clashes = |pod: &Pod| self.wanted.iter().any(|port| holds(pod, port));
         if clashes(event.pod) {
-            self.taken.set(event.node_id, event.overlay.on(event.node_id).any(clashes));
+            self.taken
+                .set(event.node_id, event.overlay.on(event.node_id).any(clashes));
         }
     }
 }
@@ -40,8 +50,13 @@ fn holds(pod: &Pod, port: &HostPort) -> bool {
 }
 
 /// The pods that hold the port, each with the nodes of its copies.
-pub fn holders<'a>(overlay: &'a Overlay, port: &'a HostPort) -> impl Iterator<Item = (&'a Pod, &'a [NodeId])> {
-    overlay.under(Key::port(port)).filter(|(pod, _)| holds(pod, port))
+pub fn holders<'a>(
+    overlay: &'a Overlay,
+    port: &'a HostPort,
+) -> impl Iterator<Item = (&'a Pod, &'a [NodeId])> {
+    overlay
+        .under(Key::port(port))
+        .filter(|(pod, _)| holds(pod, port))
 }
 
 #[cfg(test)]
@@ -49,7 +64,9 @@ mod tests {
     use crate::fixture::{assert_filters, node, running};
 
     fn port(fields: &str) -> String {
-        format!("containers: [{{name: main, image: main, ports: [{{containerPort: 80, {fields}}}]}}]")
+        format!(
+            "containers: [{{name: main, image: main, ports: [{{containerPort: 80, {fields}}}]}}]"
+        )
     }
 
     #[test]

@@ -15,15 +15,26 @@ struct NodeResourcesFit<'a> {
     full: NodeSet,
 }
 
-pub fn pre_filter<'a>(state: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Filter + 'a>> {
+pub fn pre_filter<'a>(
+    state: &mut CycleState<'_, 'a>,
+    info: &PodInfo<'a>,
+) -> Option<Box<dyn Filter + 'a>> {
     let (requests, overlay) = (&info.admitted.pod().requests, state.overlay);
     // The gauges watch cpu, memory and pods, and spare most nodes an exact look.
     let (mut full, tight) = match info.open.len_up_to(FEW_NODES + 1) > FEW_NODES {
         true => state.cache.gauges.full_and_tight(overlay, requests),
         false => (NodeSet::default(), info.open.clone().into_owned()),
     };
-    let doubtful = if requests.others.is_empty() { tight.and(&info.open) } else { info.open.without(&full) };
-    full.extend(doubtful.iter().filter(|node_id| !fits(overlay, *node_id, requests)));
+    let doubtful = if requests.others.is_empty() {
+        tight.and(&info.open)
+    } else {
+        info.open.without(&full)
+    };
+    full.extend(
+        doubtful
+            .iter()
+            .filter(|node_id| !fits(overlay, *node_id, requests)),
+    );
     Some(Box::new(NodeResourcesFit { requests, full }))
 }
 
@@ -36,7 +47,10 @@ impl Filter for NodeResourcesFit<'_> {
     }
 
     fn follow(&mut self, event: &PodEvent) {
-        self.full.set(event.node_id, !fits(event.overlay, event.node_id, self.requests));
+        self.full.set(
+            event.node_id,
+            !fits(event.overlay, event.node_id, self.requests),
+        );
     }
 }
 
@@ -49,9 +63,16 @@ impl NodeResourcesFit<'_> {
             if resource == PODS && passing == *all {
                 continue;
             }
-            let reason = if resource == PODS { REASON_PODS } else { &format!("Insufficient {resource}") };
+            let reason = if resource == PODS {
+                REASON_PODS
+            } else {
+                &format!("Insufficient {resource}")
+            };
             candidates.blame(&passing, reason);
-            candidates.list(&passing, || Constraint::Request { resource: resource.into(), units });
+            candidates.list(&passing, || Constraint::Request {
+                resource: resource.into(),
+                units,
+            });
             left.intersect_with(&passing);
         }
         candidates.nodes = left;
@@ -59,17 +80,26 @@ impl NodeResourcesFit<'_> {
 }
 
 pub fn fits(overlay: &Overlay, node_id: NodeId, requests: &Requests) -> bool {
-    let (allocatable, requested) = (&overlay.nodes().allocatable()[node_id], overlay.usage().requested(node_id));
+    let (allocatable, requested) = (
+        &overlay.nodes().allocatable()[node_id],
+        overlay.usage().requested(node_id),
+    );
     requested.pods < allocatable.pods
         && (requests.cpu == 0 || requests.cpu <= allocatable.cpu.saturating_sub(requested.cpu))
-        && (requests.memory == 0 || requests.memory <= allocatable.memory.saturating_sub(requested.memory))
-        && requests.others.iter().all(|(name, units)| *units <= overlay.free(node_id, name))
+        && (requests.memory == 0
+            || requests.memory <= allocatable.memory.saturating_sub(requested.memory))
+        && requests
+            .others
+            .iter()
+            .all(|(name, units)| *units <= overlay.free(node_id, name))
 }
 
 /// How many pods with these requests fit in what is free, and which request runs out first.
 pub fn copies(requests: &[(&str, i64)], free: impl Fn(&str) -> i64) -> (u64, usize) {
-    let by_request =
-        requests.iter().enumerate().map(|(index, (name, units))| ((free(name).max(0) / units) as u64, index));
+    let by_request = requests
+        .iter()
+        .enumerate()
+        .map(|(index, (name, units))| ((free(name).max(0) / units) as u64, index));
     by_request.min().unwrap_or((u64::MAX, 0))
 }
 
@@ -81,7 +111,12 @@ mod tests {
     fn requests_must_fit_in_what_is_left() {
         let cluster = [
             node("a", "", ""),
-            node_with_status("b", "", "", "allocatable: {cpu: 1, memory: 1Gi, pods: 110, example.com/gpu: 1}"),
+            node_with_status(
+                "b",
+                "",
+                "",
+                "allocatable: {cpu: 1, memory: 1Gi, pods: 110, example.com/gpu: 1}",
+            ),
             node_with_status("c", "", "", "allocatable: {cpu: 8, memory: 64Gi, pods: 1}"),
             running("half", "a", "", &requests("cpu: 2")),
             running("over", "b", "", &requests("cpu: 2")),
@@ -94,9 +129,18 @@ mod tests {
                 // What requests no cpu fits a node that has less than none.
                 ("", "a b"),
                 (&requests("cpu: 2"), "a"),
-                (&requests("cpu: 2001m"), "1 Too many pods, 2 Insufficient cpu"),
-                (&requests("cpu: 3, memory: 2Gi"), "1 Insufficient memory, 1 Too many pods, 2 Insufficient cpu"),
-                ("containers: [{name: main, image: main, resources: {limits: {example.com/gpu: 1}}}]", "b"),
+                (
+                    &requests("cpu: 2001m"),
+                    "1 Too many pods, 2 Insufficient cpu",
+                ),
+                (
+                    &requests("cpu: 3, memory: 2Gi"),
+                    "1 Insufficient memory, 1 Too many pods, 2 Insufficient cpu",
+                ),
+                (
+                    "containers: [{name: main, image: main, resources: {limits: {example.com/gpu: 1}}}]",
+                    "b",
+                ),
                 (&format!("{init}, {}", requests("cpu: 1")), "a"),
             ],
         );

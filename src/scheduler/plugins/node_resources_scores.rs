@@ -26,7 +26,12 @@ impl ResourceScores {
         let all = state.cache.gauges.estimates(overlay, requests);
         let estimates = all[..all.len().min(info.open.blocks().len())].to_vec();
         let highest = vec![0; estimates.len()];
-        let mut scores = Self { requests: requests.clone(), estimates, highest, ceiling: 0 };
+        let mut scores = Self {
+            requests: requests.clone(),
+            estimates,
+            highest,
+            ceiling: 0,
+        };
         for (block, members) in info.open.blocks().iter().enumerate().take(all.len()) {
             let estimates = &mut scores.estimates[block];
             *estimates = estimates.only(members & !estimates.positions_of(FULL));
@@ -46,8 +51,11 @@ impl ResourceScores {
     }
 
     pub fn exact(&self, overlay: &Overlay, node_id: NodeId) -> i64 {
-        let (allocatable, used, requests) =
-            (&overlay.nodes().allocatable()[node_id], overlay.usage().requested(node_id), &self.requests);
+        let (allocatable, used, requests) = (
+            &overlay.nodes().allocatable()[node_id],
+            overlay.usage().requested(node_id),
+            &self.requests,
+        );
         let (mut left, mut offered, mut shares) = (0, 0, [0.0; 2]);
         let cpu = (
             allocatable.cpu,
@@ -59,20 +67,35 @@ impl ResourceScores {
             used.memory.saturating_add(requests.memory),
             used.scored_memory.saturating_add(requests.scored_memory),
         );
-        for (allocatable, requested, scored) in [cpu, memory].into_iter().filter(|(allocatable, ..)| *allocatable > 0) {
+        for (allocatable, requested, scored) in [cpu, memory]
+            .into_iter()
+            .filter(|(allocatable, ..)| *allocatable > 0)
+        {
             left += (allocatable - scored.clamp(0, allocatable)) * FULL_SCORE / allocatable;
             shares[offered] = (requested as f64 / allocatable as f64).min(1.0);
             offered += 1;
         }
-        let deviation = if offered == 2 { ((shares[0] - shares[1]) / 2.0).abs() } else { 0.0 };
-        let balanced = if counts_balance(requests) { ((1.0 - deviation) * FULL_SCORE as f64) as i64 } else { 0 };
+        let deviation = if offered == 2 {
+            ((shares[0] - shares[1]) / 2.0).abs()
+        } else {
+            0.0
+        };
+        let balanced = if counts_balance(requests) {
+            ((1.0 - deviation) * FULL_SCORE as f64) as i64
+        } else {
+            0
+        };
         left / offered.max(1) as i64 + balanced
     }
 
     /// Replaces a node's estimate with the truth.
     fn settle(&mut self, overlay: &Overlay, node_id: NodeId) {
         let fits = fits(overlay, node_id, &self.requests);
-        let score = if fits { self.exact(overlay, node_id) as u8 } else { 0 };
+        let score = if fits {
+            self.exact(overlay, node_id) as u8
+        } else {
+            0
+        };
         self.estimates[node_id / BLOCK].set(node_id % BLOCK, score);
     }
 
@@ -86,7 +109,12 @@ impl ResourceScores {
     }
 
     /// The first of the best of these fitting nodes, if its score is above `to_beat`.
-    pub fn best_above(&mut self, overlay: &Overlay, nodes: &NodeSet, to_beat: i64) -> Option<(i64, NodeId)> {
+    pub fn best_above(
+        &mut self,
+        overlay: &Overlay,
+        nodes: &NodeSet,
+        to_beat: i64,
+    ) -> Option<(i64, NodeId)> {
         loop {
             let (estimate, node_id) = self.best_estimate(nodes, to_beat)?;
             if self.exact(overlay, node_id) == estimate {

@@ -11,7 +11,10 @@ struct NodeUnschedulable {
     cordoned: NodeSet,
 }
 
-pub fn pre_filter<'a>(state: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Filter + 'a>> {
+pub fn pre_filter<'a>(
+    state: &mut CycleState<'_, 'a>,
+    info: &PodInfo<'a>,
+) -> Option<Box<dyn Filter + 'a>> {
     let cordoned = cordoned_against(state.nodes(), &info.admitted.tolerations);
     if info.admitted.is_pinned() || cordoned.is_empty() {
         return None;
@@ -26,9 +29,15 @@ impl Filter for NodeUnschedulable {
 }
 
 pub fn cordoned_against(nodes: &Nodes, tolerations: &[Toleration]) -> NodeSet {
-    let passes =
-        nodes.cordoned().is_empty() || Taint::new(CORDON, "", NO_SCHEDULE).tolerated_by(tolerations).possible();
-    if passes { NodeSet::default() } else { nodes.cordoned().clone() }
+    let passes = nodes.cordoned().is_empty()
+        || Taint::new(CORDON, "", NO_SCHEDULE)
+            .tolerated_by(tolerations)
+            .possible();
+    if passes {
+        NodeSet::default()
+    } else {
+        nodes.cordoned().clone()
+    }
 }
 
 #[cfg(test)]
@@ -41,9 +50,15 @@ mod tests {
             &[node("a", "", "unschedulable: true")],
             &[
                 ("", "1 node(s) were unschedulable"),
-                ("tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists}]", "a"),
+                (
+                    "tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists}]",
+                    "a",
+                ),
                 ("tolerations: [{operator: Exists}]", "a"),
-                ("tolerations: [{operator: Exists, effect: NoExecute}]", "1 node(s) were unschedulable"),
+                (
+                    "tolerations: [{operator: Exists, effect: NoExecute}]",
+                    "1 node(s) were unschedulable",
+                ),
             ],
         );
     }

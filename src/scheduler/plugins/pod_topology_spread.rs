@@ -8,7 +8,8 @@ use crate::scheduler::trace::{Candidates, Constraint};
 use crate::scheduler::{AdmittedWorkload, Query, Replica, SpreadRule, TopologyCounts, Transient};
 
 const REASON: &str = "node(s) didn't match pod topology spread constraints";
-const REASON_NO_LABEL: &str = "node(s) didn't match pod topology spread constraints (missing required label)";
+const REASON_NO_LABEL: &str =
+    "node(s) didn't match pod topology spread constraints (missing required label)";
 
 struct PodTopologySpread<'a>(Vec<Spread<'a>>);
 
@@ -22,9 +23,20 @@ struct Spread<'a> {
     too_few_domains: bool,
 }
 
-pub fn pre_filter<'a>(state: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Filter + 'a>> {
-    let spreads: Vec<_> = info.replica.hard_spreads().map(|rule| Spread::new(state, info, rule)).collect();
-    if spreads.is_empty() { None } else { Some(Box::new(PodTopologySpread(spreads))) }
+pub fn pre_filter<'a>(
+    state: &mut CycleState<'_, 'a>,
+    info: &PodInfo<'a>,
+) -> Option<Box<dyn Filter + 'a>> {
+    let spreads: Vec<_> = info
+        .replica
+        .hard_spreads()
+        .map(|rule| Spread::new(state, info, rule))
+        .collect();
+    if spreads.is_empty() {
+        None
+    } else {
+        Some(Box::new(PodTopologySpread(spreads)))
+    }
 }
 
 impl Filter for PodTopologySpread<'_> {
@@ -33,15 +45,23 @@ impl Filter for PodTopologySpread<'_> {
             let labelled = spread.counts.topology.holders();
             candidates.blame(labelled, REASON_NO_LABEL);
             candidates.nodes.intersect_with(labelled);
-            let least = if spread.too_few_domains { 0 } else { spread.counts.least(&spread.eligible) };
+            let least = if spread.too_few_domains {
+                0
+            } else {
+                spread.counts.least(&spread.eligible)
+            };
             let passing = labelled.without(&spread.counts.above(least + spread.most_ahead));
-            candidates.keep(&passing, REASON, || Constraint::Spread(spread.query.terms[0].key.clone()));
+            candidates.keep(&passing, REASON, || {
+                Constraint::Spread(spread.query.terms[0].key.clone())
+            });
         }
     }
 
     fn follow(&mut self, event: &PodEvent) {
         for spread in &mut self.0 {
-            if spread.eligible.contains(event.node_id) && spread.query.matches(event.pod, event.namespaces) {
+            if spread.eligible.contains(event.node_id)
+                && spread.query.matches(event.pod, event.namespaces)
+            {
                 spread.counts.add(event.node_id, event.by);
             }
         }
@@ -52,21 +72,46 @@ impl<'a> Spread<'a> {
     fn new(state: &mut CycleState<'_, 'a>, info: &PodInfo, rule: &SpreadRule) -> Self {
         let eligible = match is_vacuous(info.admitted, rule) {
             true => NodeSet::default(),
-            false => eligible(state.nodes(), info.admitted, &info.replica, rule, Transient::Counts),
+            false => eligible(
+                state.nodes(),
+                info.admitted,
+                &info.replica,
+                rule,
+                Transient::Counts,
+            ),
         };
         let query = Query::for_spread(&rule.term);
         let counts = state.count(&rule.term.key, &query, Some(&eligible));
         let min_domains = rule.written.min_domains.known().unwrap_or(1);
-        let too_few_domains = min_domains > 1 && (counts.topology.domains_among(&eligible) as i64) < min_domains;
-        Self { query, counts, eligible, too_few_domains, most_ahead: rule.written.skew() - i64::from(rule.counts_self) }
+        let too_few_domains =
+            min_domains > 1 && (counts.topology.domains_among(&eligible) as i64) < min_domains;
+        Self {
+            query,
+            counts,
+            eligible,
+            too_few_domains,
+            most_ahead: rule.written.skew() - i64::from(rule.counts_self),
+        }
     }
 }
 
 /// The nodes that the constraint's two policies include.
-pub fn included(nodes: &Nodes, admitted: &AdmittedWorkload, rule: &SpreadRule, transient: Transient) -> NodeSet {
-    let mut included = if rule.written.honors_selectors() { &admitted.selected } else { nodes.all() }.clone();
+pub fn included(
+    nodes: &Nodes,
+    admitted: &AdmittedWorkload,
+    rule: &SpreadRule,
+    transient: Transient,
+) -> NodeSet {
+    let mut included = if rule.written.honors_selectors() {
+        &admitted.selected
+    } else {
+        nodes.all()
+    }
+    .clone();
     if rule.written.honors_taints() {
-        let counts = |taint: &Taint| taint.blocks() && !(transient == Transient::Overlooked && taint.is_transient());
+        let counts = |taint: &Taint| {
+            taint.blocks() && !(transient == Transient::Overlooked && taint.is_transient())
+        };
         included = taint_toleration::tolerated(nodes, &included, &admitted.tolerations, counts);
     }
     included
@@ -81,7 +126,9 @@ pub fn eligible(
     transient: Transient,
 ) -> NodeSet {
     let mut eligible = included(nodes, admitted, rule, transient);
-    replica.hard_spreads().for_each(|rule| eligible.intersect_with(nodes.topology(&rule.term.key).holders()));
+    replica
+        .hard_spreads()
+        .for_each(|rule| eligible.intersect_with(nodes.topology(&rule.term.key).holders()));
     eligible
 }
 
@@ -106,7 +153,11 @@ mod tests {
         let cluster = [
             node("a", "zone: east, pool: main", ""),
             node("b", "zone: west, pool: main", ""),
-            node("c", "zone: north", "taints: [{key: reserved, effect: NoSchedule}]"),
+            node(
+                "c",
+                "zone: north",
+                "taints: [{key: reserved, effect: NoSchedule}]",
+            ),
             node("d", "", ""),
             running("web-1", "a", "app: web", ""),
             running("web-2", "a", "app: web", ""),
@@ -122,8 +173,17 @@ mod tests {
                 (&spread("web", "maxSkew: 1"), nowhere),
                 (&spread("web", "maxSkew: 2"), "b"),
                 (&spread("web", "maxSkew: 1, nodeTaintsPolicy: Honor"), "b"),
-                (&spread("web", "maxSkew: 1, nodeTaintsPolicy: Honor, minDomains: 3"), nowhere),
-                (&format!("nodeSelector: {{pool: main}}, {}", spread("web", "maxSkew: 2")), "a b"),
+                (
+                    &spread("web", "maxSkew: 1, nodeTaintsPolicy: Honor, minDomains: 3"),
+                    nowhere,
+                ),
+                (
+                    &format!(
+                        "nodeSelector: {{pool: main}}, {}",
+                        spread("web", "maxSkew: 2")
+                    ),
+                    "a b",
+                ),
                 (
                     &format!(
                         "nodeSelector: {{pool: main}}, {}",
@@ -131,7 +191,10 @@ mod tests {
                     ),
                     "b",
                 ),
-                (&spread("web", "maxSkew: 1, matchLabelKeys: [pod-template-hash]"), "a b"),
+                (
+                    &spread("web", "maxSkew: 1, matchLabelKeys: [pod-template-hash]"),
+                    "a b",
+                ),
                 // A pod that the selector does not match adds nothing to its domain.
                 (&spread("db", "maxSkew: 1"), "a b"),
             ],

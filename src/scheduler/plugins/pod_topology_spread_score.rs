@@ -26,15 +26,33 @@ struct Spread<'a> {
     by_host: bool,
 }
 
-pub fn pre_score<'a>(state: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Score + 'a>> {
+pub fn pre_score<'a>(
+    state: &mut CycleState<'_, 'a>,
+    info: &PodInfo<'a>,
+) -> Option<Box<dyn Score + 'a>> {
     let (nodes, admitted) = (state.nodes(), info.admitted);
     let mut ignored = NodeSet::default();
-    let rules = if admitted.workload.spec.topology_spread_constraints.is_empty() {
+    let rules = if admitted
+        .workload
+        .spec
+        .topology_spread_constraints
+        .is_empty()
+    {
         defaults(state.handle, admitted, &info.replica.pod)
     } else {
-        let soft: Vec<_> = info.replica.spreads.iter().filter(|rule| !rule.written.is_hard()).cloned().collect();
+        let soft: Vec<_> = info
+            .replica
+            .spreads
+            .iter()
+            .filter(|rule| !rule.written.is_hard())
+            .cloned()
+            .collect();
         for rule in &soft {
-            ignored.union_with(&nodes.all().without(nodes.topology(&rule.term.key).holders()));
+            ignored.union_with(
+                &nodes
+                    .all()
+                    .without(nodes.topology(&rule.term.key).holders()),
+            );
         }
         soft
     };
@@ -42,8 +60,10 @@ pub fn pre_score<'a>(state: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Opti
         return None;
     }
     let spread = |rule: &SpreadRule| {
-        let (query, counted) =
-            (Query::for_spread(&rule.term), included(nodes, admitted, rule, Transient::Counts).without(&ignored));
+        let (query, counted) = (
+            Query::for_spread(&rule.term),
+            included(nodes, admitted, rule, Transient::Counts).without(&ignored),
+        );
         let counts = state.count(&rule.term.key, &query, Some(&counted));
         Spread {
             query,
@@ -53,20 +73,30 @@ pub fn pre_score<'a>(state: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Opti
             by_host: rule.term.key == HOSTNAME,
         }
     };
-    Some(Box::new(SpreadScore { constraints: rules.iter().map(spread).collect(), ignored }))
+    Some(Box::new(SpreadScore {
+        constraints: rules.iter().map(spread).collect(),
+        ignored,
+    }))
 }
 
 impl Score for SpreadScore<'_> {
     fn score(&self, cells: &mut Cells, feasible: &NodeSet) {
         // With nothing counted yet and no key missing, every node scores alike.
-        let is_even =
-            |one: &Spread| one.counts.levels().is_empty() && feasible.is_subset(one.counts.topology.holders());
+        let is_even = |one: &Spread| {
+            one.counts.levels().is_empty() && feasible.is_subset(one.counts.topology.holders())
+        };
         if self.constraints.iter().all(is_even) {
             return;
         }
         cells.cut(&self.ignored, |raw| *raw = None);
         let scored = feasible.without(&self.ignored);
-        for Spread { counts, skew, by_host, .. } in &self.constraints {
+        for Spread {
+            counts,
+            skew,
+            by_host,
+            ..
+        } in &self.constraints
+        {
             let topology = counts.topology;
             if *skew > 1 {
                 cells.add(topology.holders(), (skew - 1) as f64);
@@ -75,16 +105,31 @@ impl Score for SpreadScore<'_> {
                 continue;
             }
             let unlabelled = || usize::from(!scored.is_subset(topology.holders()));
-            let domains = if *by_host { scored.len() } else { topology.domains_among(&scored) + unlabelled() };
+            let domains = if *by_host {
+                scored.len()
+            } else {
+                topology.domains_among(&scored) + unlabelled()
+            };
             let weight = ((domains + 2) as f64).ln();
-            counts.levels().iter().for_each(|(count, nodes)| cells.add(nodes, *count as f64 * weight));
+            counts
+                .levels()
+                .iter()
+                .for_each(|(count, nodes)| cells.add(nodes, *count as f64 * weight));
         }
-        cells.normalise(|raw, low, high| if high == 0 { FULL_SCORE } else { FULL_SCORE * (high + low - raw) / high });
+        cells.normalise(|raw, low, high| {
+            if high == 0 {
+                FULL_SCORE
+            } else {
+                FULL_SCORE * (high + low - raw) / high
+            }
+        });
     }
 
     fn follow(&mut self, event: &PodEvent) {
         for spread in &mut self.constraints {
-            if spread.counted.contains(event.node_id) && spread.query.matches(event.pod, event.namespaces) {
+            if spread.counted.contains(event.node_id)
+                && spread.query.matches(event.pod, event.namespaces)
+            {
                 spread.counts.add(event.node_id, event.by);
             }
         }
@@ -103,17 +148,36 @@ fn defaults(handle: Handle, admitted: &AdmittedWorkload, pod: &Pod) -> Vec<Sprea
     if workload.controller == Controller::Deployment {
         selector = selector.narrowed(Operator::In, &[Str::constant(TEMPLATE_HASH)], &pod.labels);
     }
-    for service in handle.catalogs.into_iter().flat_map(|catalog| catalog.services_selecting(pod)) {
-        let keys: Vec<Str> = service.selector.iter().map(|(key, _)| key.clone()).collect();
+    for service in handle
+        .catalogs
+        .into_iter()
+        .flat_map(|catalog| catalog.services_selecting(pod))
+    {
+        let keys: Vec<Str> = service
+            .selector
+            .iter()
+            .map(|(key, _)| key.clone())
+            .collect();
         selector = selector.narrowed(Operator::In, &keys, &pod.labels);
     }
     let rule = |(key, skew): (&'static str, i64)| SpreadRule {
         index: 0,
-        written: model::Spread { max_skew: Number::Known(skew), ..Default::default() },
-        term: Arc::new(Term::in_namespace_of(pod, Some(selector.clone()), &Str::constant(key))),
+        written: model::Spread {
+            max_skew: Number::Known(skew),
+            ..Default::default()
+        },
+        term: Arc::new(Term::in_namespace_of(
+            pod,
+            Some(selector.clone()),
+            &Str::constant(key),
+        )),
         counts_self: true,
     };
-    if selector.0.is_empty() { Vec::new() } else { DEFAULT_SKEWS.map(rule).into() }
+    if selector.0.is_empty() {
+        Vec::new()
+    } else {
+        DEFAULT_SKEWS.map(rule).into()
+    }
 }
 
 #[cfg(test)]

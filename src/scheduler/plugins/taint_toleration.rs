@@ -14,17 +14,32 @@ const UNNAMED_SINCE: KubeVersion = KubeVersion(34);
 
 struct TaintToleration<'a>(&'a AdmittedWorkload);
 
-pub fn pre_filter<'a>(_: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Filter + 'a>> {
+pub fn pre_filter<'a>(
+    _: &mut CycleState<'_, 'a>,
+    info: &PodInfo<'a>,
+) -> Option<Box<dyn Filter + 'a>> {
     Some(Box::new(TaintToleration(info.admitted)))
 }
 
 impl Filter for TaintToleration<'_> {
     fn filter(&self, state: &CycleState, candidates: &mut Candidates) {
-        let names_the_taint = state.handle.profile.version.is_some_and(|version| version < UNNAMED_SINCE);
+        let names_the_taint = state
+            .handle
+            .profile
+            .version
+            .is_some_and(|version| version < UNNAMED_SINCE);
         let keeps_off = |taint: &Taint| self.0.minds(taint, Transient::Counts);
-        for (taint, carriers) in untolerated(state.nodes(), state.nodes().all(), &self.0.tolerations, keeps_off) {
+        for (taint, carriers) in untolerated(
+            state.nodes(),
+            state.nodes().all(),
+            &self.0.tolerations,
+            keeps_off,
+        ) {
             let reason = match names_the_taint {
-                true => &format!("node(s) had untolerated taint {{{}: {}}}", taint.key, taint.value),
+                true => &format!(
+                    "node(s) had untolerated taint {{{}: {}}}",
+                    taint.key, taint.value
+                ),
                 false => REASON,
             };
             candidates.reject(carriers, reason, || Constraint::Taint(taint.clone()));
@@ -34,11 +49,22 @@ impl Filter for TaintToleration<'_> {
 
 struct Discouraging(Levels);
 
-pub fn pre_score<'a>(state: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Score + 'a>> {
-    let taints =
-        untolerated(state.nodes(), &info.open, &info.admitted.tolerations, |taint| taint.effect == PREFER_NO_SCHEDULE);
+pub fn pre_score<'a>(
+    state: &mut CycleState<'_, 'a>,
+    info: &PodInfo<'a>,
+) -> Option<Box<dyn Score + 'a>> {
+    let taints = untolerated(
+        state.nodes(),
+        &info.open,
+        &info.admitted.tolerations,
+        |taint| taint.effect == PREFER_NO_SCHEDULE,
+    );
     let levels: Levels = taints.map(|(_, carriers)| (1, carriers.clone())).collect();
-    if levels.is_empty() { None } else { Some(Box::new(Discouraging(levels))) }
+    if levels.is_empty() {
+        None
+    } else {
+        Some(Box::new(Discouraging(levels)))
+    }
 }
 
 impl Score for Discouraging {
@@ -81,18 +107,39 @@ mod tests {
     #[test]
     fn every_hard_taint_must_be_tolerated() {
         let cluster = [
-            node("a", "", "taints: [{key: team, value: red, effect: NoSchedule}]"),
-            node("b", "", "taints: [{key: team, value: red, effect: NoExecute}]"),
-            node("c", "", "taints: [{key: team, value: red, effect: NoSchedule}, {key: gpu, effect: NoSchedule}]"),
+            node(
+                "a",
+                "",
+                "taints: [{key: team, value: red, effect: NoSchedule}]",
+            ),
+            node(
+                "b",
+                "",
+                "taints: [{key: team, value: red, effect: NoExecute}]",
+            ),
+            node(
+                "c",
+                "",
+                "taints: [{key: team, value: red, effect: NoSchedule}, {key: gpu, effect: NoSchedule}]",
+            ),
         ];
         assert_filters(
             &cluster,
             &[
                 ("", "3 node(s) had untolerated taint(s)"),
-                ("tolerations: [{key: team, value: blue}]", "3 node(s) had untolerated taint(s)"),
+                (
+                    "tolerations: [{key: team, value: blue}]",
+                    "3 node(s) had untolerated taint(s)",
+                ),
                 ("tolerations: [{key: team, value: red}]", "a b"),
-                ("tolerations: [{key: team, operator: Exists, effect: NoExecute}]", "b"),
-                ("tolerations: [{operator: Exists, effect: NoSchedule}]", "a c"),
+                (
+                    "tolerations: [{key: team, operator: Exists, effect: NoExecute}]",
+                    "b",
+                ),
+                (
+                    "tolerations: [{operator: Exists, effect: NoSchedule}]",
+                    "a c",
+                ),
             ],
         );
     }
@@ -101,8 +148,18 @@ mod tests {
     fn fewer_soft_taints_score_higher() {
         let cluster = [
             node("a", "", "taints: [{key: spot, effect: PreferNoSchedule}]"),
-            node("b", "", "taints: [{key: spot, effect: PreferNoSchedule}, {key: old, effect: PreferNoSchedule}]"),
+            node(
+                "b",
+                "",
+                "taints: [{key: spot, effect: PreferNoSchedule}, {key: old, effect: PreferNoSchedule}]",
+            ),
         ];
-        assert_scores(&cluster, &[("", "a"), ("tolerations: [{key: old, operator: Exists}]", "a b")]);
+        assert_scores(
+            &cluster,
+            &[
+                ("", "a"),
+                ("tolerations: [{key: old, operator: Exists}]", "a b"),
+            ],
+        );
     }
 }

@@ -13,19 +13,33 @@ const REASON_UNBOUND: &str = "pod has unbound immediate PersistentVolumeClaims";
 
 struct VolumeBinding<'a>(&'a AdmittedWorkload);
 
-pub fn pre_filter<'a>(_: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Filter + 'a>> {
-    if info.admitted.storage.is_empty() { None } else { Some(Box::new(VolumeBinding(info.admitted))) }
+pub fn pre_filter<'a>(
+    _: &mut CycleState<'_, 'a>,
+    info: &PodInfo<'a>,
+) -> Option<Box<dyn Filter + 'a>> {
+    if info.admitted.storage.is_empty() {
+        None
+    } else {
+        Some(Box::new(VolumeBinding(info.admitted)))
+    }
 }
 
 impl Filter for VolumeBinding<'_> {
     fn narrow(&self, _: &CycleState, candidates: &mut Candidates) {
         for mount in self.mounts(candidates.ordinal) {
             match &mount.binding {
-                Binding::Missing { kind: Kind::PersistentVolumeClaim, name } => {
+                Binding::Missing {
+                    kind: Kind::PersistentVolumeClaim,
+                    name,
+                } => {
                     candidates.refuse_pod(format!("persistentvolumeclaim \"{name}\" not found"));
                 }
                 Binding::Missing { .. } => candidates.refuse_pod(REASON_UNBOUND.into()),
-                Binding::Choice { volumes, wait_for_first_consumer: false, .. } if volumes.is_empty() => {
+                Binding::Choice {
+                    volumes,
+                    wait_for_first_consumer: false,
+                    ..
+                } if volumes.is_empty() => {
                     candidates.refuse_pod(REASON_UNBOUND.into());
                 }
                 _ => {}
@@ -38,13 +52,22 @@ impl Filter for VolumeBinding<'_> {
         if candidates.is_traced() {
             self.trace(state, candidates);
         }
-        state.binder.restrict(state.handle.free_volumes, self.0, ordinal, &mut candidates.nodes);
+        state.binder.restrict(
+            state.handle.free_volumes,
+            self.0,
+            ordinal,
+            &mut candidates.nodes,
+        );
     }
 }
 
 impl VolumeBinding<'_> {
     fn mounts(&self, ordinal: u64) -> impl Iterator<Item = &Mount> {
-        self.0.storage.shared.iter().chain(self.0.storage.own(ordinal))
+        self.0
+            .storage
+            .shared
+            .iter()
+            .chain(self.0.storage.own(ordinal))
     }
 
     /// The binder judges all the claims at once. This takes them apart.
@@ -60,17 +83,23 @@ impl VolumeBinding<'_> {
         }
         for volume in &bound {
             let passing = storage::by_affinity(volume, nodes);
-            candidates.keep(&passing, REASON_AFFINITY, || Constraint::VolumeAffinity(volume.name.clone()));
+            candidates.keep(&passing, REASON_AFFINITY, || {
+                Constraint::VolumeAffinity(volume.name.clone())
+            });
         }
         for volume in &bound {
             let passing = storage::by_zone_label(volume, nodes);
             if passing != *nodes.all() {
-                candidates.keep(&passing, REASON_ZONE, || Constraint::VolumeZone(volume.name.clone()));
+                candidates.keep(&passing, REASON_ZONE, || {
+                    Constraint::VolumeZone(volume.name.clone())
+                });
             }
         }
         if !unbound.is_empty() {
             let mut passing = nodes.all().clone();
-            state.binder.restrict(state.handle.free_volumes, self.0, ordinal, &mut passing);
+            state
+                .binder
+                .restrict(state.handle.free_volumes, self.0, ordinal, &mut passing);
             candidates.keep(&passing, REASON_NO_VOLUME, || Constraint::Unbound(unbound));
         }
     }
@@ -82,11 +111,17 @@ mod tests {
 
     fn volume(name: &str, labels: &str, spec: &str) -> String {
         let spec = format!("accessModes: [ReadWriteOnce], capacity: {{storage: 1Gi}}, {spec}");
-        object("v1", "PersistentVolume", &format!("metadata: {{name: {name}, labels: {{{labels}}}}}\nspec: {{{spec}}}"))
+        object(
+            "v1",
+            "PersistentVolume",
+            &format!("metadata: {{name: {name}, labels: {{{labels}}}}}\nspec: {{{spec}}}"),
+        )
     }
 
     fn claim(name: &str, size: &str, spec: &str) -> String {
-        let spec = format!("accessModes: [ReadWriteOnce], resources: {{requests: {{storage: {size}}}}}, {spec}");
+        let spec = format!(
+            "accessModes: [ReadWriteOnce], resources: {{requests: {{storage: {size}}}}}, {spec}"
+        );
         object(
             "v1",
             "PersistentVolumeClaim",
@@ -95,8 +130,13 @@ mod tests {
     }
 
     fn mount(claims: &[&str]) -> String {
-        let volume = |claim: &&str| format!("{{name: {claim}, persistentVolumeClaim: {{claimName: {claim}}}}}");
-        format!("volumes: [{}]", Vec::from_iter(claims.iter().map(volume)).join(", "))
+        let volume = |claim: &&str| {
+            format!("{{name: {claim}, persistentVolumeClaim: {{claimName: {claim}}}}}")
+        };
+        format!(
+            "volumes: [{}]",
+            Vec::from_iter(claims.iter().map(volume)).join(", ")
+        )
     }
 
     #[test]
@@ -129,8 +169,14 @@ mod tests {
                 (&mount(&["first"]), "a"),
                 (&mount(&["first", "second"]), no_volume),
                 (&mount(&["large"]), no_volume),
-                (&mount(&["classless"]), "pod has unbound immediate PersistentVolumeClaims"),
-                (&mount(&["absent"]), "persistentvolumeclaim \"absent\" not found"),
+                (
+                    &mount(&["classless"]),
+                    "pod has unbound immediate PersistentVolumeClaims",
+                ),
+                (
+                    &mount(&["absent"]),
+                    "persistentvolumeclaim \"absent\" not found",
+                ),
             ],
         );
     }

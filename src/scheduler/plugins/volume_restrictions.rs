@@ -7,8 +7,7 @@ use crate::scheduler::trace::{Candidates, Constraint};
 use crate::text::Str;
 
 const REASON_DISK: &str = "node(s) had no available disk";
-const REASON_CLAIM: &str =
-    "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod";
+const REASON_CLAIM: &str = "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod";
 
 struct VolumeRestrictions<'a> {
     pod: &'a Pod,
@@ -16,16 +15,29 @@ struct VolumeRestrictions<'a> {
     disks_taken: NodeSet,
 }
 
-pub fn pre_filter<'a>(state: &mut CycleState<'_, 'a>, info: &PodInfo<'a>) -> Option<Box<dyn Filter + 'a>> {
+pub fn pre_filter<'a>(
+    state: &mut CycleState<'_, 'a>,
+    info: &PodInfo<'a>,
+) -> Option<Box<dyn Filter + 'a>> {
     let (pod, mounts) = (info.admitted.pod(), &info.admitted.storage.shared);
-    let sole_claims: Vec<_> =
-        mounts.iter().filter(|mount| mount.read_write_once_pod).map(|mount| &mount.claim).collect();
+    let sole_claims: Vec<_> = mounts
+        .iter()
+        .filter(|mount| mount.read_write_once_pod)
+        .map(|mount| &mount.claim)
+        .collect();
     if pod.disks.is_empty() && sole_claims.is_empty() {
         return None;
     }
-    let holders = pod.disks.iter().flat_map(|disk| disk_holders(state.overlay, disk));
+    let holders = pod
+        .disks
+        .iter()
+        .flat_map(|disk| disk_holders(state.overlay, disk));
     let disks_taken = holders.flat_map(|(_, nodes)| nodes).copied().collect();
-    Some(Box::new(VolumeRestrictions { pod, sole_claims, disks_taken }))
+    Some(Box::new(VolumeRestrictions {
+        pod,
+        sole_claims,
+        disks_taken,
+    }))
 }
 
 impl Filter for VolumeRestrictions<'_> {
@@ -33,15 +45,22 @@ impl Filter for VolumeRestrictions<'_> {
         if !self.pod.disks.is_empty() {
             candidates.reject(&self.disks_taken, REASON_DISK, || Constraint::InlineDisks);
         }
-        if self.sole_claims.iter().any(|claim| claim_holder(state.overlay, &self.pod.namespace, claim).is_some()) {
-            candidates.keep(&NodeSet::default(), REASON_CLAIM, || Constraint::ReadWriteOncePod);
+        if self
+            .sole_claims
+            .iter()
+            .any(|claim| claim_holder(state.overlay, &self.pod.namespace, claim).is_some())
+        {
+            candidates.keep(&NodeSet::default(), REASON_CLAIM, || {
+                Constraint::ReadWriteOncePod
+            });
         }
     }
 
     fn follow(&mut self, event: &PodEvent) {
         let clashes = |other: &Pod| self.pod.disks.iter().any(|disk| holds(other, disk));
         if clashes(event.pod) {
-            self.disks_taken.set(event.node_id, event.overlay.on(event.node_id).any(clashes));
+            self.disks_taken
+                .set(event.node_id, event.overlay.on(event.node_id).any(clashes));
         }
     }
 }
@@ -51,12 +70,19 @@ fn holds(pod: &Pod, disk: &Disk) -> bool {
 }
 
 /// The pods that hold the disk, each with the nodes of its copies.
-pub fn disk_holders<'a>(overlay: &'a Overlay, disk: &'a Disk) -> impl Iterator<Item = (&'a Pod, &'a [NodeId])> {
-    overlay.under(Key::disk(&disk.id)).filter(|(pod, _)| holds(pod, disk))
+pub fn disk_holders<'a>(
+    overlay: &'a Overlay,
+    disk: &'a Disk,
+) -> impl Iterator<Item = (&'a Pod, &'a [NodeId])> {
+    overlay
+        .under(Key::disk(&disk.id))
+        .filter(|(pod, _)| holds(pod, disk))
 }
 
 pub fn claim_holder<'a>(overlay: &'a Overlay, namespace: &Str, claim: &Str) -> Option<&'a Pod> {
-    let mut holders = overlay.under(Key::claim(namespace, claim)).map(|(pod, _)| pod);
+    let mut holders = overlay
+        .under(Key::claim(namespace, claim))
+        .map(|(pod, _)| pod);
     holders.find(|pod| pod.namespace == *namespace && pod.claims.contains(claim))
 }
 
@@ -67,11 +93,16 @@ mod tests {
     #[test]
     fn a_disk_is_shared_only_to_be_read_and_a_sole_claim_never() {
         let claim = |name: &str, mode: &str| {
-            let lines = format!("metadata: {{name: {name}, namespace: default}}\nspec: {{accessModes: [{mode}]}}");
+            let lines = format!(
+                "metadata: {{name: {name}, namespace: default}}\nspec: {{accessModes: [{mode}]}}"
+            );
             object("v1", "PersistentVolumeClaim", &lines)
         };
-        let mount = |claim: &str| format!("volumes: [{{name: data, persistentVolumeClaim: {{claimName: {claim}}}}}]");
-        let disk = |fields: &str| format!("volumes: [{{name: data, gcePersistentDisk: {{{fields}}}}}]");
+        let mount = |claim: &str| {
+            format!("volumes: [{{name: data, persistentVolumeClaim: {{claimName: {claim}}}}}]")
+        };
+        let disk =
+            |fields: &str| format!("volumes: [{{name: data, gcePersistentDisk: {{{fields}}}}}]");
         let cluster = [
             node("a", "", ""),
             node("b", "", ""),

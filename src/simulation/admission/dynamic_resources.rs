@@ -7,12 +7,23 @@ use crate::scheduler::Refusal;
 pub fn admit(pod: &mut IncomingPod) {
     let (context, workload) = (pod.context, pod.workload);
     for claim in workload.spec.resource_claims.iter() {
-        let name = (workload.namespace.clone(), claim.resource_claim_template_name.clone());
-        let Some(template) = context.find(|catalog| catalog.resource_claim_templates.get(&name)) else { continue };
+        let name = (
+            workload.namespace.clone(),
+            claim.resource_claim_template_name.clone(),
+        );
+        let Some(template) = context.find(|catalog| catalog.resource_claim_templates.get(&name))
+        else {
+            continue;
+        };
         for class in template.device_classes() {
-            let exists = context.find(|catalog| catalog.device_classes.get(class)).is_some();
+            let exists = context
+                .find(|catalog| catalog.device_classes.get(class))
+                .is_some();
             if !exists && context.would_show(Kind::DeviceClass, class) {
-                pod.refuse(Refusal::MissingClass { kind: Kind::DeviceClass, name: class.clone() });
+                pod.refuse(Refusal::MissingClass {
+                    kind: Kind::DeviceClass,
+                    name: class.clone(),
+                });
             }
         }
     }

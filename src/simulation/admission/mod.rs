@@ -23,7 +23,9 @@ pub use self::pod_toleration_restriction::namespace_tolerations;
 use super::controller;
 use super::world::{Context, World};
 use crate::cluster::NodeSet;
-use crate::model::{Controller, Mutation, Quantities, Requests, Taint, Workload, is_extended_resource};
+use crate::model::{
+    Controller, Mutation, Quantities, Requests, Taint, Workload, is_extended_resource,
+};
 use crate::scheduler::AdmittedWorkload;
 use crate::scheduler::Storage;
 use crate::scheduler::plugins::taint_toleration;
@@ -58,7 +60,11 @@ fn evidence_for(world: &World, workload: &Workload) -> Option<Mutation> {
     Some(evidence::unexplained(sample, &explained, workload))
 }
 
-pub fn admit_workload(context: Context, workload: &Arc<Workload>, replicas: u64) -> AdmittedWorkload {
+pub fn admit_workload(
+    context: Context,
+    workload: &Arc<Workload>,
+    replicas: u64,
+) -> AdmittedWorkload {
     let nodes = context.nodes();
     let mut incoming = IncomingPod::new(context, workload);
     // A DaemonSet's controller chooses nodes by the template, before admission.
@@ -77,7 +83,9 @@ pub fn admit_workload(context: Context, workload: &Arc<Workload>, replicas: u64)
     pod.own_volumes = storage.own_volumes();
     let mut admitted = AdmittedWorkload {
         replica: controller::replica(workload, pod),
-        replicas: daemon_nodes.as_ref().map_or(replicas, |nodes| nodes.len() as u64),
+        replicas: daemon_nodes
+            .as_ref()
+            .map_or(replicas, |nodes| nodes.len() as u64),
         storage,
         least_replicas: None,
         most_replicas: None,
@@ -85,7 +93,11 @@ pub fn admit_workload(context: Context, workload: &Arc<Workload>, replicas: u64)
         refusal: incoming.refusal,
         runtime_class_unknown: incoming.runtime_class_unknown,
         defaulted_by: incoming.defaulted_by,
-        changed_spec: if let Cow::Owned(spec) = incoming.spec { Some(Box::new(spec)) } else { None },
+        changed_spec: if let Cow::Owned(spec) = incoming.spec {
+            Some(Box::new(spec))
+        } else {
+            None
+        },
         injected: incoming.injected,
         has_evidence: evidence.is_some(),
         taken_by_profile: incoming.taken_by_profile,
@@ -100,7 +112,10 @@ pub fn admit_workload(context: Context, workload: &Arc<Workload>, replicas: u64)
         daemon_nodes,
     };
     admitted.open = admitted.tolerated(context.cluster(), Transient::Counts);
-    admitted.reachable = admitted.usable(context, &admitted.tolerated(context.cluster(), Transient::Overlooked));
+    admitted.reachable = admitted.usable(
+        context,
+        &admitted.tolerated(context.cluster(), Transient::Overlooked),
+    );
     admitted
 }
 
@@ -110,7 +125,9 @@ fn requests(pod: &IncomingPod) -> Requests {
     if let Some(node_id) = nodes.named(&pod.spec.node_name) {
         // The kubelet overlooks the extended resources that it does not have.
         let listed = &nodes.get(node_id).allocatable;
-        requests.others.retain(|(name, _)| !is_extended_resource(name) || listed.get(name).is_some());
+        requests
+            .others
+            .retain(|(name, _)| !is_extended_resource(name) || listed.get(name).is_some());
     }
     requests
 }
@@ -118,11 +135,15 @@ fn requests(pod: &IncomingPod) -> Requests {
 fn external_scheduler(pod: &IncomingPod) -> Option<ExternalScheduler> {
     let (spec, world) = (&pod.spec, pod.context.world);
     let is_served = |name: &Str| {
-        is_placeholder(name) || world.settings.schedulers.contains(name) || world.cluster.pods.shows_scheduler(name)
+        is_placeholder(name)
+            || world.settings.schedulers.contains(name)
+            || world.cluster.pods.shows_scheduler(name)
     };
     match spec.other_scheduler() {
         _ if pod.workload.is_pinned() => None,
-        Some(name) if !is_served(name) && !pod.taken_by_profile => Some(ExternalScheduler::Scheduler(name.clone())),
+        Some(name) if !is_served(name) && !pod.taken_by_profile => {
+            Some(ExternalScheduler::Scheduler(name.clone()))
+        }
         _ if !spec.scheduling_gates.is_empty() => Some(ExternalScheduler::Gates),
         _ if !spec.resource_claims.is_empty() => Some(ExternalScheduler::DeviceClaims),
         _ => None,
@@ -133,7 +154,9 @@ impl AdmittedWorkload {
     /// Those of the nodes that have its topology keys, reach its volumes and are large enough.
     pub fn usable(&self, context: Context, nodes: &NodeSet) -> NodeSet {
         let mut usable = context.world.large_enough(nodes, &self.pod().requests);
-        self.replica.required_keys().for_each(|key| usable.intersect_with(context.nodes().topology(key).holders()));
+        self.replica
+            .required_keys()
+            .for_each(|key| usable.intersect_with(context.nodes().topology(key).holders()));
         self.storage.restrict_to_any_replica(&mut usable);
         usable
     }

@@ -50,12 +50,17 @@ impl<'a> IncomingPod<'a> {
 
     pub fn select(&mut self, labels: &Labels, source: &ClauseSource) {
         for (key, value) in labels.iter() {
-            self.clauses.push(Clause { requirement: Requirement::equals(key, value), source: source.clone() });
+            self.clauses.push(Clause {
+                requirement: Requirement::equals(key, value),
+                source: source.clone(),
+            });
         }
     }
 
     pub fn selects_on(&self, key: &str) -> bool {
-        self.clauses.iter().any(|clause| clause.requirement.key == key)
+        self.clauses
+            .iter()
+            .any(|clause| clause.requirement.key == key)
     }
 
     pub fn refuse(&mut self, refusal: Refusal) {
@@ -64,7 +69,12 @@ impl<'a> IncomingPod<'a> {
 
     /// The requests and limits of each container, and of the pod.
     pub fn quantities(&self) -> impl Iterator<Item = &Quantities> {
-        let containers = self.spec.all_containers().map(|(_, _, container)| &container.resources);
-        containers.chain([&self.spec.resources]).flat_map(|resources| [&resources.requests, &resources.limits])
+        let containers = self
+            .spec
+            .all_containers()
+            .map(|(_, _, container)| &container.resources);
+        containers
+            .chain([&self.spec.resources])
+            .flat_map(|resources| [&resources.requests, &resources.limits])
     }
 }

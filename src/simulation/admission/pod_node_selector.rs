@@ -15,18 +15,30 @@ pub fn admit(pod: &mut IncomingPod) {
     };
     if context.world.providers.runs(plugin).certain() {
         let requirements = annotated(context, namespace, annotation);
-        let clause = |requirement| Clause { requirement, source: ClauseSource::Namespace };
+        let clause = |requirement| Clause {
+            requirement,
+            source: ClauseSource::Namespace,
+        };
         pod.clauses.extend(requirements.into_iter().map(clause));
     }
 }
 
 /// What the namespace's pods must select if the plugin is on, where nothing shows whether it is.
 pub fn possible_namespace_selector(context: Context, namespace: &str) -> Vec<Requirement> {
-    let runs = context.world.providers.runs(AdmissionPlugin::PodNodeSelector);
-    if runs.possible() && !runs.certain() { annotated(context, namespace, NAMESPACE_SELECTOR) } else { Vec::new() }
+    let runs = context
+        .world
+        .providers
+        .runs(AdmissionPlugin::PodNodeSelector);
+    if runs.possible() && !runs.certain() {
+        annotated(context, namespace, NAMESPACE_SELECTOR)
+    } else {
+        Vec::new()
+    }
 }
 
 fn annotated(context: Context, namespace: &str, annotation: &str) -> Vec<Requirement> {
     let text = context.namespace_annotation(namespace, annotation);
-    text.and_then(|text| text.parse::<Selector>().ok()).unwrap_or_default().0
+    text.and_then(|text| text.parse::<Selector>().ok())
+        .unwrap_or_default()
+        .0
 }

@@ -11,7 +11,12 @@ pub fn admit(pod: &mut IncomingPod) {
     let (context, spec) = (pod.context, &pod.workload.spec);
     let name = &spec.priority_class_name;
     let class = if name.is_empty() {
-        context.find(|catalog| catalog.priority_classes.values().find(|class| class.global_default))
+        context.find(|catalog| {
+            catalog
+                .priority_classes
+                .values()
+                .find(|class| class.global_default)
+        })
     } else {
         context.find(|catalog| catalog.priority_classes.get(name))
     };
@@ -22,12 +27,19 @@ pub fn admit(pod: &mut IncomingPod) {
         (None, _) if spec.priority.known().is_some() => spec.priority.known(),
         (None, "") => Some(0),
         (None, _) if context.would_show(Kind::PriorityClass, name) => {
-            pod.refuse(Refusal::MissingClass { kind: Kind::PriorityClass, name: name.clone() });
+            pod.refuse(Refusal::MissingClass {
+                kind: Kind::PriorityClass,
+                name: name.clone(),
+            });
             Some(0)
         }
         (None, _) => None,
     };
     let preempts = class.is_none_or(|class| class.preempts) && spec.preemption_policy != "Never";
     pod.priority = value.unwrap_or(0);
-    pod.preempts_below = if preempts { value.unwrap_or(HIGHEST_USER_PRIORITY) } else { i64::MIN };
+    pod.preempts_below = if preempts {
+        value.unwrap_or(HIGHEST_USER_PRIORITY)
+    } else {
+        i64::MIN
+    };
 }

@@ -3,7 +3,9 @@
 use super::pod::IncomingPod;
 use crate::cluster::NodeSet;
 use crate::model::tables::{self, ImpliedToleration, Provider, Serves};
-use crate::model::{Controller, Kind, NO_SCHEDULE, Operator, Requirement, ScopeRequirement, Toleration};
+use crate::model::{
+    Controller, Kind, NO_SCHEDULE, Operator, Requirement, ScopeRequirement, Toleration,
+};
 use crate::scheduler::{Clause, ClauseSource, Refusal};
 use crate::text::is_placeholder;
 
@@ -18,17 +20,35 @@ pub fn admit(pod: &mut IncomingPod) {
 }
 
 fn tolerate_selected(pod: &mut IncomingPod, implied: &ImpliedToleration) {
-    let terms = pod.workload.spec.affinity.node_affinity.required.terms.iter();
+    let terms = pod
+        .workload
+        .spec
+        .affinity
+        .node_affinity
+        .required
+        .terms
+        .iter();
     let selector = pod.clauses.iter().map(|clause| &clause.requirement);
     for requirement in selector.chain(terms.flat_map(|term| term.match_expressions.iter())) {
-        if requirement.operator != Operator::In || implied.label != tables::stable_label(&requirement.key) {
+        if requirement.operator != Operator::In
+            || implied.label != tables::stable_label(&requirement.key)
+        {
             continue;
         }
         for value in requirement.values.iter() {
-            if implied.value.as_ref().is_none_or(|own| own == value || is_placeholder(value)) {
+            if implied
+                .value
+                .as_ref()
+                .is_none_or(|own| own == value || is_placeholder(value))
+            {
                 let key = implied.taint.as_ref().unwrap_or(&implied.label).clone();
                 let effect = NO_SCHEDULE.into();
-                pod.tolerations.push(Toleration { key, value: value.clone(), effect, ..Toleration::default() });
+                pod.tolerations.push(Toleration {
+                    key,
+                    value: value.clone(),
+                    effect,
+                    ..Toleration::default()
+                });
             }
         }
     }
@@ -36,10 +56,22 @@ fn tolerate_selected(pod: &mut IncomingPod, implied: &ImpliedToleration) {
 
 /// A pod that a profile takes gets a node of its own, and goes on no other.
 fn hand_to_profile(pod: &mut IncomingPod, provider: &'static Provider, marked: &NodeSet) {
-    let Some(provisioner) = &provider.provisioner else { return };
-    let Serves::Profile { scheduler, pod_label } = &provisioner.serves else { return };
+    let Some(provisioner) = &provider.provisioner else {
+        return;
+    };
+    let Serves::Profile {
+        scheduler,
+        pod_label,
+    } = &provisioner.serves
+    else {
+        return;
+    };
     let workload = pod.workload;
-    let mut running = pod.context.world.cluster.pods.of_workload(&workload.kind, &workload.namespace, &workload.name);
+    let mut running = pod.context.world.cluster.pods.of_workload(
+        &workload.kind,
+        &workload.namespace,
+        &workload.name,
+    );
     let is_taken = pod.spec.scheduler_name == *scheduler
         || workload.pod_labels.has(pod_label)
         || running.any(|(_, running)| marked.contains(running.node_id));
@@ -59,9 +91,15 @@ pub fn keep_daemons_off(pod: &mut IncomingPod, daemon_nodes: &NodeSet) {
 }
 
 fn mark(provider: &'static Provider, operator: Operator) -> Option<Clause> {
-    let (label, value) = (provider.nodes.label.as_ref()?, provider.nodes.value.as_ref()?);
+    let (label, value) = (
+        provider.nodes.label.as_ref()?,
+        provider.nodes.value.as_ref()?,
+    );
     let requirement = Requirement::new(&label.0, operator, [value.0.as_str().into()]);
-    Some(Clause { requirement, source: ClauseSource::Provider(provider.name.clone()) })
+    Some(Clause {
+        requirement,
+        source: ClauseSource::Provider(provider.name.clone()),
+    })
 }
 
 fn require_quota(pod: &mut IncomingPod, provider: &Provider) {
@@ -70,7 +108,8 @@ fn require_quota(pod: &mut IncomingPod, provider: &Provider) {
     if !provider.priority_classes_needing_quota.contains(class) {
         return;
     }
-    let may_be_kube_system = namespace == "kube-system" || workload.namespace_assumed || is_placeholder(namespace);
+    let may_be_kube_system =
+        namespace == "kube-system" || workload.namespace_assumed || is_placeholder(namespace);
     if may_be_kube_system || !context.world.cluster.knows(Kind::ResourceQuota, namespace) {
         return;
     }
@@ -78,8 +117,13 @@ fn require_quota(pod: &mut IncomingPod, provider: &Provider) {
         let requirement = Requirement::new("", scope.operator, scope.values.iter().cloned());
         scope.scope_name == "PriorityClass" && requirement.admits(Some(class)).possible()
     };
-    let mut quotas = context.catalogs().into_iter().flat_map(|catalog| catalog.quotas.in_namespace(namespace));
+    let mut quotas = context
+        .catalogs()
+        .into_iter()
+        .flat_map(|catalog| catalog.quotas.in_namespace(namespace));
     if !quotas.any(|quota| quota.scopes.iter().any(covers)) {
-        pod.refuse(Refusal::NoQuotaForPriority { provider: provider.name.clone() });
+        pod.refuse(Refusal::NoQuotaForPriority {
+            provider: provider.name.clone(),
+        });
     }
 }

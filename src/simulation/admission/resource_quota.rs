@@ -7,7 +7,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Cluster, Key, Overlay, Pod};
-use crate::model::{CPU, MEMORY, Operator, PODS, PodSpec, Quantities, ResourceQuota, ScopeRequirement};
+use crate::model::{
+    CPU, MEMORY, Operator, PODS, PodSpec, Quantities, ResourceQuota, ScopeRequirement,
+};
 use crate::simulation::Context;
 use crate::text::Str;
 
@@ -55,7 +57,11 @@ impl QuotaRefusal {
 /// The limits that hold in a namespace once the unit is applied.
 pub fn limits_in(context: Context, namespace: &Str) -> Vec<QuotaLimit> {
     let mut quotas: Vec<&Arc<ResourceQuota>> = Vec::new();
-    for quota in context.applied().into_iter().flat_map(|catalog| catalog.quotas.in_namespace(namespace)) {
+    for quota in context
+        .applied()
+        .into_iter()
+        .flat_map(|catalog| catalog.quotas.in_namespace(namespace))
+    {
         if quotas.iter().all(|own| own.name != quota.name) {
             quotas.push(quota);
         }
@@ -65,7 +71,13 @@ pub fn limits_in(context: Context, namespace: &Str) -> Vec<QuotaLimit> {
         for (name, hard) in quota.hard.iter() {
             if let Some((measure, resource)) = measured_by(name) {
                 let (quota, name) = (quota.clone(), name.clone());
-                limits.push(QuotaLimit { quota, name, measure, resource: resource.into(), hard: hard.units(resource) });
+                limits.push(QuotaLimit {
+                    quota,
+                    name,
+                    measure,
+                    resource: resource.into(),
+                    hard: hard.units(resource),
+                });
             }
         }
     }
@@ -77,9 +89,13 @@ fn measured_by(name: &str) -> Option<(Measure, &str)> {
     match name.split_once('.') {
         Some(("requests", "storage")) => None,
         Some(("requests", resource)) => Some((Measure::Requests, resource)),
-        Some(("limits", resource @ (CPU | MEMORY | "ephemeral-storage"))) => Some((Measure::Limits, resource)),
+        Some(("limits", resource @ (CPU | MEMORY | "ephemeral-storage"))) => {
+            Some((Measure::Limits, resource))
+        }
         _ if name == PODS || name == "count/pods" => Some((Measure::Requests, PODS)),
-        _ if [CPU, MEMORY, "ephemeral-storage"].contains(&name) || name.starts_with("hugepages-") => {
+        _ if [CPU, MEMORY, "ephemeral-storage"].contains(&name)
+            || name.starts_with("hugepages-") =>
+        {
             Some((Measure::Requests, name))
         }
         _ => None,
@@ -92,49 +108,78 @@ impl QuotaLimit {
         match self.measure {
             _ if !self.covers(spec) => 0,
             Measure::Requests => pod.requests.get(&self.resource),
-            Measure::Limits => spec.limit(&self.resource, &Quantities::default(), &spec.overhead).units(&self.resource),
+            Measure::Limits => spec
+                .limit(&self.resource, &Quantities::default(), &spec.overhead)
+                .units(&self.resource),
         }
     }
 
     fn covers(&self, spec: &PodSpec) -> bool {
-        self.quota.scopes.iter().all(|scope| is_in_scope(spec, scope))
+        self.quota
+            .scopes
+            .iter()
+            .all(|scope| is_in_scope(spec, scope))
     }
 
     /// The pod's refusal when so much is in use.
     pub fn refusal(&self, pod: &Pod, spec: &PodSpec, used: i64) -> Option<QuotaRefusal> {
         if let Some(container) = self.container_without_amount(spec) {
-            return Some(QuotaRefusal::Unstated { limit: self.clone(), container });
+            return Some(QuotaRefusal::Unstated {
+                limit: self.clone(),
+                container,
+            });
         }
         let asked = self.charge(pod, spec);
         let exceeds = asked > 0 && used.saturating_add(asked) > self.hard;
-        if exceeds { Some(QuotaRefusal::Exceeded { limit: self.clone(), used, asked }) } else { None }
+        if exceeds {
+            Some(QuotaRefusal::Exceeded {
+                limit: self.clone(),
+                used,
+                asked,
+            })
+        } else {
+            None
+        }
     }
 
     fn container_without_amount(&self, spec: &PodSpec) -> Option<(&'static str, usize)> {
-        let has_pod_level = !spec.resources.requests.is_empty() || !spec.resources.limits.is_empty();
+        let has_pod_level =
+            !spec.resources.requests.is_empty() || !spec.resources.limits.is_empty();
         if ![CPU, MEMORY].contains(&self.resource.as_str()) || has_pod_level || !self.covers(spec) {
             return None;
         }
-        let (list, index, _) = spec.all_containers().find(|(_, _, container)| match self.measure {
-            Measure::Requests => container.request(&self.resource).is_none(),
-            Measure::Limits => container.resources.limits.get(&self.resource).is_none(),
-        })?;
+        let (list, index, _) =
+            spec.all_containers()
+                .find(|(_, _, container)| match self.measure {
+                    Measure::Requests => container.request(&self.resource).is_none(),
+                    Measure::Limits => container.resources.limits.get(&self.resource).is_none(),
+                })?;
         Some((list, index))
     }
 
     /// What the quota's status counts beyond the pods in the snapshot.
     fn used_unseen(&self, cluster: &Cluster) -> i64 {
-        let stored = cluster.catalog.quotas.get(&(self.quota.namespace.clone(), self.quota.name.clone()));
-        let Some(used) = stored.and_then(|quota| quota.used.get(&self.name)) else { return 0 };
-        used.units(&self.resource).saturating_sub(self.used_by_running(&Overlay::new(cluster, []))).max(0)
+        let stored = cluster
+            .catalog
+            .quotas
+            .get(&(self.quota.namespace.clone(), self.quota.name.clone()));
+        let Some(used) = stored.and_then(|quota| quota.used.get(&self.name)) else {
+            return 0;
+        };
+        used.units(&self.resource)
+            .saturating_sub(self.used_by_running(&Overlay::new(cluster, [])))
+            .max(0)
     }
 
     /// What the cluster's own pods count for, as far as the overlay still holds them.
     pub fn used_by_running(&self, overlay: &Overlay) -> i64 {
         let namespace = &self.quota.namespace;
         let running = overlay.cluster.pods.under(Key::namespace(namespace));
-        let held = running.filter(|(id, one)| one.pod.namespace == *namespace && overlay.holds_running(*id));
-        held.fold(0, |used, (_, one)| used.saturating_add(self.charge(&one.pod, &one.spec)))
+        let held = running
+            .filter(|(id, one)| one.pod.namespace == *namespace && overlay.holds_running(*id));
+        held.fold(0, |used, (_, one)| {
+            used.saturating_add(self.charge(&one.pod, &one.spec))
+        })
     }
 }
 
@@ -155,8 +200,16 @@ fn is_in_scope(spec: &PodSpec, scope: &ScopeRequirement) -> bool {
 }
 
 fn looks_across_namespaces(spec: &PodSpec) -> bool {
-    [&spec.affinity.pod_affinity, &spec.affinity.pod_anti_affinity].into_iter().any(|affinity| {
-        let mut terms = affinity.required.iter().chain(affinity.preferred.iter().map(|one| &one.pod_affinity_term));
+    [
+        &spec.affinity.pod_affinity,
+        &spec.affinity.pod_anti_affinity,
+    ]
+    .into_iter()
+    .any(|affinity| {
+        let mut terms = affinity
+            .required
+            .iter()
+            .chain(affinity.preferred.iter().map(|one| &one.pod_affinity_term));
         terms.any(|term| !term.namespaces.is_empty() || term.namespace_selector.is_some())
     })
 }
@@ -186,15 +239,28 @@ impl QuotaUsage {
         let limits = limits_in(context, namespace);
         let first = self.used.len();
         for limit in &limits {
-            let unseen = if context.world.knows_pods() { 0 } else { limit.used_unseen(overlay.cluster) };
+            let unseen = if context.world.knows_pods() {
+                0
+            } else {
+                limit.used_unseen(overlay.cluster)
+            };
             self.counts_unseen |= unseen > 0;
-            self.used.push(limit.used_by_running(overlay).saturating_add(pending(limit)).saturating_add(unseen));
+            self.used.push(
+                limit
+                    .used_by_running(overlay)
+                    .saturating_add(pending(limit))
+                    .saturating_add(unseen),
+            );
         }
-        self.limits.insert(namespace.clone(), limits.into_iter().zip(first..).collect());
+        self.limits
+            .insert(namespace.clone(), limits.into_iter().zip(first..).collect());
     }
 
     pub fn refusal(&self, pod: &Pod, spec: &PodSpec) -> Option<QuotaRefusal> {
-        self.limits.get(&pod.namespace)?.iter().find_map(|(limit, index)| limit.refusal(pod, spec, self.used[*index]))
+        self.limits
+            .get(&pod.namespace)?
+            .iter()
+            .find_map(|(limit, index)| limit.refusal(pod, spec, self.used[*index]))
     }
 
     /// `by` is 1 for a pod that comes and -1 for one that goes.

@@ -9,14 +9,24 @@ pub fn admit(pod: &mut IncomingPod) {
     if name.is_empty() {
         return;
     }
-    match pod.context.find(|catalog| catalog.runtime_classes.get(name)) {
+    match pod
+        .context
+        .find(|catalog| catalog.runtime_classes.get(name))
+    {
         Some(class) => {
-            pod.select(&class.scheduling.node_selector, &ClauseSource::RuntimeClass(name.clone()));
-            pod.tolerations.extend(class.scheduling.tolerations.iter().cloned());
+            pod.select(
+                &class.scheduling.node_selector,
+                &ClauseSource::RuntimeClass(name.clone()),
+            );
+            pod.tolerations
+                .extend(class.scheduling.tolerations.iter().cloned());
             pod.spec.to_mut().overhead = class.overhead.clone();
         }
         None if pod.context.would_show(Kind::RuntimeClass, name) => {
-            pod.refuse(Refusal::MissingClass { kind: Kind::RuntimeClass, name: name.clone() });
+            pod.refuse(Refusal::MissingClass {
+                kind: Kind::RuntimeClass,
+                name: name.clone(),
+            });
         }
         None => pod.runtime_class_unknown = true,
     }

@@ -22,8 +22,12 @@ impl DaemonSet {
         if scaled(update.max_surge, nodes, Rounding::Up).is_some_and(|surge| surge > 0) {
             return Self::Surges;
         }
-        let unavailable = scaled(update.max_unavailable, nodes, Rounding::Up).unwrap_or(nodes).max(1);
-        Self::StopsFirst { least_available: nodes.saturating_sub(unavailable) }
+        let unavailable = scaled(update.max_unavailable, nodes, Rounding::Up)
+            .unwrap_or(nodes)
+            .max(1);
+        Self::StopsFirst {
+            least_available: nodes.saturating_sub(unavailable),
+        }
     }
 }
 

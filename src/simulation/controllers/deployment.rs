@@ -25,7 +25,9 @@ impl Deployment {
             Strategy::RollingUpdate(update) if !admitted.workload.replicas_unknown => {
                 Self::rolling(update, admitted.replicas).unwrap_or(Self::Recreate)
             }
-            Strategy::BlueGreen => Self::BlueGreen { replicas: admitted.replicas },
+            Strategy::BlueGreen => Self::BlueGreen {
+                replicas: admitted.replicas,
+            },
             _ => Self::Recreate,
         }
     }
@@ -34,9 +36,19 @@ impl Deployment {
         let surge = scaled(update.max_surge, replicas, Rounding::Up)?;
         let unavailable = scaled(update.max_unavailable, replicas, Rounding::Down)?;
         // With neither, nothing could ever move.
-        let unavailable = if surge == 0 { unavailable.max(1) } else { unavailable };
-        let (most_pods, least_available) = (replicas.saturating_add(surge), replicas.saturating_sub(unavailable));
-        Some(Self::Rolling { most_pods, least_available })
+        let unavailable = if surge == 0 {
+            unavailable.max(1)
+        } else {
+            unavailable
+        };
+        let (most_pods, least_available) = (
+            replicas.saturating_add(surge),
+            replicas.saturating_sub(unavailable),
+        );
+        Some(Self::Rolling {
+            most_pods,
+            least_available,
+        })
     }
 }
 
@@ -66,7 +78,9 @@ impl Reconciler for Deployment {
 
     fn pods_before_deleting(&self) -> u64 {
         match self {
-            Self::Rolling { least_available, .. } => least_available.saturating_add(1),
+            Self::Rolling {
+                least_available, ..
+            } => least_available.saturating_add(1),
             Self::BlueGreen { replicas } => replicas.saturating_add(1),
             Self::Recreate => 0,
         }
@@ -79,8 +93,10 @@ mod tests {
 
     #[test]
     fn it_keeps_within_its_surge_and_its_unavailability() {
-        let stops_first = "replicas: 2, strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}";
-        let rounds_to_zero = "replicas: 2, strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 10%}}";
+        let stops_first =
+            "replicas: 2, strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}";
+        let rounds_to_zero =
+            "replicas: 2, strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 10%}}";
         let recreates = "replicas: 2, strategy: {type: Recreate}";
         assert_steps(
             "Deployment",

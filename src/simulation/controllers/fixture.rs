@@ -22,7 +22,8 @@ pub fn assert_steps(kind: &str, rows: &[(&str, &str, &str)]) {
                     steps.push(format!("+{ordinal}"));
                 }
                 if roster.old.contains(ordinal) && reconciler.may_delete(&roster, ordinal)
-                    || roster.old_pending.contains(&ordinal) && reconciler.may_delete_pending(&roster, ordinal)
+                    || roster.old_pending.contains(&ordinal)
+                        && reconciler.may_delete_pending(&roster, ordinal)
                 {
                     steps.push(format!("-{ordinal}"));
                 }
@@ -36,7 +37,12 @@ pub fn assert_steps(kind: &str, rows: &[(&str, &str, &str)]) {
 fn roster(pods: &str) -> Roster {
     let mut roster = Roster::default();
     for (ordinal, letter) in (0..).zip(pods.chars()) {
-        let member = Member { ordinal, node_id: 0, pod: PodRef::Added(0), turn: 0 };
+        let member = Member {
+            ordinal,
+            node_id: 0,
+            pod: PodRef::Added(0),
+            turn: 0,
+        };
         if "nb".contains(letter) {
             roster.new.insert(member);
         }

@@ -11,31 +11,56 @@ pub struct Scale {
 }
 
 pub fn scale(context: Context, workload: &Workload) -> Scale {
-    let autoscaler = context.applied().into_iter().find_map(|catalog| catalog.autoscaler_of(workload));
+    let autoscaler = context
+        .applied()
+        .into_iter()
+        .find_map(|catalog| catalog.autoscaler_of(workload));
     // An autoscaler leaves a workload that is scaled to zero alone.
     let mut scale = match autoscaler.filter(|_| workload.replicas > 0) {
         Some(autoscaler) => {
-            let least = autoscaler.min_replicas.known().unwrap_or(1).max(0).unsigned_abs();
-            let most = autoscaler.max_replicas.known().and_then(|most| u64::try_from(most).ok());
+            let least = autoscaler
+                .min_replicas
+                .known()
+                .unwrap_or(1)
+                .max(0)
+                .unsigned_abs();
+            let most = autoscaler
+                .max_replicas
+                .known()
+                .and_then(|most| u64::try_from(most).ok());
             let running = running_replicas(context, workload).unwrap_or(least);
-            Scale { replicas: running.min(most.unwrap_or(running)).max(least), least: Some(least), most }
+            Scale {
+                replicas: running.min(most.unwrap_or(running)).max(least),
+                least: Some(least),
+                most,
+            }
         }
         None if leaves_its_count_alone(workload) => Scale {
             replicas: running_replicas(context, workload).unwrap_or(workload.replicas),
             least: None,
             most: None,
         },
-        None => Scale { replicas: workload.replicas, least: None, most: None },
+        None => Scale {
+            replicas: workload.replicas,
+            least: None,
+            most: None,
+        },
     };
     // A paused Deployment makes no pod from the template that is being applied.
     if workload.paused && !context.cluster().runs_template_of(workload).certain() {
-        scale.replicas = scale.replicas.min(running_replicas(context, workload).unwrap_or(0));
+        scale.replicas = scale
+            .replicas
+            .min(running_replicas(context, workload).unwrap_or(0));
     }
     scale
 }
 
 fn leaves_its_count_alone(workload: &Workload) -> bool {
-    !workload.replicas_written && matches!(workload.controller, Controller::Deployment | Controller::StatefulSet)
+    !workload.replicas_written
+        && matches!(
+            workload.controller,
+            Controller::Deployment | Controller::StatefulSet
+        )
 }
 
 /// `None` where the snapshot shows neither its controller nor a pod of it.
@@ -44,7 +69,9 @@ fn running_replicas(context: Context, workload: &Workload) -> Option<u64> {
     if let Some(controller) = cluster.controller_of(workload) {
         return Some(controller.workload.replicas);
     }
-    let pods = cluster.pods.of_workload(&workload.kind, &workload.namespace, &workload.name);
+    let pods = cluster
+        .pods
+        .of_workload(&workload.kind, &workload.namespace, &workload.name);
     match pods.filter(|(_, running)| !running.pod.terminating).count() {
         0 => None,
         pods => Some(pods as u64),
@@ -73,9 +100,15 @@ mod tests {
         ];
         for (spec, others, running, expected) in rows {
             let mut cluster = vec![node("a", "", "")];
-            cluster.extend(running.map(|replicas: u8| workload("Deployment", &format!("replicas: {replicas}"), "")));
+            cluster.extend(
+                running.map(|replicas: u8| {
+                    workload("Deployment", &format!("replicas: {replicas}"), "")
+                }),
+            );
             let manifests = workload("Deployment", spec, "") + others;
-            let scale = admitted(&cluster, &manifests, |context, admitted| super::scale(context, &admitted.workload));
+            let scale = admitted(&cluster, &manifests, |context, admitted| {
+                super::scale(context, &admitted.workload)
+            });
             assert_eq!((scale.replicas, scale.most), expected, "{manifests}");
         }
     }

@@ -30,13 +30,21 @@ pub fn timing(workload: &Workload, release: Release) -> Timing {
 }
 
 fn timing_of_hook(hook: &Hook, release: Release) -> Timing {
-    let is_for_installing = |phase: &HookPhase| matches!(phase, HookPhase::PreInstall | HookPhase::PostInstall);
-    let before = if release == Release::Install { HookPhase::PreInstall } else { HookPhase::PreUpgrade };
+    let is_for_installing =
+        |phase: &HookPhase| matches!(phase, HookPhase::PreInstall | HookPhase::PostInstall);
+    let before = if release == Release::Install {
+        HookPhase::PreInstall
+    } else {
+        HookPhase::PreUpgrade
+    };
     if hook.phases.contains(&before) {
         Timing::Before
     } else if hook.phases.contains(&HookPhase::Sync) {
         Timing::With
-    } else if release == Release::Upgrade && !hook.phases.is_empty() && hook.phases.iter().all(is_for_installing) {
+    } else if release == Release::Upgrade
+        && !hook.phases.is_empty()
+        && hook.phases.iter().all(is_for_installing)
+    {
         Timing::Never
     } else {
         Timing::After
@@ -54,19 +62,39 @@ mod tests {
         let rows = [
             ("", Timing::With, Timing::With),
             ("helm.sh/hook: pre-install", Timing::Before, Timing::Never),
-            ("helm.sh/hook: 'pre-install,pre-upgrade'", Timing::Before, Timing::Before),
+            (
+                "helm.sh/hook: 'pre-install,pre-upgrade'",
+                Timing::Before,
+                Timing::Before,
+            ),
             ("helm.sh/hook: post-install", Timing::After, Timing::Never),
-            ("helm.sh/hook: 'post-install,post-upgrade'", Timing::After, Timing::After),
-            ("argocd.argoproj.io/hook: PreSync", Timing::Before, Timing::Before),
+            (
+                "helm.sh/hook: 'post-install,post-upgrade'",
+                Timing::After,
+                Timing::After,
+            ),
+            (
+                "argocd.argoproj.io/hook: PreSync",
+                Timing::Before,
+                Timing::Before,
+            ),
             ("argocd.argoproj.io/hook: Sync", Timing::With, Timing::With),
-            ("argocd.argoproj.io/hook: PostSync", Timing::After, Timing::After),
+            (
+                "argocd.argoproj.io/hook: PostSync",
+                Timing::After,
+                Timing::After,
+            ),
         ];
         for (annotations, install, upgrade) in rows {
             let spec = "spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: main}]}}}";
-            let job =
-                object("batch/v1", "Job", &format!("metadata: {{name: job, annotations: {{{annotations}}}}}\n{spec}"));
+            let job = object(
+                "batch/v1",
+                "Job",
+                &format!("metadata: {{name: job, annotations: {{{annotations}}}}}\n{spec}"),
+            );
             let timings = admitted(&[node("a", "", "")], &job, |_, admitted| {
-                [Release::Install, Release::Upgrade].map(|release| timing(&admitted.workload, release))
+                [Release::Install, Release::Upgrade]
+                    .map(|release| timing(&admitted.workload, release))
             });
             assert_eq!(timings, [install, upgrade], "{annotations}");
         }

@@ -54,8 +54,12 @@ enum Rounding {
 fn scaled(value: IntOrPercent, total: u64, rounding: Rounding) -> Option<u64> {
     match (value, rounding) {
         (IntOrPercent::Int(pods), _) => Some(pods),
-        (IntOrPercent::Percent(percent), Rounding::Up) => Some(total.saturating_mul(percent).div_ceil(100)),
-        (IntOrPercent::Percent(percent), Rounding::Down) => Some(total.saturating_mul(percent) / 100),
+        (IntOrPercent::Percent(percent), Rounding::Up) => {
+            Some(total.saturating_mul(percent).div_ceil(100))
+        }
+        (IntOrPercent::Percent(percent), Rounding::Down) => {
+            Some(total.saturating_mul(percent) / 100)
+        }
         (IntOrPercent::Unknown, _) => None,
     }
 }

@@ -18,16 +18,26 @@ impl StatefulSet {
     pub fn of(admitted: &AdmittedWorkload) -> Self {
         let (workload, replicas) = (&admitted.workload, admitted.replicas);
         let max_unavailable = match workload.strategy {
-            Strategy::RollingUpdate(update) => scaled(update.max_unavailable, replicas, Rounding::Down),
+            Strategy::RollingUpdate(update) => {
+                scaled(update.max_unavailable, replicas, Rounding::Down)
+            }
             _ => None,
         };
         let is_ordered = !workload.parallel && !workload.parallel_unknown;
-        Self { replicas, is_ordered, max_unavailable: max_unavailable.unwrap_or(replicas).max(1) }
+        Self {
+            replicas,
+            is_ordered,
+            max_unavailable: max_unavailable.unwrap_or(replicas).max(1),
+        }
     }
 
     /// Whether the update has come down to this ordinal: none above is old, and few enough are down.
     fn is_next(&self, roster: &Roster, ordinal: u64) -> bool {
-        let highest_old = roster.old.last().map(|pod| pod.ordinal).max(roster.old_pending.last().copied());
+        let highest_old = roster
+            .old
+            .last()
+            .map(|pod| pod.ordinal)
+            .max(roster.old_pending.last().copied());
         let updated_above = roster.new.len() - roster.new.count_below(ordinal + 1);
         let down_above = self.replicas.saturating_sub(ordinal + 1 + updated_above);
         highest_old == Some(ordinal) && down_above < self.max_unavailable
@@ -37,7 +47,8 @@ impl StatefulSet {
 impl Reconciler for StatefulSet {
     fn may_create(&self, roster: &Roster, ordinal: u64) -> bool {
         let name_is_free = !roster.old.contains(ordinal) && !roster.old_pending.contains(&ordinal);
-        let lower_ones_run = roster.new.count_below(ordinal) + roster.old.count_below(ordinal) == ordinal;
+        let lower_ones_run =
+            roster.new.count_below(ordinal) + roster.old.count_below(ordinal) == ordinal;
         name_is_free && (lower_ones_run || !self.is_ordered)
     }
 

@@ -6,7 +6,10 @@ use std::sync::Arc;
 use super::instance;
 use super::status::PoolStatus;
 use crate::cluster::Allocatable;
-use crate::model::{HOSTNAME, NodeTerm, Operator, Pool, PoolKind, Requests, Requirement, Toleration, ValueSet, tables};
+use crate::model::{
+    HOSTNAME, NodeTerm, Operator, Pool, PoolKind, Requests, Requirement, Toleration, ValueSet,
+    tables,
+};
 use crate::text::Str;
 
 #[derive(Clone, Debug)]
@@ -20,11 +23,19 @@ pub struct Offer {
 
 impl Offer {
     pub(super) fn new(pool: Arc<Pool>, status: PoolStatus) -> Self {
-        Self { pool, status: Arc::new(status), narrowed: BTreeMap::new(), daemon_sets: Vec::new() }
+        Self {
+            pool,
+            status: Arc::new(status),
+            narrowed: BTreeMap::new(),
+            daemon_sets: Vec::new(),
+        }
     }
 
     pub fn values(&self, key: &str) -> ValueSet {
-        self.narrowed.get(tables::stable_label(key)).cloned().unwrap_or_else(|| self.pool.values(key))
+        self.narrowed
+            .get(tables::stable_label(key))
+            .cloned()
+            .unwrap_or_else(|| self.pool.values(key))
     }
 
     /// The keys that the pool or the pod has a say in.
@@ -38,10 +49,17 @@ impl Offer {
         requirements: impl Iterator<Item = &'a Requirement>,
         tolerations: &[Toleration],
     ) -> Self {
-        let PoolKind::Provider(provisioner) = self.pool.kind else { return self };
-        for Requirement { key, .. } in requirements.filter(|requirement| !requirement.is_exclusion()) {
-            let separates = provisioner.workload_separation && tolerations.iter().any(|own| own.key == *key);
-            if (separates || provisioner.labels_on_request.contain(key)) && !self.values(key).may_be_present() {
+        let PoolKind::Provider(provisioner) = self.pool.kind else {
+            return self;
+        };
+        for Requirement { key, .. } in
+            requirements.filter(|requirement| !requirement.is_exclusion())
+        {
+            let separates =
+                provisioner.workload_separation && tolerations.iter().any(|own| own.key == *key);
+            if (separates || provisioner.labels_on_request.contain(key))
+                && !self.values(key).may_be_present()
+            {
                 self.narrowed.insert(key.clone(), ValueSet::anything());
             }
         }
@@ -49,7 +67,10 @@ impl Offer {
     }
 
     /// `None` where no new node could meet the requirements.
-    pub fn meeting<'a>(mut self, requirements: impl IntoIterator<Item = &'a Requirement>) -> Option<Self> {
+    pub fn meeting<'a>(
+        mut self,
+        requirements: impl IntoIterator<Item = &'a Requirement>,
+    ) -> Option<Self> {
         for requirement in requirements {
             self.narrow(requirement)?;
         }
@@ -67,7 +88,8 @@ impl Offer {
         if values.is_empty() || names_a_host(requirement) {
             return None;
         }
-        self.narrowed.insert(tables::stable_label(&requirement.key).into(), values);
+        self.narrowed
+            .insert(tables::stable_label(&requirement.key).into(), values);
         Some(())
     }
 
@@ -77,21 +99,30 @@ impl Offer {
             return vec![self];
         }
         let open = terms.iter().filter(|term| admits_new_nodes(term));
-        open.filter_map(|term| self.clone().meeting(term.match_expressions.iter())).collect()
+        open.filter_map(|term| self.clone().meeting(term.match_expressions.iter()))
+            .collect()
     }
 
     /// The most that such a node has of the resource, before any pod is on it.
     pub fn allocatable(&self, resource: &str) -> i64 {
         match self.pool.kind {
             PoolKind::Declared => self.status.declared.get(resource),
-            PoolKind::Provider(provisioner) => provisioner.largest.units(resource).unwrap_or(Allocatable::UNKNOWN),
-            PoolKind::Karpenter(class) => instance::largest(class, &self.status, |key| self.values(key), resource),
+            PoolKind::Provider(provisioner) => provisioner
+                .largest
+                .units(resource)
+                .unwrap_or(Allocatable::UNKNOWN),
+            PoolKind::Karpenter(class) => {
+                instance::largest(class, &self.status, |key| self.values(key), resource)
+            }
         }
     }
 
     /// What DaemonSets take of the resource on each such node.
     pub fn taken_by_daemon_sets(&self, resource: &str) -> i64 {
-        self.daemon_sets.iter().map(|requests| requests.get(resource)).fold(0, i64::saturating_add)
+        self.daemon_sets
+            .iter()
+            .map(|requests| requests.get(resource))
+            .fold(0, i64::saturating_add)
     }
 
     /// The most that such a node has left for other pods.
@@ -100,19 +131,27 @@ impl Offer {
     }
 
     pub fn could_hold(&self, requests: &Requests) -> bool {
-        requests.iter().all(|(resource, units)| units <= self.free(resource))
+        requests
+            .iter()
+            .all(|(resource, units)| units <= self.free(resource))
     }
 
     /// How many portions of the resource, each within one node, all the pool's new nodes could hold.
     pub fn portions(&self, resource: &str, size: i64) -> u64 {
         let on_nodes = ((self.free(resource) / size) as u64).saturating_mul(self.status.nodes_left);
-        self.status.remaining(resource).map_or(on_nodes, |remaining| on_nodes.min((remaining / size) as u64))
+        self.status
+            .remaining(resource)
+            .map_or(on_nodes, |remaining| {
+                on_nodes.min((remaining / size) as u64)
+            })
     }
 }
 
 /// A new node has a new name.
 pub fn names_a_host(requirement: &Requirement) -> bool {
-    requirement.key == HOSTNAME && requirement.operator == Operator::In && !requirement.has_placeholder()
+    requirement.key == HOSTNAME
+        && requirement.operator == Operator::In
+        && !requirement.has_placeholder()
 }
 
 pub fn admits_new_nodes(term: &NodeTerm) -> bool {

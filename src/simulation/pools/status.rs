@@ -33,7 +33,9 @@ impl PoolStatus {
         let members = members(pool, nodes);
         let drifted = match (pool.kind, cluster.catalog.pools.get(&pool.name)) {
             (PoolKind::Karpenter(_), stored) if stored.is_none_or(|stored| **stored != *pool) => {
-                members.filter(|node_id| has_drifted(nodes.get(node_id), pool, stored.map(|stored| &**stored)))
+                members.filter(|node_id| {
+                    has_drifted(nodes.get(node_id), pool, stored.map(|stored| &**stored))
+                })
             }
             _ => NodeSet::default(),
         };
@@ -44,8 +46,13 @@ impl PoolStatus {
             staying.subtract(&outage.nodes);
         }
         let remaining = pool.limits.iter().map(|(resource, limit)| {
-            let used = staying.iter().map(|node_id| capacity(nodes.get(node_id), resource));
-            (resource.clone(), limit.units(resource) - used.fold(0, i64::saturating_add))
+            let used = staying
+                .iter()
+                .map(|node_id| capacity(nodes.get(node_id), resource));
+            (
+                resource.clone(),
+                limit.units(resource) - used.fold(0, i64::saturating_add),
+            )
         });
         let remaining: Vec<_> = remaining.collect();
 
@@ -74,7 +81,10 @@ impl PoolStatus {
 
     /// What its new nodes may have of the resource, all together. `None` where there is no limit.
     pub fn remaining(&self, resource: &str) -> Option<i64> {
-        self.remaining.iter().find(|(name, _)| name == resource).map(|(_, units)| (*units).max(0))
+        self.remaining
+            .iter()
+            .find(|(name, _)| name == resource)
+            .map(|(_, units)| (*units).max(0))
     }
 }
 
@@ -101,7 +111,8 @@ fn members(pool: &Pool, nodes: &Nodes) -> NodeSet {
 }
 
 fn is_own_label(key: &str) -> bool {
-    tables::is_node_group_label(key) || !tables::is_well_known_label(key) && !tables::is_cloud_label(key)
+    tables::is_node_group_label(key)
+        || !tables::is_well_known_label(key) && !tables::is_cloud_label(key)
 }
 
 /// `stored` is the pool as the cluster has it.
@@ -116,17 +127,25 @@ fn has_drifted(node: &Node, pool: &Pool, stored: Option<&Pool>) -> bool {
 /// Limits count a node's capacity, which is no less than its allocatable and has whole cores.
 fn capacity(node: &Node, resource: &str) -> i64 {
     let allocatable = node.allocatable.units(resource).unwrap_or(0);
-    if resource == CPU { allocatable.saturating_add(CORE - 1) / CORE * CORE } else { allocatable }
+    if resource == CPU {
+        allocatable.saturating_add(CORE - 1) / CORE * CORE
+    } else {
+        allocatable
+    }
 }
 
 fn nodes_left(pool: &Pool, nodes: u64, remaining: &[(Str, i64)]) -> u64 {
-    let fewest_cores = pool.node_class().and_then(|class| pool.values(&class.cpu_label).least_number());
+    let fewest_cores = pool
+        .node_class()
+        .and_then(|class| pool.values(&class.cpu_label).least_number());
     let smallest_cpu = fewest_cores.unwrap_or(1).max(1).saturating_mul(CORE);
     let by_limit = |(resource, units): &(Str, i64)| match resource.as_str() {
         CPU => ((*units).max(0) / smallest_cpu) as u64,
         MEMORY if *units <= 0 => 0,
         _ => u64::MAX,
     };
-    let by_count = pool.max_nodes.map_or(u64::MAX, |most| most.saturating_sub(nodes));
+    let by_count = pool
+        .max_nodes
+        .map_or(u64::MAX, |most| most.saturating_sub(nodes));
     remaining.iter().map(by_limit).fold(by_count, u64::min)
 }

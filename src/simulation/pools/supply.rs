@@ -8,7 +8,9 @@ use super::offer::Offer;
 use super::status::PoolStatus;
 use crate::cluster::{Cluster, Key, NodeSet, Nodes};
 use crate::model::tables::{self, Provider, Provisioner, Serves};
-use crate::model::{HOSTNAME, KARPENTER_POOL, Kind, Node, Operator, Pool, PoolKind, Requirement, ValueSet};
+use crate::model::{
+    HOSTNAME, KARPENTER_POOL, Kind, Node, Operator, Pool, PoolKind, Requirement, ValueSet,
+};
 use crate::simulation::providers::Providers;
 use crate::simulation::settings::{Growth, Settings};
 use crate::text::Str;
@@ -74,14 +76,18 @@ impl Supply {
             managed.subtract(nodes.topology(KARPENTER_POOL).holders());
         }
         for (provider, marked) in providers.iter() {
-            let Some(provisioner) = &provider.provisioner else { continue };
+            let Some(provisioner) = &provider.provisioner else {
+                continue;
+            };
             let counts_from = match provisioner.serves {
                 Serves::All | Serves::Unknown if !may_grow => continue,
                 Serves::All => Some(AssumedGrowth::Known),
                 Serves::Unknown => Some(AssumedGrowth::Suggested),
                 Serves::Profile { .. } => {
                     let pods = marked.iter().flat_map(|node_id| cluster.pods.on(node_id));
-                    supply.namespaces_with_profiles.extend(pods.map(|(_, running)| running.pod.namespace.clone()));
+                    supply
+                        .namespaces_with_profiles
+                        .extend(pods.map(|(_, running)| running.pod.namespace.clone()));
                     None
                 }
             };
@@ -102,13 +108,23 @@ impl Supply {
         supply
     }
 
-    fn add(&mut self, mut pool: Arc<Pool>, status: PoolStatus, cluster: &Cluster, counts_from: Option<AssumedGrowth>) {
+    fn add(
+        &mut self,
+        mut pool: Arc<Pool>,
+        status: PoolStatus,
+        cluster: &Cluster,
+        counts_from: Option<AssumedGrowth>,
+    ) {
         // No pool makes nodes in a domain that has failed.
         if let Some(outage) = &cluster.outage
             && outage.key != HOSTNAME
             && pool.values(&outage.key).may_be_present()
         {
-            Arc::make_mut(&mut pool).require(&Requirement::new(&outage.key, Operator::NotIn, [outage.value.clone()]));
+            Arc::make_mut(&mut pool).require(&Requirement::new(
+                &outage.key,
+                Operator::NotIn,
+                [outage.value.clone()],
+            ));
             if pool.values(&outage.key).is_empty() {
                 return;
             }
@@ -119,12 +135,21 @@ impl Supply {
 
     fn guess_node_pools(&mut self, cluster: &Cluster, described: &NodeSet) {
         for domain in cluster.nodes.topology(KARPENTER_POOL).domains() {
-            let Some(node_id) = domain.members().filter(|node_id| !described.contains(*node_id)).min() else {
+            let Some(node_id) = domain
+                .members()
+                .filter(|node_id| !described.contains(*node_id))
+                .min()
+            else {
                 continue;
             };
             let pool = guess(&domain.value, cluster.nodes.get(node_id));
             let status = PoolStatus::of(self.pools.len(), &pool, cluster);
-            self.add(Arc::new(pool), status, cluster, Some(AssumedGrowth::Suggested));
+            self.add(
+                Arc::new(pool),
+                status,
+                cluster,
+                Some(AssumedGrowth::Suggested),
+            );
             self.karpenter_unknown = true;
         }
     }
@@ -132,19 +157,28 @@ impl Supply {
     /// The pools that serve any pod.
     pub fn pools(&self, growth: AssumedGrowth) -> impl Iterator<Item = &Offer> {
         let pools = self.pools.iter().zip(&self.counts_from);
-        pools.filter(move |(_, least)| least.is_some_and(|least| least <= growth)).map(|(offer, _)| offer)
+        pools
+            .filter(move |(_, least)| least.is_some_and(|least| least <= growth))
+            .map(|(offer, _)| offer)
     }
 
     /// The pools that serve only the pods that a profile takes.
     pub(super) fn by_profile(&self) -> impl Iterator<Item = &Offer> {
-        self.pools.iter().zip(&self.counts_from).filter(|(_, least)| least.is_none()).map(|(offer, _)| offer)
+        self.pools
+            .iter()
+            .zip(&self.counts_from)
+            .filter(|(_, least)| least.is_none())
+            .map(|(offer, _)| offer)
     }
 
     /// No snapshot shows the profiles. A namespace whose pods all run elsewhere is taken to have none.
     pub(super) fn may_have_profile(&self, cluster: &Cluster, namespace: &Str) -> bool {
         self.namespaces_with_profiles.contains(namespace)
             || !cluster.knows(Kind::Pod, namespace)
-            || !cluster.pods.under(Key::namespace(namespace)).any(|(_, running)| running.pod.namespace == *namespace)
+            || !cluster
+                .pods
+                .under(Key::namespace(namespace))
+                .any(|(_, running)| running.pod.namespace == *namespace)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -153,7 +187,11 @@ impl Supply {
 
     /// Whether the cluster may add nodes in a way that nothing describes.
     pub fn has_unknowns(&self) -> bool {
-        self.groups_unknown || self.counts_from.iter().any(|least| *least != Some(AssumedGrowth::Known))
+        self.groups_unknown
+            || self
+                .counts_from
+                .iter()
+                .any(|least| *least != Some(AssumedGrowth::Known))
     }
 
     pub fn pool(&self, id: super::status::PoolId) -> &Offer {
@@ -166,7 +204,10 @@ impl Supply {
 }
 
 /// Those that are written, each once, and those of the snapshot that none of them replaces.
-fn described_pools<'a>(cluster: &'a Cluster, written: impl Iterator<Item = &'a Arc<Pool>>) -> Vec<&'a Arc<Pool>> {
+fn described_pools<'a>(
+    cluster: &'a Cluster,
+    written: impl Iterator<Item = &'a Arc<Pool>>,
+) -> Vec<&'a Arc<Pool>> {
     let mut pools = Vec::new();
     let mut by_name: FxHashMap<&Str, Vec<&Arc<Pool>>> = FxHashMap::default();
     for pool in written {
@@ -176,27 +217,47 @@ fn described_pools<'a>(cluster: &'a Cluster, written: impl Iterator<Item = &'a A
             pools.push(pool);
         }
     }
-    pools.extend(cluster.catalog.pools.values().filter(|pool| !by_name.contains_key(&pool.name)));
+    pools.extend(
+        cluster
+            .catalog
+            .pools
+            .values()
+            .filter(|pool| !by_name.contains_key(&pool.name)),
+    );
     pools
 }
 
 /// A label of the cloud's that some node has is real, though it be newer than the table.
 fn with_labels_seen(pool: &Arc<Pool>, nodes: &Nodes) -> Arc<Pool> {
     let mut pool = pool.clone();
-    let Some(class) = pool.node_class() else { return pool };
+    let Some(class) = pool.node_class() else {
+        return pool;
+    };
     let (prefix, karpenters) = (class.key(""), nodes.topology(KARPENTER_POOL).holders());
     for key in nodes.label_keys().filter(|key| key.starts_with(&prefix)) {
         let is_new = !pool.labels.contains_key(key) && !pool.values(key).may_be_present();
         if is_new && nodes.topology(key).holders().intersects(karpenters) {
-            Arc::make_mut(&mut pool).labels.insert(key.clone(), ValueSet::anything());
+            Arc::make_mut(&mut pool)
+                .labels
+                .insert(key.clone(), ValueSet::anything());
         }
     }
     pool
 }
 
 fn guess(name: &Str, node: &Node) -> Pool {
-    let taints = node.taints.iter().filter(|taint| !taint.is_transient()).cloned().collect();
-    let mut pool = Pool { name: name.clone(), kind: PoolKind::Karpenter(None), taints, ..Pool::default() };
+    let taints = node
+        .taints
+        .iter()
+        .filter(|taint| !taint.is_transient())
+        .cloned()
+        .collect();
+    let mut pool = Pool {
+        name: name.clone(),
+        kind: PoolKind::Karpenter(None),
+        taints,
+        ..Pool::default()
+    };
     for (key, value) in node.labels.iter() {
         if key != HOSTNAME && !tables::is_well_known_label(key) && !tables::is_cloud_label(key) {
             pool.require(&Requirement::equals(key, value));
@@ -206,7 +267,11 @@ fn guess(name: &Str, node: &Node) -> Pool {
 }
 
 fn pool_of(provider: &Provider, provisioner: &'static Provisioner) -> Pool {
-    let mut pool = Pool { name: provider.name.clone(), kind: PoolKind::Provider(provisioner), ..Pool::default() };
+    let mut pool = Pool {
+        name: provider.name.clone(),
+        kind: PoolKind::Provider(provisioner),
+        ..Pool::default()
+    };
     pool.require_labels(&provisioner.labels);
     pool
 }

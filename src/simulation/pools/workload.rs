@@ -41,33 +41,66 @@ impl AdmittedWorkload {
         if context.world.supply.is_empty() || self.is_pinned() {
             return Arc::default();
         }
-        let cache = || context.world.offers.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || {
+            context
+                .world
+                .offers
+                .0
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
         let needs = Needs {
             unit: context.unit,
             growth,
             is_daemon_set: self.daemon_nodes.is_some(),
             by_profile: self.is_served_by_profile(context, growth),
-            selector: self.clauses.iter().map(|clause| clause.requirement.clone()).collect(),
+            selector: self
+                .clauses
+                .iter()
+                .map(|clause| clause.requirement.clone())
+                .collect(),
             terms: self.required_terms().to_vec(),
             tolerations: self.tolerations.clone(),
             topology_keys: self.replica.required_keys().cloned().collect(),
-            requests: self.pod().requests.iter().map(|(name, units)| (name.into(), units)).collect(),
-            volumes: self.storage.shared.iter().map(|mount| mount.terms.clone()).collect(),
+            requests: self
+                .pod()
+                .requests
+                .iter()
+                .map(|(name, units)| (name.into(), units))
+                .collect(),
+            volumes: self
+                .storage
+                .shared
+                .iter()
+                .map(|mount| mount.terms.clone())
+                .collect(),
         };
         if let Some(offers) = cache().get(&needs) {
             return offers.clone();
         }
         let tolerated = self.tolerated_offers(context, growth);
-        let offers: Arc<[Offer]> = tolerated.into_iter().flat_map(|offer| self.usable_offers(offer)).collect();
+        let offers: Arc<[Offer]> = tolerated
+            .into_iter()
+            .flat_map(|offer| self.usable_offers(offer))
+            .collect();
         cache().entry(needs).or_insert(offers).clone()
     }
 
     /// The pools that may serve it, whatever it selects.
-    pub fn pools<'a>(&self, context: Context<'a>, growth: AssumedGrowth) -> impl Iterator<Item = Offer> {
+    pub fn pools<'a>(
+        &self,
+        context: Context<'a>,
+        growth: AssumedGrowth,
+    ) -> impl Iterator<Item = Offer> {
         let supply = &context.world.supply;
         let by_profile = self.is_served_by_profile(context, growth);
-        let pools = supply.pools(growth).chain(supply.by_profile().filter(move |_| by_profile));
-        pools.map(|pool| pool.clone().asked_for(self.node_requirements(), &self.tolerations))
+        let pools = supply
+            .pools(growth)
+            .chain(supply.by_profile().filter(move |_| by_profile));
+        pools.map(|pool| {
+            pool.clone()
+                .asked_for(self.node_requirements(), &self.tolerations)
+        })
     }
 
     fn is_served_by_profile(&self, context: Context, growth: AssumedGrowth) -> bool {
@@ -77,7 +110,9 @@ impl AdmittedWorkload {
             || may_be
                 && self.daemon_nodes.is_none()
                 && world.supply.by_profile().next().is_some()
-                && world.supply.may_have_profile(world.cluster, &self.workload.namespace)
+                && world
+                    .supply
+                    .may_have_profile(world.cluster, &self.workload.namespace)
     }
 
     /// What the pools could make that its selectors admit.
@@ -86,8 +121,12 @@ impl AdmittedWorkload {
             return Vec::new();
         }
         let selector = || self.clauses.iter().map(|clause| &clause.requirement);
-        let selected = self.pools(context, growth).filter_map(|pool| pool.meeting(selector()));
-        let mut offers: Vec<_> = selected.flat_map(|offer| offer.meeting_any(self.required_terms())).collect();
+        let selected = self
+            .pools(context, growth)
+            .filter_map(|pool| pool.meeting(selector()));
+        let mut offers: Vec<_> = selected
+            .flat_map(|offer| offer.meeting_any(self.required_terms()))
+            .collect();
         if self.daemon_nodes.is_none() {
             for offer in &mut offers {
                 offer.daemon_sets = context.world.daemon_sets.on(offer, context.unit);
@@ -104,7 +143,11 @@ impl AdmittedWorkload {
     }
 
     pub fn tolerates_offer(&self, offer: &Offer) -> bool {
-        let mut in_the_way = offer.pool.taints.iter().filter(|taint| self.minds(taint, Transient::Overlooked));
+        let mut in_the_way = offer
+            .pool
+            .taints
+            .iter()
+            .filter(|taint| self.minds(taint, Transient::Overlooked));
         in_the_way.all(|taint| taint.tolerated_by(&self.tolerations).possible())
     }
 
@@ -113,8 +156,11 @@ impl AdmittedWorkload {
         if offer.status.nodes_left == 0 || !offer.could_hold(&self.pod().requests) {
             return Vec::new();
         }
-        let keys: Vec<_> =
-            self.replica.required_keys().map(|key| Requirement::new(key, Operator::Exists, [])).collect();
+        let keys: Vec<_> = self
+            .replica
+            .required_keys()
+            .map(|key| Requirement::new(key, Operator::Exists, []))
+            .collect();
         let mut offers = Vec::from_iter(offer.meeting(&keys));
         for mount in &self.storage.shared {
             let reaching = offers.into_iter().flat_map(|offer| mount.narrow(offer));
@@ -125,19 +171,30 @@ impl AdmittedWorkload {
 
     pub fn pool_could_meet(&self, context: Context, term: &NodeTerm) -> bool {
         let could_meet = |offer: &Offer| {
-            let offer = offer.clone().asked_for(term.match_expressions.iter(), &self.tolerations);
+            let offer = offer
+                .clone()
+                .asked_for(term.match_expressions.iter(), &self.tolerations);
             !offer.meeting_any(std::slice::from_ref(term)).is_empty()
         };
-        self.offers(context, AssumedGrowth::Suggested).iter().any(could_meet)
+        self.offers(context, AssumedGrowth::Suggested)
+            .iter()
+            .any(could_meet)
     }
 
     /// No new node would do, by its name or for a volume.
     pub fn is_tied_to_hosts(&self) -> bool {
         let terms = self.required_terms();
         self.is_pinned()
-            || self.clauses.iter().any(|clause| names_a_host(&clause.requirement))
+            || self
+                .clauses
+                .iter()
+                .any(|clause| names_a_host(&clause.requirement))
             || !terms.is_empty() && !terms.iter().any(admits_new_nodes)
-            || self.storage.shared.iter().any(|mount| !mount.admits_new_nodes())
+            || self
+                .storage
+                .shared
+                .iter()
+                .any(|mount| !mount.admits_new_nodes())
     }
 
     /// The reachable nodes of which the cluster may make more that would do as well.

@@ -25,14 +25,18 @@ pub fn respell_line_breaks(text: &str) -> Option<String> {
 pub fn repair(text: &str, error: &ScanError) -> Option<String> {
     let (before, rest) = text.split_at_checked(offset(error.marker()))?;
     match error.kind() {
-        _ if rest.starts_with('#') && before.ends_with(['"', '\'', ']', '}', ',', '[', '{', '|', '>', '-', '+']) => {
+        _ if rest.starts_with('#')
+            && before.ends_with(['"', '\'', ']', '}', ',', '[', '{', '|', '>', '-', '+']) =>
+        {
             let comment = rest.find(['\n', '\r']).unwrap_or(rest.len());
             Some([before, &" ".repeat(comment), &rest[comment..]].concat())
         }
-        ErrorKind::PlainScalarStartsWithDashFlowIndicator => {
-            rest.strip_prefix('-').map(|rest| [before, "_", rest].concat())
+        ErrorKind::PlainScalarStartsWithDashFlowIndicator => rest
+            .strip_prefix('-')
+            .map(|rest| [before, "_", rest].concat()),
+        ErrorKind::UnknownQuotedScalarEscape => {
+            respell_quotes(rest).map(|rest| [before, &rest].concat())
         }
-        ErrorKind::UnknownQuotedScalarEscape => respell_quotes(rest).map(|rest| [before, &rest].concat()),
         ErrorKind::InvalidTagTerminator => respell_tag(rest).map(|rest| [before, &rest].concat()),
         _ => respell_placeholders(text),
     }
@@ -41,11 +45,16 @@ pub fn repair(text: &str, error: &ScanError) -> Option<String> {
 /// Replaces each `\'` in the double-quoted scalar that `text` starts with.
 fn respell_quotes(text: &str) -> Option<String> {
     let mut respelt = text.to_owned();
-    let mut bytes = text.bytes().enumerate().skip(usize::from(text.starts_with('"')));
+    let mut bytes = text
+        .bytes()
+        .enumerate()
+        .skip(usize::from(text.starts_with('"')));
     while let Some((at, byte)) = bytes.next() {
         match byte {
             b'"' => break,
-            b'\\' if bytes.next()?.1 == b'\'' => respelt.replace_range(at..at + 2, QUOTE_STAND_IN.0),
+            b'\\' if bytes.next()?.1 == b'\'' => {
+                respelt.replace_range(at..at + 2, QUOTE_STAND_IN.0)
+            }
             _ => {}
         }
     }
@@ -64,7 +73,10 @@ fn respell_placeholders(text: &str) -> Option<String> {
     let mut pieces = text.split("${");
     let mut respelt = pieces.next()?.to_owned();
     for piece in pieces {
-        match piece.split_once('}').filter(|(name, _)| !name.contains(['\n', '{'])) {
+        match piece
+            .split_once('}')
+            .filter(|(name, _)| !name.contains(['\n', '{']))
+        {
             Some((name, rest)) => respelt.extend(["$(", name, ")", rest]),
             None => respelt.extend(["${", piece]),
         }
@@ -84,8 +96,14 @@ impl Tabs {
     pub fn check(&mut self, text: &str, event: &Event, span: Range<usize>) -> Option<usize> {
         let in_flow = self.flow_depth > 0;
         match event {
-            Event::MappingStart { style: StructureStyle::Flow, .. }
-            | Event::SequenceStart { style: StructureStyle::Flow, .. } => {
+            Event::MappingStart {
+                style: StructureStyle::Flow,
+                ..
+            }
+            | Event::SequenceStart {
+                style: StructureStyle::Flow,
+                ..
+            } => {
                 self.flow_depth += 1;
             }
             Event::MappingEnd { .. } | Event::SequenceEnd { .. } if in_flow => self.flow_depth -= 1,
@@ -94,11 +112,17 @@ impl Tabs {
         }
         let from = std::mem::replace(&mut self.checked, span.end);
         let gap = text.get(from..span.start).filter(|_| !in_flow)?;
-        let mut starts = (from == 0).then_some(0).into_iter().chain(gap.match_indices('\n').map(|(at, _)| at + 1));
+        let mut starts = (from == 0)
+            .then_some(0)
+            .into_iter()
+            .chain(gap.match_indices('\n').map(|(at, _)| at + 1));
         starts.find_map(|start| {
-            let lead = gap[start..].find(|c| c != ' ' && c != '-').map(|length| &gap[start..start + length])?;
+            let lead = gap[start..]
+                .find(|c| c != ' ' && c != '-')
+                .map(|length| &gap[start..start + length])?;
             let tab = start + lead.len();
-            (gap[tab..].starts_with('\t') && (lead.is_empty() || lead.contains('-'))).then_some(from + tab)
+            (gap[tab..].starts_with('\t') && (lead.is_empty() || lead.contains('-')))
+                .then_some(from + tab)
         })
     }
 }

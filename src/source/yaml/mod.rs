@@ -2,7 +2,9 @@
 
 mod dialect;
 
-use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput, StructureStyle, Tag};
+use granit_parser::{
+    ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput, StructureStyle, Tag,
+};
 use rustc_hash::FxHashMap;
 
 use super::mapping::Mapping;
@@ -22,15 +24,26 @@ pub struct SyntaxError {
 
 impl SyntaxError {
     pub fn new(offset: usize, message: impl Into<String>) -> Self {
-        Self { offset, message: message.into(), past_limit: false }
+        Self {
+            offset,
+            message: message.into(),
+            past_limit: false,
+        }
     }
 
     fn limit(offset: usize, message: String) -> Self {
-        Self { offset, message, past_limit: true }
+        Self {
+            offset,
+            message,
+            past_limit: true,
+        }
     }
 
     fn too_deep(offset: usize) -> Self {
-        Self::limit(offset, format!("nested deeper than the limit of {} levels", limits::NESTING))
+        Self::limit(
+            offset,
+            format!("nested deeper than the limit of {} levels", limits::NESTING),
+        )
     }
 }
 
@@ -54,7 +67,10 @@ pub fn parse(text: &str, base: usize) -> Result<Value, SyntaxError> {
 
 pub fn parse_fully(text: &str, base: usize) -> Result<Value, SyntaxError> {
     if let Some(at) = control_character(text) {
-        return Err(SyntaxError::new(base + at, "control characters are not allowed"));
+        return Err(SyntaxError::new(
+            base + at,
+            "control characters are not allowed",
+        ));
     }
     let (mut repaired, mut repairs) = (respell_line_breaks(text), 0);
     loop {
@@ -73,9 +89,12 @@ pub fn parse_fully(text: &str, base: usize) -> Result<Value, SyntaxError> {
 }
 
 fn control_character(text: &str) -> Option<usize> {
-    let forbidden = |byte: u8| (byte < 0x20 && !matches!(byte, b'\t' | b'\n' | b'\r')) || byte == 0x7f;
+    let forbidden =
+        |byte: u8| (byte < 0x20 && !matches!(byte, b'\t' | b'\n' | b'\r')) || byte == 0x7f;
     // A fold has no early exit, so it is vectorised.
-    let any = text.bytes().fold(false, |found, byte| found | forbidden(byte));
+    let any = text
+        .bytes()
+        .fold(false, |found, byte| found | forbidden(byte));
     any.then(|| text.bytes().position(forbidden)).flatten()
 }
 
@@ -87,7 +106,10 @@ fn explain(error: &ScanError, base: usize) -> SyntaxError {
     let at = base + offset(error.marker());
     match error.kind() {
         ErrorKind::RecursionLimitExceeded => SyntaxError::too_deep(at),
-        ErrorKind::UnknownAnchor => SyntaxError::new(at, "this alias has no anchor before it in the same document"),
+        ErrorKind::UnknownAnchor => SyntaxError::new(
+            at,
+            "this alias has no anchor before it in the same document",
+        ),
         _ => SyntaxError::new(at, error.info()),
     }
 }
@@ -123,7 +145,10 @@ impl<'a> Builder<'a> {
             bom_inside_document_as_content: true,
         };
         let parser = Parser::new_from_str_with_options(respelt, options);
-        let (repaired, tabs) = (!std::ptr::eq(respelt, text), text.contains('\t').then(Tabs::default));
+        let (repaired, tabs) = (
+            !std::ptr::eq(respelt, text),
+            text.contains('\t').then(Tabs::default),
+        );
         Self {
             parser,
             text,
@@ -144,25 +169,53 @@ impl<'a> Builder<'a> {
         };
         let (mut event, span) = next.map_err(Failure::Scan)?;
         let (start, mut end) = (offset(&span.start), offset(&span.end));
-        if let Event::Scalar { style: ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }, .. } = event {
+        if let Event::Scalar {
+            style: ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. },
+            ..
+        } = event
+        {
             // It runs on to the next token.
-            end = start + self.text.get(start..end).map_or(0, |text| text.trim_end().len());
+            end = start
+                + self
+                    .text
+                    .get(start..end)
+                    .map_or(0, |text| text.trim_end().len());
         }
-        if let Event::Scalar { value, style: ScalarStyle::Plain { implicit: false, .. }, .. } = &mut event
-            && let Some(written) = self.text.get(start..end).filter(|it| self.repaired && it.len() == value.len())
+        if let Event::Scalar {
+            value,
+            style: ScalarStyle::Plain {
+                implicit: false, ..
+            },
+            ..
+        } = &mut event
+            && let Some(written) = self
+                .text
+                .get(start..end)
+                .filter(|it| self.repaired && it.len() == value.len())
             && !written.contains('\n')
         {
             *value = written.into();
         }
-        if let Some(tab) = self.tabs.as_mut().and_then(|tabs| tabs.check(self.text, &event, start..end)) {
-            return Err(SyntaxError::new(self.base + tab, "a tab cannot be used as indentation").into());
+        if let Some(tab) = self
+            .tabs
+            .as_mut()
+            .and_then(|tabs| tabs.check(self.text, &event, start..end))
+        {
+            return Err(
+                SyntaxError::new(self.base + tab, "a tab cannot be used as indentation").into(),
+            );
         }
         Ok((event, Span::of(self.base + start..self.base + end)))
     }
 
     fn first_on_line(&self, at: usize) -> usize {
         let before = self.text.get(..at - self.base).unwrap_or_default();
-        at - before.rsplit(['\n', '\r']).next().unwrap_or_default().trim_start().len()
+        at - before
+            .rsplit(['\n', '\r'])
+            .next()
+            .unwrap_or_default()
+            .trim_start()
+            .len()
     }
 
     fn document(mut self) -> Result<Value, Failure> {
@@ -174,7 +227,11 @@ impl<'a> Builder<'a> {
                     let value = self.node(first, 0)?;
                     // kubectl reads one token past the first document, and no more.
                     return match self.next() {
-                        Err(Failure::Scan(error)) if matches!(error.kind(), ErrorKind::InvalidDocumentEnd) => Ok(value),
+                        Err(Failure::Scan(error))
+                            if matches!(error.kind(), ErrorKind::InvalidDocumentEnd) =>
+                        {
+                            Ok(value)
+                        }
                         end => end.map(|_| value),
                     };
                 }
@@ -183,14 +240,29 @@ impl<'a> Builder<'a> {
     }
 
     fn node(&mut self, (event, span): Next<'a>, depth: usize) -> Result<Value, Failure> {
-        let (nodes_before, deepest_before) = (self.nodes, std::mem::replace(&mut self.deepest, depth));
+        let (nodes_before, deepest_before) =
+            (self.nodes, std::mem::replace(&mut self.deepest, depth));
         self.grow(1 + span.range().len() / limits::BYTES_A_NODE, depth, span)?;
         let (value, anchor) = match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
-                (Value { data: self.scalar(&value, style, tag.as_deref(), span)?, span }, anchor_id)
-            }
-            Event::SequenceStart { style, anchor_id, .. } => (self.sequence(style, span, depth)?, anchor_id),
-            Event::MappingStart { style, anchor_id, .. } => (self.mapping(style, span, depth)?, anchor_id),
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => (
+                Value {
+                    data: self.scalar(&value, style, tag.as_deref(), span)?,
+                    span,
+                },
+                anchor_id,
+            ),
+            Event::SequenceStart {
+                style, anchor_id, ..
+            } => (self.sequence(style, span, depth)?, anchor_id),
+            Event::MappingStart {
+                style, anchor_id, ..
+            } => (self.mapping(style, span, depth)?, anchor_id),
             Event::Alias { anchor_id, .. } => (self.alias(anchor_id, span, depth)?, 0),
             _ => return Err(refuse(span, "expected a value")),
         };
@@ -198,7 +270,14 @@ impl<'a> Builder<'a> {
             let (nodes, height) = (self.nodes - nodes_before, self.deepest - depth);
             self.anchored += nodes;
             within_alias_limit(self.anchored, span)?;
-            self.anchors.insert(anchor, Anchored { value: value.clone(), nodes, height });
+            self.anchors.insert(
+                anchor,
+                Anchored {
+                    value: value.clone(),
+                    nodes,
+                    height,
+                },
+            );
         }
         self.deepest = self.deepest.max(deepest_before);
         Ok(value)
@@ -211,7 +290,10 @@ impl<'a> Builder<'a> {
             return Err(SyntaxError::too_deep(span.range().start));
         }
         if self.nodes > limits::NODES {
-            let message = format!("the document is past the limit of {} keys and values", limits::NODES);
+            let message = format!(
+                "the document is past the limit of {} keys and values",
+                limits::NODES
+            );
             return Err(SyntaxError::limit(span.range().start, message));
         }
         Ok(())
@@ -219,44 +301,70 @@ impl<'a> Builder<'a> {
 
     fn alias(&mut self, anchor: usize, span: Span, depth: usize) -> Result<Value, Failure> {
         let Some(&Anchored { nodes, height, .. }) = self.anchors.get(&anchor) else {
-            return Err(refuse(span, "this alias is inside the anchor that it names"));
+            return Err(refuse(
+                span,
+                "this alias is inside the anchor that it names",
+            ));
         };
         self.aliased += nodes;
         within_alias_limit(self.aliased, span)?;
         self.grow(nodes, depth + height, span)?;
         if self.aliased > limits::ALIAS_RATIO * (self.nodes - self.aliased) {
-            let message = format!("aliases expand past the limit of {} times what is written", limits::ALIAS_RATIO);
+            let message = format!(
+                "aliases expand past the limit of {} times what is written",
+                limits::ALIAS_RATIO
+            );
             return Err(SyntaxError::limit(span.range().start, message).into());
         }
-        Ok(Value { data: self.anchors[&anchor].value.data.clone(), span })
+        Ok(Value {
+            data: self.anchors[&anchor].value.data.clone(),
+            span,
+        })
     }
 
-    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>, span: Span) -> Result<Data, Failure> {
+    fn scalar(
+        &self,
+        text: &str,
+        style: ScalarStyle,
+        tag: Option<&Tag>,
+        span: Span,
+    ) -> Result<Data, Failure> {
         let data = match tag.map(Tag::core_suffix) {
             None if matches!(style, ScalarStyle::Plain { .. }) => scalar::resolve(text),
-            Some(Some(wanted @ ("int" | "float" | "bool" | "null"))) => match (wanted, scalar::resolve(text)) {
-                ("int" | "float", data @ Data::Int(..))
-                | ("float", data @ Data::Float(..))
-                | ("bool", data @ Data::Bool(..))
-                | ("null", data @ Data::Null) => data,
-                _ => return Err(refuse(span, &format!("this is not a valid !!{wanted}"))),
-            },
+            Some(Some(wanted @ ("int" | "float" | "bool" | "null"))) => {
+                match (wanted, scalar::resolve(text)) {
+                    ("int" | "float", data @ Data::Int(..))
+                    | ("float", data @ Data::Float(..))
+                    | ("bool", data @ Data::Bool(..))
+                    | ("null", data @ Data::Null) => data,
+                    _ => return Err(refuse(span, &format!("this is not a valid !!{wanted}"))),
+                }
+            }
             _ if self.repaired && matches!(style, ScalarStyle::DoubleQuoted { .. }) => {
                 Data::Text(text.replace(QUOTE_STAND_IN.1, "'").into())
             }
             _ => Data::Text(text.into()),
         };
         match data {
-            Data::Float(value, _) if !value.is_finite() => Err(refuse(span, "JSON has no such number; quote it")),
+            Data::Float(value, _) if !value.is_finite() => {
+                Err(refuse(span, "JSON has no such number; quote it"))
+            }
             data => Ok(data),
         }
     }
 
-    fn sequence(&mut self, style: StructureStyle, mut span: Span, depth: usize) -> Result<Value, Failure> {
+    fn sequence(
+        &mut self,
+        style: StructureStyle,
+        mut span: Span,
+        depth: usize,
+    ) -> Result<Value, Failure> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
-                (Event::SequenceEnd { .. }, end) => return Ok(closed(Data::List(items), style, span, end)),
+                (Event::SequenceEnd { .. }, end) => {
+                    return Ok(closed(Data::List(items), style, span, end));
+                }
                 next => {
                     let item = self.node(next, depth + 1)?;
                     span.end = item.span.end;
@@ -266,13 +374,22 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn mapping(&mut self, style: StructureStyle, mut span: Span, depth: usize) -> Result<Value, Failure> {
+    fn mapping(
+        &mut self,
+        style: StructureStyle,
+        mut span: Span,
+        depth: usize,
+    ) -> Result<Value, Failure> {
         let mut mapping = Mapping::default();
         loop {
             let next = self.next()?;
             let is_merge = match &next.0 {
-                Event::MappingEnd { .. } => return Ok(closed(mapping.finish(), style, span, next.1)),
-                Event::Scalar { value, style, tag, .. } => {
+                Event::MappingEnd { .. } => {
+                    return Ok(closed(mapping.finish(), style, span, next.1));
+                }
+                Event::Scalar {
+                    value, style, tag, ..
+                } => {
                     value == "<<"
                         && matches!(style, ScalarStyle::Plain { .. })
                         && tag.as_deref().is_none_or(|t| t.suffix() == "merge")
@@ -281,19 +398,37 @@ impl<'a> Builder<'a> {
             };
             let key = self.node(next, depth + 1)?;
             let mut next = self.next()?;
-            if let (Event::SequenceStart { style: StructureStyle::Block, .. }, list) = &mut next {
+            if let (
+                Event::SequenceStart {
+                    style: StructureStyle::Block,
+                    ..
+                },
+                list,
+            ) = &mut next
+            {
                 // A list that is not indented under its key is said to start after its first dash.
                 list.start = self.first_on_line(list.range().start) as u32;
             }
             let mut value = self.node(next, depth + 1)?;
             if value.span.start == value.span.end {
-                value.span = Span { start: key.span.end, end: key.span.end };
+                value.span = Span {
+                    start: key.span.end,
+                    end: key.span.end,
+                };
             }
             span.end = value.span.end;
             if !is_merge {
-                mapping.write(Entry { key_span: key.span, key: key_text(key)?, repeated: false, value });
+                mapping.write(Entry {
+                    key_span: key.span,
+                    key: key_text(key)?,
+                    repeated: false,
+                    value,
+                });
             } else if !mapping.merge(value) {
-                return Err(refuse(key.span, "`<<` takes a mapping or a list of mappings"));
+                return Err(refuse(
+                    key.span,
+                    "`<<` takes a mapping or a list of mappings",
+                ));
             }
         }
     }
@@ -301,8 +436,18 @@ impl<'a> Builder<'a> {
 
 /// The parser's end of a block collection overshoots, so `span` already ends with the last child.
 fn closed(data: Data, style: StructureStyle, span: Span, closer: Span) -> Value {
-    let end = if style == StructureStyle::Flow { closer.end } else { span.end };
-    Value { data, span: Span { start: span.start, end: end.max(span.start) } }
+    let end = if style == StructureStyle::Flow {
+        closer.end
+    } else {
+        span.end
+    };
+    Value {
+        data,
+        span: Span {
+            start: span.start,
+            end: end.max(span.start),
+        },
+    }
 }
 
 fn refuse(span: Span, message: &str) -> Failure {
@@ -313,7 +458,10 @@ fn within_alias_limit(copied: usize, span: Span) -> Result<(), SyntaxError> {
     if copied <= limits::ALIASED_NODES {
         return Ok(());
     }
-    let message = format!("aliases expand past the limit of {} keys and values", limits::ALIASED_NODES);
+    let message = format!(
+        "aliases expand past the limit of {} keys and values",
+        limits::ALIASED_NODES
+    );
     Err(SyntaxError::limit(span.range().start, message))
 }
 
@@ -325,6 +473,8 @@ fn key_text(key: Value) -> Result<Str, Failure> {
         Data::Int(value, _) => Ok(value.to_string().into()),
         Data::Float(value, _) => Ok((value as f32).to_string().into()),
         Data::Null => Err(refuse(key.span, "a key cannot be null")),
-        Data::List(_) | Data::Map(_) => Err(refuse(key.span, "a key cannot be a list or a mapping")),
+        Data::List(_) | Data::Map(_) => {
+            Err(refuse(key.span, "a key cannot be a list or a mapping"))
+        }
     }
 }

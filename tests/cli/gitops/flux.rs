@@ -15,26 +15,45 @@ fn kustomization(name: &str, path: &str, spec: &str) -> String {
 #[ignore = "needs helm and kustomize"]
 fn each_target_judges_what_its_cluster_gets() {
     let sandbox = tree("flux");
-    assert_eq!(judged(&sandbox.json("--target staging").exits(0)), ["Deployment/shop/web×1"]);
+    assert_eq!(
+        judged(&sandbox.json("--target staging").exits(0)),
+        ["Deployment/shop/web×1"]
+    );
     let run = sandbox.json("--target production").exits(1);
     assert_eq!(judged(&run), ["Deployment/shop/web×3"]);
-    assert_eq!(places(&run), ["apps/production/web.yaml:10 error insufficient-resources"]);
-    assert_eq!(run.report()["findings"][0]["related"][0]["file"], "charts/web/templates/deployment.yaml");
+    assert_eq!(
+        places(&run),
+        ["apps/production/web.yaml:10 error insufficient-resources"]
+    );
+    assert_eq!(
+        run.report()["findings"][0]["related"][0]["file"],
+        "charts/web/templates/deployment.yaml"
+    );
 }
 
 #[test]
 #[ignore = "needs helm and kustomize"]
 fn a_path_picks_the_target_whose_tree_starts_there() {
     let sandbox = tree("flux");
-    assert_eq!(sandbox.json("clusters/production").exits(1).report()["findings"][0]["target"], "production");
-    assert_eq!(sandbox.json("apps/production").exits(0).report()["summary"]["snapshot"], false);
+    assert_eq!(
+        sandbox.json("clusters/production").exits(1).report()["findings"][0]["target"],
+        "production"
+    );
+    assert_eq!(
+        sandbox.json("apps/production").exits(0).report()["summary"]["snapshot"],
+        false
+    );
 }
 
 #[test]
 #[ignore = "needs helm and kustomize"]
 fn an_unknown_cluster_stops_the_run_and_lists_those_there_are() {
     let sandbox = tree("flux");
-    sandbox.write(".afflint.yaml", "cluster: prod").run("").exits(2).says("clusters/production and clusters/staging");
+    sandbox
+        .write(".afflint.yaml", "cluster: prod")
+        .run("")
+        .exits(2)
+        .says("clusters/production and clusters/staging");
 }
 
 #[test]
@@ -53,14 +72,25 @@ fn a_substituted_value_is_reported_where_the_variable_is_set() {
 fn variables_wait_for_the_kustomization_that_supplies_them() {
     let sandbox = with_chart();
     let from = "postBuild: {substituteFrom: [{kind: ConfigMap, name: settings}, {kind: Secret, name: unseen}]}";
-    sandbox.write("cluster/all.yaml", kustomization("apps", "apps", from) + &kustomization("settings", "settings", ""));
-    let settings =
-        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings, namespace: flux-system}\ndata:\n  POOL: genral\n";
+    sandbox.write(
+        "cluster/all.yaml",
+        kustomization("apps", "apps", from) + &kustomization("settings", "settings", ""),
+    );
+    let settings = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings, namespace: flux-system}\ndata:\n  POOL: genral\n";
     sandbox.write("settings/all.yaml", settings);
-    sandbox.write("apps/web.yaml", deployment("web").spec("nodeSelector: {pool: '${POOL}'}"));
-    sandbox.write("apps/secretive.yaml", deployment("secretive").spec("nodeSelector: {pool: '${IN_THE_SECRET}'}"));
+    sandbox.write(
+        "apps/web.yaml",
+        deployment("web").spec("nodeSelector: {pool: '${POOL}'}"),
+    );
+    sandbox.write(
+        "apps/secretive.yaml",
+        deployment("secretive").spec("nodeSelector: {pool: '${IN_THE_SECRET}'}"),
+    );
     let run = sandbox.json("cluster --nodes nodes.yaml");
-    assert_eq!(places(&run), ["settings/all.yaml:5 error unsatisfiable-node-selector"]);
+    assert_eq!(
+        places(&run),
+        ["settings/all.yaml:5 error unsatisfiable-node-selector"]
+    );
     run.workload("Deployment/default/secretive");
 }
 
@@ -68,12 +98,25 @@ fn variables_wait_for_the_kustomization_that_supplies_them() {
 #[ignore = "needs helm and kustomize"]
 fn generated_values_are_reported_in_their_file() {
     let sandbox = with_chart();
-    let generator = "configMapGenerator: [{name: web, namespace: shop, files: [values.yaml=web-values.yaml]}]";
+    let generator =
+        "configMapGenerator: [{name: web, namespace: shop, files: [values.yaml=web-values.yaml]}]";
     let naming = "generatorOptions: {disableNameSuffixHash: true}";
-    sandbox.write("app/kustomization.yaml", format!("resources: [web.yaml]\n{generator}\n{naming}"));
-    sandbox.write("app/web.yaml", release("web", "valuesFrom: [{kind: ConfigMap, name: web}]"));
-    sandbox.write("app/web-values.yaml", "replicaCount: 2\nnodeSelector:\n  pool: genral\n");
-    assert_eq!(places(&check(&sandbox)), ["app/web-values.yaml:3 error unsatisfiable-node-selector"]);
+    sandbox.write(
+        "app/kustomization.yaml",
+        format!("resources: [web.yaml]\n{generator}\n{naming}"),
+    );
+    sandbox.write(
+        "app/web.yaml",
+        release("web", "valuesFrom: [{kind: ConfigMap, name: web}]"),
+    );
+    sandbox.write(
+        "app/web-values.yaml",
+        "replicaCount: 2\nnodeSelector:\n  pool: genral\n",
+    );
+    assert_eq!(
+        places(&check(&sandbox)),
+        ["app/web-values.yaml:3 error unsatisfiable-node-selector"]
+    );
 }
 
 #[test]
@@ -84,46 +127,92 @@ fn later_values_win_and_inline_values_win_over_all() {
     let objects = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web, namespace: shop}\ndata: {values.yaml: 'replicaCount: 2'}\n---\n\
                    apiVersion: v1\nkind: Secret\nmetadata: {name: web, namespace: shop}\ndata: {count: Mw==}\n";
     let inline = format!("{from}\nvalues: {{replicaCount: 4}}");
-    sandbox.write("all.yaml", release("a", from) + &release("b", &inline) + objects);
-    assert_eq!(judged(&check(&sandbox)), ["Deployment/shop/a×3", "Deployment/shop/b×4"]);
+    sandbox.write(
+        "all.yaml",
+        release("a", from) + &release("b", &inline) + objects,
+    );
+    assert_eq!(
+        judged(&check(&sandbox)),
+        ["Deployment/shop/a×3", "Deployment/shop/b×4"]
+    );
 }
 
 #[test]
 #[ignore = "needs helm"]
 fn values_that_cannot_be_seen_support_no_error() {
     let sandbox = with_chart();
-    let with = |from| release("web", &format!("values: {{nodeSelector: {{pool: genral}}}}\nvaluesFrom: [{from}]"));
+    let with = |from| {
+        release(
+            "web",
+            &format!("values: {{nodeSelector: {{pool: genral}}}}\nvaluesFrom: [{from}]"),
+        )
+    };
     let run = check(sandbox.write("web.yaml", with("{kind: Secret, name: web}"))).exits(0);
-    assert!(run.finding("unsatisfiable-node-selector").help.unwrap().contains("Secret shop/web"));
+    assert!(
+        run.finding("unsatisfiable-node-selector")
+            .help
+            .unwrap()
+            .contains("Secret shop/web")
+    );
     let encrypted = "apiVersion: v1\nkind: Secret\nmetadata: {name: web}\nstringData: {values.yaml: 'replicaCount: ENC[AES256_GCM,x]'}";
     let run = check(sandbox.write("secret.yaml", encrypted)).exits(0);
-    assert_eq!(places(&run), ["web.yaml:6 warning unsatisfiable-node-selector"]);
-    check(sandbox.write("web.yaml", with("{kind: Secret, name: web, targetPath: auth.password}"))).exits(1);
+    assert_eq!(
+        places(&run),
+        ["web.yaml:6 warning unsatisfiable-node-selector"]
+    );
+    check(sandbox.write(
+        "web.yaml",
+        with("{kind: Secret, name: web, targetPath: auth.password}"),
+    ))
+    .exits(1);
 }
 
 #[test]
 #[ignore = "needs helm"]
 fn a_release_is_named_as_flux_names_it() {
     let sandbox = with_chart();
-    sandbox.write("all.yaml", release("a", "targetNamespace: jobs") + &release("b", "releaseName: front"));
-    assert_eq!(judged(&check(&sandbox)), ["Deployment/jobs/jobs-a×1", "Deployment/shop/front×1"]);
+    sandbox.write(
+        "all.yaml",
+        release("a", "targetNamespace: jobs") + &release("b", "releaseName: front"),
+    );
+    assert_eq!(
+        judged(&check(&sandbox)),
+        ["Deployment/jobs/jobs-a×1", "Deployment/shop/front×1"]
+    );
 }
 
 #[test]
 #[ignore = "needs helm"]
 fn values_files_replace_the_defaults_of_the_chart() {
     let sandbox = with_chart();
-    edit(&sandbox, "charts/web/values.yaml", "nodeSelector: {}", "nodeSelector: {pool: genral}");
-    sandbox.write("big.yaml", "replicaCount: 5").write("web.yaml", release("web", ""));
-    edit(&sandbox, "web.yaml", "chart: charts/web,", "chart: charts/web, valuesFiles: [big.yaml],");
+    edit(
+        &sandbox,
+        "charts/web/values.yaml",
+        "nodeSelector: {}",
+        "nodeSelector: {pool: genral}",
+    );
+    sandbox
+        .write("big.yaml", "replicaCount: 5")
+        .write("web.yaml", release("web", ""));
+    edit(
+        &sandbox,
+        "web.yaml",
+        "chart: charts/web,",
+        "chart: charts/web, valuesFiles: [big.yaml],",
+    );
     assert_eq!(judged(&check(&sandbox).exits(0)), ["Deployment/shop/web×5"]);
 }
 
 #[test]
 fn plain_manifests_under_flux_need_no_tool() {
     let sandbox = with_chart();
-    sandbox.write("cluster/apps.yaml", kustomization("apps", "apps", "targetNamespace: shop"));
-    sandbox.write("apps/deep/web.yaml", deployment("web")).write("apps/draft.yaml", deployment("draft"));
+    sandbox.write(
+        "cluster/apps.yaml",
+        kustomization("apps", "apps", "targetNamespace: shop"),
+    );
+    sandbox
+        .write("apps/deep/web.yaml", deployment("web"))
+        .write("apps/draft.yaml", deployment("draft"));
     sandbox.write(".sourceignore", "draft.yaml");
     let run = crate::common::Run::of(sandbox.command("cluster --format json").env("PATH", ""));
     assert_eq!(judged(&run), ["Deployment/shop/web×1"]);
@@ -135,30 +224,50 @@ fn an_artifact_is_followed_to_the_folder_that_it_copies() {
     let generator = "apiVersion: source.extensions.fluxcd.io/v1beta1\nkind: ArtifactGenerator\nmetadata: {name: all}\nspec:\n  \
                      sources: [{alias: repo, kind: GitRepository, name: flux-system}]\n  \
                      artifacts: [{name: apps, copy: [{from: '@repo/apps/**', to: '@artifact/'}]}]\n";
-    let user =
-        kustomization("apps", "./prod", "").replace("GitRepository, name: flux-system", "ExternalArtifact, name: apps");
-    sandbox.write("cluster/all.yaml", user + generator).write("apps/prod/web.yaml", deployment("web"));
-    assert_eq!(judged(&sandbox.json("cluster")), ["Deployment/default/web×1"]);
+    let user = kustomization("apps", "./prod", "").replace(
+        "GitRepository, name: flux-system",
+        "ExternalArtifact, name: apps",
+    );
+    sandbox
+        .write("cluster/all.yaml", user + generator)
+        .write("apps/prod/web.yaml", deployment("web"));
+    assert_eq!(
+        judged(&sandbox.json("cluster")),
+        ["Deployment/default/web×1"]
+    );
 }
 
 #[test]
 #[ignore = "needs kustomize"]
 fn the_patches_of_an_overlay_apply_though_its_remote_base_is_left_out() {
     let sandbox = with_chart();
-    sandbox.write("base/web.yaml", deployment("web").spec("nodeSelector: {pool: genral}"));
+    sandbox.write(
+        "base/web.yaml",
+        deployment("web").spec("nodeSelector: {pool: genral}"),
+    );
     sandbox.write("base/kustomization.yaml", "resources: [web.yaml]");
     let overlay = |name| {
-        let patch =
-            format!("{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}}}, spec: {{replicas: 2}}}}");
-        let text =
-            format!("resources: [../base, 'https://example.invalid/more.yaml']\npatches: [{{patch: '{patch}'}}]");
-        sandbox.write("prod/kustomization.yaml", text).json("base prod --nodes nodes.yaml")
+        let patch = format!(
+            "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}}}, spec: {{replicas: 2}}}}"
+        );
+        let text = format!(
+            "resources: [../base, 'https://example.invalid/more.yaml']\npatches: [{{patch: '{patch}'}}]"
+        );
+        sandbox
+            .write("prod/kustomization.yaml", text)
+            .json("base prod --nodes nodes.yaml")
     };
-    assert_eq!(judged(&overlay("web").exits(1)), ["Deployment/default/web×2"]);
+    assert_eq!(
+        judged(&overlay("web").exits(1)),
+        ["Deployment/default/web×2"]
+    );
     // A patch of the remote base cannot be applied, so no patch is, and nothing is certain.
     let run = overlay("remote").exits(0);
     assert_eq!(judged(&run), ["Deployment/default/web×1"]);
-    assert_eq!(run.finding("unsatisfiable-node-selector").severity, "warning");
+    assert_eq!(
+        run.finding("unsatisfiable-node-selector").severity,
+        "warning"
+    );
 }
 
 #[test]
@@ -167,9 +276,21 @@ fn bases_that_only_an_unbuilt_overlay_sets_apart_are_judged_one_by_one() {
     let sandbox = with_chart();
     for name in ["a", "b"] {
         let namespace = "---\napiVersion: v1\nkind: Namespace\nmetadata: {name: shared}\n";
-        sandbox.write(&format!("{name}/all.yaml"), format!("{}{namespace}", deployment(name)));
-        sandbox.write(&format!("{name}/kustomization.yaml"), "resources: [all.yaml]");
+        sandbox.write(
+            &format!("{name}/all.yaml"),
+            format!("{}{namespace}", deployment(name)),
+        );
+        sandbox.write(
+            &format!("{name}/kustomization.yaml"),
+            "resources: [all.yaml]",
+        );
     }
-    sandbox.write("all/kustomization.yaml", "resources: [../a, ../b, 'https://example.invalid/more.yaml']");
-    assert_eq!(judged(&sandbox.json("a b all")), ["Deployment/default/a×1", "Deployment/default/b×1"]);
+    sandbox.write(
+        "all/kustomization.yaml",
+        "resources: [../a, ../b, 'https://example.invalid/more.yaml']",
+    );
+    assert_eq!(
+        judged(&sandbox.json("a b all")),
+        ["Deployment/default/a×1", "Deployment/default/b×1"]
+    );
 }

@@ -11,7 +11,10 @@ fn the_config_names_the_release() {
     let sandbox = with_chart();
     sandbox.write(".afflint.yaml", "releaseName: front");
     assert_eq!(judged(&check(&sandbox)), ["Deployment/default/front×1"]);
-    assert_eq!(judged(&sandbox.json("--release-name back")), ["Deployment/default/back×1"]);
+    assert_eq!(
+        judged(&sandbox.json("--release-name back")),
+        ["Deployment/default/back×1"]
+    );
 }
 
 #[test]
@@ -20,7 +23,12 @@ fn a_chart_is_told_the_version_and_the_apis_of_the_cluster() {
     let sandbox = with_chart();
     let name = r#"name: v{{ .Capabilities.KubeVersion.Minor }}-{{ .Capabilities.APIVersions.Has "example.com/v1" }}"#;
     edit(&sandbox, TEMPLATE, "name: {{ .Release.Name }}", name);
-    edit(&sandbox, "nodes.yaml", "  status:\n", "  status:\n    nodeInfo: {kubeletVersion: v1.29.3-eks-1}\n");
+    edit(
+        &sandbox,
+        "nodes.yaml",
+        "  status:\n",
+        "  status:\n    nodeInfo: {kubeletVersion: v1.29.3-eks-1}\n",
+    );
     sandbox.write(".afflint.yaml", "apiVersions: example.com/v1");
     assert_eq!(judged(&check(&sandbox)), ["Deployment/default/v29-true×1"]);
 }
@@ -29,13 +37,32 @@ fn a_chart_is_told_the_version_and_the_apis_of_the_cluster() {
 #[ignore = "needs helm"]
 fn a_finding_stands_at_the_value_in_force_or_else_in_the_template() {
     let sandbox = with_chart();
-    let place =
-        |values: &str| places(&sandbox.write("own.yaml", values).json("charts --values own.yaml --nodes nodes.yaml"));
+    let place = |values: &str| {
+        places(
+            &sandbox
+                .write("own.yaml", values)
+                .json("charts --values own.yaml --nodes nodes.yaml"),
+        )
+    };
     edit(&sandbox, "charts/web/values.yaml", "250m", "6");
-    assert_eq!(place("other: {cpu: 6}"), ["charts/web/values.yaml:5 error insufficient-resources"]);
-    assert_eq!(place("other: {cpu: 6}\nresources: {requests: {cpu: 6}}"), ["own.yaml:2 error insufficient-resources"]);
-    edit(&sandbox, TEMPLATE, "{{- toYaml .Values.resources | nindent 10 }}", "requests:\n            cpu: 6");
-    assert_eq!(place("other: {cpu: 6}"), [format!("{TEMPLATE}:24 error insufficient-resources")]);
+    assert_eq!(
+        place("other: {cpu: 6}"),
+        ["charts/web/values.yaml:5 error insufficient-resources"]
+    );
+    assert_eq!(
+        place("other: {cpu: 6}\nresources: {requests: {cpu: 6}}"),
+        ["own.yaml:2 error insufficient-resources"]
+    );
+    edit(
+        &sandbox,
+        TEMPLATE,
+        "{{- toYaml .Values.resources | nindent 10 }}",
+        "requests:\n            cpu: 6",
+    );
+    assert_eq!(
+        place("other: {cpu: 6}"),
+        [format!("{TEMPLATE}:24 error insufficient-resources")]
+    );
 }
 
 #[test]
@@ -45,7 +72,12 @@ fn a_finding_at_a_value_is_ignored_by_a_comment_there_or_by_its_template() {
     edit(&sandbox, "charts/web/values.yaml", "250m", "6");
     check(&sandbox).exits(1);
     check(sandbox.write(".afflint.yaml", "ignore: [{file: charts/web/templates}]")).exits(0);
-    edit(&sandbox, "charts/web/values.yaml", "6", "6  # afflint: ignore[insufficient-resources]");
+    edit(
+        &sandbox,
+        "charts/web/values.yaml",
+        "6",
+        "6  # afflint: ignore[insufficient-resources]",
+    );
     check(sandbox.write(".afflint.yaml", "")).exits(0);
 }
 
@@ -56,9 +88,15 @@ fn each_document_of_a_template_has_its_own_lines() {
     let first = sandbox.read(TEMPLATE);
     let second = first
         .replace("{{ .Release.Name }}", "{{ .Release.Name }}-worker")
-        .replace("      containers:", "      nodeName: gone\n      containers:");
+        .replace(
+            "      containers:",
+            "      nodeName: gone\n      containers:",
+        );
     sandbox.write(TEMPLATE, format!("{first}---\n{second}"));
-    assert_eq!(places(&check(&sandbox)), [format!("{TEMPLATE}:43 error unusable-node-name")]);
+    assert_eq!(
+        places(&check(&sandbox)),
+        [format!("{TEMPLATE}:43 error unusable-node-name")]
+    );
 }
 
 #[test]
@@ -82,16 +120,34 @@ fn a_local_dependency_is_added_without_writing_to_the_chart() {
 #[ignore = "needs helm"]
 fn a_checkout_of_another_version_of_a_chart_supports_no_error() {
     let sandbox = Sandbox::new();
-    sandbox.copy("testdata/flux/charts", "elsewhere").write("repository/.git/HEAD", "");
-    sandbox.write("repository/.afflint.yaml", "sources: {'oci://registry.example.com/web': ../elsewhere/web}");
+    sandbox
+        .copy("testdata/flux/charts", "elsewhere")
+        .write("repository/.git/HEAD", "");
+    sandbox.write(
+        "repository/.afflint.yaml",
+        "sources: {'oci://registry.example.com/web': ../elsewhere/web}",
+    );
     let with = |tag| {
-        let source =
-            "apiVersion: source.toolkit.fluxcd.io/v1\nkind: OCIRepository\nmetadata: {name: web, namespace: shop}";
-        let release =
-            release("web", "chartRef: {kind: OCIRepository, name: web}\nvalues: {nodeSelector: {pool: 'not valid'}}");
-        let text = format!("{release}{source}\nspec: {{url: 'oci://registry.example.com/web', ref: {{tag: {tag}}}}}");
-        places(&sandbox.write("repository/web.yaml", text).json("repository"))
+        let source = "apiVersion: source.toolkit.fluxcd.io/v1\nkind: OCIRepository\nmetadata: {name: web, namespace: shop}";
+        let release = release(
+            "web",
+            "chartRef: {kind: OCIRepository, name: web}\nvalues: {nodeSelector: {pool: 'not valid'}}",
+        );
+        let text = format!(
+            "{release}{source}\nspec: {{url: 'oci://registry.example.com/web', ref: {{tag: {tag}}}}}"
+        );
+        places(
+            &sandbox
+                .write("repository/web.yaml", text)
+                .json("repository"),
+        )
     };
-    assert_eq!(with("1.0.0"), ["repository/web.yaml:7 error invalid-constraint"]);
-    assert_eq!(with("2.0.0"), ["repository/web.yaml:7 warning invalid-constraint"]);
+    assert_eq!(
+        with("1.0.0"),
+        ["repository/web.yaml:7 error invalid-constraint"]
+    );
+    assert_eq!(
+        with("2.0.0"),
+        ["repository/web.yaml:7 warning invalid-constraint"]
+    );
 }

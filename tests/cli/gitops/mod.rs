@@ -21,7 +21,9 @@ fn tree(name: &str) -> Sandbox {
 /// The chart `charts/web`, and three nodes of 4 cpus in the pool `general`.
 fn with_chart() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.copy("testdata/flux/charts", "charts").copy("testdata/flux/nodes.yaml", "nodes.yaml");
+    sandbox
+        .copy("testdata/flux/charts", "charts")
+        .copy("testdata/flux/nodes.yaml", "nodes.yaml");
     sandbox
 }
 
@@ -37,14 +39,35 @@ fn edit(sandbox: &Sandbox, file: &str, old: &str, new: &str) {
 
 /// Each error and warning as `file:line severity rule`.
 fn places(run: &Run) -> Vec<String> {
-    let serious = run.findings().into_iter().filter(|finding| finding.severity != "note");
-    serious.map(|finding| format!("{}:{} {} {}", finding.file, finding.line, finding.severity, finding.rule)).collect()
+    let serious = run
+        .findings()
+        .into_iter()
+        .filter(|finding| finding.severity != "note");
+    serious
+        .map(|finding| {
+            format!(
+                "{}:{} {} {}",
+                finding.file, finding.line, finding.severity, finding.rule
+            )
+        })
+        .collect()
 }
 
 /// Each workload as `id×replicas`, sorted.
 fn judged(run: &Run) -> Vec<String> {
-    let describe = |workload: &Value| format!("{}×{}", workload["id"].as_str().unwrap(), workload["replicas"]);
-    let mut all: Vec<_> = run.report()["workloads"].as_array().unwrap().iter().map(describe).collect();
+    let describe = |workload: &Value| {
+        format!(
+            "{}×{}",
+            workload["id"].as_str().unwrap(),
+            workload["replicas"]
+        )
+    };
+    let mut all: Vec<_> = run.report()["workloads"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(describe)
+        .collect();
     all.sort();
     all
 }
@@ -53,7 +76,10 @@ fn judged(run: &Run) -> Vec<String> {
 fn release(name: &str, spec: &str) -> String {
     let chart = "{spec: {chart: charts/web, sourceRef: {kind: GitRepository, name: flux-system}}}";
     let head = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease";
-    format!("{head}\nmetadata: {{name: {name}, namespace: shop}}\nspec:\n  chart: {chart}\n{}---\n", indented(spec))
+    format!(
+        "{head}\nmetadata: {{name: {name}, namespace: shop}}\nspec:\n  chart: {chart}\n{}---\n",
+        indented(spec)
+    )
 }
 
 fn indented(lines: &str) -> String {

@@ -11,7 +11,14 @@ pub enum Action {
 
 pub fn actions(world: &World, state: &State, app: usize) -> Vec<Action> {
     let workload = &world.workloads[app];
-    let sync = Sync { world, state, app, spec: &workload.applied, pods: state.pods_of(app), latest: state.latest(app) };
+    let sync = Sync {
+        world,
+        state,
+        app,
+        spec: &workload.applied,
+        pods: state.pods_of(app),
+        latest: state.latest(app),
+    };
     match workload.kind {
         Kind::Deployment => sync.deployment(),
         Kind::StatefulSet(management) => sync.stateful_set(management),
@@ -22,9 +29,22 @@ pub fn actions(world: &World, state: &State, app: usize) -> Vec<Action> {
 
 /// `kubectl rollout status` would return.
 pub fn is_complete(world: &World, state: &State, app: usize) -> bool {
-    let (Spec { replicas, strategy, pod: template }, pods) = (&world.workloads[app].applied, state.pods_of(app));
-    let partition = if let Strategy::Partition(partition) = strategy { *partition } else { 0 };
-    let is_done = |pod: &Pod| pod.node.is_some() && (pod.revision == state.latest(app) || pod.identity < partition);
+    let (
+        Spec {
+            replicas,
+            strategy,
+            pod: template,
+        },
+        pods,
+    ) = (&world.workloads[app].applied, state.pods_of(app));
+    let partition = if let Strategy::Partition(partition) = strategy {
+        *partition
+    } else {
+        0
+    };
+    let is_done = |pod: &Pod| {
+        pod.node.is_some() && (pod.revision == state.latest(app) || pod.identity < partition)
+    };
     if !pods.iter().all(is_done) {
         return false;
     }
@@ -32,7 +52,9 @@ pub fn is_complete(world: &World, state: &State, app: usize) -> bool {
     match world.workloads[app].kind {
         Kind::Deployment => pods.len() == *replicas,
         Kind::StatefulSet(_) => identities.eq(0..*replicas),
-        Kind::DaemonSet => identities.eq((0..state.nodes).filter(|node| template.may_use(&world.nodes[*node]))),
+        Kind::DaemonSet => {
+            identities.eq((0..state.nodes).filter(|node| template.may_use(&world.nodes[*node])))
+        }
         Kind::Bystander => true,
     }
 }
@@ -42,8 +64,14 @@ pub fn apply(world: &World) -> State {
     let mut state = world.start.clone();
     for (workload, sets) in world.workloads.iter().zip(&mut state.replica_sets) {
         *sets = match workload.first_revision() {
-            Revision::Replaced => ReplicaSets { old: workload.applied.replicas, new: 0 },
-            _ => ReplicaSets { old: 0, new: workload.applied.replicas },
+            Revision::Replaced => ReplicaSets {
+                old: workload.applied.replicas,
+                new: 0,
+            },
+            _ => ReplicaSets {
+                old: 0,
+                new: workload.applied.replicas,
+            },
         };
     }
     state
@@ -51,8 +79,14 @@ pub fn apply(world: &World) -> State {
 
 /// `kubectl rollout restart`.
 pub fn restart(state: &State, app: usize) -> State {
-    let mut next = State { restarted: Some(app), ..state.clone() };
-    next.replica_sets[app] = ReplicaSets { old: state.replica_sets[app].new, new: 0 };
+    let mut next = State {
+        restarted: Some(app),
+        ..state.clone()
+    };
+    next.replica_sets[app] = ReplicaSets {
+        old: state.replica_sets[app].new,
+        new: 0,
+    };
     next
 }
 
@@ -71,13 +105,25 @@ fn running(pods: &[Pod]) -> usize {
 
 impl Sync<'_> {
     fn create(&self, identity: usize, revision: Revision) -> Action {
-        Action::Create(Pod { app: self.app, identity, revision, node: None })
+        Action::Create(Pod {
+            app: self.app,
+            identity,
+            revision,
+            node: None,
+        })
     }
 
     fn deployment(&self) -> Vec<Action> {
         let sets = self.state.replica_sets[self.app];
-        let (new, old): (Vec<Pod>, Vec<Pod>) = self.pods.iter().partition(|pod| pod.revision == self.latest);
-        let earlier = if self.latest == Revision::Next { Revision::Applied } else { Revision::Replaced };
+        let (new, old): (Vec<Pod>, Vec<Pod>) = self
+            .pods
+            .iter()
+            .partition(|pod| pod.revision == self.latest);
+        let earlier = if self.latest == Revision::Next {
+            Revision::Applied
+        } else {
+            Revision::Replaced
+        };
         let mut actions = self.replica_set(&old, sets.old, earlier);
         actions.extend(self.replica_set(&new, sets.new, self.latest));
         let scaled = match self.spec.strategy {
@@ -85,7 +131,14 @@ impl Sync<'_> {
             Strategy::Rolling { surge, unavailable } => {
                 self.roll(sets, (running(&old), running(&new)), surge, unavailable)
             }
-            _ => ReplicaSets { old: 0, new: if old.is_empty() { self.spec.replicas } else { 0 } },
+            _ => ReplicaSets {
+                old: 0,
+                new: if old.is_empty() {
+                    self.spec.replicas
+                } else {
+                    0
+                },
+            },
         };
         if scaled != sets {
             actions.push(Action::Scale(self.app, scaled));
@@ -121,24 +174,42 @@ impl Sync<'_> {
         let most_scaled_down = (sets.old + new_running).saturating_sub(least_available);
         let unhealthy = most_scaled_down.min(sets.old - old_running);
         let healthy = (old_running + new_running).saturating_sub(least_available);
-        ReplicaSets { old: sets.old.saturating_sub(unhealthy + healthy), ..sets }
+        ReplicaSets {
+            old: sets.old.saturating_sub(unhealthy + healthy),
+            ..sets
+        }
     }
 
     fn stateful_set(&self, management: PodManagement) -> Vec<Action> {
-        let Strategy::Partition(partition) = self.spec.strategy else { unreachable!() };
-        let pod_at = |ordinal| self.pods.iter().copied().find(|pod| pod.identity == ordinal);
+        let Strategy::Partition(partition) = self.spec.strategy else {
+            unreachable!()
+        };
+        let pod_at = |ordinal| {
+            self.pods
+                .iter()
+                .copied()
+                .find(|pod| pod.identity == ordinal)
+        };
         for ordinal in 0..self.spec.replicas {
             match pod_at(ordinal) {
                 // A sync ends at a pod that cannot be created, whatever the policy.
                 None if ordinal < partition => {
-                    return vec![self.create(ordinal, self.world.workloads[self.app].first_revision())];
+                    return vec![
+                        self.create(ordinal, self.world.workloads[self.app].first_revision()),
+                    ];
                 }
                 None => return vec![self.create(ordinal, self.latest)],
-                Some(pod) if pod.node.is_none() && management == PodManagement::OrderedReady => return Vec::new(),
+                Some(pod) if pod.node.is_none() && management == PodManagement::OrderedReady => {
+                    return Vec::new();
+                }
                 Some(_) => {}
             }
         }
-        if let Some(condemned) = self.pods.last().filter(|pod| pod.identity >= self.spec.replicas) {
+        if let Some(condemned) = self
+            .pods
+            .last()
+            .filter(|pod| pod.identity >= self.spec.replicas)
+        {
             return vec![Action::Delete(*condemned)];
         }
         for pod in (partition..self.spec.replicas).rev().filter_map(pod_at) {
@@ -153,12 +224,21 @@ impl Sync<'_> {
     }
 
     fn daemon_set(&self) -> Vec<Action> {
-        let Strategy::Rolling { surge, unavailable } = self.spec.strategy else { unreachable!() };
+        let Strategy::Rolling { surge, unavailable } = self.spec.strategy else {
+            unreachable!()
+        };
         let (mut actions, mut when_there_is_budget, mut in_progress) = (Vec::new(), Vec::new(), 0);
         for (index, node) in self.world.nodes[..self.state.nodes].iter().enumerate() {
-            let here = || self.pods.iter().copied().filter(|pod| pod.identity == index);
-            let (old, new) =
-                (here().find(|pod| pod.revision != self.latest), here().find(|pod| pod.revision == self.latest));
+            let here = || {
+                self.pods
+                    .iter()
+                    .copied()
+                    .filter(|pod| pod.identity == index)
+            };
+            let (old, new) = (
+                here().find(|pod| pod.revision != self.latest),
+                here().find(|pod| pod.revision == self.latest),
+            );
             let is_wanted = self.spec.pod.may_use(node);
             match (old, new) {
                 (None, None) if !is_wanted => {}
@@ -171,10 +251,21 @@ impl Sync<'_> {
                     actions.push(Action::Delete(old))
                 }
                 (Some(old), None) => {
-                    let action = if surge > 0 { self.create(index, self.latest) } else { Action::Delete(old) };
-                    if old.node.is_some() { &mut when_there_is_budget } else { &mut actions }.push(action);
+                    let action = if surge > 0 {
+                        self.create(index, self.latest)
+                    } else {
+                        Action::Delete(old)
+                    };
+                    if old.node.is_some() {
+                        &mut when_there_is_budget
+                    } else {
+                        &mut actions
+                    }
+                    .push(action);
                 }
-                (Some(old), Some(new)) if old.node.is_none() || new.node.is_some() => actions.push(Action::Delete(old)),
+                (Some(old), Some(new)) if old.node.is_none() || new.node.is_some() => {
+                    actions.push(Action::Delete(old))
+                }
                 (Some(_), Some(_)) => in_progress += 1,
             }
         }

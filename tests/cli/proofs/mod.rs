@@ -27,9 +27,18 @@ use crate::common::{Finding, Run, Sandbox};
 const MOST_REPLICAS: usize = 6;
 const NEXT_UPDATE: &str = "rollout-deadlock";
 /// These rules do not say that a replica lacks a node.
-const ADVICE: [&str; 3] = ["ineffective-constraint", "unpinned-toleration", "daemonset-coverage"];
+const ADVICE: [&str; 3] = [
+    "ineffective-constraint",
+    "unpinned-toleration",
+    "daemonset-coverage",
+];
 /// No case deserves these.
-const INVALID: [&str; 4] = ["parse-error", "invalid-constraint", "unknown-field", "immutable-field"];
+const INVALID: [&str; 4] = [
+    "parse-error",
+    "invalid-constraint",
+    "unknown-field",
+    "immutable-field",
+];
 
 struct Case {
     seed: u64,
@@ -54,13 +63,21 @@ enum Verdict {
 fn no_error_is_false_and_nothing_stuck_is_silent() {
     let judged = |case: Case| match case.judge() {
         Ok(verdict @ (Verdict::Unproved | Verdict::OnlyAwaitsNodes)) => {
-            case.keep(if verdict == Verdict::Unproved { "unproved" } else { "waiting" });
+            case.keep(if verdict == Verdict::Unproved {
+                "unproved"
+            } else {
+                "waiting"
+            });
             verdict
         }
         Ok(verdict) => verdict,
         Err(why) => Verdict::Wrong(format!("{}: {why}", case.keep("wrong"))),
     };
-    let verdicts: Vec<_> = seeds().into_par_iter().flat_map_iter(cases).map(judged).collect();
+    let verdicts: Vec<_> = seeds()
+        .into_par_iter()
+        .flat_map_iter(cases)
+        .map(judged)
+        .collect();
     let [complete, hanging, proved, unproved, waiting] = [
         Verdict::Completes,
         Verdict::ProvedNextUpdateHangs,
@@ -69,11 +86,30 @@ fn no_error_is_false_and_nothing_stuck_is_silent() {
         Verdict::OnlyAwaitsNodes,
     ]
     .map(|kind| verdicts.iter().filter(|&verdict| *verdict == kind).count());
-    println!("some order completes {}: {hanging} are proved to hang at the next update", complete + hanging);
-    println!("none does: {proved} proved, {unproved} warned of, {waiting} only said to wait for nodes");
-    let wrong: Vec<_> =
-        verdicts.iter().filter_map(|it| if let Verdict::Wrong(why) = it { Some(&**why) } else { None }).collect();
-    assert!(wrong.is_empty(), "{} of {} cases are wrong:\n{}", wrong.len(), verdicts.len(), wrong.join("\n"));
+    println!(
+        "some order completes {}: {hanging} are proved to hang at the next update",
+        complete + hanging
+    );
+    println!(
+        "none does: {proved} proved, {unproved} warned of, {waiting} only said to wait for nodes"
+    );
+    let wrong: Vec<_> = verdicts
+        .iter()
+        .filter_map(|it| {
+            if let Verdict::Wrong(why) = it {
+                Some(&**why)
+            } else {
+                None
+            }
+        })
+        .collect();
+    assert!(
+        wrong.is_empty(),
+        "{} of {} cases are wrong:\n{}",
+        wrong.len(),
+        verdicts.len(),
+        wrong.join("\n")
+    );
     // Never raising an error would be sound too.
     assert!(complete > 0 && hanging > 0 && proved > 8 * (unproved + waiting));
 }
@@ -92,19 +128,31 @@ fn cases(seed: u64) -> Vec<Case> {
     while !matches!(search::completes(&world), Ok(true)) && rng.u8(..10) > 1 {
         world = random::world(&mut rng);
     }
-    let scalable: Vec<_> = world.apps().filter(|app| world.workloads[*app].kind != Kind::DaemonSet).collect();
+    let scalable: Vec<_> = world
+        .apps()
+        .filter(|app| world.workloads[*app].kind != Kind::DaemonSet)
+        .collect();
     let mut cases = Vec::new();
     while let Ok(completes) = search::completes(&world) {
-        let case = Case { seed, world: world.clone(), completes };
+        let case = Case {
+            seed,
+            world: world.clone(),
+            completes,
+        };
         if !completes {
             cases.push(case);
             break;
         }
         cases = vec![case];
-        let replicas: usize = scalable.iter().map(|app| world.workloads[*app].applied.replicas).sum();
+        let replicas: usize = scalable
+            .iter()
+            .map(|app| world.workloads[*app].applied.replicas)
+            .sum();
         // Stopping early leaves some changes that do not scale up.
         match rng.choice(&scalable) {
-            Some(app) if replicas < MOST_REPLICAS && rng.u8(..10) > 0 => world.workloads[*app].applied.replicas += 1,
+            Some(app) if replicas < MOST_REPLICAS && rng.u8(..10) > 0 => {
+                world.workloads[*app].applied.replicas += 1
+            }
             _ => break,
         }
     }
@@ -114,8 +162,14 @@ fn cases(seed: u64) -> Vec<Case> {
 impl Case {
     fn files(&self) -> Vec<(String, String)> {
         let mut files = vec![
-            ("cluster.json".into(), objects::snapshot(&self.world, View::WithControllers)),
-            ("pods.json".into(), objects::snapshot(&self.world, View::PodsOnly)),
+            (
+                "cluster.json".into(),
+                objects::snapshot(&self.world, View::WithControllers),
+            ),
+            (
+                "pods.json".into(),
+                objects::snapshot(&self.world, View::PodsOnly),
+            ),
             (".afflint.yaml".into(), objects::config(&self.world)),
         ];
         for app in self.world.apps() {
@@ -127,8 +181,15 @@ impl Case {
     }
 
     fn keep(&self, sort: &str) -> String {
-        let name = format!("{}-{}", self.seed, if self.completes { "completes" } else { "stuck" });
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("proofs").join(sort).join(name);
+        let name = format!(
+            "{}-{}",
+            self.seed,
+            if self.completes { "completes" } else { "stuck" }
+        );
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
+            .join("proofs")
+            .join(sort)
+            .join(name);
         for (name, text) in self.files() {
             let path = folder.join(name);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -152,39 +213,68 @@ impl Case {
         self.check_errors(&findings)?;
         self.check_nothing_is_silent(&findings, View::WithControllers)?;
         self.check_placements(&sandbox.json("explain k8s --nodes cluster.json"), &findings)?;
-        if self.world.workloads.iter().any(|workload| workload.running.is_some()) {
+        if self
+            .world
+            .workloads
+            .iter()
+            .any(|workload| workload.running.is_some())
+        {
             let findings = failures(&sandbox.json("k8s --nodes pods.json"));
-            let checked =
-                self.check_errors(&findings).and_then(|()| self.check_nothing_is_silent(&findings, View::PodsOnly));
+            let checked = self
+                .check_errors(&findings)
+                .and_then(|()| self.check_nothing_is_silent(&findings, View::PodsOnly));
             checked.map_err(|why| format!("pods.json: {why}"))?;
         }
         if self.world.apps().count() > 1 {
             let reversed = failures(&sandbox.json("reversed --nodes cluster.json"));
             if verdicts(&findings) != verdicts(&reversed) {
-                return Err(format!("file order changes {:?} to {:?}", verdicts(&findings), verdicts(&reversed)));
+                return Err(format!(
+                    "file order changes {:?} to {:?}",
+                    verdicts(&findings),
+                    verdicts(&reversed)
+                ));
             }
         }
-        Ok(match (self.completes, findings.iter().any(|finding| finding.severity == "error")) {
-            (true, false) => Verdict::Completes,
-            (true, true) => Verdict::ProvedNextUpdateHangs,
-            (false, true) => Verdict::ProvedStuck,
-            (false, false) if findings.iter().all(awaits_nodes) => Verdict::OnlyAwaitsNodes,
-            (false, false) => Verdict::Unproved,
-        })
+        Ok(
+            match (
+                self.completes,
+                findings.iter().any(|finding| finding.severity == "error"),
+            ) {
+                (true, false) => Verdict::Completes,
+                (true, true) => Verdict::ProvedNextUpdateHangs,
+                (false, true) => Verdict::ProvedStuck,
+                (false, false) if findings.iter().all(awaits_nodes) => Verdict::OnlyAwaitsNodes,
+                (false, false) => Verdict::Unproved,
+            },
+        )
     }
 
     /// An error must hold with the cordons, and when they are lifted.
     fn check_errors(&self, findings: &[Finding]) -> Result<(), String> {
-        let lifted = self.world.nodes.iter().any(|node| node.cordoned).then(|| self.world.without_cordons());
+        let lifted = self
+            .world
+            .nodes
+            .iter()
+            .any(|node| node.cordoned)
+            .then(|| self.world.without_cordons());
         let is_false = |error: &Finding| match error.rule.as_str() {
             rule if INVALID.contains(&rule) => true,
             NEXT_UPDATE => {
-                let rolls = |world| matches!(search::rolls_again(world, self.app_of(error)), Ok(true));
+                let rolls =
+                    |world| matches!(search::rolls_again(world, self.app_of(error)), Ok(true));
                 self.completes && rolls(&self.world) || lifted.iter().any(rolls)
             }
-            _ => self.completes || lifted.iter().any(|world| matches!(search::completes(world), Ok(true))),
+            _ => {
+                self.completes
+                    || lifted
+                        .iter()
+                        .any(|world| matches!(search::completes(world), Ok(true)))
+            }
         };
-        match findings.iter().find(|finding| finding.severity == "error" && is_false(finding)) {
+        match findings
+            .iter()
+            .find(|finding| finding.severity == "error" && is_false(finding))
+        {
             Some(error) => Err(format!("false {}: {}", error.rule, error.message)),
             None => Ok(()),
         }
@@ -193,11 +283,18 @@ impl Case {
     /// One cause gives one finding, so it may be at the workload that is in the way.
     fn check_nothing_is_silent(&self, findings: &[Finding], view: View) -> Result<(), String> {
         // That every update hangs holds for this one too.
-        let is_updated = |app: usize| self.world.workloads[app].first_revision() == Revision::Replaced;
-        let tells = |finding: &Finding| finding.rule != NEXT_UPDATE || is_updated(self.app_of(finding));
+        let is_updated =
+            |app: usize| self.world.workloads[app].first_revision() == Revision::Replaced;
+        let tells =
+            |finding: &Finding| finding.rule != NEXT_UPDATE || is_updated(self.app_of(finding));
         // Without its controller a workload's new image does not show, and nor does what it leads to.
-        let is_hidden =
-            || view == View::PodsOnly && matches!(search::completes(&self.world.without_new_images()), Ok(true));
+        let is_hidden = || {
+            view == View::PodsOnly
+                && matches!(
+                    search::completes(&self.world.without_new_images()),
+                    Ok(true)
+                )
+        };
         if !self.completes && !findings.iter().any(tells) && !is_hidden() {
             return Err("no order completes, and nothing says so".into());
         }
@@ -206,13 +303,18 @@ impl Case {
             && view == View::WithControllers
             && let Some(app) = self.world.apps().find(hangs)
         {
-            return Err(format!("the next update of app-{app} hangs in every order, and nothing says so"));
+            return Err(format!(
+                "the next update of app-{app} hangs in every order, and nothing says so"
+            ));
         }
         Ok(())
     }
 
     fn check_nodes_come(&self, findings: &[Finding]) -> Result<(), String> {
-        let only_waits = !findings.is_empty() && findings.iter().all(|it| awaits_nodes(it) && it.rule != NEXT_UPDATE);
+        let only_waits = !findings.is_empty()
+            && findings
+                .iter()
+                .all(|it| awaits_nodes(it) && it.rule != NEXT_UPDATE);
         if only_waits && matches!(search::adds_a_node(&self.world), Ok(false)) {
             return Err("replicas are said to wait for new nodes, and no order adds one".into());
         }
@@ -224,26 +326,58 @@ impl Case {
         let (mut placements, mut finished) = (Vec::new(), Vec::new());
         for app in self.world.apps() {
             let entry = explained.workload(&self.world.workloads[app].id());
-            let index =
-                |name: &str| (0..self.world.start.nodes).find(|index| name == objects::node_name(*index)).unwrap();
-            let names: Vec<_> = entry["placements"].as_array().unwrap().iter().map(|it| &it["node"]).collect();
+            let index = |name: &str| {
+                (0..self.world.start.nodes)
+                    .find(|index| name == objects::node_name(*index))
+                    .unwrap()
+            };
+            let names: Vec<_> = entry["placements"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| &it["node"])
+                .collect();
             assert_eq!(entry["placed"], names.len());
-            placements.push((app, names.into_iter().map(|name| index(name.as_str().unwrap())).collect()));
-            let is_faulted = findings.iter().any(|it| it.rule != NEXT_UPDATE && self.app_of(it) == app);
+            placements.push((
+                app,
+                names
+                    .into_iter()
+                    .map(|name| index(name.as_str().unwrap()))
+                    .collect(),
+            ));
+            let is_faulted = findings
+                .iter()
+                .any(|it| it.rule != NEXT_UPDATE && self.app_of(it) == app);
             if !is_faulted {
                 finished.push(app);
             }
         }
         // One cause gives one finding, so the Pending pods of a workload that is stuck keep no other out of the quota.
-        let quota = if self.completes { self.world.quota } else { None };
-        match search::places(&World { quota, ..self.world.clone() }, &placements, &finished) {
-            Ok(false) => Err(format!("no order places {placements:?} and completes {finished:?}")),
+        let quota = if self.completes {
+            self.world.quota
+        } else {
+            None
+        };
+        match search::places(
+            &World {
+                quota,
+                ..self.world.clone()
+            },
+            &placements,
+            &finished,
+        ) {
+            Ok(false) => Err(format!(
+                "no order places {placements:?} and completes {finished:?}"
+            )),
             _ => Ok(()),
         }
     }
 
     fn app_of(&self, finding: &Finding) -> usize {
-        self.world.apps().find(|app| Some(self.world.workloads[*app].id()) == finding.workload).unwrap()
+        self.world
+            .apps()
+            .find(|app| Some(self.world.workloads[*app].id()) == finding.workload)
+            .unwrap()
     }
 }
 
@@ -260,5 +394,8 @@ fn awaits_nodes(finding: &Finding) -> bool {
 }
 
 fn verdicts(findings: &[Finding]) -> BTreeSet<(&Option<String>, &str, &str)> {
-    findings.iter().map(|finding| (&finding.workload, &*finding.severity, &*finding.rule)).collect()
+    findings
+        .iter()
+        .map(|finding| (&finding.workload, &*finding.severity, &*finding.rule))
+        .collect()
 }

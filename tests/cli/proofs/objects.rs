@@ -21,7 +21,8 @@ pub fn node_name(index: usize) -> String {
 }
 
 pub fn object(version: &str, kind: &str, name: &str, spec: Value) -> Value {
-    let mut object = json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": spec});
+    let mut object =
+        json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": spec});
     if !["PersistentVolume", "PriorityClass"].contains(&kind) {
         object["metadata"]["namespace"] = "default".into();
     }
@@ -29,15 +30,34 @@ pub fn object(version: &str, kind: &str, name: &str, spec: Value) -> Value {
 }
 
 pub fn snapshot(world: &World, view: View) -> String {
-    let mut items: Vec<_> = (0..world.start.nodes).map(|index| node(&world.nodes[index], index)).collect();
-    items.extend(world.start.pods.iter().enumerate().map(|(index, one)| pod(world, *one, index)));
+    let mut items: Vec<_> = (0..world.start.nodes)
+        .map(|index| node(&world.nodes[index], index))
+        .collect();
+    items.extend(
+        world
+            .start
+            .pods
+            .iter()
+            .enumerate()
+            .map(|(index, one)| pod(world, *one, index)),
+    );
     // A pod in kube-system shows that all pods are listed; a finished one holds nothing.
-    let mut witness = object("v1", "Pod", "witness", json!({"containers": [{"name": "main"}]}));
+    let mut witness = object(
+        "v1",
+        "Pod",
+        "witness",
+        json!({"containers": [{"name": "main"}]}),
+    );
     witness["metadata"]["namespace"] = "kube-system".into();
     witness["status"]["phase"] = "Succeeded".into();
     items.push(witness);
     for value in [100, 200] {
-        let mut class = object("scheduling.k8s.io/v1", "PriorityClass", &format!("class-{value}"), Value::Null);
+        let mut class = object(
+            "scheduling.k8s.io/v1",
+            "PriorityClass",
+            &format!("class-{value}"),
+            Value::Null,
+        );
         class["value"] = value.into();
         items.push(class);
     }
@@ -71,7 +91,9 @@ pub fn manifest(workload: &Workload) -> String {
 
 fn node(node: &Node, index: usize) -> Value {
     let mut object = common::node(&node_name(index)).label("pool", &format!("pool-{}", node.pool));
-    object = object.allocatable("cpu", &node.cpu.to_string()).allocatable("pods", &node.slots.to_string());
+    object = object
+        .allocatable("cpu", &node.cpu.to_string())
+        .allocatable("pods", &node.slots.to_string());
     if let Some(zone) = node.zone {
         object = object.zone(&format!("zone-{zone}"));
     }
@@ -104,9 +126,14 @@ fn owner(kind: &str, name: &str) -> Value {
 
 fn pod(world: &World, one: Pod, index: usize) -> Value {
     let (workload, template) = (&world.workloads[one.app], world.template(one));
-    let Value::Object(mut parts) = pod_template(workload, template) else { unreachable!() };
-    let suffix =
-        if matches!(workload.kind, Kind::StatefulSet(_)) { one.identity.to_string() } else { format!("x{index}") };
+    let Value::Object(mut parts) = pod_template(workload, template) else {
+        unreachable!()
+    };
+    let suffix = if matches!(workload.kind, Kind::StatefulSet(_)) {
+        one.identity.to_string()
+    } else {
+        format!("x{index}")
+    };
     let name = format!("{}-{suffix}", workload.name());
     let mut pod = object("v1", "Pod", &name, parts["spec"].take());
     pod["metadata"]["labels"] = parts["metadata"]["labels"].take();
@@ -114,8 +141,10 @@ fn pod(world: &World, one: Pod, index: usize) -> Value {
     match workload.kind {
         Kind::Deployment => {
             pod["metadata"]["labels"]["pod-template-hash"] = hash(workload).into();
-            pod["metadata"]["ownerReferences"] =
-                owner("ReplicaSet", &format!("{}-{}", workload.name(), hash(workload)));
+            pod["metadata"]["ownerReferences"] = owner(
+                "ReplicaSet",
+                &format!("{}-{}", workload.name(), hash(workload)),
+            );
         }
         Kind::StatefulSet(_) | Kind::DaemonSet => {
             pod["metadata"]["labels"]["controller-revision-hash"] = hash(workload).into();
@@ -124,8 +153,10 @@ fn pod(world: &World, one: Pod, index: usize) -> Value {
         Kind::Bystander => {}
     }
     if workload.kind == Kind::DaemonSet {
-        let field = json!({"key": "metadata.name", "operator": "In", "values": [node_name(one.identity)]});
-        pod["spec"]["affinity"]["nodeAffinity"][REQUIRED] = json!({"nodeSelectorTerms": [{"matchFields": [field]}]});
+        let field =
+            json!({"key": "metadata.name", "operator": "In", "values": [node_name(one.identity)]});
+        pod["spec"]["affinity"]["nodeAffinity"][REQUIRED] =
+            json!({"nodeSelectorTerms": [{"matchFields": [field]}]});
     }
     if workload.storage == Storage::Local {
         pod["spec"]["volumes"] = mount(&format!("data-{name}"));
@@ -133,12 +164,19 @@ fn pod(world: &World, one: Pod, index: usize) -> Value {
     if let Some(node) = one.node {
         pod["spec"]["nodeName"] = node_name(node).into();
     }
-    pod["status"]["phase"] = if one.node.is_some() { "Running" } else { "Pending" }.into();
+    pod["status"]["phase"] = if one.node.is_some() {
+        "Running"
+    } else {
+        "Pending"
+    }
+    .into();
     pod
 }
 
 fn running_controllers(workload: &Workload) -> Vec<Value> {
-    let Some(running) = &workload.running else { return Vec::new() };
+    let Some(running) = &workload.running else {
+        return Vec::new();
+    };
     let controller = controller(workload, running);
     if workload.kind != Kind::Deployment {
         return vec![controller];
@@ -168,7 +206,8 @@ fn controller(workload: &Workload, written: &Spec) -> Value {
     spec["selector"] = json!({"matchLabels": {"app": workload.name()}});
     spec["template"] = pod_template(workload, &written.pod);
     if workload.storage == Storage::Local {
-        spec["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}, "spec": volumes::local_claim_spec()}]);
+        spec["volumeClaimTemplates"] =
+            json!([{"metadata": {"name": "data"}, "spec": volumes::local_claim_spec()}]);
     }
     object("apps/v1", workload.kind_name(), &workload.name(), spec)
 }
@@ -186,7 +225,10 @@ fn pod_template(workload: &Workload, pod: &Template) -> Value {
     if pod.priority > 0 {
         spec["priorityClassName"] = format!("class-{}", pod.priority).into();
     }
-    if matches!(workload.storage, Storage::Zonal(_) | Storage::ReadWriteOncePod) {
+    if matches!(
+        workload.storage,
+        Storage::Zonal(_) | Storage::ReadWriteOncePod
+    ) {
         spec["volumes"] = mount(&workload.name());
     }
     if pod.tolerant {
@@ -196,10 +238,15 @@ fn pod_template(workload: &Workload, pod: &Template) -> Value {
         spec["nodeSelector"] = json!({"pool": format!("pool-{pool}")});
     }
     if let Some(zone) = pod.avoids_zone {
-        let expression = json!({"key": ZONE, "operator": "NotIn", "values": [format!("zone-{zone}")]});
-        spec["affinity"]["nodeAffinity"][REQUIRED] = json!({"nodeSelectorTerms": [{"matchExpressions": [expression]}]});
+        let expression =
+            json!({"key": ZONE, "operator": "NotIn", "values": [format!("zone-{zone}")]});
+        spec["affinity"]["nodeAffinity"][REQUIRED] =
+            json!({"nodeSelectorTerms": [{"matchExpressions": [expression]}]});
     }
-    for (field, terms) in [("podAffinity", &pod.affinity), ("podAntiAffinity", &pod.anti_affinity)] {
+    for (field, terms) in [
+        ("podAffinity", &pod.affinity),
+        ("podAntiAffinity", &pod.anti_affinity),
+    ] {
         if !terms.is_empty() {
             spec["affinity"][field][REQUIRED] = terms.iter().map(term).collect();
         }
@@ -216,7 +263,11 @@ fn term(term: &Term) -> Value {
         Target::App(app) => json!({"app": format!("app-{app}")}),
         Target::Tier(tier) => json!({"tier": format!("tier-{tier}")}),
     };
-    let key = if term.key == Key::Host { HOSTNAME } else { ZONE };
+    let key = if term.key == Key::Host {
+        HOSTNAME
+    } else {
+        ZONE
+    };
     let mut object = json!({"topologyKey": key, "labelSelector": {"matchLabels": labels}});
     if term.own_revision {
         object["matchLabelKeys"] = json!(["pod-template-hash"]);

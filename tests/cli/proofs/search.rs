@@ -15,7 +15,11 @@ pub struct TooLarge;
 
 /// Whether some order completes every workload.
 pub fn completes(world: &World) -> Result<bool, TooLarge> {
-    reaches(world, |state| successors(world, state), |state| are_complete(world, state))
+    reaches(
+        world,
+        |state| successors(world, state),
+        |state| are_complete(world, state),
+    )
 }
 
 /// Whether some order completes every workload, and then one more update of this one.
@@ -24,17 +28,28 @@ pub fn rolls_again(world: &World, app: usize) -> Result<bool, TooLarge> {
         None if are_complete(world, state) => vec![controllers::restart(state, app)],
         _ => successors(world, state),
     };
-    reaches(world, next, |state| state.restarted.is_some() && is_complete(world, state, app))
+    reaches(world, next, |state| {
+        state.restarted.is_some() && is_complete(world, state, app)
+    })
 }
 
 pub fn adds_a_node(world: &World) -> Result<bool, TooLarge> {
-    reaches(world, |state| successors(world, state), |state| state.nodes > world.start.nodes)
+    reaches(
+        world,
+        |state| successors(world, state),
+        |state| state.nodes > world.start.nodes,
+    )
 }
 
 /// Whether some order gives each workload pods on these nodes, and completes those that are `finished`.
-pub fn places(world: &World, placements: &[(usize, Vec<usize>)], finished: &[usize]) -> Result<bool, TooLarge> {
+pub fn places(
+    world: &World,
+    placements: &[(usize, Vec<usize>)],
+    finished: &[usize],
+) -> Result<bool, TooLarge> {
     let is_reached = |state: &State| {
-        let holds = |(app, nodes): &(usize, Vec<usize>)| is_within(nodes, &nodes_of(state.pods_of(*app)));
+        let holds =
+            |(app, nodes): &(usize, Vec<usize>)| is_within(nodes, &nodes_of(state.pods_of(*app)));
         placements.iter().all(holds) && finished.iter().all(|app| is_complete(world, state, *app))
     };
     let strays = |state: &State, (app, nodes): &(usize, Vec<usize>)| {
@@ -45,10 +60,15 @@ pub fn places(world: &World, placements: &[(usize, Vec<usize>)], finished: &[usi
     // Only an eviction takes a new pod off its node again, so the orders without one are tried first.
     let straight = |state: &State| {
         let mut next = successors(world, state);
-        next.retain(|next| placements.iter().all(|placement| !strays(next, placement) || strays(state, placement)));
+        next.retain(|next| {
+            placements
+                .iter()
+                .all(|placement| !strays(next, placement) || strays(state, placement))
+        });
         next
     };
-    Ok(reaches(world, straight, is_reached)? || reaches(world, |state| successors(world, state), is_reached)?)
+    Ok(reaches(world, straight, is_reached)?
+        || reaches(world, |state| successors(world, state), is_reached)?)
 }
 
 /// Where one random order ends.
@@ -66,7 +86,8 @@ fn nodes_of(pods: Vec<Pod>) -> Vec<usize> {
 
 fn is_within(some: &[usize], all: &[usize]) -> bool {
     let count = |nodes: &[usize], node: &usize| nodes.iter().filter(|other| *other == node).count();
-    some.iter().all(|node| count(some, node) <= count(all, node))
+    some.iter()
+        .all(|node| count(some, node) <= count(all, node))
 }
 
 fn are_complete(world: &World, state: &State) -> bool {
@@ -87,18 +108,36 @@ fn reaches(
         if seen.len() > MOST_STATES {
             return Err(TooLarge);
         }
-        open.extend(next(&state).into_iter().filter(|next| seen.insert(next.clone())));
+        open.extend(
+            next(&state)
+                .into_iter()
+                .filter(|next| seen.insert(next.clone())),
+        );
     }
     Ok(false)
 }
 
 fn successors(world: &World, state: &State) -> Vec<State> {
-    let actions: Vec<_> = world.apps().flat_map(|app| controllers::actions(world, state, app)).collect();
-    if let Some(action) = actions.iter().find(|action| hinders_nothing(world, state, **action)) {
+    let actions: Vec<_> = world
+        .apps()
+        .flat_map(|app| controllers::actions(world, state, app))
+        .collect();
+    if let Some(action) = actions
+        .iter()
+        .find(|action| hinders_nothing(world, state, **action))
+    {
         return Vec::from_iter(act(world, state, *action));
     }
-    let mut next: Vec<_> = actions.into_iter().filter_map(|action| act(world, state, action)).collect();
-    let mut pending: Vec<_> = state.pods.iter().copied().filter(|pod| pod.node.is_none()).collect();
+    let mut next: Vec<_> = actions
+        .into_iter()
+        .filter_map(|action| act(world, state, action))
+        .collect();
+    let mut pending: Vec<_> = state
+        .pods
+        .iter()
+        .copied()
+        .filter(|pod| pod.node.is_none())
+        .collect();
     pending.dedup();
     for pod in pending {
         next.extend(schedule(world, state, pod));
@@ -111,12 +150,16 @@ fn hinders_nothing(world: &World, state: &State, action: Action) -> bool {
     match action {
         Action::Create(_) if world.quota.is_some() => false,
         // A DaemonSet that surges on one node may then not on another.
-        Action::Create(pod) if world.workloads[pod.app].kind == Kind::DaemonSet => {
-            state.pods_of(pod.app).iter().all(|other| other.identity != pod.identity)
-        }
+        Action::Create(pod) if world.workloads[pod.app].kind == Kind::DaemonSet => state
+            .pods_of(pod.app)
+            .iter()
+            .all(|other| other.identity != pod.identity),
         Action::Create(_) => true,
         Action::Scale(app, _) => {
-            let old = state.pods_of(app).into_iter().filter(|pod| pod.revision != state.latest(app));
+            let old = state
+                .pods_of(app)
+                .into_iter()
+                .filter(|pod| pod.revision != state.latest(app));
             nodes_of(old.collect()).len() == state.replica_sets[app].old
         }
         Action::Delete(_) => false,
@@ -139,7 +182,9 @@ fn act(world: &World, state: &State, action: Action) -> Option<State> {
 fn exceeds_quota(world: &World, state: &State, pod: Pod) -> bool {
     let cpu = |pod: &Pod| world.template(*pod).cpu;
     match world.quota {
-        Some(Quota::Cpu(hard)) => cpu(&pod) > 0 && state.pods.iter().map(cpu).sum::<usize>() + cpu(&pod) > hard,
+        Some(Quota::Cpu(hard)) => {
+            cpu(&pod) > 0 && state.pods.iter().map(cpu).sum::<usize>() + cpu(&pod) > hard
+        }
         Some(Quota::Pods(hard)) => state.pods.len() >= hard,
         None => false,
     }
@@ -147,15 +192,24 @@ fn exceeds_quota(world: &World, state: &State, pod: Pod) -> bool {
 
 fn schedule(world: &World, state: &State, pod: Pod) -> Vec<State> {
     let feasible = (0..state.nodes).filter(|node| fits(world, state, pod, *node));
-    let mut next: Vec<_> = feasible.map(|node| bind(world, state.clone(), pod, node)).collect();
+    let mut next: Vec<_> = feasible
+        .map(|node| bind(world, state.clone(), pod, node))
+        .collect();
     if !next.is_empty() {
         return next;
     }
     for node in 0..state.nodes {
-        next.extend(preemptions(world, state, pod, node).into_iter().map(|emptied| bind(world, emptied, pod, node)));
+        next.extend(
+            preemptions(world, state, pod, node)
+                .into_iter()
+                .map(|emptied| bind(world, emptied, pod, node)),
+        );
     }
     if state.nodes < world.nodes.len() {
-        let grown = State { nodes: state.nodes + 1, ..state.clone() };
+        let grown = State {
+            nodes: state.nodes + 1,
+            ..state.clone()
+        };
         if fits(world, &grown, pod, state.nodes) {
             next.push(grown);
         }
@@ -165,10 +219,17 @@ fn schedule(world: &World, state: &State, pod: Pod) -> Vec<State> {
 
 fn bind(world: &World, mut state: State, pod: Pod, node: usize) -> State {
     if world.workloads[pod.app].storage == Storage::Local && state.claim_of(pod).is_none() {
-        state.claims.push(Claim { app: pod.app, ordinal: pod.identity, node });
+        state.claims.push(Claim {
+            app: pod.app,
+            ordinal: pod.identity,
+            node,
+        });
         state.claims.sort();
     }
     state.remove(pod);
-    state.add(Pod { node: Some(node), ..pod });
+    state.add(Pod {
+        node: Some(node),
+        ..pod
+    });
     state
 }

@@ -15,9 +15,17 @@ pub fn objects(world: &World) -> Vec<Value> {
             Storage::ReadWriteOncePod => ("ReadWriteOncePod", None),
             Storage::None | Storage::Local => continue,
         };
-        items.extend(bound(volume(&name, mode, "shared", place), &name, claim_spec(mode, "shared")));
+        items.extend(bound(
+            volume(&name, mode, "shared", place),
+            &name,
+            claim_spec(mode, "shared"),
+        ));
     }
-    if world.workloads.iter().any(|workload| workload.storage == Storage::Local) {
+    if world
+        .workloads
+        .iter()
+        .any(|workload| workload.storage == Storage::Local)
+    {
         items.extend(local(world));
     }
     items
@@ -36,10 +44,18 @@ fn local(world: &World) -> Vec<Value> {
         "volumeBindingMode": "WaitForFirstConsumer",
     })];
     for (index, node) in world.nodes.iter().enumerate() {
-        let mut claims = world.start.claims.iter().filter(|claim| claim.node == index);
+        let mut claims = world
+            .start
+            .claims
+            .iter()
+            .filter(|claim| claim.node == index);
         for disk in 0..node.local_volumes {
-            let mut volume =
-                volume(&format!("disk-{index}-{disk}"), "ReadWriteOnce", "local", Some((HOSTNAME, node_name(index))));
+            let mut volume = volume(
+                &format!("disk-{index}-{disk}"),
+                "ReadWriteOnce",
+                "local",
+                Some((HOSTNAME, node_name(index))),
+            );
             volume["spec"]["local"] = json!({"path": "/mnt/disk"});
             match claims.next() {
                 Some(claim) => items.extend(bound(
@@ -60,7 +76,8 @@ fn claim_spec(mode: &str, class: &str) -> Value {
 
 /// `place` is the label of the nodes that reach it.
 fn volume(name: &str, mode: &str, class: &str, place: Option<(&str, String)>) -> Value {
-    let mut spec = json!({"accessModes": [mode], "storageClassName": class, "capacity": {"storage": "1Gi"}});
+    let mut spec =
+        json!({"accessModes": [mode], "storageClassName": class, "capacity": {"storage": "1Gi"}});
     if let Some((key, value)) = place {
         let term = json!({"matchExpressions": [{"key": key, "operator": "In", "values": [value]}]});
         spec["nodeAffinity"] = json!({"required": {"nodeSelectorTerms": [term]}});

@@ -195,8 +195,18 @@ impl World {
     }
 
     pub fn without_cordons(&self) -> Self {
-        let nodes = self.nodes.iter().map(|node| Node { cordoned: false, ..*node }).collect();
-        Self { nodes, ..self.clone() }
+        let nodes = self
+            .nodes
+            .iter()
+            .map(|node| Node {
+                cordoned: false,
+                ..*node
+            })
+            .collect();
+        Self {
+            nodes,
+            ..self.clone()
+        }
     }
 }
 
@@ -229,7 +239,8 @@ impl Workload {
 
 impl Template {
     pub fn selects(&self, node: &Node) -> bool {
-        self.pool.is_none_or(|pool| pool == node.pool) && self.avoids_zone.is_none_or(|zone| node.zone != Some(zone))
+        self.pool.is_none_or(|pool| pool == node.pool)
+            && self.avoids_zone.is_none_or(|zone| node.zone != Some(zone))
     }
 
     pub fn tolerates(&self, node: &Node) -> bool {
@@ -243,20 +254,32 @@ impl Template {
 
 impl State {
     pub fn pods_of(&self, app: usize) -> Vec<Pod> {
-        self.pods.iter().copied().filter(|pod| pod.app == app).collect()
+        self.pods
+            .iter()
+            .copied()
+            .filter(|pod| pod.app == app)
+            .collect()
     }
 
     /// The revision that the workload's controller works towards.
     pub fn latest(&self, app: usize) -> Revision {
-        if self.restarted == Some(app) { Revision::Next } else { Revision::Applied }
+        if self.restarted == Some(app) {
+            Revision::Next
+        } else {
+            Revision::Applied
+        }
     }
 
     pub fn claim_of(&self, pod: Pod) -> Option<Claim> {
-        self.claims.iter().copied().find(|claim| (claim.app, claim.ordinal) == (pod.app, pod.identity))
+        self.claims
+            .iter()
+            .copied()
+            .find(|claim| (claim.app, claim.ordinal) == (pod.app, pod.identity))
     }
 
     pub fn add(&mut self, pod: Pod) {
-        self.pods.insert(self.pods.partition_point(|other| *other < pod), pod);
+        self.pods
+            .insert(self.pods.partition_point(|other| *other < pod), pod);
     }
 
     pub fn remove(&mut self, pod: Pod) {

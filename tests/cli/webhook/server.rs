@@ -27,7 +27,11 @@ pub struct Identity {
 impl Identity {
     pub fn new() -> Self {
         let made = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
-        Self { certificate: made.cert.pem(), key: made.signing_key.serialize_pem(), root: made.cert.der().clone() }
+        Self {
+            certificate: made.cert.pem(),
+            key: made.signing_key.serialize_pem(),
+            root: made.cert.der().clone(),
+        }
     }
 }
 
@@ -42,21 +46,50 @@ pub struct Server {
 
 impl Server {
     pub fn start(sandbox: Sandbox, arguments: &str) -> Self {
-        let Identity { certificate, key, root } = Identity::new();
+        let Identity {
+            certificate,
+            key,
+            root,
+        } = Identity::new();
         sandbox.write("tls.crt", certificate).write("tls.key", key);
-        let mut process = sandbox.command(&format!("{SERVE} {arguments}")).stderr(Stdio::piped()).spawn().unwrap();
-        let (lines, (sender, log)) = (BufReader::new(process.stderr.take().unwrap()).lines(), channel());
-        std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
-        let mut server = Self { sandbox, process, address: ([127, 0, 0, 1], 0).into(), root, log };
-        server.address = server.logged("listening")["address"].as_str().unwrap().parse().unwrap();
+        let mut process = sandbox
+            .command(&format!("{SERVE} {arguments}"))
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (lines, (sender, log)) = (
+            BufReader::new(process.stderr.take().unwrap()).lines(),
+            channel(),
+        );
+        std::thread::spawn(move || {
+            lines
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
+        let mut server = Self {
+            sandbox,
+            process,
+            address: ([127, 0, 0, 1], 0).into(),
+            root,
+            log,
+        };
+        server.address = server.logged("listening")["address"]
+            .as_str()
+            .unwrap()
+            .parse()
+            .unwrap();
         server
     }
 
     /// Waits for the next line with this message. Every line on the way must be JSON.
     pub fn logged(&self, message: &str) -> Value {
         loop {
-            let line = self.log.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("never logged {message:?}"));
-            let line: Value = serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line}"));
+            let line = self
+                .log
+                .recv_timeout(PATIENCE)
+                .unwrap_or_else(|_| panic!("never logged {message:?}"));
+            let line: Value =
+                serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line}"));
             if line["message"] == message {
                 return line;
             }
@@ -67,16 +100,23 @@ impl Server {
         let mut roots = RootCertStore::empty();
         roots.add(self.root.clone()).unwrap();
         #[expect(deprecated, reason = "ring is the only provider in this build")]
-        let config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        let config = ClientConfig::builder()
+            .with_root_certificates(roots)
+            .with_no_client_auth();
         let socket = TcpStream::connect(self.address).unwrap();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
-        StreamOwned::new(ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap()).unwrap(), socket)
+        StreamOwned::new(
+            ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap()).unwrap(),
+            socket,
+        )
     }
 
     /// The status and the body. `line` is such as `GET /healthz`.
     pub fn request(&self, line: &str, body: &str) -> (u16, String) {
         let mut stream = self.connect();
-        stream.write_all(format!("{}\r\n{body}", head(line, body.len())).as_bytes()).unwrap();
+        stream
+            .write_all(format!("{}\r\n{body}", head(line, body.len())).as_bytes())
+            .unwrap();
         answer(&mut stream)
     }
 
@@ -106,17 +146,23 @@ impl Drop for Server {
 
 /// A request's headers, without the blank line that ends them.
 pub fn head(line: &str, length: usize) -> String {
-    format!("{line} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: {length}\r\n")
+    format!(
+        "{line} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: {length}\r\n"
+    )
 }
 
 pub fn answer(stream: &mut Stream) -> (u16, String) {
     let mut text = String::new();
     stream.read_to_string(&mut text).unwrap();
-    (text[9..12].parse().unwrap(), text.split_once("\r\n\r\n").unwrap().1.into())
+    (
+        text[9..12].parse().unwrap(),
+        text.split_once("\r\n\r\n").unwrap().1.into(),
+    )
 }
 
 pub fn envelope(request: &Value) -> String {
-    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}).to_string()
+    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
+        .to_string()
 }
 
 /// A manifest as the API server sends it.
@@ -130,15 +176,22 @@ pub fn create(manifest: impl ToString) -> Value {
 }
 
 pub fn update(old: impl ToString, new: impl ToString) -> Value {
-    with(with(create(new), "/operation", "UPDATE"), "/oldObject", object(old))
+    with(
+        with(create(new), "/operation", "UPDATE"),
+        "/oldObject",
+        object(old),
+    )
 }
 
 /// Sets the field at a JSON pointer, making the objects on the way.
 pub fn with(mut value: Value, pointer: &str, new: impl Into<Value>) -> Value {
-    let field = pointer[1..].split('/').fold(&mut value, |parent, step| match step.parse::<usize>() {
-        Ok(index) => &mut parent[index],
-        Err(_) => &mut parent[step],
-    });
+    let field =
+        pointer[1..]
+            .split('/')
+            .fold(&mut value, |parent, step| match step.parse::<usize>() {
+                Ok(index) => &mut parent[index],
+                Err(_) => &mut parent[step],
+            });
     *field = new.into();
     value
 }
@@ -153,18 +206,27 @@ impl Answer {
 
     #[track_caller]
     pub fn is_quiet(&self) {
-        assert!(self.0["allowed"] == true && self.warnings().is_empty(), "{self:#?}");
+        assert!(
+            self.0["allowed"] == true && self.warnings().is_empty(),
+            "{self:#?}"
+        );
     }
 
     #[track_caller]
     pub fn warns(&self, text: &str) {
-        assert!(self.0["allowed"] == true && self.warnings().concat().contains(text), "no {text:?} in {self:#?}");
+        assert!(
+            self.0["allowed"] == true && self.warnings().concat().contains(text),
+            "no {text:?} in {self:#?}"
+        );
     }
 
     #[track_caller]
     pub fn denies(&self, text: &str) -> &Self {
         let message = self.0["status"]["message"].as_str().unwrap_or_default();
-        assert!(self.0["allowed"] == false && message.contains(text), "no {text:?} in {self:#?}");
+        assert!(
+            self.0["allowed"] == false && message.contains(text),
+            "no {text:?} in {self:#?}"
+        );
         self
     }
 }

@@ -27,7 +27,11 @@ pub struct Generators<'a> {
 impl Generators<'_> {
     /// One set for each Application.
     pub fn parameters(&self, generator: &Setting) -> Result<Vec<Parameters>, Failure> {
-        let Some((kind, settings)) = generator.entries().into_iter().find(|(key, _)| *key != "selector") else {
+        let Some((kind, settings)) = generator
+            .entries()
+            .into_iter()
+            .find(|(key, _)| *key != "selector")
+        else {
             return Ok(Vec::new());
         };
         let mut all = match kind {
@@ -35,12 +39,20 @@ impl Generators<'_> {
             "git" => self.git(&settings)?,
             "matrix" => self.matrix(&settings)?,
             "merge" => self.merge(&settings)?,
-            other => return Err(Failure::new(format!("its {other} generator asks a server"), GENERATE_THEM)),
+            other => {
+                return Err(Failure::new(
+                    format!("its {other} generator asks a server"),
+                    GENERATE_THEM,
+                ));
+            }
         };
         if let Some(Ok(selector)) = generator.value.get("selector").map(Selector::deserialize) {
             all.retain(|parameters| {
-                let labels: Labels =
-                    parameters.flat().into_iter().map(|(name, text)| (name.into(), text.into())).collect();
+                let labels: Labels = parameters
+                    .flat()
+                    .into_iter()
+                    .map(|(name, text)| (name.into(), text.into()))
+                    .collect();
                 selector.matches(&labels).possible()
             });
         }
@@ -50,12 +62,18 @@ impl Generators<'_> {
     /// Each pair. The second generator may use the parameters of the first.
     fn matrix(&self, settings: &Setting) -> Result<Vec<Parameters>, Failure> {
         let [first, second] = &settings.get("generators").items()[..] else {
-            return Err(Failure::new("its matrix generator does not have two generators", "give it two"));
+            return Err(Failure::new(
+                "its matrix generator does not have two generators",
+                "give it two",
+            ));
         };
         let mut all = Vec::new();
         for outer in self.parameters(first)? {
             let filled = self.syntax.fill_known(second.value, &outer);
-            for inner in self.parameters(&Setting { value: &filled, at: second.at.clone() })? {
+            for inner in self.parameters(&Setting {
+                value: &filled,
+                at: second.at.clone(),
+            })? {
                 all.push(inner.overridden_by(&outer));
             }
             if all.len() > MOST_APPLICATIONS {
@@ -69,12 +87,22 @@ impl Generators<'_> {
     /// The sets of the first generator, overridden by those of later ones that agree on the merge keys.
     fn merge(&self, settings: &Setting) -> Result<Vec<Parameters>, Failure> {
         let generators = settings.get("generators").items();
-        let Some((first, others)) = generators.split_first() else { return Ok(Vec::new()) };
-        let keys: Vec<_> = settings.get("mergeKeys").items().iter().map(Setting::text).collect();
+        let Some((first, others)) = generators.split_first() else {
+            return Ok(Vec::new());
+        };
+        let keys: Vec<_> = settings
+            .get("mergeKeys")
+            .items()
+            .iter()
+            .map(Setting::text)
+            .collect();
         let mut all = self.parameters(first)?;
         for other in others {
             for over in self.parameters(other)? {
-                for base in all.iter_mut().filter(|base| keys.iter().all(|key| base.get(key) == over.get(key))) {
+                for base in all
+                    .iter_mut()
+                    .filter(|base| keys.iter().all(|key| base.get(key) == over.get(key)))
+                {
                     *base = base.clone().overridden_by(&over);
                 }
             }
@@ -95,7 +123,10 @@ impl Generators<'_> {
             }
         }
         let help = "correct the paths, or map that URL to a checkout under `sources` in the config";
-        Err(Failure::new(format!("its git generator matches nothing of {url} in this checkout"), help))
+        Err(Failure::new(
+            format!("its git generator matches nothing of {url} in this checkout"),
+            help,
+        ))
     }
 
     /// A set for each folder that a git generator matches, and for each entry of each file.
@@ -116,8 +147,16 @@ impl Generators<'_> {
             let (folder, name) = path.rsplit_once('/').unwrap_or((".", &path));
             let document = first_document(&file);
             let content = Setting::of(&document);
-            for entry in if content.value.items().is_empty() { vec![content] } else { content.items() } {
-                all.push(Parameters::of(&entry).with("path", path_parameters(folder, Some(name)), prefix));
+            for entry in if content.value.items().is_empty() {
+                vec![content]
+            } else {
+                content.items()
+            } {
+                all.push(Parameters::of(&entry).with(
+                    "path",
+                    path_parameters(folder, Some(name)),
+                    prefix,
+                ));
             }
         }
         Ok(all)
@@ -127,15 +166,33 @@ impl Generators<'_> {
 fn list(settings: &Setting) -> Vec<Parameters> {
     let embedded = settings.get("elementsYaml");
     let parsed = parse_text(embedded.text()).pop().unwrap_or_default();
-    let elements = [settings.get("elements"), Setting { value: &parsed, at: embedded.at }];
-    elements.iter().flat_map(Setting::items).map(|element| Parameters::of(&element)).collect()
+    let elements = [
+        settings.get("elements"),
+        Setting {
+            value: &parsed,
+            at: embedded.at,
+        },
+    ];
+    elements
+        .iter()
+        .flat_map(Setting::items)
+        .map(|element| Parameters::of(&element))
+        .collect()
 }
 
 /// The paths that some entry includes and none excludes.
-fn matching(top: &Found, entries: &Setting, pattern_of: impl Fn(&str) -> String) -> Result<Vec<String>, Failure> {
+fn matching(
+    top: &Found,
+    entries: &Setting,
+    pattern_of: impl Fn(&str) -> String,
+) -> Result<Vec<String>, Failure> {
     let (mut included, mut excluded) = (Vec::new(), FxHashSet::default());
     for entry in entries.items() {
-        let pattern = entry.get("path").text().trim_start_matches("./").trim_end_matches('/');
+        let pattern = entry
+            .get("path")
+            .text()
+            .trim_start_matches("./")
+            .trim_end_matches('/');
         let found = paths::matching(&top.real, &pattern_of(pattern)).map_err(bad_pattern)?;
         if entry.get("exclude").is_true() {
             excluded.extend(found);

@@ -19,13 +19,23 @@ impl Parameters {
             pending.extend(next.entries().into_iter().map(|(_, inner)| inner));
             written.extend(next.given().map(|text| (text.to_string(), next.at)));
         }
-        Self { all: setting.json(), written }
+        Self {
+            all: setting.json(),
+            written,
+        }
     }
 
     /// Adds a parameter, under `prefix` unless that is empty.
     pub fn with(mut self, name: &str, value: Json, prefix: &str) -> Self {
         let entry = json!({ name: value });
-        merge(&mut self.all, &if prefix.is_empty() { entry } else { json!({ prefix: entry }) });
+        merge(
+            &mut self.all,
+            &if prefix.is_empty() {
+                entry
+            } else {
+                json!({ prefix: entry })
+            },
+        );
         self
     }
 
@@ -38,7 +48,10 @@ impl Parameters {
     /// By a name such as `cluster.name`, which may be one key or a path of them.
     pub fn get(&self, name: &str) -> Option<&Json> {
         let nested = || name.split('.').try_fold(&self.all, child);
-        self.all.get(name).or_else(nested).filter(|value| !value.is_null())
+        self.all
+            .get(name)
+            .or_else(nested)
+            .filter(|value| !value.is_null())
     }
 
     /// Every scalar by its dotted name.
@@ -55,7 +68,9 @@ impl Parameters {
 }
 
 fn child<'a>(value: &'a Json, key: &str) -> Option<&'a Json> {
-    value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?))
+    value
+        .get(key)
+        .or_else(|| value.get(key.parse::<usize>().ok()?))
 }
 
 fn merge(base: &mut Json, over: &Json) {

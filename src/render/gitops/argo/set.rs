@@ -20,8 +20,16 @@ pub fn steps(set: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
     if spec.get("templatePatch").is_set() {
         return Err(Failure::new("it has a templatePatch", GENERATE_THEM));
     }
-    let syntax = if spec.get("goTemplate").is_true() { Syntax::Go } else { Syntax::Plain };
-    let generators = Generators { syntax, context: scope.context, home: &set.lineage.home };
+    let syntax = if spec.get("goTemplate").is_true() {
+        Syntax::Go
+    } else {
+        Syntax::Plain
+    };
+    let generators = Generators {
+        syntax,
+        context: scope.context,
+        home: &set.lineage.home,
+    };
     let mut steps = Vec::new();
     for generator in spec.get("generators").items() {
         match applications(set, &generator, &generators) {
@@ -32,7 +40,11 @@ pub fn steps(set: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
     Ok(steps)
 }
 
-fn applications(set: &Deployer, generator: &Setting, generators: &Generators) -> Result<Vec<Deployer>, Failure> {
+fn applications(
+    set: &Deployer,
+    generator: &Setting,
+    generators: &Generators,
+) -> Result<Vec<Deployer>, Failure> {
     let written = set.spec().get("template");
     let mut template = written.value.clone();
     for (_, settings) in generator.entries() {
@@ -40,19 +52,40 @@ fn applications(set: &Deployer, generator: &Setting, generators: &Generators) ->
     }
     // Labels and annotations do not bear on what is deployed, and may use more of the template language than we know.
     if let Data::Map(entries) = &mut template.data
-        && let Some(Data::Map(metadata)) =
-            entries.iter_mut().find(|entry| entry.key == "metadata").map(|entry| &mut entry.value.data)
+        && let Some(Data::Map(metadata)) = entries
+            .iter_mut()
+            .find(|entry| entry.key == "metadata")
+            .map(|entry| &mut entry.value.data)
     {
         metadata.retain(|entry| entry.key == "name");
     }
     let mut applications = Vec::new();
     for parameters in generators.parameters(generator)? {
-        let text = format!("{:#}", json(&generators.syntax.fill(&template, &parameters)?));
-        let tracer = Generated { template: written.at.clone(), parameters: parameters.written };
-        let Document { value: object, origin } = first_of(&Arc::new(File::rendered(tracer, text)));
-        let (name, at) = (object.str_at("metadata.name").into(), origin.at(Field::default()));
+        let text = format!(
+            "{:#}",
+            json(&generators.syntax.fill(&template, &parameters)?)
+        );
+        let tracer = Generated {
+            template: written.at.clone(),
+            parameters: parameters.written,
+        };
+        let Document {
+            value: object,
+            origin,
+        } = first_of(&Arc::new(File::rendered(tracer, text)));
+        let (name, at) = (
+            object.str_at("metadata.name").into(),
+            origin.at(Field::default()),
+        );
         let (namespace, lineage) = (set.namespace.clone(), set.lineage.clone());
-        let application = Deployer { kind: Kind::Application, namespace, name, object, at, lineage };
+        let application = Deployer {
+            kind: Kind::Application,
+            namespace,
+            name,
+            object,
+            at,
+            lineage,
+        };
         applications.push(application.with_destination());
     }
     Ok(applications)
@@ -70,16 +103,36 @@ impl Tracer for Generated {
     }
 
     fn written_at(&self, at: &At) -> Vec<At> {
-        let in_template = self.template.origin.at(self.template.field.clone().join(at.field.steps()));
-        let text_at = |at: &At| Str::deserialize(values_along(at.origin.object()?, at.field.steps()).last()?).ok();
-        let (before, after) = (text_at(&in_template).unwrap_or_default(), text_at(at).unwrap_or_default());
-        let actions: Vec<_> = before.split("{{").skip(1).filter_map(|rest| rest.split("}}").next()).collect();
+        let in_template =
+            self.template
+                .origin
+                .at(self.template.field.clone().join(at.field.steps()));
+        let text_at = |at: &At| {
+            Str::deserialize(values_along(at.origin.object()?, at.field.steps()).last()?).ok()
+        };
+        let (before, after) = (
+            text_at(&in_template).unwrap_or_default(),
+            text_at(at).unwrap_or_default(),
+        );
+        let actions: Vec<_> = before
+            .split("{{")
+            .skip(1)
+            .filter_map(|rest| rest.split("}}").next())
+            .collect();
         let filled_it_in = |(text, place): &&(String, At)| {
             let is_named = |key| actions.iter().any(|action| action.contains(key));
             after.contains(text) && last_key(place.field.steps()).is_some_and(is_named)
         };
-        let parameter = self.parameters.iter().filter(filled_it_in).max_by_key(|(text, _)| text.len());
-        parameter.map(|(_, place)| place.clone()).into_iter().chain([in_template]).collect()
+        let parameter = self
+            .parameters
+            .iter()
+            .filter(filled_it_in)
+            .max_by_key(|(text, _)| text.len());
+        parameter
+            .map(|(_, place)| place.clone())
+            .into_iter()
+            .chain([in_template])
+            .collect()
     }
 
     fn unseen(&self) -> Option<&str> {

@@ -22,9 +22,10 @@ impl Syntax {
         let (mut filled, mut unknown) = (template.clone(), Vec::new());
         self.fill_in(&mut filled, parameters, &mut unknown);
         match (self, unknown.first()) {
-            (Self::Go, Some(action)) => {
-                Err(Failure::new(format!("afflint cannot evaluate {{{{{action}}}}} in its template"), GENERATE_THEM))
-            }
+            (Self::Go, Some(action)) => Err(Failure::new(
+                format!("afflint cannot evaluate {{{{{action}}}}} in its template"),
+                GENERATE_THEM,
+            )),
             // Argo CD leaves a plain tag that it does not know, which may be meant for Helm.
             _ => Ok(filled),
         }
@@ -57,8 +58,9 @@ impl Syntax {
 
     fn expand(self, mut rest: &str, parameters: &Parameters, unknown: &mut Vec<String>) -> Str {
         let mut text = String::new();
-        while let Some((before, (action, after))) =
-            rest.split_once("{{").and_then(|(before, it)| Some((before, it.split_once("}}")?)))
+        while let Some((before, (action, after))) = rest
+            .split_once("{{")
+            .and_then(|(before, it)| Some((before, it.split_once("}}")?)))
         {
             let inner = action.strip_prefix("- ").unwrap_or(action);
             let inner = inner.strip_suffix(" -").unwrap_or(inner).trim();
@@ -66,7 +68,11 @@ impl Syntax {
                 Self::Plain => plain(inner, parameters),
                 Self::Go => pipeline(inner, parameters).as_ref().and_then(text_of),
             };
-            text.push_str(if action.starts_with("- ") { before.trim_end() } else { before });
+            text.push_str(if action.starts_with("- ") {
+                before.trim_end()
+            } else {
+                before
+            });
             match value {
                 Some(value) => text.push_str(&value),
                 None => {
@@ -74,7 +80,11 @@ impl Syntax {
                     unknown.push(action.to_owned());
                 }
             }
-            rest = if action.ends_with(" -") { after.trim_start() } else { after };
+            rest = if action.ends_with(" -") {
+                after.trim_start()
+            } else {
+                after
+            };
         }
         (text + rest).into()
     }
@@ -82,7 +92,11 @@ impl Syntax {
 
 /// The plain language writes `path` for `path.path`, and `path[1]` for `path.segments.1`.
 fn plain(name: &str, parameters: &Parameters) -> Option<String> {
-    let names = [name.to_owned(), format!("{name}.path"), name.replace('[', ".segments.").replace(']', "")];
+    let names = [
+        name.to_owned(),
+        format!("{name}.path"),
+        name.replace('[', ".segments.").replace(']', ""),
+    ];
     names.iter().find_map(|name| text_of(parameters.get(name)?))
 }
 
@@ -96,7 +110,10 @@ fn pipeline(action: &str, parameters: &Parameters) -> Option<Json> {
             piped = Some(value);
             continue;
         }
-        let mut arguments = rest.iter().map(|word| operand(word, parameters)).collect::<Option<Vec<_>>>()?;
+        let mut arguments = rest
+            .iter()
+            .map(|word| operand(word, parameters))
+            .collect::<Option<Vec<_>>>()?;
         arguments.extend(piped);
         piped = Some(call(first, &arguments)?);
     }
@@ -127,8 +144,15 @@ fn words(action: &str) -> Vec<&str> {
 
 fn operand(word: &str, parameters: &Parameters) -> Option<Json> {
     const LONGEST_NESTED: usize = 400;
-    if let Some(inner) = word.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
-        return if inner.len() <= LONGEST_NESTED { pipeline(inner, parameters) } else { None };
+    if let Some(inner) = word
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(')'))
+    {
+        return if inner.len() <= LONGEST_NESTED {
+            pipeline(inner, parameters)
+        } else {
+            None
+        };
     }
     match word.strip_prefix('.') {
         Some("") => Some(parameters.all.clone()),
@@ -144,12 +168,25 @@ fn call(function: &str, arguments: &[Json]) -> Option<Json> {
         Some(index) => value.get(index as usize).cloned(),
         None => value.get(key.as_str()?).cloned(),
     };
-    let follow = |top: &Json, keys: &[Json]| keys.iter().try_fold(top.clone(), |value, key| step(&value, key));
+    let follow = |top: &Json, keys: &[Json]| {
+        keys.iter()
+            .try_fold(top.clone(), |value, key| step(&value, key))
+    };
     match (function, arguments) {
-        ("default", [fallback, value]) => return Some(if is_empty(value) { fallback } else { value }.clone()),
-        ("or", _) => return arguments.iter().find(|value| !is_empty(value)).or(arguments.last()).cloned(),
+        ("default", [fallback, value]) => {
+            return Some(if is_empty(value) { fallback } else { value }.clone());
+        }
+        ("or", _) => {
+            return arguments
+                .iter()
+                .find(|value| !is_empty(value))
+                .or(arguments.last())
+                .cloned();
+        }
         ("index", [top, keys @ ..]) => return Some(follow(top, keys).unwrap_or_default()),
-        ("dig", [keys @ .., fallback, top]) => return Some(follow(top, keys).unwrap_or(fallback.clone())),
+        ("dig", [keys @ .., fallback, top]) => {
+            return Some(follow(top, keys).unwrap_or(fallback.clone()));
+        }
         ("toJson" | "toRawJson", [value]) => return Some(value.to_string().into()),
         _ => {}
     }
@@ -173,7 +210,9 @@ fn call(function: &str, arguments: &[Json]) -> Option<Json> {
 
 /// A text made fit to be a DNS name.
 pub fn normalized(text: &str) -> String {
-    let name = text.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
+    let name = text
+        .to_lowercase()
+        .replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
     name.trim_matches(['-', '.']).to_owned()
 }
 
@@ -184,13 +223,23 @@ mod tests {
     fn expanded(syntax: Syntax, text: &str) -> (Str, usize) {
         let path = serde_json::json!({"path": "apps/Web_1", "basename": "Web_1", "segments": ["apps", "Web_1"]});
         let mut unknown = Vec::new();
-        (syntax.expand(text, &Parameters::default().with("path", path, ""), &mut unknown), unknown.len())
+        (
+            syntax.expand(
+                text,
+                &Parameters::default().with("path", path, ""),
+                &mut unknown,
+            ),
+            unknown.len(),
+        )
     }
 
     #[test]
     fn fills_in_plain_tags_and_leaves_those_of_helm() {
         let text = "{{path}} {{ path.basename }} {{path[0]}} {{ .Release.Name }}";
-        assert_eq!(expanded(Syntax::Plain, text), ("apps/Web_1 Web_1 apps {{ .Release.Name }}".into(), 1));
+        assert_eq!(
+            expanded(Syntax::Plain, text),
+            ("apps/Web_1 Web_1 apps {{ .Release.Name }}".into(), 1)
+        );
     }
 
     #[test]
@@ -209,7 +258,11 @@ mod tests {
 
     #[test]
     fn owns_up_to_what_it_cannot_evaluate() {
-        for text in ["{{ .absent }}", "{{ if .path }}", "{{ sha1sum .path.path }}"] {
+        for text in [
+            "{{ .absent }}",
+            "{{ if .path }}",
+            "{{ sha1sum .path.path }}",
+        ] {
             assert_eq!(expanded(Syntax::Go, text), (text.into(), 1));
         }
     }

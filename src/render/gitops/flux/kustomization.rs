@@ -34,8 +34,15 @@ pub fn steps(flux: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
     };
     let build = |folder: &Found, edits: &Edits| {
         let layer = scope.plan.edited_layer(folder, edits, &spec.at);
-        let at = if edits.is_empty() { layer.at.clone() } else { spec.at.clone() };
-        Step::Render(Root { variables: variables.clone(), ..flux.root(Source::Kustomization(layer), &at, unit()) })
+        let at = if edits.is_empty() {
+            layer.at.clone()
+        } else {
+            spec.at.clone()
+        };
+        Step::Render(Root {
+            variables: variables.clone(),
+            ..flux.root(Source::Kustomization(layer), &at, unit())
+        })
     };
     if scope.plan.layer(&place.found).is_some() {
         return Ok(vec![build(&place.found, &edits)]);
@@ -44,12 +51,18 @@ pub fn steps(flux: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
     if only_gathers || (files.is_empty() && folders.is_empty()) {
         // This needs no kustomize, and leaves the files open to `--fix`.
         let plain = Step::Render(flux.root(Source::Files(files), &spec.at, unit()));
-        return Ok(std::iter::once(plain).chain(folders.iter().map(|folder| build(folder, &edits))).collect());
+        return Ok(std::iter::once(plain)
+            .chain(folders.iter().map(|folder| build(folder, &edits)))
+            .collect());
     }
     for part in files.iter().chain(&folders) {
         edits.append(
             "resources",
-            format!("./{}", paths::portable(&part.path, &place.found.path.join("."))).into(),
+            format!(
+                "./{}",
+                paths::portable(&part.path, &place.found.path.join("."))
+            )
+            .into(),
             &spec.at,
         );
     }
@@ -63,7 +76,9 @@ fn edits(flux: &Deployer, folder: &Found, scope: &Scope) -> Result<Edits, Failur
     edits.set("nameSuffix", &spec.get("nameSuffix"));
     super::add_patches(&mut edits, &spec);
     for component in spec.get("components").items() {
-        if folder.join(component.text()).real.exists() || !spec.get("ignoreMissingComponents").is_true() {
+        if folder.join(component.text()).real.exists()
+            || !spec.get("ignoreMissingComponents").is_true()
+        {
             scope.context.repositories.open(folder, component.text())?;
             edits.append("components", component.json(), &component.at);
         }
@@ -79,33 +94,56 @@ fn variables(flux: &Deployer, scope: &Scope) -> Option<Arc<Variables>> {
             variables.is_partial = true;
             continue;
         };
-        variables
-            .known
-            .extend(object.data().into_iter().map(|(name, value, at)| (name, (value.replace('\n', ""), at))));
+        variables.known.extend(
+            object
+                .data()
+                .into_iter()
+                .map(|(name, value, at)| (name, (value.replace('\n', ""), at))),
+        );
     }
     for (name, value) in post_build.get("substitute").entries() {
-        variables.known.insert(name.into(), (value.spelling().replace('\n', ""), value.at));
+        variables
+            .known
+            .insert(name.into(), (value.spelling().replace('\n', ""), value.at));
     }
-    if variables.known.is_empty() { None } else { Some(Arc::new(variables)) }
+    if variables.known.is_empty() {
+        None
+    } else {
+        Some(Arc::new(variables))
+    }
 }
 
 /// What a generated kustomization lists: the manifests at any depth, but a folder with a kustomization as a whole.
-fn scan(InRepository { top, found: start }: &InRepository, scope: &Scope) -> (Vec<Found>, Vec<Found>) {
+fn scan(
+    InRepository { top, found: start }: &InRepository,
+    scope: &Scope,
+) -> (Vec<Found>, Vec<Found>) {
     let ignored = Gitignore::new(top.real.join(".sourceignore")).0;
     let (mut files, mut folders) = (Vec::new(), Vec::new());
     for file in scope.context.files_at(start) {
         let inside_top = file.real.strip_prefix(&top.real).ok();
-        if inside_top.is_some_and(|path| ignored.matched_path_or_any_parents(path, false).is_ignore()) {
+        if inside_top
+            .is_some_and(|path| ignored.matched_path_or_any_parents(path, false).is_ignore())
+        {
             continue;
         }
-        let between: Vec<_> =
-            file.folders_above().take_while(|it| it.real != start.real && it.real.starts_with(&start.real)).collect();
+        let between: Vec<_> = file
+            .folders_above()
+            .take_while(|it| it.real != start.real && it.real.starts_with(&start.real))
+            .collect();
         let holds = |folder: &Found, name: &str| folder.real.join(name).is_file();
-        let is_yaml = file.path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
+        let is_yaml = file
+            .path
+            .extension()
+            .is_some_and(|extension| extension == "yaml" || extension == "yml");
         let is_manifest = || File::open(&file).map_or(true, |file| kinds::is_manifest(&file.text));
-        if let Some(folder) = between.iter().rfind(|folder| FILE_NAMES.iter().any(|name| holds(folder, name))) {
+        if let Some(folder) = between
+            .iter()
+            .rfind(|folder| FILE_NAMES.iter().any(|name| holds(folder, name)))
+        {
             folders.push(folder.clone());
-        } else if is_yaml && !between.iter().any(|folder| holds(folder, MANIFEST)) && is_manifest() {
+        } else if is_yaml && !between.iter().any(|folder| holds(folder, MANIFEST)) && is_manifest()
+        {
             files.push(file);
         }
     }

@@ -19,11 +19,22 @@ fn add_patches(edits: &mut Edits, settings: &Setting) {
         );
     }
     for patch in settings.get("patchesStrategicMerge").items() {
-        edits.append("patches", json!({"patch": patch.json().to_string()}), &patch.at);
+        edits.append(
+            "patches",
+            json!({"patch": patch.json().to_string()}),
+            &patch.at,
+        );
     }
     for patch in settings.get("patchesJson6902").items() {
-        let (operations, target) = (patch.get("patch").json().to_string(), patch.get("target").json());
-        edits.append("patches", json!({"patch": operations, "target": target}), &patch.at);
+        let (operations, target) = (
+            patch.get("patch").json().to_string(),
+            patch.get("target").json(),
+        );
+        edits.append(
+            "patches",
+            json!({"patch": operations, "target": target}),
+            &patch.at,
+        );
     }
     edits.append_all("images", &settings.get("images"));
 }

@@ -9,8 +9,14 @@ use crate::render::tool::Failure;
 /// What `flux bootstrap` and the Flux Operator call the repository that they were given.
 const BOOTSTRAP: &str = "flux-system";
 
-pub fn required<'a>(reference: &Reference, deployer: &Deployer, scope: &'a Scope) -> Result<&'a Object, Failure> {
-    scope.find(reference, deployer).ok_or_else(|| not_found(reference))
+pub fn required<'a>(
+    reference: &Reference,
+    deployer: &Deployer,
+    scope: &'a Scope,
+) -> Result<&'a Object, Failure> {
+    scope
+        .find(reference, deployer)
+        .ok_or_else(|| not_found(reference))
 }
 
 fn not_found(reference: &Reference) -> Failure {
@@ -21,13 +27,20 @@ fn not_found(reference: &Reference) -> Failure {
 }
 
 /// A path in a source that holds files.
-pub fn path_in(reference: &Reference, path: &str, deployer: &Deployer, scope: &Scope) -> Result<InRepository, Failure> {
+pub fn path_in(
+    reference: &Reference,
+    path: &str,
+    deployer: &Deployer,
+    scope: &Scope,
+) -> Result<InRepository, Failure> {
     let (repositories, home) = (&scope.context.repositories, &deployer.lineage.home);
     let Some(source) = scope.find(reference, deployer) else {
         let here = repositories.find(None, path, home);
         return match here {
             _ if reference.name == BOOTSTRAP => here,
-            Ok(here) if reference.kind == "GitRepository" && here.found.real != here.top.real => Ok(here),
+            Ok(here) if reference.kind == "GitRepository" && here.found.real != here.top.real => {
+                Ok(here)
+            }
             _ => Err(not_found(reference)),
         };
     };
@@ -36,32 +49,67 @@ pub fn path_in(reference: &Reference, path: &str, deployer: &Deployer, scope: &S
         return path_in(&from, &path, deployer, scope);
     }
     let url = source.setting().get("spec.url").text();
-    if repositories.mapped(url).is_some() || (source.kind == "GitRepository" && reference.name != BOOTSTRAP) {
+    if repositories.mapped(url).is_some()
+        || (source.kind == "GitRepository" && reference.name != BOOTSTRAP)
+    {
         repositories.find(Some(url), path, home)
     } else if reference.name == BOOTSTRAP {
         repositories.find(None, path, home)
     } else {
         let help = "map its URL to the folder that it is made from, under `sources` in the config";
-        Err(Failure::new(format!("its files are in {reference} {url}").trim_end(), help))
+        Err(Failure::new(
+            format!("its files are in {reference} {url}").trim_end(),
+            help,
+        ))
     }
 }
 
 /// The source and the path from which an ArtifactGenerator copies a path of its artifact.
-fn copied_from(generator: &Object, artifact: &Reference, path: &str) -> Result<(Reference, String), Failure> {
+fn copied_from(
+    generator: &Object,
+    artifact: &Reference,
+    path: &str,
+) -> Result<(Reference, String), Failure> {
     let spec = generator.setting().get("spec");
-    let path = format!("@artifact/{}/", path.trim_start_matches(['.', '/']).trim_end_matches('/')).replace("//", "/");
-    let artifacts = spec.get("artifacts").items().into_iter().filter(|it| artifact.name == it.get("name").text());
+    let path = format!(
+        "@artifact/{}/",
+        path.trim_start_matches(['.', '/']).trim_end_matches('/')
+    )
+    .replace("//", "/");
+    let artifacts = spec
+        .get("artifacts")
+        .items()
+        .into_iter()
+        .filter(|it| artifact.name == it.get("name").text());
     let copies: Vec<_> = artifacts.flat_map(|it| it.get("copy").items()).collect();
     let found = copies.iter().rev().find_map(|copy| {
         let inside = path.strip_prefix(copy.get("to").text())?;
-        let (alias, folder) = copy.get("from").text().strip_prefix('@')?.strip_suffix("**")?.split_once('/')?;
-        let source = spec.get("sources").items().into_iter().find(|source| source.get("alias").text() == alias)?;
+        let (alias, folder) = copy
+            .get("from")
+            .text()
+            .strip_prefix('@')?
+            .strip_suffix("**")?
+            .split_once('/')?;
+        let source = spec
+            .get("sources")
+            .items()
+            .into_iter()
+            .find(|source| source.get("alias").text() == alias)?;
         let source = Reference::of(&source, &generator.namespace);
         // Artifacts that copy each other could lead in a circle.
-        if source.kind == "ExternalArtifact" { None } else { Some((source, format!("{folder}{inside}"))) }
+        if source.kind == "ExternalArtifact" {
+            None
+        } else {
+            Some((source, format!("{folder}{inside}")))
+        }
     });
     let help = "check the folders that it is made from by themselves";
-    found.ok_or_else(|| Failure::new(format!("{artifact} is put together from single files"), help))
+    found.ok_or_else(|| {
+        Failure::new(
+            format!("{artifact} is put together from single files"),
+            help,
+        )
+    })
 }
 
 /// A chart in a HelmRepository.
@@ -75,7 +123,16 @@ pub fn chart_in(repository: &Object, name: &str, version: &str) -> Remote {
 /// The chart that an OCIRepository is.
 pub fn oci_chart(repository: &Object) -> Remote {
     let reference = repository.setting().get("spec.ref");
-    let version = ["digest", "semver", "tag"].iter().find_map(|key| reference.get(key).given());
+    let version = ["digest", "semver", "tag"]
+        .iter()
+        .find_map(|key| reference.get(key).given());
     // A tag cannot hold the `+` of a version.
-    chart_in(repository, "", &version.filter(|version| version != "latest").unwrap_or_default().replace('_', "+"))
+    chart_in(
+        repository,
+        "",
+        &version
+            .filter(|version| version != "latest")
+            .unwrap_or_default()
+            .replace('_', "+"),
+    )
 }
