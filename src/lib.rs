@@ -13,12 +13,12 @@ mod fix;
 mod fixture;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+mod grouping;
 mod interrupt;
 mod lint;
 #[cfg(feature = "live")]
 mod live;
 mod model;
-mod order;
 mod parallel;
 mod paths;
 mod policy;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::arguments::{ClusterArgs, ConfigArgs, InputArgs};
@@ -18,7 +19,6 @@ use crate::diagnostic::Finding;
 use crate::engine::Judgement;
 use crate::engine::pending::Pending;
 use crate::model::{Kind, Workload};
-use crate::order::distinct;
 use crate::report::Report;
 use crate::text::some_of;
 
@@ -249,9 +249,11 @@ fn is_named(workload: &Workload, wanted: &str) -> bool {
 
 fn suggestions<'a>(wanted: &str, workloads: impl Iterator<Item = &'a Workload>) -> String {
     let name = wanted.rsplit('/').next().unwrap_or(wanted);
-    let ranked = distinct(
-        workloads.map(|workload| (strsim::osa_distance(name, &workload.name), workload.id())),
-    );
+    let ranked = workloads
+        .map(|workload| (strsim::osa_distance(name, &workload.name), workload.id()))
+        .sorted()
+        .dedup()
+        .collect_vec();
     if ranked.is_empty() {
         return String::new();
     }

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args};
+use itertools::Itertools;
 
 use super::pipeline::Checked;
 use super::plan::Plan;
@@ -11,7 +12,6 @@ use super::{print, say};
 use crate::diagnostic::Safety;
 use crate::engine::Suppression;
 use crate::fix::{self, Outcome};
-use crate::order::distinct;
 use crate::paths::is_standard_stream;
 use crate::source::Drafts;
 use crate::text::count;
@@ -106,7 +106,7 @@ impl FixArgs {
                 format!("not fixed: {}: {reason}", finding.rule),
             )
         };
-        for (file, line, text) in distinct(refused.iter().map(line)) {
+        for (file, line, text) in refused.iter().map(line).sorted().dedup().collect_vec() {
             say(&format!("{file}:{line}: {text}"));
         }
         let verb = if self.diff { "Would fix" } else { "Fixed" };

@@ -8,7 +8,6 @@ use crate::engine::what_if::{Edit, Step};
 use crate::model::{
     NO_EXECUTE, NO_SCHEDULE, PREFER_NO_SCHEDULE, Selector, Taint, label_key, label_value,
 };
-use crate::order::OrderBy;
 
 /// No cluster may have more nodes than this.
 const MOST_NODES: i64 = 5000;
@@ -76,7 +75,7 @@ impl FromArgMatches for Steps {
             .iter()
             .flat_map(|name| positioned(matches, name))
             .collect();
-        edits.order_by_key(|(position, _): &(usize, Edit)| *position);
+        edits.sort_by_key(|(position, _): &(usize, Edit)| *position);
         // A sole --on may also come first.
         let leading = selectors
             .first()

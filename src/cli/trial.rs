@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::pipeline::{self, Checked};
 use super::plan::Plan;
@@ -14,7 +15,6 @@ use crate::cluster::{Cluster, snapshot};
 use crate::config::Target;
 use crate::engine::Suppression;
 use crate::fix::Verdicts;
-use crate::order::distinct;
 use crate::source::Drafts;
 use crate::{paths, project, render};
 
@@ -169,7 +169,13 @@ pub fn verdicts_of(checked: &[Checked]) -> Verdicts {
 /// The repository of each file, and each folder on the way down to it, which a walk might pass over as hidden or ignored.
 fn folders_to_search(files: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
     let mut folders = Vec::new();
-    for folder in distinct(files.iter().filter_map(|file| file.parent())) {
+    for folder in files
+        .iter()
+        .filter_map(|file| file.parent())
+        .sorted()
+        .dedup()
+        .collect_vec()
+    {
         let top = top_around(folder);
         folders.extend(
             folder
@@ -177,7 +183,11 @@ fn folders_to_search(files: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
                 .take_while(|above| above.starts_with(top)),
         );
     }
-    distinct(folders)
+    folders
+        .into_iter()
+        .sorted()
+        .dedup()
+        .collect_vec()
         .into_iter()
         .map(|folder| paths::relative(folder, Path::new(".")))
         .collect()

@@ -13,7 +13,6 @@ use crate::model::{
     PodDisruptionBudget, Pool, PriorityClass, ResourceClaimTemplate, ResourceQuota, RuntimeClass,
     Service, StorageClass, Volume, Workload,
 };
-use crate::order::OrderBy;
 use crate::text::Str;
 
 #[derive(Clone, Default)]
@@ -289,7 +288,7 @@ impl Catalog {
         let mut budgets: Vec<_> = near
             .filter(|budget| budget.selects(&pod.labels).certain())
             .collect();
-        budgets.order_by_key(|budget| &budget.name);
+        budgets.sort_by_key(|budget| &budget.name);
         budgets
     }
 

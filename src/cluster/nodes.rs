@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{NodeId, NodeSet, Topology};
 use crate::model::{CPU, MEMORY, Node, PODS, Quantities, Requests, Taint, Toleration};
-use crate::order::distinct;
 use crate::text::Str;
 
 /// Up to this many, it is quicker to look at every taint than to find the ones that matter.
@@ -137,7 +137,12 @@ impl Nodes {
         if self.taints.len() <= FEW_TAINTS || self.taints.len() <= nodes.len() {
             return self.taints().collect();
         }
-        let carried = distinct(nodes.iter().flat_map(|node_id| &self.get(node_id).taints));
+        let carried = nodes
+            .iter()
+            .flat_map(|node_id| &self.get(node_id).taints)
+            .sorted()
+            .dedup()
+            .collect_vec();
         carried
             .into_iter()
             .filter_map(|taint| self.taints.get_key_value(taint))

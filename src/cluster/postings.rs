@@ -9,7 +9,6 @@ use smallvec::SmallVec;
 
 use super::Pod;
 use crate::model::{HostPort, Operator, PodSpec, Selector};
-use crate::order::OrderBy;
 use crate::text::is_placeholder;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -135,7 +134,7 @@ impl Postings {
         let by_label = demanded.map(|own| {
             let values = own.values.iter().map(|value| Key::label(&own.key, value));
             let mut keys: SmallVec<[Key; 4]> = values.chain([Key::placeholder(&own.key)]).collect();
-            keys.order_by_key(|key| key.0);
+            keys.sort_by_key(|key| key.0);
             keys.dedup();
             keys
         });

@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use super::{
     Finding, Gravity, Identity, Remedy, ReplicaCount, Rule, Safety, Severity, escape, paths, remedy,
 };
-use crate::order::OrderBy;
 use crate::source::{At, Place};
 
 const TEMPLATE: &str = "the template that uses it";
@@ -186,7 +185,7 @@ pub fn sort(diagnostics: &mut [Diagnostic]) {
             label,
         )
     }
-    diagnostics.order_by(|left, right| key(left).cmp(&key(right)));
+    diagnostics.sort_by(|left, right| key(left).cmp(&key(right)));
 }
 
 fn locate(at: &At) -> Place {

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::{Engine, Reported};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Rule, Severity};
+use crate::grouping::grouped;
 use crate::lint::rules::{missing_reference, unsatisfiable_pod_affinity};
-use crate::order::{distinct, grouped};
 use crate::project::{NamedUnit, Project, Unit};
 use crate::text::some_of;
 
@@ -151,11 +152,12 @@ fn one_warning(errors: Vec<Finding>, names: &BTreeSet<&str>) -> Option<Finding> 
         fix: None,
         ..first
     };
-    let others = distinct(
-        errors
-            .filter_map(|error| error.workload)
-            .filter(|id| Some(id) != warning.workload.as_ref()),
-    );
+    let others = errors
+        .filter_map(|error| error.workload)
+        .filter(|id| Some(id) != warning.workload.as_ref())
+        .sorted()
+        .dedup()
+        .collect_vec();
     if !others.is_empty() {
         warning = warning.help(format!("the same goes for {}", some_of(others, 3)));
     }

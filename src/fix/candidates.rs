@@ -7,7 +7,6 @@ use super::sites::{Site, Sites};
 use super::verdicts::{Symptom, Verdicts};
 use super::write::obstacle;
 use crate::diagnostic::{Edit, Finding, Safety};
-use crate::order::OrderBy;
 
 pub struct Candidate {
     pub finding: Finding,
@@ -51,7 +50,7 @@ pub fn candidates(
             None => candidates.push((own, (finding, &fix.edit))),
         }
     }
-    candidates.order_by(|left, right| left.0.cmp(&right.0));
+    candidates.sort_by(|left, right| left.0.cmp(&right.0));
     candidates.dedup_by(|left, right| left.0 == right.0);
     let candidate = |(sites, (finding, edit)): (Vec<Site>, (&Finding, &Edit))| {
         let shared = sites

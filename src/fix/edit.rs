@@ -10,7 +10,6 @@ use serde_json::Value as Json;
 use super::layout::{Layout, Splice};
 use super::spelling::{self, Node};
 use crate::diagnostic::{Edit, Scalar};
-use crate::order::OrderBy;
 use crate::source::{Data, Entry, Field, Step, Value, parse_values};
 
 /// An edit, and its position among those that were asked for.
@@ -103,7 +102,7 @@ fn split_at_item(field: &Field) -> (&[Step], &[Step]) {
 
 /// `None` if two of the splices overlap, as they do when items share a value.
 fn spliced(text: &str, mut splices: Vec<&Splice>) -> Option<String> {
-    splices.order_by_key(|splice| splice.range.start);
+    splices.sort_by_key(|splice| splice.range.start);
     let (mut result, mut copied) = (String::new(), 0);
     for splice in splices {
         result.extend([text.get(copied..splice.range.start)?, &splice.text]);

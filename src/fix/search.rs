@@ -14,7 +14,6 @@ use super::sites::{Site, Sites};
 use super::verdicts::{Symptom, Verdicts, subject};
 use super::write::Change;
 use crate::diagnostic::{Edit, Safety, Severity};
-use crate::order::OrderBy;
 use crate::source::file::File;
 use crate::source::{Drafts, document_ranges};
 
@@ -220,7 +219,7 @@ impl Search<'_> {
     fn with_edits(&self, mut edits: Vec<(&Site, &Edit)>) -> (Texts, FxHashSet<Site>) {
         let (mut texts, mut failed) = (self.texts.clone(), FxHashSet::default());
         // From the end, so that the ranges still to come stay valid, and a key is renamed after all that is under it.
-        edits.order_by_key(|(site, _)| *site);
+        edits.sort_by_key(|(site, _)| *site);
         edits.reverse();
         edits.dedup_by_key(|(site, _)| *site);
         for in_file in edits.chunk_by(|a, b| a.0.file == b.0.file) {

@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use super::case::have;
 use crate::cluster::{Domain, NodeSet, Nodes};
 use crate::model::{HOSTNAME, Operator, Requirement};
-use crate::order::OrderBy;
 use crate::scheduler::selector;
 use crate::text::{Str, nearest, some_of};
 
@@ -23,7 +22,7 @@ pub struct NearMiss {
 /// The label key that `key` most likely stands for.
 pub fn key<'a>(nodes: &'a Nodes, key: &str) -> Option<&'a str> {
     let mut keys: Vec<_> = nodes.label_keys().map(Str::as_str).collect();
-    keys.order_by_cached_key(|key| (Reverse(nodes.topology(key).holders().len()), *key));
+    keys.sort_by_cached_key(|key| (Reverse(nodes.topology(key).holders().len()), *key));
     let keys = || keys.iter().copied();
     let name = |key: &str| {
         key.rsplit('/')
@@ -111,7 +110,7 @@ pub fn of(nodes: &Nodes, requirement: &Requirement, among: &NodeSet) -> Option<N
     let mut values: Vec<_> = present
         .map(|domain| (Reverse(size(domain)), &domain.value))
         .collect();
-    values.order();
+    values.sort();
     let typo = requirement
         .values
         .iter()

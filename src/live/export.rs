@@ -9,7 +9,6 @@ use super::trim::trim;
 use super::{Listings, model};
 use crate::cluster::snapshot::VERSION;
 use crate::model::{LISTED_KINDS, Object, SERVER_VERSION, SNAPSHOT_VERSION, TEMPLATE_DIGEST};
-use crate::order::OrderBy;
 
 /// An object, cut and already written out, since 100,000 trees would fill a gigabyte.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -71,7 +70,7 @@ pub fn write(listings: Listings<Option<Item>>) -> Result<String> {
     );
     let mut separator = "\n    ";
     for (_, mut items) in listings.kinds {
-        items.order();
+        items.sort();
         for item in items.into_iter().flatten() {
             text.push_str(std::mem::replace(&mut separator, ",\n    "));
             text.push_str(&item.text);

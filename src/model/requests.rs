@@ -1,7 +1,6 @@
 //! What a pod asks of its node, with init containers, sidecars, pod-level requests and overhead folded in.
 
 use super::{CPU, Container, MEMORY, PodSpec, Quantities, Quantity, Resources};
-use crate::order::OrderBy;
 use crate::text::Str;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -46,7 +45,7 @@ impl Requests {
             .map(|(name, _)| name)
             .filter(|name| *name != CPU && *name != MEMORY)
             .collect();
-        names.order();
+        names.sort();
         names.dedup();
         let others = names
             .into_iter()

@@ -3,13 +3,13 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::scope::{Facts, KnownTerms, Scope};
 use super::sites::{Kind, Sites};
 use super::{Expression, cost};
 use crate::cluster::NodeId;
-use crate::order::distinct;
 use crate::simulation::Placement;
 use crate::text::{count, some_of};
 
@@ -152,7 +152,12 @@ fn culprits(expression: &Expression, scope: &mut Scope, kinds: &[Kind]) -> Optio
             format!("{} such as {name}", count(nodes, "node"))
         });
     }
-    let pools = distinct(stand_ins.iter().map(|kind| &kind.example.node.name));
+    let pools = stand_ins
+        .iter()
+        .map(|kind| &kind.example.node.name)
+        .sorted()
+        .dedup()
+        .collect_vec();
     if !pools.is_empty() {
         places.push(format!("new nodes of {}", some_of(pools, 3)));
     }

@@ -7,7 +7,6 @@ use super::sites::{Group, NodeValues, Sites};
 use super::{Expression, Policy, cost, stand_ins};
 use crate::diagnostic::{Finding, Rule, Severity};
 use crate::model::{Node, REQUIRED, Workload};
-use crate::order::OrderBy;
 use crate::parallel;
 use crate::simulation::Placement;
 use crate::source::{At, Field};
@@ -47,7 +46,7 @@ impl<'a> Judge<'a> {
     /// In the order of the workloads.
     pub fn findings(&self, groups: &[Group]) -> Vec<Finding> {
         let mut answers = parallel::flat_map(groups, |group| self.ask(group));
-        answers.order_by_key(|answers| answers.position);
+        answers.sort_by_key(|answers| answers.position);
         answers
             .into_iter()
             .filter_map(|answers| self.conclude(answers))

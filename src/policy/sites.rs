@@ -9,7 +9,6 @@ use super::reads::Looks;
 use super::values::{Boxed, NodeValue, list};
 use crate::cluster::{NodeId, NodeSet, Nodes};
 use crate::model::Node;
-use crate::order::OrderBy;
 use crate::simulation::Placement;
 
 /// Workloads that can land on the same nodes, each with its position among all.
@@ -32,7 +31,7 @@ pub fn alike(placements: &[Placement]) -> Vec<Group<'_>> {
         .map(<[_]>::to_vec)
         .collect();
     // In order, so that few are started after a workload that is past the cost limit.
-    pieces.order_by_key(|piece| piece[0].0);
+    pieces.sort_by_key(|piece| piece[0].0);
     pieces
 }
 

@@ -1,8 +1,9 @@
 //! The nodes that a pool could make for a workload, as far as a policy could tell them apart.
 
+use itertools::Itertools;
+
 use super::sites::NodeValues;
 use crate::model::{HOSTNAME, Labels, Node};
-use crate::order::distinct;
 use crate::simulation::{Offer, Placement};
 use crate::text::Str;
 
@@ -14,14 +15,19 @@ pub type Seen = Vec<(Str, Vec<Str>)>;
 
 pub fn seen<'w>(words: impl Iterator<Item = &'w Str>, cluster: &NodeValues) -> Seen {
     let values = |key: &Str| {
-        distinct(
-            cluster
-                .nodes()
-                .filter_map(|node| node.labels.get(key))
-                .cloned(),
-        )
+        cluster
+            .nodes()
+            .filter_map(|node| node.labels.get(key))
+            .cloned()
+            .sorted()
+            .dedup()
+            .collect_vec()
     };
-    distinct(words.filter(|word| **word != HOSTNAME))
+    words
+        .filter(|word| **word != HOSTNAME)
+        .sorted()
+        .dedup()
+        .collect_vec()
         .into_iter()
         .map(|key| (key.clone(), values(key)))
         .collect()
@@ -42,7 +48,7 @@ pub fn of(placement: &Placement, seen: &Seen) -> Option<Vec<Node>> {
                 seen,
                 MOST.checked_sub(nodes.len() + all.len())?,
             )?);
-            all = distinct(all);
+            all = all.into_iter().sorted().dedup().collect_vec();
         }
         nodes.extend(all.into_iter().map(|mut labels| {
             let name = Str::from(format!("pool/{}", pool.name));

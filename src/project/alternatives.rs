@@ -3,7 +3,7 @@
 //! A file that holds such a definition belongs to the variant that tells its path from those of the other
 //! definitions, such as `dev` or `prod`. Any other file joins the variants that it lies among.
 
-use crate::order::{OrderBy, grouped};
+use crate::grouping::grouped;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -88,7 +88,7 @@ pub fn split(definitions: &[Definition]) -> Vec<Vec<usize>> {
         }
     }
     sets.extend(Some(shared).filter(|shared| !shared.is_empty()));
-    sets.iter_mut().for_each(|set| set.order());
+    sets.iter_mut().for_each(|set| set.sort());
     sets
 }
 
@@ -131,8 +131,8 @@ fn variant_names(atoms: &[Atom]) -> Vec<String> {
         definers.extend(atom.contested.iter().map(|object| (*object, position)));
     }
     // The object with the most definitions shows the most of what differs.
-    let mut rivals = grouped(definers);
-    rivals.order_by_key(|(_, positions)| std::cmp::Reverse(positions.len()));
+    let mut rivals = Vec::from_iter(grouped(definers));
+    rivals.sort_by_key(|(_, positions)| std::cmp::Reverse(positions.len()));
     let mut names = vec![None; atoms.len()];
     for (_, positions) in rivals {
         let mut paths: Vec<_> = positions

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Unit;
 use super::alternatives::{self, Definition};
-use crate::order::{distinct, grouped};
+use crate::grouping::grouped;
 
 /// One of the units, with the name by which the user knows it: its folder or its config target.
 pub type NamedUnit<'a> = (&'a str, &'a Unit);
@@ -15,8 +16,8 @@ impl Unit {
     /// Each set of several units that could be deployed together, as one unit with the names of its parts.
     pub fn joined<'a>(units: &[NamedUnit<'a>]) -> Vec<(Self, BTreeSet<&'a str>)> {
         let mut by_cluster = grouped(units.iter().map(|named| (&named.1.source.cluster, *named)));
-        by_cluster.retain(|(_, units)| has_several_names(units));
-        let sets = by_cluster.iter().flat_map(|(_, units)| compatible(units));
+        by_cluster.retain(|_, units| has_several_names(units));
+        let sets = by_cluster.values().flat_map(|units| compatible(units));
         sets.filter(|set| has_several_names(set))
             .map(|set| join(&set))
             .collect()
@@ -53,7 +54,12 @@ fn compatible<'a>(units: &[NamedUnit<'a>]) -> Vec<Vec<NamedUnit<'a>>> {
         })
         .collect();
     let units_of = |set: Vec<usize>| {
-        let members = distinct(set.into_iter().map(|position| owners[position]));
+        let members = set
+            .into_iter()
+            .map(|position| owners[position])
+            .sorted()
+            .dedup()
+            .collect_vec();
         members.into_iter().map(|index| units[index]).collect()
     };
     alternatives::split(&definitions)

@@ -5,8 +5,8 @@ use super::goal::RunningPods;
 use super::sites::{Host, SiteDomain, Sites, UNLIMITED};
 use super::{Bound, Cause, FunnelStep, Goal, Limit, Prover, ResourceLimit};
 use crate::cluster::{NodeId, NodeSet, Overlay, Pod, TermKind};
+use crate::grouping::grouped;
 use crate::model::HOSTNAME;
-use crate::order::{OrderBy, grouped};
 use crate::scheduler::AdmittedWorkload;
 use crate::scheduler::TopologyCounts;
 use crate::scheduler::Transient;
@@ -116,7 +116,7 @@ impl<'q, 'a> Capacity<'q, 'a> {
         let mut keys: Vec<&Str> = own_keys
             .chain(repelling.iter().map(|(key, _)| key))
             .collect();
-        keys.order();
+        keys.sort();
         keys.dedup();
         let is_closed = offers.is_empty() && present.len() > MANY_NODES;
         if let Some(bound) = is_closed
@@ -275,7 +275,7 @@ impl<'q, 'a> Capacity<'q, 'a> {
                 .map(|(node_id, _)| beside(node_id, resource))
                 .filter(|units| *units > 0);
             holders.extend(followed.map(|units| ("the pod that it follows".into(), units)));
-            holders.order_by_key(|(_, units)| -units);
+            holders.sort_by_key(|(_, units)| -units);
             Limit::Resources(ResourceLimit {
                 resource: resource.into(),
                 nodes: before.len(),

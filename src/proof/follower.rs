@@ -9,7 +9,6 @@ use super::sites::{SiteDomain, UNLIMITED};
 use super::{Cause, FunnelStep, Limit, TargetFault};
 use crate::cluster::{NodeSet, Pod, PodId, Running, Term, TermKind};
 use crate::model::{HOSTNAME, Match, Requests};
-use crate::order::OrderBy;
 use crate::scheduler::Query;
 use crate::simulation::WorkloadId;
 use crate::text::{Str, is_placeholder};
@@ -304,7 +303,7 @@ impl Capacity<'_, '_> {
                 }
                 open.push((site.each, site.hosts));
             }
-            open.order();
+            open.sort();
             for (most, count) in open.into_iter().rev() {
                 settled = settled.saturating_add(most.saturating_mul(count.min(left)));
                 left = left.saturating_sub(count);

@@ -6,7 +6,6 @@ use super::peers::{ContendedResource, Contenders, Hosts, Peer, Peers};
 use super::{Contention, Goal, GroupBound, Prover, volumes};
 use crate::cluster::{Pod, Term, TermKind};
 use crate::model::{HOSTNAME, PODS};
-use crate::order::OrderBy;
 use crate::scheduler::AdmittedWorkload;
 use crate::simulation::WorkloadId;
 
@@ -145,7 +144,7 @@ impl Contest<'_, '_> {
             candidates.filter(|peer| peer.id != self.own.id && excludes(self.own.id, peer.id));
         let mut rivals: Vec<_> = rivals.take(RIVALS_TRIED).collect();
         // Ties go by name, so that the order of the files has no say.
-        rivals.order_by_cached_key(|peer| {
+        rivals.sort_by_cached_key(|peer| {
             let workload = &self.admitted(peer.id).workload;
             let name = (&workload.name, &workload.namespace, &workload.kind);
             (
@@ -195,7 +194,7 @@ impl Contest<'_, '_> {
                     .take(RIVALS_TRIED),
             );
         }
-        ids.order();
+        ids.sort();
         ids.dedup();
         ids.into_iter()
             .filter(|id| *id != self.own.id)
@@ -224,7 +223,7 @@ impl Contest<'_, '_> {
             .chain(against_it)
             .map(|term| &term.key)
             .collect();
-        keys.order();
+        keys.sort();
         keys.dedup();
         keys.into_iter().find_map(|key| {
             let (topology, contention) = (

@@ -8,7 +8,6 @@ use super::goal::RunningPods;
 use super::{Goal, Prover};
 use crate::cluster::{Key, Overlay, Pod, PodId, PodRef};
 use crate::model::Controller;
-use crate::order::OrderBy;
 use crate::simulation::{Directory, Simulation, WorkloadId, controller::REVISION_LABELS};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -184,6 +183,6 @@ fn old_selves(simulation: &Simulation, directory: &Directory) -> Vec<PodId> {
         .filter(|(id, one)| !own.contains(id) && resembles(&one.pod))
         .map(|(id, _)| id)
         .collect();
-    found.order();
+    found.sort();
     found
 }

@@ -25,6 +25,7 @@ mod volumes;
 
 use std::sync::{LazyLock, OnceLock};
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::capacity::Capacity;
@@ -35,7 +36,6 @@ use self::held::Held;
 pub use self::mismatch::{clauses_of, contradiction};
 pub use self::verdict::{Verdict, verdicts};
 use crate::cluster::{Cluster, Overlay, PodId};
-use crate::order::distinct;
 use crate::scheduler::AdmittedWorkload;
 use crate::scheduler::Transient;
 use crate::simulation::Simulation;
@@ -108,12 +108,13 @@ impl<'a> Prover<'a> {
             directory,
             simulation,
         };
-        let floors = distinct(
-            workloads
-                .iter()
-                .map(|admitted| prover.floor(admitted))
-                .chain([i64::MIN]),
-        );
+        let floors = workloads
+            .iter()
+            .map(|admitted| prover.floor(admitted))
+            .chain([i64::MIN])
+            .sorted()
+            .dedup()
+            .collect_vec();
         prover.held = floors
             .into_iter()
             .flat_map(|floor| Held::ALL.map(|held| ((held, floor), OnceLock::new())))

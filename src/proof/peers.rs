@@ -12,7 +12,6 @@ use super::sites::Host;
 use super::{Goal, GroupBound, Prover};
 use crate::cluster::{Key, NodeSet, Pod, Postings, Term, TermKind};
 use crate::model::{HostPort, Operator};
-use crate::order::OrderBy;
 use crate::scheduler::Transient;
 use crate::simulation::AssumedGrowth;
 use crate::simulation::WorkloadId;
@@ -97,7 +96,7 @@ impl Contenders {
             contenders.needed += i128::from(replicas) * i128::from(size);
             contenders.sizes.push(size);
         }
-        contenders.sizes.order_by_key(|size| -size);
+        contenders.sizes.sort_by_key(|size| -size);
         contenders.sizes.dedup();
         contenders
     }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::capacity::{Capacity, Refuted};
 use super::sites::{SiteDomain, UNLIMITED};
 use super::{Cause, Contention, Floor, GroupBound, Limit, SpreadLimit};
 use crate::cluster::{DomainId, NodeSet};
 use crate::model::HOSTNAME;
-use crate::order::distinct;
 use crate::scheduler::AdmittedWorkload;
 use crate::scheduler::Query;
 use crate::scheduler::SpreadRule;
@@ -78,11 +79,12 @@ impl Capacity<'_, '_> {
         let Some((sharers, nodes)) = self.sharers(rule, &eligible) else {
             return Ok(());
         };
-        let domains = distinct(
-            nodes
-                .iter()
-                .filter_map(|node_id| certain.topology.domain_of(node_id)),
-        );
+        let domains = nodes
+            .iter()
+            .filter_map(|node_id| certain.topology.domain_of(node_id))
+            .sorted()
+            .dedup()
+            .collect_vec();
         let available = domains
             .iter()
             .map(|domain| i128::from(most(certain.count(*domain) as u64)))
@@ -242,13 +244,14 @@ impl Capacity<'_, '_> {
             if other.can_grow(context, self.goal.assumed.growth) && rule.term.key != HOSTNAME {
                 return None;
             }
-            let domains = distinct(
-                other
-                    .reachable
-                    .and(eligible)
-                    .iter()
-                    .filter_map(|node_id| topology.domain_of(node_id)),
-            );
+            let domains = other
+                .reachable
+                .and(eligible)
+                .iter()
+                .filter_map(|node_id| topology.domain_of(node_id))
+                .sorted()
+                .dedup()
+                .collect_vec();
             let pods = if other.workload.replicas_unknown {
                 UNLIMITED
             } else {

@@ -5,7 +5,6 @@ use super::held::Held;
 use super::search::{Choices, Search, SearchScope};
 use super::{Assumption, Cause, Certainty, Goal, OverQuota, Prover, Shortfall, Stuck};
 use crate::cluster::{NodeId, Overlay};
-use crate::order::OrderBy;
 use crate::scheduler::{CycleTrace, Transient};
 use crate::simulation::{
     Age, NextUpdateStall, Setback, Simulation, State, Template, Wanted, WorkloadId, controllers,
@@ -262,7 +261,7 @@ fn stuck_in(state: &State, id: WorkloadId, blocker: Cause, certainty: Certainty)
         )
     });
     let mut old_pods: Vec<_> = named.collect();
-    old_pods.order();
+    old_pods.sort();
     let is_update = state.directory.applies[id].roster.has_old();
     Stuck {
         blocker,

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::gitops::{self, Deployer, Inventory, Lineage, Object};
 use super::root::{Root, Source};
 use super::tree::{Tree, Worklist};
-use crate::order::{OrderBy, grouped};
+use crate::grouping::grouped;
 use crate::parallel;
 use crate::source::walk::Found;
 
@@ -73,7 +73,7 @@ pub fn grow<T: Send>(seeds: Vec<Seed>, survey: &Survey, worklist: &Worklist<T>) 
             trees.push(grown);
         }
     }
-    trees.order_by_key(|grown| grown.position);
+    trees.sort_by_key(|grown| grown.position);
     // What only rendering revealed. Of two trees that deploy each other, the first stays.
     for index in (0..trees.len()).rev() {
         let is_deployed = |home: &PathBuf| {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::helm::ChartSource;
@@ -11,7 +12,6 @@ use super::root::{Root, Source};
 use super::tool::Failure;
 use super::tree::{Output, Tree};
 use super::{Inputs, Sources, Unchecked, UnitSource};
-use crate::order::distinct;
 use crate::source::documents::{self, Outcome};
 use crate::source::file::File;
 use crate::source::walk::Found;
@@ -190,7 +190,12 @@ fn keep_only<T>(wanted: &Str, trees: &mut Vec<Tree<T>>) -> Result<()> {
             .cloned()
             .collect()
     };
-    let known = distinct(trees.iter().flat_map(clusters));
+    let known = trees
+        .iter()
+        .flat_map(clusters)
+        .sorted()
+        .dedup()
+        .collect_vec();
     if !known.contains(wanted) {
         let listed = if known.is_empty() {
             "none".into()

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::helm::{self, Chart};
 use super::kustomize::{Edits, FILE_NAMES, Layer, Loader};
 use super::memo::Memo;
-use crate::order::{OrderBy, distinct};
 use crate::source::At;
 use crate::source::walk::Found;
 
@@ -37,7 +37,12 @@ impl Plan {
             .collect();
         let charts = folders_of(&[helm::MANIFEST]).chain(starts.iter().filter_map(chart_around));
         let charts: FxHashMap<_, _> = charts.map(|folder| (folder.real.clone(), folder)).collect();
-        let above = distinct(starts.iter().flat_map(Found::folders_above));
+        let above = starts
+            .iter()
+            .flat_map(Found::folders_above)
+            .sorted()
+            .dedup()
+            .collect_vec();
         let owners = above.iter().filter_map(|folder| plan.layer(folder));
         let owners: Vec<_> = owners
             .filter(|layer| !layer.changes_nothing() && uses_any(layer, files))
@@ -52,7 +57,7 @@ impl Plan {
             .values()
             .filter(|folder| !is_subchart(&folder.real))
             .collect();
-        roots.order_by_key(|folder| &folder.real);
+        roots.sort_by_key(|folder| &folder.real);
         plan.charts = roots.into_iter().map(|folder| plan.chart(folder)).collect();
         plan.layers.retain(|layer| {
             !plan
@@ -61,7 +66,7 @@ impl Plan {
                 .any(|it| is_chart_source(&it.folder.real, &layer.folder.real))
         });
         plan.layers
-            .order_by(|a, b| a.folder.real.cmp(&b.folder.real));
+            .sort_by(|a, b| a.folder.real.cmp(&b.folder.real));
         plan.layers.dedup_by(|a, b| Arc::ptr_eq(a, b));
         plan.inputs = plan
             .layers

@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use super::gitops::{self, Object};
 use super::plan::Plan;
 use super::{Options, UnitSource};
-use crate::order::OrderBy;
 use crate::source::documents::{self, Outcome, Trust};
 use crate::source::encoding::read_text;
 use crate::source::file::File;
@@ -72,7 +71,7 @@ impl<T: Send> Reader<'_, T> {
             (self.model)(document, unit)
         });
         let mut objects = objects.into_inner().unwrap_or_else(PoisonError::into_inner);
-        objects.order_by_key(|object| object.origin.range().start);
+        objects.sort_by_key(|object| object.origin.range().start);
         Read {
             name: file.name.clone(),
             outcomes,

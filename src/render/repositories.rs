@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use super::scratch::argument;
 use super::tool::{self, Failure};
-use crate::order::OrderBy;
 use crate::source::Drafts;
 use crate::source::walk::Found;
 
@@ -51,13 +50,13 @@ impl InRepository {
 impl Repositories {
     pub fn new(starts: &[Found], sources: &[(String, PathBuf)], drafts: &Drafts) -> Self {
         let mut tops: Vec<_> = starts.iter().map(top_around).collect();
-        tops.order_by(|a, b| a.real.cmp(&b.real));
+        tops.sort_by(|a, b| a.real.cmp(&b.real));
         tops.dedup_by(|a, b| a.real == b.real);
         let mut mapped: Vec<_> = sources
             .iter()
             .map(|(url, folder)| (plain_url(url), Found::new(folder, drafts)))
             .collect();
-        mapped.order_by_key(|(url, _)| Reverse(url.len()));
+        mapped.sort_by_key(|(url, _)| Reverse(url.len()));
         let checkouts = mapped
             .iter()
             .map(|(_, folder)| git_top(&folder.real).unwrap_or(&folder.real).to_owned());

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 
 use crate::cluster::{NodeSet, Nodes};
+use crate::grouping::grouped;
 use crate::model::Node;
 pub use crate::model::{pool_of, zone_of};
-use crate::order::{OrderBy, grouped};
 
 #[derive(Clone)]
 pub struct Group {
@@ -36,11 +36,11 @@ pub fn by<'a>(
 /// The largest groups, and the rest as one, making `most` in all. `preferred` nodes count before any others.
 pub fn at_most(most: usize, mut groups: Vec<Group>, preferred: &NodeSet) -> Vec<Group> {
     if groups.len() > most {
-        groups.order_by_cached_key(|group| {
+        groups.sort_by_cached_key(|group| {
             Reverse((group.nodes.and(preferred).len(), group.nodes.len()))
         });
         let rest = groups.split_off(most - 1);
-        groups.order_by(|left, right| left.name.cmp(&right.name));
+        groups.sort_by(|left, right| left.name.cmp(&right.name));
         groups.push(Group {
             name: "others".into(),
             nodes: rest.iter().flat_map(|group| group.nodes.iter()).collect(),

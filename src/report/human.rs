@@ -6,7 +6,7 @@ use super::style::{BOLD, DIM, GOOD, ink};
 use super::summary::Summary;
 use super::{Diagnostic, Report, Section, Style, escape, frame, short};
 use crate::diagnostic::Severity;
-use crate::order::grouped;
+use crate::grouping::grouped;
 use crate::parallel;
 use crate::text::count;
 

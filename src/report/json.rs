@@ -9,7 +9,6 @@ use super::{Diagnostic, Report, Target, json_writer};
 use crate::cluster::{NodeSet, Nodes};
 use crate::diagnostic::{Remedy, Safety, Severity};
 use crate::engine::pending::{Shortage, Waiting};
-use crate::order::OrderBy;
 use crate::simulation::Placement;
 use crate::source::Place;
 use crate::text::Str;
@@ -242,7 +241,7 @@ impl<'a> Explanation<'a> {
                 .iter()
                 .map(|node_id| nodes.get(node_id).name.as_str())
                 .collect();
-            names.order();
+            names.sort();
             names
         };
         let turn = placement.trace.as_ref();

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::escape::markup;
 use super::style::position;
 use super::{Diagnostic, Report, Style, paths};
-use crate::order::grouped;
+use crate::grouping::grouped;
 
 enum Case<'a> {
     Clean(String),
@@ -64,7 +64,7 @@ fn suites<'a>(report: &'a Report, style: Style) -> Vec<(&'a str, Vec<Case<'a>>)>
             ));
         }
     }
-    grouped(cases)
+    grouped(cases).into_iter().collect()
 }
 
 fn counts<'a>(cases: impl Iterator<Item = &'a Case<'a>> + Clone) -> String {

@@ -30,7 +30,6 @@ use crate::cluster::Cluster;
 use crate::diagnostic::{Diagnostic, Severity, escape, fingerprint, paths};
 use crate::engine::pending::Waiting;
 use crate::model::KubeVersion;
-use crate::order::OrderBy;
 use crate::simulation::Placement;
 use crate::source::Skipped;
 
@@ -138,7 +137,7 @@ impl Report<'_> {
     /// The same, for a format whose reader may never see the end.
     fn gravest_first(&self, style: Style) -> Vec<&Diagnostic> {
         let mut listed: Vec<_> = self.listed(style).collect();
-        listed.order_by_key(|diagnostic| Reverse(diagnostic.severity));
+        listed.sort_by_key(|diagnostic| Reverse(diagnostic.severity));
         listed
     }
 }

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use super::fingerprint::Distinct;
 use super::{Diagnostic, Report, Style, escape, json_writer, paths};
 use crate::diagnostic::Rule;
-use crate::order::OrderBy;
 use crate::source::Place;
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
@@ -30,7 +29,7 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
         listed.truncate(MOST_RESULTS);
     }
     let mut examples = listed.clone();
-    examples.order_by_key(|diagnostic| &diagnostic.rule);
+    examples.sort_by_key(|diagnostic| &diagnostic.rule);
     examples.dedup_by_key(|diagnostic| &diagnostic.rule);
     let mut fingerprints = Distinct::default();
     let results = listed.iter().map(|diagnostic| {

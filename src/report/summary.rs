@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::{Compared, Diagnostic, Report, Target};
 use crate::diagnostic::{Safety, Severity};
-use crate::order::{OrderBy, distinct};
 use crate::simulation::Placement;
 use crate::source::reason;
 use crate::text::{count, some_of};
@@ -118,18 +118,20 @@ impl<'a> Summary<'a> {
             placed: placements().map(|placement| placement.placed.len()).sum(),
             not_checked: skipped.get(reason::HELM_RELEASES).copied().unwrap_or(0),
             waiting: Waiting::of(simulated.iter().flat_map(|target| target.placements)),
-            kube_versions: distinct(
-                report
-                    .targets
-                    .iter()
-                    .filter_map(|target| Some(target.kube_version?.to_string())),
-            ),
-            contested: distinct(
-                simulated
-                    .iter()
-                    .flat_map(|target| target.contested)
-                    .map(String::as_str),
-            ),
+            kube_versions: report
+                .targets
+                .iter()
+                .filter_map(|target| Some(target.kube_version?.to_string()))
+                .sorted()
+                .dedup()
+                .collect_vec(),
+            contested: simulated
+                .iter()
+                .flat_map(|target| target.contested)
+                .map(String::as_str)
+                .sorted()
+                .dedup()
+                .collect_vec(),
             skipped,
             ignored: report.ignored,
             baselined: report.baselined,
@@ -267,7 +269,7 @@ impl<'a> Summary<'a> {
                 },
             ));
         }
-        skipped.order_by_key(|(number, _)| Reverse(*number));
+        skipped.sort_by_key(|(number, _)| Reverse(*number));
         let tallies = [
             tally("Skipped", &skipped),
             tally("Findings hidden", &hidden),

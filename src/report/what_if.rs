@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Extra, Outcome, Row, Scenario, Section};
 use crate::diagnostic::{Finding, Severity};
 use crate::engine::what_if::{self, Account, Cell, Fate, Fates, Losses, Prospect, Upgrade, noun};
-use crate::order::{OrderBy, grouped};
+use crate::grouping::grouped;
 use crate::text::{count, some_of};
 
 /// Past this many domains, each workload's row lists those that matter.
@@ -107,7 +107,7 @@ fn fates_section(fates: &Fates) -> Section {
         Vec<&String>,
     )| {
         let pods = nodes.len();
-        nodes.order();
+        nodes.sort();
         nodes.dedup();
         let is_blocked = fate == Fate::EvictionBlocked;
         let fate = match fate {
@@ -247,7 +247,7 @@ fn losses_section(losses: &Losses) -> Section {
             },
         ));
     }
-    rows.order();
+    rows.sort();
     let columns: Vec<String> = match is_wide {
         true => vec!["at worst".into(), "without".into()],
         false => losses

@@ -8,7 +8,6 @@ use super::AdmittedWorkload;
 use super::{Binding, Mount, MountSource};
 use super::{FreeVolume, Suitable};
 use crate::cluster::{Name, NodeId, NodeSet};
-use crate::order::OrderBy;
 
 #[derive(Clone, Default)]
 pub struct Binder {
@@ -150,7 +149,7 @@ impl Binder {
                         .is_none_or(|name| !self.bound.contains_key(name))
             })
             .collect();
-        unbound.order_by_key(|(mount, _)| suitable(mount).map(|volumes| volumes.len()));
+        unbound.sort_by_key(|(mount, _)| suitable(mount).map(|volumes| volumes.len()));
         let (mut volumes, mut names) = (Vec::new(), Vec::new());
         for (mount, name) in unbound {
             let volume = self.smallest_on(free, mount, node_id, &volumes)?;

@@ -5,7 +5,6 @@
 
 use super::topology_counts::Levels;
 use crate::cluster::NodeSet;
-use crate::order::OrderBy;
 
 pub const FULL_SCORE: i64 = 100;
 
@@ -39,7 +38,7 @@ impl Cells {
 
     /// The highest total first.
     pub fn into_sorted(mut self) -> Vec<Cell> {
-        self.list.order_by_key(|cell| -cell.total);
+        self.list.sort_by_key(|cell| -cell.total);
         self.list
     }
 

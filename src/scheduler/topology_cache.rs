@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 
 use super::topology_counts::TopologyCounts;
 use crate::cluster::{Namespaces, NodeId, NodeSet, Overlay, Pod, Term, TermKind};
-use crate::order::OrderBy;
 use crate::text::Str;
 
 /// Looking at more pods than this is worth remembering.
@@ -187,7 +186,7 @@ impl<'a> TopologyCache<'a> {
             .terms_near(pod)
             .filter(|(kind, term, _)| counts(*kind, term))
             .collect();
-        held.order_by_key(|(_, term, _)| &term.key);
+        held.sort_by_key(|(_, term, _)| &term.key);
         let by_key = held
             .chunk_by(|left, right| left.1.key == right.1.key)
             .map(|terms| {

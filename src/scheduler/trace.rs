@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 use super::Clause;
 use crate::cluster::{NodeSet, Term};
 use crate::model::{HostPort, NodeTerm, Taint};
-use crate::order::OrderBy;
 use crate::text::Str;
 
 /// One replica's scheduling cycle, constraint by constraint.
@@ -181,7 +180,7 @@ impl Trace {
         let mut items: Vec<_> = counted
             .map(|(reason, count)| format!("{count} {reason}"))
             .collect();
-        items.order();
+        items.sort();
         let body = self.rejection.clone().unwrap_or_else(|| items.join(", "));
         format!("0/{} nodes are available: {body}.", self.all.len())
     }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock};
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::admission::admit_workload;
@@ -12,7 +13,6 @@ use super::roster::Member;
 use super::{Context, MOST_PODS, OwnPods, Roster, World, controller};
 use crate::cluster::{Cluster, Pod, PodId, PodRef, Running};
 use crate::model::{Controller, Match, PodSpec, REVISION_HASH, Strategy, TEMPLATE_HASH, Workload};
-use crate::order::{OrderBy, distinct};
 use crate::parallel;
 use crate::scheduler::AdmittedWorkload;
 use crate::text::Str;
@@ -209,7 +209,12 @@ fn changed_namesake(
     workload: &Workload,
     running: &[(PodId, &Running)],
 ) -> Option<Str> {
-    let namespaces = distinct(running.iter().map(|(_, one)| &one.pod.namespace));
+    let namespaces = running
+        .iter()
+        .map(|(_, one)| &one.pod.namespace)
+        .sorted()
+        .dedup()
+        .collect_vec();
     let mut changed = None;
     for namespace in namespaces {
         let there = Workload {
@@ -371,7 +376,7 @@ fn by_rank(
     for (_, one) in &running {
         *on_node.entry(one.node_id).or_default() += 1;
     }
-    running.order_by_key(|(_, one)| {
+    running.sort_by_key(|(_, one)| {
         (
             one.ready,
             Reverse(on_node[&one.node_id]),

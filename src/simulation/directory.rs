@@ -8,7 +8,6 @@ use super::world::Context;
 use super::{Apply, QuotaLimit};
 use crate::cluster::{Cluster, Key, PendingPod, Pod, Postings, Term};
 use crate::model::{Controller, Match, Selector};
-use crate::order::OrderBy;
 use crate::scheduler::AdmittedWorkload;
 use crate::text::{Str, is_placeholder};
 
@@ -118,7 +117,7 @@ impl<'a> Directory<'a> {
             .narrowest(selector, None)
             .unwrap_or_else(|| (0..self.workloads.len() as u32).collect());
         ids.extend(&self.operated);
-        ids.order();
+        ids.sort();
         ids.dedup();
         let target = |id: u32| {
             let matches = Match::all(

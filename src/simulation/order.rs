@@ -10,7 +10,6 @@ use super::directory::{Directory, WorkloadId};
 use super::world::Context;
 use crate::cluster::TermKind;
 use crate::model::{Controller, Lifecycle};
-use crate::order::OrderBy;
 use crate::scheduler::AdmittedWorkload;
 use crate::text::Str;
 
@@ -81,7 +80,7 @@ fn turns(
         .clone()
         .filter(|id| workloads[*id].takes_part())
         .collect();
-    by_urgency.order_by_cached_key(|id| {
+    by_urgency.sort_by_cached_key(|id| {
         urgency(
             &workloads[*id],
             order.timing(&workloads[*id]),
@@ -107,7 +106,7 @@ fn turns(
             target.certain && unit.contains(&target.id) && workloads[target.id].takes_part()
         });
         let mut own: Vec<_> = own.map(|target| target.id).take(TARGETS_AWAITED).collect();
-        own.order_by_key(|id| Reverse(rank[id - unit.start]));
+        own.sort_by_key(|id| Reverse(rank[id - unit.start]));
         own
     };
     // Depth first, with a stack of its own: a chain of affinities can be thousands long.

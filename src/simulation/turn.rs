@@ -4,7 +4,6 @@ use super::WorkloadId;
 use super::admission::resource_quota::QuotaRefusal;
 use super::controllers::{self, Reconciler};
 use super::state::{Age, State, Wanted, ordinals};
-use crate::order::OrderBy;
 use crate::scheduler::plugins::default_preemption::{Candidate, dry_run};
 
 /// kube-scheduler stops looking at 100 nodes where preemption would do. Fewer keep a full cluster quick.
@@ -59,7 +58,7 @@ impl State<'_> {
                 .map(|member| member.ordinal)
                 .chain(roster.old_pending.iter().copied())
                 .collect();
-            old.order();
+            old.sort();
             for ordinal in old.into_iter().rev() {
                 self.advance(&*reconciler, Wanted::new(id, ordinal), &mut turn);
             }

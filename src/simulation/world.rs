@@ -12,7 +12,6 @@ use crate::cluster::{Catalog, Cluster, Namespaces, NodeSet, Nodes};
 use crate::model::Claim;
 use crate::model::ClaimSpec;
 use crate::model::{Kind, Requests, Workload};
-use crate::order::OrderBy;
 use crate::project::Project;
 use crate::scheduler::FreeVolume;
 use crate::scheduler::Suitable;
@@ -180,7 +179,7 @@ impl<'a> World<'a> {
             let mut free: Vec<_> = free
                 .map(|volume| FreeVolume::new(volume, self.nodes()))
                 .collect();
-            free.order_by_key(|one| one.volume.spec.capacity.get(crate::model::STORAGE));
+            free.sort_by_key(|one| one.volume.spec.capacity.get(crate::model::STORAGE));
             free
         })
     }

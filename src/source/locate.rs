@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::file::File;
 use super::{At, Entry, Excerpt, Place, Step, Value, comments, yaml};
-use crate::order::OrderBy;
 use crate::text::Str;
 
 impl At {
@@ -53,7 +52,7 @@ impl At {
                 .map(|span| file.line_of(span.start));
             rules.extend(comments::ignored(file, self.origin.range().start, lines));
         }
-        rules.order();
+        rules.sort();
         rules.dedup();
         rules
     }

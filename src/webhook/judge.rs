@@ -12,7 +12,6 @@ use crate::engine::{Comparison, Earlier, Engine, Novelty, Suppression};
 use crate::lint::rules::rollout_deadlock;
 use crate::live::Freshness;
 use crate::model::Workload;
-use crate::order::OrderBy;
 use crate::policy::Policy;
 use crate::project::{self, CustomResource, Project};
 use crate::simulation::{Deadline, Settings};
@@ -74,7 +73,7 @@ impl Judge {
         };
         let mut findings = engine.judge(&project, Some(cluster)).reported.findings;
         findings.retain(|finding| finding.severity > Severity::Note);
-        findings.order_by_key(|finding| std::cmp::Reverse(finding.severity));
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
 
         let may_deny = self.mode == Mode::Enforce
             && freshness == Freshness::Current

@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use crate::cluster::{Cluster, Key, NodeSet, Overlay, Pod};
 use crate::model::amount;
-use crate::order::OrderBy;
 use crate::simulation::{Placement, World, admit_running, limits_in};
 use crate::text::Str;
 
@@ -125,7 +124,7 @@ fn holders<'a>(resource: &str, pods: impl Iterator<Item = (&'a Pod, i64)>) -> Ve
         *sum = sum.saturating_add(units);
     }
     let mut held: Vec<_> = held.into_iter().collect();
-    held.order_by_key(|(holder, units)| (Reverse(*units), *holder));
+    held.sort_by_key(|(holder, units)| (Reverse(*units), *holder));
     let holder = |((namespace, (kind, name)), units)| Holder {
         workload: format!("{kind}/{namespace}/{name}"),
         amount: amount(resource, units),

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::Shortage;
 use crate::cluster::{Cluster, PendingPod};
 use crate::engine::rebuilt;
+use crate::grouping::grouped;
 use crate::model::{Controller, Kind, RunningController, Workload};
-use crate::order::grouped;
 use crate::text::Str;
 
 pub struct Waiting {

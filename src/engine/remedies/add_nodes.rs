@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::search::{Tried, least};
 use super::stage::{Stage, Trial};
 use crate::cluster::{Cluster, Namespaces, NodeId, Pod, TermKind};
 use crate::diagnostic::{NodesLike, Remedy, RemedyKind};
+use crate::grouping::grouped;
 use crate::model::{Controller, HOSTNAME, NO_ZONE, Node, pool_of, zone_of};
-use crate::order::{OrderBy, grouped};
 use crate::text::{count, some_of};
 
 const POOLS_TRIED: usize = 3;
@@ -62,21 +64,21 @@ fn plenty(stage: &Stage) -> u64 {
 /// For each pool that it may use, the largest first: one zone, and where zones matter each other and all in turn.
 fn choices(stage: &Stage) -> Vec<Models> {
     let nodes = &stage.cast.cluster.nodes;
-    let mut pools = grouped(
+    let pools = grouped(
         stage
             .placement
             .reachable
             .iter()
             .map(|node_id| (pool_of(nodes.get(node_id)), node_id)),
     );
-    pools.order_by_key(|(name, members)| {
+    let pools = pools.into_iter().sorted_by_key(|(name, members)| {
         (
             matches!(*name, "control-plane" | "master"),
             Reverse(members.len()),
         )
     });
     let mut choices = Vec::new();
-    for (_, members) in pools.into_iter().take(POOLS_TRIED) {
+    for (_, members) in pools.take(POOLS_TRIED) {
         let zones = grouped(
             members
                 .into_iter()
@@ -92,7 +94,7 @@ fn choices(stage: &Stage) -> Vec<Models> {
             .filter_map(|(_, members)| largest(members))
             .collect();
         models.retain(|model| !daemons_on(stage, *model).any(|daemon| keeps_off(stage, daemon)));
-        models.order_by_key(|model| Reverse(size_of(nodes.get(*model))));
+        models.sort_by_key(|model| Reverse(size_of(nodes.get(*model))));
         let singly = if minds_zones(stage) { ZONES_TRIED } else { 1 };
         choices.extend(models.iter().take(singly).map(|model| vec![*model]));
         if minds_zones(stage) && models.len() > 1 {
@@ -104,7 +106,7 @@ fn choices(stage: &Stage) -> Vec<Models> {
                     .iter()
                     .map(|(node_id, _)| zone_of(nodes.get(*node_id)))
             };
-            models.order_by_cached_key(|model| {
+            models.sort_by_cached_key(|model| {
                 placed()
                     .filter(|zone| *zone == zone_of(nodes.get(*model)))
                     .count()

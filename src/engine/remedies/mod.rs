@@ -24,7 +24,6 @@ use crate::diagnostic::{Finding, Remedy, Severity};
 use crate::lint::rules::{
     insufficient_resources, missing_reference, rollout_deadlock, unusable_node_name,
 };
-use crate::order::OrderBy;
 use crate::project::Project;
 use crate::simulation::Placement;
 
@@ -70,7 +69,7 @@ impl Engine<'_> {
         let mut curable: Vec<_> = all
             .filter(|(finding, _)| is_about_placement(finding) && is_shown(finding))
             .collect();
-        curable.order_by_key(|(finding, _)| Reverse(finding.severity));
+        curable.sort_by_key(|(finding, _)| Reverse(finding.severity));
         let budget = Budget::for_findings(curable.len());
         for (finding, diagnostic) in curable {
             if self

@@ -1,10 +1,11 @@
 //! Outrank the pods that are in the way, where those find another node.
 
+use itertools::Itertools;
+
 use super::search::Tried;
 use super::stage::Stage;
 use crate::diagnostic::{Remedy, RemedyKind};
 use crate::model::{Controller, Number, Object};
-use crate::order::distinct;
 use crate::source::Field;
 use crate::text::Str;
 
@@ -56,5 +57,5 @@ fn candidates(stage: &Stage) -> Vec<(i64, Str)> {
             && *value >= stage.placement.pod.priority
             && *name != workload.spec.priority_class_name
     });
-    distinct(candidates)
+    candidates.into_iter().sorted().dedup().collect_vec()
 }

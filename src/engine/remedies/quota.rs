@@ -6,8 +6,8 @@ use super::amounts::{Scale, exactly};
 use super::search::{Tried, bisect};
 use super::stage::{Stage, Trial};
 use crate::diagnostic::{FieldChange, Remedy, RemedyKind};
+use crate::grouping::grouped;
 use crate::model::{Object, Quantity, ResourceQuota};
-use crate::order::grouped;
 use crate::simulation::{QuotaLimit, World, admit_running, limits_in};
 use crate::source::Field;
 

@@ -16,7 +16,6 @@ use crate::lint::rules::rollout_deadlock;
 use crate::model::{
     Autoscaler, Controller, Kind, Number, Object, PodSpec, TemplateDigest, Workload,
 };
-use crate::order::OrderBy;
 use crate::project::Project;
 use crate::simulation::{self, AssumedGrowth, Directory, Order, Placement, Simulation, World};
 use crate::source::{Field, Origin};
@@ -295,7 +294,7 @@ impl<'a> Stage<'a> {
             one.severity > Severity::Note
                 && (one.strands || !self.engine.suppression.is_off(&one.rule))
         });
-        findings.order_by_key(|finding| finding.severity);
+        findings.sort_by_key(|finding| finding.severity);
         let fault = |one: &Finding| {
             (
                 one.workload.clone(),

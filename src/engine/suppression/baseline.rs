@@ -8,7 +8,6 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, Gravity, Severity};
-use crate::order::OrderBy;
 use crate::text::Str;
 use crate::{paths, source};
 
@@ -101,7 +100,7 @@ impl Baseline {
             target: one.target.clone(),
             gravity: one.gravity(),
         }));
-        entries.order();
+        entries.sort();
         let text = serde_json::to_string_pretty(&Written {
             version: VERSION,
             findings: entries,
@@ -145,7 +144,7 @@ impl Baseline {
                 .push((entry, None));
         }
         for alike in entries.values_mut() {
-            alike.order_by_key(|(entry, _)| entry.gravity.rank());
+            alike.sort_by_key(|(entry, _)| entry.gravity.rank());
         }
         Ledger {
             baseline: self,

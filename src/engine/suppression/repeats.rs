@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::hash_map::Entry;
 use std::path::Path;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Located;
 use crate::diagnostic::{self, Diagnostic};
-use crate::order::{OrderBy, distinct};
 use crate::project::Project;
 use crate::project::rules::NOT_CHECKED;
 use crate::source::Origin;
@@ -47,7 +47,7 @@ pub(super) fn once_a_workload(mut all: Vec<Located>) -> (Vec<Located>, Vec<Locat
         (spot(&one.diagnostic), subject(&one.diagnostic))
     }
     let rank = |one: &Located| Reverse(one.finding.gravity().rank());
-    all.order_by(|left, right| {
+    all.sort_by(|left, right| {
         key(left)
             .cmp(&key(right))
             .then_with(|| rank(left).cmp(&rank(right)))
@@ -134,7 +134,7 @@ impl<'a> Units<'a> {
             {
                 here.push(next);
             }
-            here.order_by_key(|one| Reverse(one.finding.severity));
+            here.sort_by_key(|one| Reverse(one.finding.severity));
             let mut worst = here.remove(0);
             let (beside, elsewhere): (Vec<_>, Vec<_>) =
                 here.into_iter().partition(|one| self.are_one(one, &worst));
@@ -147,11 +147,12 @@ impl<'a> Units<'a> {
 }
 
 fn mention(shown: &mut Diagnostic, repeats: &[Located]) {
-    let others = distinct(
-        repeats
-            .iter()
-            .filter_map(|one| one.finding.workload.as_deref()),
-    );
+    let others = repeats
+        .iter()
+        .filter_map(|one| one.finding.workload.as_deref())
+        .sorted()
+        .dedup()
+        .collect_vec();
     if !others.is_empty() {
         let remark = format!(
             "this line has the same finding as part of {}",
@@ -171,7 +172,7 @@ pub fn merge_targets(all: &mut Vec<Diagnostic>) {
     fn key(one: &Diagnostic) -> impl Ord {
         (spot(one), one.severity, &one.headline, &one.label)
     }
-    all.order_by(|left, right| key(left).cmp(&key(right)));
+    all.sort_by(|left, right| key(left).cmp(&key(right)));
     all.dedup_by(|later, kept| {
         let same = key(later) == key(kept);
         if let (true, Some(targets), Some(another)) = (same, &mut kept.target, &later.target) {

@@ -12,7 +12,6 @@ use crate::cluster::{Cluster, NodeSet, PodId, Running, TermKind};
 use crate::diagnostic::{Finding, Severity};
 use crate::engine::Engine;
 use crate::model::{Controller, Workload};
-use crate::order::OrderBy;
 use crate::project::Project;
 use crate::simulation::Placement;
 use crate::text::{Str, some_of};
@@ -118,7 +117,7 @@ impl Event<'_> {
 
     fn owners(&self, pods: impl Iterator<Item = PodId>) -> Vec<EntryId> {
         let mut owners: Vec<_> = pods.filter_map(|id| self.workloads.owner(id)).collect();
-        owners.order();
+        owners.sort();
         owners.dedup();
         owners
     }
@@ -286,7 +285,7 @@ impl Event<'_> {
                 .iter()
                 .map(|id| &self.before.nodes.get(self.before.pods[*id].node_id).name)
                 .collect();
-            nodes.order();
+            nodes.sort();
             nodes.dedup();
             let is_certain = blocked.finding.severity == Severity::Error;
             let verb = if is_certain { "blocks" } else { "may block" };
@@ -350,7 +349,7 @@ impl Event<'_> {
         }
         fates
             .harmed
-            .order_by(|left, right| (&left.holder, &left.pod).cmp(&(&right.holder, &right.pod)));
+            .sort_by(|left, right| (&left.holder, &left.pod).cmp(&(&right.holder, &right.pod)));
         fates
     }
 

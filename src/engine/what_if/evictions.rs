@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::judged::{Difference, Judged, Prospect};
@@ -9,9 +10,9 @@ use super::running::holder_id;
 use super::workloads::{EntryId, Workloads};
 use crate::cluster::{Catalog, Cluster, Name, NodeSet, Pod, PodId};
 use crate::diagnostic::{Finding, Severity};
+use crate::grouping::grouped;
 use crate::lint::rules::blocked_eviction::RULE;
 use crate::model::{CORDON, NO_SCHEDULE, Object, PodDisruptionBudget, Taint};
-use crate::order::{OrderBy, counted, grouped};
 use crate::project::Project;
 use crate::source::{At, Field, Origin};
 use crate::text::{count, some_of};
@@ -212,7 +213,7 @@ impl Drain<'_> {
         };
         let label = format!("disruption budget {} allows {cause}", budget.name);
         if allowed > 0 {
-            pods.order_by_key(|id| std::cmp::Reverse(self.prospect(*id, cordoned)));
+            pods.sort_by_key(|id| std::cmp::Reverse(self.prospect(*id, cordoned)));
             pods.drain(..pods.len() - (unreplaced.at_worst - allowed) as usize);
         }
         let finding = self
@@ -252,7 +253,11 @@ impl Drain<'_> {
             } += 1;
         }
         let all = running.iter().map(|(_, one)| &one.pod).chain(pending);
-        for ((kind, name), pods) in counted(all.map(|pod| pod.holder_parts())) {
+        for (pods, (kind, name)) in all
+            .map(|pod| pod.holder_parts())
+            .sorted()
+            .dedup_with_count()
+        {
             let pods = pods as u64;
             health.expected += match kind {
                 _ if !budget.needs_scale() => pods,
@@ -298,7 +303,12 @@ impl Drain<'_> {
 
     fn unreplaced(&self, pods: &[PodId], cordoned: Difference) -> Unreplaced {
         let mut unreplaced = Unreplaced::default();
-        for (owner, leaving) in counted(pods.iter().map(|id| self.owner(*id))) {
+        for (leaving, owner) in pods
+            .iter()
+            .map(|id| self.owner(*id))
+            .sorted()
+            .dedup_with_count()
+        {
             let leaving = leaving as u64;
             let Some(workload) = owner.map(|id| &self.workloads.entries[id].workload) else {
                 unreplaced.surely += leaving;

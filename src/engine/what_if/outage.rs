@@ -6,6 +6,7 @@
 use std::collections::hash_map::Entry;
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
@@ -17,10 +18,10 @@ use super::workloads::{Besides, EntryId, Workloads};
 use crate::cluster::{Cluster, NodeId, NodeSet, Outage};
 use crate::diagnostic::{Finding, Severity};
 use crate::engine::Engine;
+use crate::grouping::grouped;
 use crate::lint::domain_noun;
 use crate::lint::rules::rollout_deadlock;
 use crate::model::{Controller, NO_EXECUTE, NO_SCHEDULE, Selector, Taint};
-use crate::order::{OrderBy, counted, grouped};
 use crate::project::Project;
 use crate::simulation::{self, Directory, Order, Placement, Settings, Simulation, State, World};
 use crate::text::{Str, some_of};
@@ -150,7 +151,7 @@ fn outages(cluster: &Cluster, lose: &LoseEach) -> Result<Vec<(Str, Vec<NodeId>)>
         "none of the nodes that --on selects has the label {}",
         lose.key
     );
-    Ok(grouped(outages))
+    Ok(grouped(outages).into_iter().collect())
 }
 
 struct Trial<'a, 's> {
@@ -211,13 +212,15 @@ impl<'a, 's> Trial<'a, 's> {
 
     /// Fills in the domain's cells, and returns what its loss breaks.
     fn lose(&mut self, domain: usize, outage: Outage) -> Vec<Finding> {
-        let lost = counted(
-            outage
-                .nodes
-                .iter()
-                .flat_map(|node_id| &self.rows_on[node_id])
-                .copied(),
-        );
+        let lost = outage
+            .nodes
+            .iter()
+            .flat_map(|node_id| &self.rows_on[node_id])
+            .copied()
+            .sorted()
+            .dedup_with_count()
+            .map(|(pods, row)| (row, pods))
+            .collect_vec();
         let touched: Vec<_> = lost
             .iter()
             .filter_map(|(index, _)| self.rows[*index].entry)
@@ -306,7 +309,7 @@ impl<'a, 's> Trial<'a, 's> {
                 .iter()
                 .filter(|id| self.state.admitted(**id).reachable.intersects(&wanted)),
         );
-        chosen.order();
+        chosen.sort();
         chosen.dedup();
 
         let cluster = &mut self.cluster;

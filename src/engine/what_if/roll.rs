@@ -13,7 +13,6 @@ use crate::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::diagnostic::{Finding, Severity};
 use crate::engine::Engine;
 use crate::model::{Selector, Workload};
-use crate::order::OrderBy;
 use crate::project::Project;
 use crate::simulation::Placement;
 use crate::text::{Str, count};
@@ -106,7 +105,7 @@ pub fn judge(
     }
     let mut findings = unplaced_blockers(workloads, &start, &chosen);
     let mut found: Vec<_> = roller.findings.into_values().collect();
-    found.order_by_cached_key(key);
+    found.sort_by_cached_key(key);
     findings.append(&mut found);
     let upgrade = Upgrade {
         selector: roll.on.to_string(),
@@ -202,7 +201,7 @@ impl Roller<'_> {
         pods: impl IntoIterator<Item = &'p PodId>,
     ) -> Vec<EntryId> {
         chosen.extend(pods.into_iter().filter_map(|id| self.workloads.owner(*id)));
-        chosen.order();
+        chosen.sort();
         chosen.dedup();
         chosen
     }
@@ -382,7 +381,7 @@ impl Roller<'_> {
                 continue;
             }
             let mut new = placement.placed.clone();
-            new.order_by_key(|(_, turn)| *turn);
+            new.sort_by_key(|(_, turn)| *turn);
             for id in staying {
                 if let Some(index) = new
                     .iter()
@@ -392,7 +391,7 @@ impl Roller<'_> {
                 }
             }
             // A StatefulSet's pods get their nodes in the order of their ordinals.
-            evicted.order_by_key(|id| {
+            evicted.sort_by_key(|id| {
                 (
                     self.cluster.pods[*id].pod.name.len(),
                     self.cluster.pods[*id].pod.name.clone(),

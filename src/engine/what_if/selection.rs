@@ -5,7 +5,6 @@ use anyhow::{Result, anyhow, ensure};
 use crate::cluster::{NodeId, NodeSet, Nodes, Topology};
 use crate::lint::near_miss;
 use crate::model::{Operator, Requirement, Selector};
-use crate::order::OrderBy;
 use crate::scheduler::selector;
 use crate::text::nearest;
 
@@ -44,7 +43,7 @@ fn as_name(requirement: &Requirement) -> Option<&str> {
 
 pub fn by_name(nodes: &Nodes, chosen: &NodeSet) -> Vec<NodeId> {
     let mut sorted: Vec<_> = chosen.iter().collect();
-    sorted.order_by_key(|node_id| &nodes.get(*node_id).name);
+    sorted.sort_by_key(|node_id| &nodes.get(*node_id).name);
     sorted
 }
 

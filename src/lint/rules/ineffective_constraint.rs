@@ -8,7 +8,6 @@ use crate::cluster::Term;
 use crate::diagnostic::{Finding, Severity};
 use crate::lint::case::{Case, PodRule, RuleKind, node_preference, node_term};
 use crate::model::{Controller, HOSTNAME, Operator, Requirement, Selector, tables};
-use crate::order::OrderBy;
 use crate::project::rules::INEFFECTIVE_CONSTRAINT as RULE;
 use crate::scheduler::selector::matching_term;
 use crate::simulation::AssumedGrowth;
@@ -63,7 +62,7 @@ fn keys_with_one_value(case: &Case) -> Vec<Finding> {
         .filter(keeps_apart)
         .map(|rule| rule.key)
         .collect();
-    keys.order();
+    keys.sort();
     keys.dedup();
     let causes: FxHashMap<_, _> = keys
         .iter()

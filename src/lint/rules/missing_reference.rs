@@ -3,7 +3,6 @@
 use crate::diagnostic::{Finding, Rule, Severity, rule};
 use crate::lint::case::Case;
 use crate::model::{Hook, HookPhase, Kind, Lifecycle};
-use crate::order::OrderBy;
 use crate::scheduler::MountSource;
 use crate::source::{At, Field};
 use crate::text::{Str, nearest, some_of};
@@ -26,7 +25,7 @@ fn finding(case: &Case, at: At, kind: Kind, name: &Str) -> Finding {
         .filter(|(namespace, _)| namespace.is_empty() || *namespace == case.workload().namespace)
         .map(|(_, name)| name)
         .collect();
-    known.order();
+    known.sort();
     known.dedup();
     let hint = match nearest(name, known.iter().map(Str::as_str)) {
         Some(near) => format!("; the nearest is {near}"),

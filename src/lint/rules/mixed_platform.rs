@@ -3,7 +3,6 @@
 use crate::diagnostic::{Finding, Rule, Severity, rule};
 use crate::lint::case::Case;
 use crate::model::{ARCH, OS};
-use crate::order::OrderBy;
 use crate::source::Field;
 use crate::text::some_of;
 
@@ -44,7 +43,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         {
             continue;
         }
-        values.order();
+        values.sort();
         let landing = some_of(values.iter().map(|(_, value)| value), 4);
         let (field, label) = match declared {
             Some(os) => (

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::diagnostic::{Edit, Finding, Rule, Safety, Scalar, Severity, rule};
 use crate::lint::case::Case;
 use crate::lint::shortfall::{blocker, diagnose, weigh};
 use crate::model::{Controller, IntOrPercent, KARPENTER_POOL, Pool, PoolKind, Strategy};
-use crate::order::distinct;
 use crate::proof::{Cause, Shortfall};
 use crate::simulation::Template;
 use crate::simulation::contested_volume;
@@ -194,7 +195,15 @@ fn awaits_a_node(case: &Case, pools: &[Arc<Pool>]) -> Finding {
                 .any(|catalog| catalog.pools.contains_key(&pool.name))
             || !case.nodes().topology(KARPENTER_POOL).holders().is_empty()
     };
-    let names = some_of(distinct(pools.iter().map(|pool| &pool.name)), 3);
+    let names = some_of(
+        pools
+            .iter()
+            .map(|pool| &pool.name)
+            .sorted()
+            .dedup()
+            .collect_vec(),
+        3,
+    );
     let need = if surges_first(case.admitted) {
         why_it_surges(case)
     } else {

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::diagnostic::{Finding, Rule, Severity, rule};
 use crate::lint::case::Case;
 use crate::lint::pools;
 use crate::model::{PodSpec, Pool, Workload};
-use crate::order::distinct;
 use crate::scheduler::ExternalScheduler;
 use crate::source::{At, Field};
 use crate::text::{count, some_of};
@@ -171,7 +172,12 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let give_way = victims
         .iter()
         .all(|victim| is_placeholder(&victim.spec, victim.pod.priority));
-    let holders = distinct(victims.iter().map(|victim| victim.pod.holder()));
+    let holders = victims
+        .iter()
+        .map(|victim| victim.pod.holder())
+        .sorted()
+        .dedup()
+        .collect_vec();
     let label = format!(
         "it can run only by evicting pods of lower priority, which do not come back: {}",
         some_of(holders, 3)

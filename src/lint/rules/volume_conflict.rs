@@ -1,11 +1,12 @@
 //! Volumes that the pod's nodes cannot reach, that are too few, or that only one pod may use.
 
+use itertools::Itertools;
+
 use crate::cluster::NodeSet;
 use crate::diagnostic::{Finding, Rule, Severity, rule};
 use crate::lint::case::{Case, usable_nodes};
 use crate::lint::shortfall::rivals;
 use crate::model::{HOSTNAME, VolumeSource, tables};
-use crate::order::{OrderBy, distinct};
 use crate::proof::GroupBound;
 use crate::scheduler::{Binding, Mount, MountSource};
 use crate::text::{count, is_placeholder, nearest, some_of};
@@ -79,11 +80,12 @@ fn way_to_a_volume(case: &Case, class: &str) -> String {
             .into_iter()
             .flat_map(|catalog| catalog.storage_classes.values())
     };
-    let provisioning = distinct(
-        classes()
-            .filter(|one| one.provisions())
-            .map(|one| &one.name),
-    );
+    let provisioning = classes()
+        .filter(|one| one.provisions())
+        .map(|one| &one.name)
+        .sorted()
+        .dedup()
+        .collect_vec();
     if provisioning.is_empty() {
         return "create a volume of its size and access mode, or a StorageClass that provisions"
             .into();
@@ -284,7 +286,7 @@ fn driver_on_no_node(case: &Case, mount: &Mount) -> Option<Finding> {
         return None;
     }
     let mut present: Vec<_> = world.csi_drivers.keys().map(|name| name.as_str()).collect();
-    present.order();
+    present.sort();
     let hint = match nearest(driver, present.iter().copied()) {
         Some(near) => format!("; the nearest is {near}"),
         None if present.is_empty() => String::new(),

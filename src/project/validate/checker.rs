@@ -5,7 +5,6 @@ use rustc_hash::FxHashSet;
 use super::spot::Spot;
 use crate::diagnostic::{Edit, Rule, Safety, Severity};
 use crate::model::{Controller, Workload};
-use crate::order::OrderBy;
 use crate::project::rules::{INVALID_CONSTRAINT, UNKNOWN_FIELD};
 use crate::source::{Field, Step};
 
@@ -148,7 +147,7 @@ impl<'a> Checker<'a> {
         }
         let (mut fields, mut moves) = (FxHashSet::default(), FxHashSet::default());
         // What is wrong with a field explains more than what it then lacks.
-        faults.order_by_key(|fault| fault.role == Role::Missing);
+        faults.sort_by_key(|fault| fault.role == Role::Missing);
         faults.retain(|fault| {
             let steps = fault.field.steps();
             match (&fault.role, steps.last()) {

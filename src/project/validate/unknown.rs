@@ -5,7 +5,6 @@ use super::shape::{Shape, Type};
 use super::spot::Spot;
 use crate::diagnostic::{Edit, Safety, Severity};
 use crate::model::{Controller, PREFERRED, REQUIRED};
-use crate::order::OrderBy;
 use crate::project::rules::UNKNOWN_FIELD;
 use crate::source::Field;
 use crate::text::nearest;
@@ -206,7 +205,7 @@ fn candidates(object: &Spot, own: &Type) -> Vec<Candidate> {
         here.steps().starts_with(there.steps()) || there.steps().starts_with(here.steps())
     };
     found.retain(|candidate| own.grows || candidate.distance < 3 || is_in_line(&candidate.parent));
-    found.order_by_key(|candidate| candidate.distance);
+    found.sort_by_key(|candidate| candidate.distance);
     found
 }
 

@@ -19,7 +19,6 @@ use super::cache::Digest;
 use super::context::Context;
 use super::scratch::argument;
 use super::tool::{self, Failure};
-use crate::order::OrderBy;
 use crate::source::file::File;
 use crate::source::{At, Value};
 use crate::text::Str;
@@ -78,7 +77,7 @@ pub fn build_local_parts(
     {
         whole_bases.extend(above.below.iter().filter(|base| !base.is_component));
     }
-    whole_bases.order_by_key(|base| &base.folder.real);
+    whole_bases.sort_by_key(|base| &base.folder.real);
     whole_bases.dedup_by_key(|base| &base.folder.real);
     whole_bases
         .iter()

@@ -1,8 +1,8 @@
 //! The table of a workload's constraints against groups of like nodes.
 
 use crate::cluster::{NodeSet, Nodes};
+use crate::grouping::grouped;
 use crate::model::Controller;
-use crate::order::{OrderBy, grouped};
 use crate::report::escape::clip;
 use crate::report::groups::{self, Group};
 use crate::report::{Style, Table};
@@ -124,7 +124,7 @@ fn merge_alike(pools: &[Group], checks: &[Check]) -> Vec<Group> {
     };
     let groups = grouped(pools.iter().map(|pool| (verdicts(pool), pool)));
     let mut merged: Vec<_> = groups.iter().map(|(_, alike)| join(alike)).collect();
-    merged.order_by(|left, right| left.name.cmp(&right.name));
+    merged.sort_by(|left, right| left.name.cmp(&right.name));
     merged
 }
 

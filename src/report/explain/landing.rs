@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
+
 use super::NAMES_SHOWN;
 use crate::cluster::Nodes;
-use crate::order::{OrderBy, counted, grouped};
+use crate::grouping::grouped;
 use crate::report::{Style, Table, groups};
 use crate::simulation::Placement;
 use crate::text::{count, some_of};
@@ -53,13 +55,16 @@ fn by_zone<'a>(placement: &Placement, nodes: &'a Nodes) -> Vec<(&'a str, Tally<'
     let zones = grouped(hosts.map(|node| (groups::zone_of(node), node.name.as_str())));
     zones
         .into_iter()
-        .map(|(zone, names)| (zone, counted(names)))
+        .map(|(zone, names)| {
+            let counts = names.into_iter().sorted().dedup_with_count();
+            (zone, counts.map(|(pods, name)| (name, pods)).collect())
+        })
         .collect()
 }
 
 fn fullest(tally: &Tally, style: Style) -> String {
     let mut nodes = tally.clone();
-    nodes.order_by_key(|(_, replicas)| Reverse(*replicas));
+    nodes.sort_by_key(|(_, replicas)| Reverse(*replicas));
     some_of(
         nodes
             .into_iter()

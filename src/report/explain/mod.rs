@@ -14,7 +14,6 @@ use super::{Diagnostic, Report, Style, Table, Target, escape, human, short};
 use crate::cluster::{NodeSet, Nodes};
 use crate::diagnostic::{Severity, remedy};
 use crate::model::Controller;
-use crate::order::OrderBy;
 use crate::scheduler::CycleTrace;
 use crate::simulation::Placement;
 use crate::text::{count, some_of};
@@ -96,7 +95,7 @@ impl Explainer<'_> {
                 .iter()
                 .try_for_each(|placement| self.write_one(placement, out));
         }
-        placements.order_by_key(|placement| is_whole(placement));
+        placements.sort_by_key(|placement| is_whole(placement));
         let (in_full, rest) = placements.split_at(IN_FULL);
         in_full
             .iter()

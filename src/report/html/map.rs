@@ -1,10 +1,10 @@
 //! The data of the map of workloads against node groups. `map.js` declares the same types.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::cluster::{NodeSet, Nodes};
-use crate::order::distinct;
 use crate::report::escape::line;
 use crate::report::{Scenario, Target, groups};
 use crate::simulation::Placement;
@@ -182,7 +182,11 @@ fn groups_of(nodes: &Nodes) -> Vec<Group> {
                 .nodes
                 .iter()
                 .flat_map(|node_id| &nodes.get(node_id).taints);
-            let taints = distinct(taints.map(ToString::to_string));
+            let taints = taints
+                .map(ToString::to_string)
+                .sorted()
+                .dedup()
+                .collect_vec();
             all.push(Group {
                 pool: line(&pool.name),
                 zone: line(&zone.name),

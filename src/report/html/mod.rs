@@ -6,13 +6,13 @@ mod section;
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::escape::{self, markup};
 use super::summary::Summary;
 use super::{Report, Scenario, Style};
 use crate::diagnostic::fingerprint::Distinct;
-use crate::order::distinct;
 use crate::text::count;
 
 /// Whatever users' text holds, the page can load nothing.
@@ -111,12 +111,13 @@ fn write_header(
 }
 
 fn write_filters(report: &Report, summary: &Summary, out: &mut impl Write) -> io::Result<()> {
-    let rules = distinct(
-        report
-            .diagnostics
-            .iter()
-            .map(|diagnostic| &diagnostic.rule.name),
-    );
+    let rules = report
+        .diagnostics
+        .iter()
+        .map(|diagnostic| &diagnostic.rule.name)
+        .sorted()
+        .dedup()
+        .collect_vec();
     let option = |rule| format!(r#"<option value="{0}">{0}</option>"#, markup(rule));
     let rules: String = rules.into_iter().map(|rule| option(rule)).collect();
     let choice = |(severity, number, state): (&str, usize, &str)| {

@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{NodeId, NodeSet, Overlay, PodRef};
-use crate::order::OrderBy;
 use crate::scheduler::{Scheduler, SchedulingCycle};
 use crate::text::Str;
 
@@ -122,7 +121,7 @@ fn in_order_of_reprieve(
         .refs_on(node_id)
         .filter(|pod| priority(pod) < below)
         .collect();
-    lower.order_by_key(|pod| (Reverse(priority(pod)), start(overlay, *pod)));
+    lower.sort_by_key(|pod| (Reverse(priority(pod)), start(overlay, *pod)));
     for equals in lower.chunk_by_mut(|left, right| priority(left) == priority(right)) {
         equals.rotate_left(rotation % equals.len());
     }
@@ -142,7 +141,7 @@ fn in_order_of_reprieve(
         (pod, violates)
     };
     let mut lower: Vec<_> = lower.into_iter().map(violates).collect();
-    lower.order_by_key(|(_, violates)| !violates);
+    lower.sort_by_key(|(_, violates)| !violates);
     lower
 }
 

@@ -3,7 +3,6 @@
 use rustc_hash::FxHashSet;
 
 use crate::cluster::{Catalog, NodeId, NodeSet, Overlay};
-use crate::order::OrderBy;
 use crate::scheduler::AdmittedWorkload;
 use crate::scheduler::framework::{CycleState, Filter, PodEvent, PodInfo};
 use crate::scheduler::storage::Mount;
@@ -48,7 +47,7 @@ impl<'a> Attachments<'a> {
                 .iter()
                 .filter(|other| other.driver == mount.driver);
             let mut shared: Vec<_> = shared.map(|other| &other.claim).collect();
-            shared.order();
+            shared.sort();
             shared.dedup();
             let own = pod.own_volumes.iter().filter(|own| *own == driver).count() as u64;
             all.push(Self {

@@ -4,7 +4,6 @@ use super::status::PoolStatus;
 use crate::cluster::Allocatable;
 use crate::model::tables::NodeClass;
 use crate::model::{CPU, INSTANCE_TYPE, MEMORY, Operator, Requirement, ValueSet};
-use crate::order::OrderBy;
 use crate::text::Str;
 
 /// The labels that EC2's names spell out: `m6i.large` is of category `m`, generation 6, family `m6i` and size `large`.
@@ -75,7 +74,7 @@ pub fn implied_by_names(class: &NodeClass, values: impl Fn(&str) -> ValueSet) ->
             .iter()
             .map(|name| spelled(name)[index].into())
             .collect();
-        values.order();
+        values.sort();
         values.dedup();
         implied.push(Requirement::new(key, Operator::In, values));
     }

@@ -1,5 +1,6 @@
 //! The generators of an ApplicationSet that need nothing but the repository: list, git, matrix and merge.
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -8,7 +9,6 @@ use super::parameters::Parameters;
 use super::template::{Syntax, normalized};
 use super::{GENERATE_THEM, bad_pattern};
 use crate::model::{Labels, Selector};
-use crate::order::distinct;
 use crate::paths;
 use crate::render::context::Context;
 use crate::render::files::{first_document, parse_text};
@@ -201,7 +201,7 @@ fn matching(
         }
     }
     included.retain(|path| !excluded.contains(path));
-    Ok(distinct(included))
+    Ok(included.into_iter().sorted().dedup().collect_vec())
 }
 
 fn path_parameters(folder: &str, file: Option<&str>) -> Json {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use ignore::gitignore::Gitignore;
+use itertools::Itertools;
 
 use super::source;
-use crate::order::distinct;
 use crate::paths;
 use crate::render::UnitSource;
 use crate::render::gitops::deployer::{Deployer, Scope, Step};
@@ -147,5 +147,5 @@ fn scan(
             files.push(file);
         }
     }
-    (files, distinct(folders))
+    (files, folders.into_iter().sorted().dedup().collect_vec())
 }
