@@ -4,9 +4,9 @@ WORKDIR /src
 COPY Cargo.toml Cargo.lock README.md ./
 COPY src src
 COPY rules rules
-RUN cargo build --profile webhook --locked
+RUN cargo build --release --locked
 
 FROM gcr.io/distroless/cc-debian12:nonroot
-COPY --from=build /src/target/webhook/afflint /usr/local/bin/afflint
+COPY --from=build /src/target/release/afflint /usr/local/bin/afflint
 USER 65532:65532
 ENTRYPOINT ["/usr/local/bin/afflint"]
