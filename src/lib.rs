@@ -19,7 +19,7 @@ mod lint;
 #[cfg(feature = "live")]
 mod live;
 mod model;
-mod parallel;
+
 mod paths;
 mod policy;
 mod project;

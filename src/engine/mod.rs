@@ -12,6 +12,7 @@ pub mod what_if;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::clashes::Failing;
@@ -23,7 +24,6 @@ pub use self::suppression::{Baseline, Ignore, Reported, Suppression, merge_targe
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Identity};
 use crate::lint::{self, Case};
-use crate::parallel;
 use crate::policy::{self, Policy};
 use crate::project::Project;
 use crate::proof::{self, Cause, Verdict};
@@ -80,19 +80,22 @@ impl Engine<'_> {
         } else {
             Vec::new()
         };
-        let found = parallel::flat_map(workloads.iter().enumerate(), |(id, admitted)| {
-            let context = world.unit(admitted.unit);
-            let case = Case {
-                context,
-                directory: &directory,
-                id,
-                admitted,
-                verdict: verdicts.get(id),
-            };
-            lint::check(&case, |rule| self.suppression.is_off(rule))
-        });
+        let found = workloads
+            .par_iter()
+            .enumerate()
+            .flat_map_iter(|(id, admitted)| {
+                let context = world.unit(admitted.unit);
+                let case = Case {
+                    context,
+                    directory: &directory,
+                    id,
+                    admitted,
+                    verdict: verdicts.get(id),
+                };
+                lint::check(&case, |rule| self.suppression.is_off(rule))
+            });
         let mut findings = project.findings.clone();
-        findings.extend(worst_of_alternatives(found));
+        findings.extend(worst_of_alternatives(found.collect()));
         findings.extend(lint::rules::nodes_unavailable::of_pool_edits(&world));
         drop(directory);
         let placements = placements(&world, workloads, verdicts);
@@ -134,7 +137,10 @@ fn placements(
         trace: verdict.trace,
         left_out: verdict.left_out,
     };
-    parallel::map(judged, placement)
+    Vec::from_iter(judged)
+        .into_par_iter()
+        .map(placement)
+        .collect()
 }
 
 /// Alternatives that share a workload each judge it. The worst verdict stands.

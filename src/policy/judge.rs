@@ -2,12 +2,13 @@
 
 use std::sync::OnceLock;
 
+use rayon::prelude::*;
+
 use super::evaluation::{Answer, Evaluator, Question};
 use super::sites::{Group, NodeValues, Sites};
 use super::{Expression, Policy, cost, stand_ins};
 use crate::diagnostic::{Finding, Rule, Severity};
 use crate::model::{Node, REQUIRED, Workload};
-use crate::parallel;
 use crate::simulation::Placement;
 use crate::source::{At, Field};
 use crate::text::is_placeholder;
@@ -45,7 +46,10 @@ impl<'a> Judge<'a> {
 
     /// In the order of the workloads.
     pub fn findings(&self, groups: &[Group]) -> Vec<Finding> {
-        let mut answers = parallel::flat_map(groups, |group| self.ask(group));
+        let mut answers: Vec<_> = groups
+            .par_iter()
+            .flat_map_iter(|group| self.ask(group))
+            .collect();
         answers.sort_by_key(|answers| answers.position);
         answers
             .into_iter()

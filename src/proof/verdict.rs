@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::cause::{Assumption, Cause, Shortfall};
 use super::goal::{Goal, RunningPods};
 use super::held::Held;
 use super::{Prover, nowhere, stuck};
 use crate::cluster::{NodeId, PodId};
-use crate::parallel;
 use crate::scheduler::{AdmittedWorkload, CycleTrace, Refusal};
 use crate::simulation::controllers::job::Timing;
 use crate::simulation::{
@@ -54,9 +55,10 @@ pub fn verdicts(world: &World, directory: &Directory) -> Vec<Verdict> {
     let units = units
         .enumerate()
         .filter(|(_, workloads)| !workloads.is_empty());
-    parallel::flat_map(units, |(unit, workloads)| {
-        of_unit(world.unit(unit), directory, workloads, &[])
-    })
+    Vec::from_iter(units)
+        .into_par_iter()
+        .flat_map_iter(|(unit, workloads)| of_unit(world.unit(unit), directory, workloads, &[]))
+        .collect()
 }
 
 /// The workloads that are `set_aside` get their turns last.
@@ -73,13 +75,17 @@ fn of_unit(
     let stalls = simulation.roll_all();
     let state = &simulation.state;
     let mut prover = Prover::new(&simulation);
-    let mut verdicts = parallel::map(unit.clone(), |id| {
-        Judge {
-            prover: &prover,
-            id,
-        }
-        .alone()
-    });
+    let mut verdicts: Vec<_> = unit
+        .clone()
+        .into_par_iter()
+        .map(|id| {
+            Judge {
+                prover: &prover,
+                id,
+            }
+            .alone()
+        })
+        .collect();
     let is_doomed = |id: &WorkloadId| verdicts[id - unit.start].shortfall.is_some();
     let is_left_out = |id: &WorkloadId| {
         !is_doomed(id) && state.admitted(*id).takes_part() && !state.is_complete(*id)
@@ -105,16 +111,17 @@ fn of_unit(
     let searched: Vec<_> = in_doubt.take(SEARCHES).copied().collect();
     prover.doomed = unit.clone().filter(is_doomed).collect();
     prover.searched = searched;
-    parallel::map(
-        verdicts.iter_mut().zip(stalls).enumerate(),
-        |(index, (verdict, stall))| {
+    verdicts
+        .par_iter_mut()
+        .zip(stalls)
+        .enumerate()
+        .for_each(|(index, (verdict, stall))| {
             Judge {
                 prover: &prover,
                 id: unit.start + index,
             }
             .finish(verdict, stall);
-        },
-    );
+        });
     drop(prover);
     if let Some((id, shortfall)) = stuck::close_call(&simulation) {
         let verdict = &mut verdicts[id - unit.start];

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::gitops::{self, Deployer, Inventory, Lineage, Object};
 use super::root::{Root, Source};
 use super::tree::{Tree, Worklist};
 use crate::grouping::grouped;
-use crate::parallel;
 use crate::source::walk::Found;
 
 /// A possible starting point: a plain file that deploys, or a kustomization or chart that nothing builds on.
@@ -63,12 +63,11 @@ pub fn grow<T: Send>(seeds: Vec<Seed>, survey: &Survey, worklist: &Worklist<T>) 
                 wanted.push((group, (position, seed)));
             }
         }
-        for grown in parallel::map(grouped(wanted), |(_, group)| {
-            tree_of(group, survey, worklist)
-        })
-        .into_iter()
-        .flatten()
-        {
+        let groups = grouped(wanted).into_par_iter();
+        let of_groups: Vec<_> = groups
+            .flat_map_iter(|(_, group)| tree_of(group, survey, worklist))
+            .collect();
+        for grown in of_groups {
             covered.extend(grown.tree.covers.iter().cloned());
             trees.push(grown);
         }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow};
+use rayon::prelude::*;
 
 use super::context::Context;
 use super::files::parsed_documents;
@@ -15,7 +16,6 @@ use super::reader::{Read, Reader};
 use super::root::Root;
 use super::tree::Worklist;
 use super::{Capabilities, Options, Sources, UnitSource, gather};
-use crate::parallel;
 use crate::paths::is_standard_stream;
 use crate::source::Document;
 use crate::source::file::File;
@@ -53,9 +53,10 @@ pub fn read<T: Send>(
         plan: &plan,
         model: &model,
     };
-    let mut plain = parallel::map(plain, |file| {
-        (reader.file(&file, &UnitSource::default()), file)
-    });
+    let mut plain: Vec<_> = plain
+        .into_par_iter()
+        .map(|file| (reader.file(&file, &UnitSource::default()), file))
+        .collect();
     if options
         .files
         .paths
@@ -162,11 +163,10 @@ fn survey<T>(plain: &[(Read<T>, Found)], claimed: &[Found], plan: &Plan) -> Surv
             .filter_map(|it| Object::of(&it, &UnitSource::default()));
         Some((found.real.clone(), objects.collect()))
     };
-    let outside_charts = claimed.iter().filter(|file| !plan.is_in_chart(&file.real));
-    let mut survey: Survey = parallel::map(outside_charts, objects_in)
-        .into_iter()
-        .flatten()
-        .collect();
+    let outside_charts = claimed
+        .par_iter()
+        .filter(|file| !plan.is_in_chart(&file.real));
+    let mut survey: Survey = outside_charts.filter_map(objects_in).collect();
     let read = plain.iter().filter(|(read, _)| !read.objects.is_empty());
     survey.extend(read.map(|(read, file)| (file.real.clone(), read.objects.clone())));
     survey

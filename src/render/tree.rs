@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::Unchecked;
@@ -12,7 +13,6 @@ use super::helm::MANIFEST;
 use super::reader::{Read, Reader};
 use super::root::{Rendered, Root, Source};
 use super::tool::Failure;
-use crate::parallel;
 use crate::source::documents::Trust;
 use crate::source::walk::Found;
 use crate::text::Str;
@@ -140,7 +140,7 @@ impl<T: Send> Worklist<'_, T> {
                 }
                 gitops::steps(deployer, &scope)
             };
-            let all_steps = parallel::map(&ready, steps_of);
+            let all_steps: Vec<_> = ready.par_iter().map(steps_of).collect();
             let mut roots = Vec::new();
             for (deployer, steps) in ready.iter().zip(all_steps) {
                 for step in steps {
@@ -160,7 +160,11 @@ impl<T: Send> Worklist<'_, T> {
                     }
                 }
             }
-            for (output, deployer) in parallel::map(roots, |(root, by)| (self.render(root), by)) {
+            let outputs: Vec<_> = roots
+                .into_par_iter()
+                .map(|(root, by)| (self.render(root), by))
+                .collect();
+            for (output, deployer) in outputs {
                 if self.context.options.render
                     || output
                         .root
@@ -186,7 +190,10 @@ impl<T: Send> Worklist<'_, T> {
 
     fn render(&self, root: Root) -> Output<T> {
         if let Source::Files(files) = &root.source {
-            let reads = parallel::map(files, |file| self.reader.file(file, &root.unit));
+            let reads = files
+                .par_iter()
+                .map(|file| self.reader.file(file, &root.unit))
+                .collect();
             return Output {
                 root,
                 reads: Some(reads),

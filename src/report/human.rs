@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
+use rayon::prelude::*;
+
 use super::style::{BOLD, DIM, GOOD, ink};
 use super::summary::Summary;
 use super::{Diagnostic, Report, Section, Style, escape, frame, short};
 use crate::diagnostic::Severity;
 use crate::grouping::grouped;
-use crate::parallel;
 use crate::text::count;
 
 /// Up to this many findings are all shown in full.
@@ -65,7 +66,11 @@ fn write_in_full(
     out: &mut impl Write,
     style: Style,
 ) -> io::Result<()> {
-    for finding in parallel::map(diagnostics, |diagnostic| frame::draw(diagnostic, style)) {
+    let frames: Vec<_> = diagnostics
+        .par_iter()
+        .map(|diagnostic| frame::draw(diagnostic, style))
+        .collect();
+    for finding in frames {
         writeln!(out, "{}", finding.map_err(io::Error::other)?)?;
     }
     Ok(())

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::admission::admit_workload;
@@ -13,7 +14,6 @@ use super::roster::Member;
 use super::{Context, MOST_PODS, OwnPods, Roster, World, controller};
 use crate::cluster::{Cluster, Pod, PodId, PodRef, Running};
 use crate::model::{Controller, Match, PodSpec, REVISION_HASH, Strategy, TEMPLATE_HASH, Workload};
-use crate::parallel;
 use crate::scheduler::AdmittedWorkload;
 use crate::text::Str;
 
@@ -62,7 +62,10 @@ pub fn apply(world: &World) -> (Vec<AdmittedWorkload>, Vec<Apply>) {
         }
         (admitted, apply)
     };
-    parallel::map(workloads, apply_one).into_iter().unzip()
+    Vec::from_iter(workloads)
+        .into_par_iter()
+        .map(apply_one)
+        .unzip()
 }
 
 /// A pod of the snapshot as a workload of its own, for a controller that makes another like it.

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::controller::{self, REVISION_LABELS, Revision};
 use super::state::Wanted;
 use super::turn::Setback;
 use super::{Simulation, Template, WorkloadId, controllers};
 use crate::cluster::{NodeId, Pod, TermKind};
 use crate::model::Strategy;
-use crate::parallel;
 use crate::scheduler::{
     AdmittedWorkload, Cache, CycleTrace, Mount, PodInfo, Replica, SchedulingCycle,
 };
@@ -104,16 +105,16 @@ impl<'a> Simulation<'a> {
     /// For each workload of the unit, where its next update stops. Leaves the cluster as it found it.
     pub fn roll_all(&mut self) -> Vec<Option<NextUpdateStall>> {
         let ids: Vec<_> = self.state.unit.clone().collect();
-        let in_doubt = parallel::flat_map(
-            ids.chunks(LOOKED_AT_TOGETHER.max(ids.len() / BATCHES)),
-            |batch| {
+        let in_doubt: Vec<_> = ids
+            .par_chunks(LOOKED_AT_TOGETHER.max(ids.len() / BATCHES))
+            .flat_map_iter(|batch| {
                 let mut cache = Cache::default();
                 batch
                     .iter()
                     .map(|id| self.ordinals_in_doubt(*id, &mut cache))
-                    .collect()
-            },
-        );
+                    .collect::<Vec<_>>()
+            })
+            .collect();
         ids.into_iter()
             .zip(in_doubt)
             .map(|(id, ordinals)| self.roll(id, ordinals))

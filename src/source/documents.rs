@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use anyhow::anyhow;
+use rayon::prelude::*;
 
 use super::file::File;
 use super::mistakes::{likely_mistake, syntax_problem};
@@ -11,7 +12,6 @@ use super::yaml::{self, SyntaxError};
 use super::{
     Document, Field, Origin, Problem, ProblemKind, Value, kinds, lists, lookalike, reason,
 };
-use crate::parallel;
 
 /// The documents of a longer file are parsed in parallel.
 const PARALLEL_FROM_BYTES: usize = 64 << 10;
@@ -42,7 +42,7 @@ pub fn documents_of(name: &str, text: String) -> Vec<Result<Document, Problem>> 
 pub fn parse_values(text: &str) -> anyhow::Result<Vec<Value>> {
     let parse =
         |piece: Piece| piece.and_then(|range| yaml::parse(&text[range.clone()], range.start));
-    let parsed = parallel::map(split(text), parse);
+    let parsed: Vec<_> = split(text).into_par_iter().map(parse).collect();
     let values = parsed
         .into_iter()
         .filter(|value| !value.as_ref().is_ok_and(Value::is_null));
@@ -108,7 +108,7 @@ pub fn outcomes<T: Send>(
     if file.text.len() < PARALLEL_FROM_BYTES {
         return pieces.into_iter().flat_map(read).collect();
     }
-    parallel::flat_map(pieces, read)
+    pieces.into_par_iter().flat_map_iter(read).collect()
 }
 
 struct Reader<'a> {

@@ -10,10 +10,10 @@ pub use baseline::Baseline;
 pub use ignores::Ignore;
 pub use repeats::merge_targets;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Diagnostic, Finding, Rule, Severity};
-use crate::parallel;
 use crate::project::Project;
 use crate::text::Str;
 
@@ -119,7 +119,8 @@ impl Suppression {
             (excuses.cover(&located), located)
         };
         let (mut covered, mut others) = (Vec::new(), Vec::new());
-        for (is_covered, one) in parallel::map(findings, locate) {
+        let located: Vec<_> = findings.into_par_iter().map(locate).collect();
+        for (is_covered, one) in located {
             if is_covered {
                 covered.push(one)
             } else {
