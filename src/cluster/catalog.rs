@@ -1,13 +1,12 @@
 //! The objects that pods refer to or are changed by, from a snapshot or from manifests.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::budget_index::BudgetIndex;
-use super::shelf::{Name, Shelf};
-use super::{Key, Pod, Postings};
+use super::{Key, Name, Pod, Postings};
 use crate::model::{
     Autoscaler, Claim, CsiNode, DeviceClass, Kind, LimitRange, Metadata, Object,
     PodDisruptionBudget, Pool, PriorityClass, ResourceClaimTemplate, ResourceQuota, RuntimeClass,
@@ -18,23 +17,23 @@ use crate::text::Str;
 #[derive(Clone, Default)]
 pub struct Catalog {
     pub namespaces: FxHashMap<Str, Arc<Metadata>>,
-    pub volumes: Shelf<Str, Volume>,
-    pub claims: Shelf<Name, Claim>,
-    pub storage_classes: Shelf<Str, StorageClass>,
-    pub runtime_classes: Shelf<Str, RuntimeClass>,
-    pub priority_classes: Shelf<Str, PriorityClass>,
-    pub limit_ranges: Shelf<Name, LimitRange>,
-    pub pools: Shelf<Str, Pool>,
-    pub csi_nodes: Shelf<Str, CsiNode>,
+    pub volumes: BTreeMap<Str, Arc<Volume>>,
+    pub claims: BTreeMap<Name, Arc<Claim>>,
+    pub storage_classes: BTreeMap<Str, Arc<StorageClass>>,
+    pub runtime_classes: BTreeMap<Str, Arc<RuntimeClass>>,
+    pub priority_classes: BTreeMap<Str, Arc<PriorityClass>>,
+    pub limit_ranges: BTreeMap<Name, Arc<LimitRange>>,
+    pub pools: BTreeMap<Str, Arc<Pool>>,
+    pub csi_nodes: BTreeMap<Str, Arc<CsiNode>>,
     pub csi_drivers: BTreeSet<Str>,
-    pub device_classes: Shelf<Str, DeviceClass>,
-    pub resource_claim_templates: Shelf<Name, ResourceClaimTemplate>,
-    pub quotas: Shelf<Name, ResourceQuota>,
-    pub disruption_budgets: Shelf<Name, PodDisruptionBudget>,
+    pub device_classes: BTreeMap<Str, Arc<DeviceClass>>,
+    pub resource_claim_templates: BTreeMap<Name, Arc<ResourceClaimTemplate>>,
+    pub quotas: BTreeMap<Name, Arc<ResourceQuota>>,
+    pub disruption_budgets: BTreeMap<Name, Arc<PodDisruptionBudget>>,
     /// What CustomResourceDefinitions serve.
     pub api_versions: BTreeSet<Str>,
     budget_index: BudgetIndex,
-    autoscalers: Shelf<Name, Autoscaler>,
+    autoscalers: BTreeMap<Name, Arc<Autoscaler>>,
     /// The same, by the kind, namespace and name of what they scale.
     autoscalers_by_target: FxHashMap<[Str; 3], Arc<Autoscaler>>,
     /// The volume that names each claim.
@@ -45,8 +44,8 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn put(&mut self, object: &Object) {
-        fn file<K: Ord, T>(shelf: &mut Shelf<K, T>, key: K, object: &Arc<T>) {
-            shelf.insert(key, object.clone());
+        fn file<K: Ord, T>(objects: &mut BTreeMap<K, Arc<T>>, key: K, object: &Arc<T>) {
+            objects.insert(key, object.clone());
         }
         match object {
             Object::Namespace(one) => drop(self.namespaces.insert(one.name.clone(), one.clone())),

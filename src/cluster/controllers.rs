@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Shelf;
 use super::{Cluster, Name, Pod};
 use crate::model::{
     GENERATION, Kind, Match, REVISION_HASH, RunningController, TEMPLATE_HASH, Workload,
@@ -16,7 +15,7 @@ use crate::text::Str;
 pub struct Controllers {
     all: BTreeMap<(Kind, Str, Str), Arc<RunningController>>,
     /// The ReplicaSets of each Deployment, by their names.
-    replica_sets: FxHashMap<Name, Shelf<Str, RunningController>>,
+    replica_sets: FxHashMap<Name, BTreeMap<Str, Arc<RunningController>>>,
 }
 
 impl Controllers {
@@ -39,7 +38,7 @@ impl Controllers {
         self.replica_sets
             .get(&(namespace.into(), deployment.into()))
             .into_iter()
-            .flat_map(Shelf::values)
+            .flat_map(BTreeMap::values)
     }
 
     pub(super) fn any_in(&self, kind: Kind, namespace: &Str) -> bool {

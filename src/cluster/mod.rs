@@ -3,6 +3,7 @@
 mod budget_index;
 mod catalog;
 mod controllers;
+mod namespaced;
 mod node_set;
 mod nodes;
 mod overlay;
@@ -10,7 +11,6 @@ mod pending;
 mod pod;
 mod pods;
 mod postings;
-mod shelf;
 pub mod snapshot;
 mod term_index;
 mod topology;
@@ -20,6 +20,7 @@ use std::sync::Arc;
 
 pub use catalog::Catalog;
 pub use controllers::Controllers;
+pub use namespaced::{Name, in_namespace};
 pub use node_set::{NodeId, NodeSet};
 pub use nodes::{Allocatable, Nodes};
 pub use overlay::{GroupId, Overlay, PodRef};
@@ -27,8 +28,6 @@ pub use pending::{PendingPod, PendingPods};
 pub use pod::{Namespaces, Pod, Term, TermKind};
 pub use pods::{PodId, Pods, Running};
 pub use postings::{Key, Postings};
-pub use shelf::Name;
-use shelf::Shelf;
 use term_index::{Holders, TermIndex};
 pub use topology::{Domain, DomainId, Topology};
 pub use usage::Usage;
@@ -185,22 +184,20 @@ impl Cluster {
     pub fn knows(&self, kind: Kind, namespace: &Str) -> bool {
         self.listed.contains(&kind)
             || match kind {
-                Kind::PersistentVolumeClaim => {
-                    self.catalog.claims.in_namespace(namespace).next().is_some()
+                Kind::PersistentVolumeClaim => in_namespace(&self.catalog.claims, namespace)
+                    .next()
+                    .is_some(),
+                Kind::LimitRange => in_namespace(&self.catalog.limit_ranges, namespace)
+                    .next()
+                    .is_some(),
+                Kind::ResourceQuota => in_namespace(&self.catalog.quotas, namespace)
+                    .next()
+                    .is_some(),
+                Kind::PodDisruptionBudget => {
+                    in_namespace(&self.catalog.disruption_budgets, namespace)
+                        .next()
+                        .is_some()
                 }
-                Kind::LimitRange => self
-                    .catalog
-                    .limit_ranges
-                    .in_namespace(namespace)
-                    .next()
-                    .is_some(),
-                Kind::ResourceQuota => self.catalog.quotas.in_namespace(namespace).next().is_some(),
-                Kind::PodDisruptionBudget => self
-                    .catalog
-                    .disruption_budgets
-                    .in_namespace(namespace)
-                    .next()
-                    .is_some(),
                 _ if kind.is_controller() => self.controllers.any_in(kind, namespace),
                 _ => self.catalog.names(kind).next().is_some(),
             }

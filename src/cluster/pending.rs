@@ -1,8 +1,8 @@
 //! The pods that wait for a node.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Shelf;
 use super::{Key, Name, Pod};
 use crate::model::PodSpec;
 use crate::text::Str;
@@ -16,8 +16,8 @@ pub struct PendingPod {
 
 #[derive(Clone, Default)]
 pub struct PendingPods {
-    all: Shelf<Name, PendingPod>,
-    by_workload: rustc_hash::FxHashMap<Key, Shelf<Str, PendingPod>>,
+    all: BTreeMap<Name, Arc<PendingPod>>,
+    by_workload: rustc_hash::FxHashMap<Key, BTreeMap<Str, Arc<PendingPod>>>,
 }
 
 impl PendingPods {
@@ -37,7 +37,7 @@ impl PendingPods {
             .by_workload
             .get(&Key::workload(kind, namespace, name))
             .into_iter()
-            .flat_map(Shelf::values);
+            .flat_map(BTreeMap::values);
         pods.map(Arc::as_ref).filter(move |one| {
             one.pod.namespace == namespace && one.pod.holder_parts() == (kind, name)
         })

@@ -242,7 +242,7 @@ impl Prover<'_> {
                     peer.grows = true;
                 }
                 Host::Pool(host) if host.offer.pool.is_limited() => {
-                    drop(peer.hosts.pools.insert(host.offer.status.id))
+                    peer.hosts.pools.insert(host.offer.status.id);
                 }
                 Host::Pool(_) => return None,
             }

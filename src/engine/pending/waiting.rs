@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Shortage;
-use crate::cluster::{Cluster, PendingPod};
+use crate::cluster::{Cluster, PendingPod, in_namespace};
 use crate::engine::rebuilt;
 use crate::grouping::grouped;
 use crate::model::{Controller, Kind, RunningController, Workload};
@@ -87,10 +87,7 @@ fn may_lack_pods(cluster: &Cluster, controller: &RunningController) -> bool {
     }
     match controller.kind {
         // Only admission tells how many pods it wants.
-        Kind::DaemonSet => cluster
-            .catalog
-            .quotas
-            .in_namespace(&workload.namespace)
+        Kind::DaemonSet => in_namespace(&cluster.catalog.quotas, &workload.namespace)
             .next()
             .is_some(),
         _ => unmade(cluster, workload, workload.replicas) > 0,

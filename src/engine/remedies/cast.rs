@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Diagnosis;
-use crate::cluster::{Cluster, Namespaces, NodeId, Pod, Term, TermKind};
+use crate::cluster::{Cluster, Namespaces, NodeId, Pod, Term, TermKind, in_namespace};
 use crate::model::{Controller, Object};
 use crate::project::{Project, Unit};
 use crate::scheduler::SpreadRule;
@@ -126,10 +126,7 @@ fn has_quota(namespace: &Str, unit: &Unit, cluster: &Cluster) -> bool {
     unit.objects
         .iter()
         .any(|(object, _)| matches!(object, Object::Quota(quota) if quota.namespace == *namespace))
-        || cluster
-            .catalog
-            .quotas
-            .in_namespace(namespace)
+        || in_namespace(&cluster.catalog.quotas, namespace)
             .next()
             .is_some()
 }

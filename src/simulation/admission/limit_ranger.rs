@@ -1,6 +1,7 @@
 //! LimitRanger: fills in a namespace's default requests and limits, and refuses what lies outside its ranges.
 
 use super::pod::IncomingPod;
+use crate::cluster::in_namespace;
 use crate::model::{
     Controller, LimitRange, Limits, PodSpec, Quantities, Quantity, Resources, STORAGE, VolumeSource,
 };
@@ -10,7 +11,7 @@ use crate::text::Str;
 pub fn admit(pod: &mut IncomingPod) {
     let mut ranges: Vec<&LimitRange> = Vec::new();
     for catalog in pod.context.applied() {
-        for range in catalog.limit_ranges.in_namespace(&pod.workload.namespace) {
+        for range in in_namespace(&catalog.limit_ranges, &pod.workload.namespace) {
             if ranges.iter().all(|own| own.name != range.name) {
                 ranges.push(range);
             }

@@ -2,6 +2,7 @@
 
 use super::pod::IncomingPod;
 use crate::cluster::NodeSet;
+use crate::cluster::in_namespace;
 use crate::model::tables::{self, ImpliedToleration, Provider, Serves};
 use crate::model::{
     Controller, Kind, NO_SCHEDULE, Operator, Requirement, ScopeRequirement, Toleration,
@@ -120,7 +121,7 @@ fn require_quota(pod: &mut IncomingPod, provider: &Provider) {
     let mut quotas = context
         .catalogs()
         .into_iter()
-        .flat_map(|catalog| catalog.quotas.in_namespace(namespace));
+        .flat_map(|catalog| in_namespace(&catalog.quotas, namespace));
     if !quotas.any(|quota| quota.scopes.iter().any(covers)) {
         pod.refuse(Refusal::NoQuotaForPriority {
             provider: provider.name.clone(),

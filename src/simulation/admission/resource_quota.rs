@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::cluster::{Cluster, Key, Overlay, Pod};
+use crate::cluster::{Cluster, Key, Overlay, Pod, in_namespace};
 use crate::model::{
     CPU, MEMORY, Operator, PODS, PodSpec, Quantities, ResourceQuota, ScopeRequirement,
 };
@@ -60,7 +60,7 @@ pub fn limits_in(context: Context, namespace: &Str) -> Vec<QuotaLimit> {
     for quota in context
         .applied()
         .into_iter()
-        .flat_map(|catalog| catalog.quotas.in_namespace(namespace))
+        .flat_map(|catalog| in_namespace(&catalog.quotas, namespace))
     {
         if quotas.iter().all(|own| own.name != quota.name) {
             quotas.push(quota);
