@@ -118,8 +118,8 @@ impl Engine<'_> {
             }
             let by_rule = grouped(errors.into_iter().map(|error| (error.rule.clone(), error)));
             for warning in by_rule
-                .into_iter()
-                .filter_map(|(_, errors)| one_warning(errors, &names))
+                .into_values()
+                .filter_map(|errors| one_warning(errors, &names))
             {
                 if said.insert((warning.rule.clone(), warning.workload.clone())) {
                     warnings.push(warning);

@@ -36,7 +36,7 @@ fn by_rule(diagnostics: Vec<&Diagnostic>) -> impl Iterator<Item = Vec<&Diagnosti
             .into_iter()
             .map(|one| ((one.severity, &one.rule.name), one)),
     );
-    groups.into_iter().map(|(_, alike)| alike)
+    groups.into_values()
 }
 
 fn write_abridged(alike: &[&Diagnostic], out: &mut impl Write, style: Style) -> io::Result<()> {

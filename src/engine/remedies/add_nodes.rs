@@ -89,10 +89,7 @@ fn choices(stage: &Stage) -> Vec<Models> {
                 .into_iter()
                 .min_by_key(|id| Reverse(size_of(nodes.get(*id))))
         };
-        let mut models: Models = zones
-            .into_iter()
-            .filter_map(|(_, members)| largest(members))
-            .collect();
+        let mut models: Models = zones.into_values().filter_map(largest).collect();
         models.retain(|model| !daemons_on(stage, *model).any(|daemon| keeps_off(stage, daemon)));
         models.sort_by_key(|model| Reverse(size_of(nodes.get(*model))));
         let singly = if minds_zones(stage) { ZONES_TRIED } else { 1 };

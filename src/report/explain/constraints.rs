@@ -123,7 +123,7 @@ fn merge_alike(pools: &[Group], checks: &[Check]) -> Vec<Group> {
         nodes: alike.iter().flat_map(|pool| pool.nodes.iter()).collect(),
     };
     let groups = grouped(pools.iter().map(|pool| (verdicts(pool), pool)));
-    let mut merged: Vec<_> = groups.iter().map(|(_, alike)| join(alike)).collect();
+    let mut merged: Vec<_> = groups.values().map(|alike| join(alike)).collect();
     merged.sort_by(|left, right| left.name.cmp(&right.name));
     merged
 }
