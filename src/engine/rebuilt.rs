@@ -2,8 +2,8 @@
 
 use crate::cluster::Pod;
 use crate::model::{
-    Claim, ClaimSpec, Controller, Labels, Lifecycle, Metadata, PodSpec, Selector, VolumeSource,
-    Workload, WorkloadFields,
+    Claim, ClaimSpec, Controller, Labels, Lifecycle, Metadata, PodManagementPolicy, PodSpec,
+    ReplicasSource, Selector, StatefulSetSpec, VolumeSource, Workload, WorkloadFields,
 };
 use crate::simulation::{ORDINAL_LABELS, REVISION_LABELS};
 use crate::source::Field;
@@ -18,7 +18,7 @@ pub fn of_pod(pod: &Pod, spec: &PodSpec) -> Workload {
         labels: pod.labels.clone(),
         pod_labels: pod.labels.clone(),
         replicas: 1,
-        replicas_written: true,
+        replicas_source: ReplicasSource::Written,
         // Admission has already merged the runtime class into the spec.
         spec: PodSpec {
             runtime_class_name: Str::default(),
@@ -63,24 +63,24 @@ pub fn of_pods(pods: &[(&Pod, &PodSpec)]) -> Option<Workload> {
         selector: Some(Selector::of_labels(&labels)),
         labels: labels.clone(),
         pod_labels: labels,
-        controller,
-        lifecycle: if controller == Controller::Job {
+        controller: controller.clone(),
+        lifecycle: if controller.is_job() {
             Lifecycle::Once
         } else {
             Lifecycle::Lasting
         },
-        fields: fields_of(controller),
+        fields: fields_of(&controller),
         ..of_pod(first, spec)
     };
     forget_merged_keys(&mut workload.spec);
-    if controller == Controller::StatefulSet {
+    if controller.is_stateful_set() {
         describe_stateful_set(&mut workload, pods)?;
     }
     Some(workload)
 }
 
 /// Where a built-in controller keeps its pod spec and its replicas.
-pub fn fields_of(controller: Controller) -> WorkloadFields {
+pub fn fields_of(controller: &Controller) -> WorkloadFields {
     let replicas = Field::of("spec").key(controller.count_field());
     WorkloadFields {
         pod_spec: Field::of("spec.template.spec"),
@@ -122,8 +122,12 @@ fn describe_stateful_set(workload: &mut Workload, pods: &[(&Pod, &PodSpec)]) -> 
     let ordinal = |(pod, _): &(&Pod, &PodSpec)| pod.name.rsplit('-').next()?.parse::<u64>().ok();
     let ordinals: Vec<_> = pods.iter().map(ordinal).collect::<Option<_>>()?;
     let (lowest, highest) = (*ordinals.iter().min()?, *ordinals.iter().max()?);
-    // Its pods exist, so one that is stuck does not hold back the others.
-    (workload.first_ordinal, workload.parallel) = (lowest, true);
+    let mut set = StatefulSetSpec {
+        first_ordinal: lowest,
+        // Its pods exist, so one that is stuck does not hold back the others.
+        pod_management_policy: PodManagementPolicy::Parallel,
+        ..StatefulSetSpec::default()
+    };
     for volume in workload.spec.volumes.iter() {
         if volume.source
             == VolumeSource::Claim(format!("{}-{}", volume.name, pods[0].0.name).into())
@@ -136,9 +140,10 @@ fn describe_stateful_set(workload: &mut Workload, pods: &[(&Pod, &PodSpec)]) -> 
                 storage_class_name: Some("${unknown}".into()),
                 ..ClaimSpec::default()
             };
-            workload.claim_templates.push(Claim { metadata, spec });
+            set.claim_templates.push(Claim { metadata, spec });
         }
     }
+    workload.controller = Controller::StatefulSet(Box::new(set));
     if highest - lowest == workload.replicas - 1 {
         Some(())
     } else {

@@ -323,7 +323,7 @@ fn outcome(case: &Case, shortfall: &Shortfall, is_certain: bool, placed: u64) ->
             "may stay Pending"
         }
         .into(),
-        _ if case.workload().is_batch() && !case.workload().needs_all_replicas => if is_certain {
+        _ if case.workload().is_batch() && !case.workload().needs_all_replicas() => if is_certain {
             "none of its pods can run"
         } else {
             "its pods may stay Pending"

@@ -1,6 +1,7 @@
 //! Typed workloads, constraints and quantities. No I/O.
 
 mod affinity;
+mod controller;
 mod csi;
 mod definition;
 mod device;
@@ -34,6 +35,7 @@ mod workload;
 mod workload_spec;
 
 pub use affinity::*;
+pub use controller::*;
 pub use csi::*;
 pub use definition::*;
 pub use device::*;

@@ -3,68 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::Deserialize;
-
-use super::{ClaimTemplate, Labels, Lifecycle, PodSpec, Selector, TemplateDigest};
+use super::{
+    ClaimTemplate, Controller, Labels, Lifecycle, PodSpec, Selector, StatefulSetSpec, Strategy,
+    TemplateDigest,
+};
 use crate::source::{At, Field, Origin};
 use crate::text::Str;
-
-/// How the pods are made, which decides their added labels and how they are counted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Controller {
-    #[default]
-    Pod,
-    Deployment,
-    /// Also a ReplicationController.
-    ReplicaSet,
-    StatefulSet,
-    DaemonSet,
-    Job,
-    CronJob,
-    /// An operator, which adds labels and settings that the manifest does not show.
-    Operator,
-}
-
-/// `maxSurge` or `maxUnavailable`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(from = "Str")]
-pub enum IntOrPercent {
-    Int(u64),
-    Percent(u64),
-    Unknown,
-}
-
-impl From<Str> for IntOrPercent {
-    fn from(text: Str) -> Self {
-        let portion = match text.strip_suffix('%') {
-            Some(percent) => percent.parse().map(Self::Percent),
-            None => text.parse().map(Self::Int),
-        };
-        portion.unwrap_or(Self::Unknown)
-    }
-}
-
-/// How a controller replaces its pods when their template changes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Strategy {
-    /// A StatefulSet never surges.
-    RollingUpdate(RollingUpdate),
-    Recreate,
-    /// Every new pod runs before any old one goes, as in an Argo Rollout.
-    BlueGreen,
-    /// It replaces a pod only when something else deletes it. So does a ReplicaSet, and a Pod or Job never changes.
-    #[default]
-    OnDelete,
-    /// A placeholder, or an operator's own way.
-    Unknown,
-}
-
-/// A rolling update, with the defaults filled in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RollingUpdate {
-    pub max_surge: IntOrPercent,
-    pub max_unavailable: IntOrPercent,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Workload {
@@ -87,35 +31,16 @@ pub struct Workload {
     pub controller: Controller,
     /// For a Job, the least of parallelism and completions; 1 where it is a placeholder; unused for a DaemonSet.
     pub replicas: u64,
-    /// The number of replicas is a placeholder.
-    pub replicas_unknown: bool,
-    /// Where the manifest gives no number, applying it keeps the running one.
-    pub replicas_written: bool,
+    pub replicas_source: ReplicasSource,
     pub lifecycle: Lifecycle,
-    /// Its pods run to completion and cannot take turns, as a RayJob's workers cannot.
-    pub needs_all_replicas: bool,
     /// Argo CD applies the lower waves first, and waits for them to be healthy.
     pub sync_wave: i64,
-    /// A suspended Job or CronJob.
-    pub suspended: bool,
     pub selector: Option<Selector>,
     pub pod_labels: Labels,
     pub spec: PodSpec,
     /// `None` for a bare Pod and a custom resource.
     pub template_digest: Option<TemplateDigest>,
     pub strategy: Strategy,
-    /// A paused Deployment scales, and starts no update.
-    pub paused: bool,
-    /// A StatefulSet updates only the pods from this ordinal up.
-    pub partition: u64,
-    pub claim_templates: Vec<ClaimTemplate>,
-    /// A StatefulSet's first ordinal.
-    pub first_ordinal: u64,
-    /// A StatefulSet that starts its pods all at once.
-    pub parallel: bool,
-    /// Its `podManagementPolicy` is a placeholder.
-    pub parallel_unknown: bool,
-    pub service_name: Str,
     /// Argo CD or Flux is told to delete and create it where an update is refused.
     pub recreated_on_change: bool,
     /// The API server would refuse it, so it makes no pods.
@@ -123,6 +48,16 @@ pub struct Workload {
     /// A placeholder stands where a list or map of the pod spec belongs, so nothing about it is proved.
     pub opaque: bool,
     pub fields: WorkloadFields,
+}
+
+/// What the manifest says of the number of replicas.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ReplicasSource {
+    /// Applying it keeps the running number.
+    #[default]
+    Absent,
+    Written,
+    Placeholder,
 }
 
 /// Where a workload's parts are written within its object.
@@ -174,5 +109,52 @@ impl Workload {
     /// Its pods run to completion, and so may take turns.
     pub fn is_batch(&self) -> bool {
         self.lifecycle != Lifecycle::Lasting
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        match self.controller {
+            Controller::Job { suspended }
+            | Controller::CronJob { suspended }
+            | Controller::Operator { suspended, .. } => suspended,
+            _ => false,
+        }
+    }
+
+    pub fn is_paused(&self) -> bool {
+        matches!(self.controller, Controller::Deployment { paused: true })
+    }
+
+    pub fn needs_all_replicas(&self) -> bool {
+        matches!(
+            self.controller,
+            Controller::Operator {
+                needs_all_replicas: true,
+                ..
+            }
+        )
+    }
+
+    pub fn has_unknown_replicas(&self) -> bool {
+        self.replicas_source == ReplicasSource::Placeholder
+    }
+
+    pub fn stateful_set(&self) -> Option<&StatefulSetSpec> {
+        match &self.controller {
+            Controller::StatefulSet(spec) => Some(spec),
+            _ => None,
+        }
+    }
+
+    pub fn claim_templates(&self) -> &[ClaimTemplate] {
+        self.stateful_set().map_or(&[], |set| &set.claim_templates)
+    }
+
+    pub fn first_ordinal(&self) -> u64 {
+        self.stateful_set().map_or(0, |set| set.first_ordinal)
+    }
+
+    /// The lowest ordinal that an update reaches.
+    pub fn partition(&self) -> u64 {
+        self.stateful_set().map_or(0, |set| set.partition)
     }
 }

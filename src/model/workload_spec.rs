@@ -1,37 +1,14 @@
 //! Reads the spec of a built-in controller, from a manifest or from a snapshot.
 
 use super::{
-    Controller, IntOrPercent, Labels, List, Number, PER_REPLICA, RollingUpdate, Selector, Strategy,
-    TemplateDigest, Workload, read,
+    Controller, IntOrPercent, Labels, List, Number, PER_REPLICA, PodManagementPolicy,
+    ReplicasSource, RollingUpdate, Selector, StatefulSetSpec, Strategy, TemplateDigest, Workload,
+    read,
 };
 use crate::source::Value;
 use crate::text::{Str, is_placeholder};
 
 const COMPLETION_INDEX: &str = "batch.kubernetes.io/job-completion-index";
-
-impl Controller {
-    pub fn of_kind(kind: &str) -> Option<Self> {
-        Some(match kind {
-            "Pod" => Self::Pod,
-            "Deployment" => Self::Deployment,
-            "ReplicaSet" | "ReplicationController" => Self::ReplicaSet,
-            "StatefulSet" => Self::StatefulSet,
-            "DaemonSet" => Self::DaemonSet,
-            "Job" => Self::Job,
-            "CronJob" => Self::CronJob,
-            _ => return None,
-        })
-    }
-
-    /// The field of its spec that says how many pods run at once.
-    pub fn count_field(self) -> &'static str {
-        if matches!(self, Self::Job | Self::CronJob) {
-            "parallelism"
-        } else {
-            "replicas"
-        }
-    }
-}
 
 impl Workload {
     pub fn set_template(&mut self, template: &Value) {
@@ -52,8 +29,11 @@ impl Workload {
         self.replicas = written
             .known()
             .map_or(1, |count| count.max(0).unsigned_abs());
-        self.replicas_unknown = written == Number::Unknown;
-        self.replicas_written = written != Number::Absent;
+        self.replicas_source = match written {
+            Number::Absent => ReplicasSource::Absent,
+            Number::Known(_) => ReplicasSource::Written,
+            Number::Unknown => ReplicasSource::Placeholder,
+        };
     }
 
     /// Takes all that the spec says. For a CronJob, that is the spec of its Jobs.
@@ -65,24 +45,26 @@ impl Workload {
         self.set_replicas(read(spec.get(self.controller.count_field())));
         self.selector = self.selector_in(spec);
         match self.controller {
-            Controller::Deployment => {
-                self.strategy = strategy(
-                    spec.get("strategy"),
-                    IntOrPercent::Percent(25),
-                    IntOrPercent::Percent(25),
-                );
-                self.paused = read::<Str>(spec.get("paused")) == "true";
+            Controller::Deployment { .. } => {
+                let quarter = IntOrPercent::Percent(25);
+                self.strategy = strategy(spec.get("strategy"), quarter, quarter);
+                self.controller = Controller::Deployment {
+                    paused: is_true(spec.get("paused")),
+                };
             }
-            Controller::DaemonSet => {
-                self.strategy = strategy(
-                    spec.get("updateStrategy"),
-                    IntOrPercent::Int(0),
-                    IntOrPercent::Int(1),
-                );
-            }
-            Controller::StatefulSet => self.set_stateful_set_spec(spec),
-            Controller::Job | Controller::CronJob => self.set_job_spec(spec),
-            Controller::Pod | Controller::ReplicaSet | Controller::Operator => {}
+            Controller::DaemonSet => self.strategy = update_strategy(spec),
+            Controller::StatefulSet(_) => self.set_stateful_set_spec(spec),
+            Controller::Job { .. } | Controller::CronJob { .. } => self.set_job_spec(spec),
+            Controller::Pod | Controller::ReplicaSet | Controller::Operator { .. } => {}
+        }
+    }
+
+    /// Suspends a Job or a CronJob whose spec says so.
+    pub fn set_suspend(&mut self, spec: &Value) {
+        if let Controller::Job { suspended } | Controller::CronJob { suspended } =
+            &mut self.controller
+        {
+            *suspended |= is_true(spec.get("suspend"));
         }
     }
 
@@ -103,20 +85,23 @@ impl Workload {
 
     fn set_stateful_set_spec(&mut self, spec: &Value) {
         let ordinal = |number: Number| number.known().unwrap_or(0).max(0).unsigned_abs();
-        self.strategy = strategy(
-            spec.get("updateStrategy"),
-            IntOrPercent::Int(0),
-            IntOrPercent::Int(1),
-        );
-        match read(spec.dig("updateStrategy.rollingUpdate.partition")) {
-            Number::Unknown => self.strategy = Strategy::Unknown,
-            partition => self.partition = ordinal(partition),
-        }
-        self.claim_templates = read::<List<_>>(spec.get("volumeClaimTemplates")).0;
-        self.first_ordinal = ordinal(read(spec.dig("ordinals.start")));
-        let policy: Str = read(spec.get("podManagementPolicy"));
-        (self.parallel, self.parallel_unknown) = (policy == "Parallel", is_placeholder(&policy));
-        self.service_name = read(spec.get("serviceName"));
+        let partition = read(spec.dig("updateStrategy.rollingUpdate.partition"));
+        self.strategy = match partition {
+            Number::Unknown => Strategy::Unknown,
+            _ => update_strategy(spec),
+        };
+        let pod_management_policy = match read::<Str>(spec.get("podManagementPolicy")).as_str() {
+            "Parallel" => PodManagementPolicy::Parallel,
+            policy if is_placeholder(policy) => PodManagementPolicy::Unknown,
+            _ => PodManagementPolicy::OrderedReady,
+        };
+        self.controller = Controller::StatefulSet(Box::new(StatefulSetSpec {
+            service_name: read(spec.get("serviceName")),
+            pod_management_policy,
+            first_ordinal: ordinal(read(spec.dig("ordinals.start"))),
+            partition: ordinal(partition),
+            claim_templates: read::<List<_>>(spec.get("volumeClaimTemplates")).0,
+        }));
     }
 
     fn set_job_spec(&mut self, spec: &Value) {
@@ -127,12 +112,25 @@ impl Workload {
             Number::Unknown => self.set_replicas(Number::Unknown),
             Number::Absent => {}
         }
-        self.suspended = read::<Str>(spec.get("suspend")) == "true";
+        self.set_suspend(spec);
         if read::<Str>(spec.get("completionMode")) == "Indexed" {
             self.pod_labels
                 .insert(COMPLETION_INDEX.into(), PER_REPLICA.into());
         }
     }
+}
+
+fn is_true(value: Option<&Value>) -> bool {
+    read::<Str>(value) == "true"
+}
+
+/// A DaemonSet's or a StatefulSet's.
+fn update_strategy(spec: &Value) -> Strategy {
+    strategy(
+        spec.get("updateStrategy"),
+        IntOrPercent::Int(0),
+        IntOrPercent::Int(1),
+    )
 }
 
 fn strategy(

@@ -215,7 +215,7 @@ impl<'a> Judge<'a> {
             .any(|reads| {
                 let counts = reads.replicas || reads.workload.contains("replicas");
                 (placement.has_placeholder && (reads.nodes || reads.replicas))
-                    || (workload.replicas_unknown && counts)
+                    || (workload.has_unknown_replicas() && counts)
                     || (is_placeholder(&workload.namespace) && reads.workload.contains("namespace"))
             })
     }

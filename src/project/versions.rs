@@ -119,8 +119,8 @@ const FEATURES: &[Feature] = &[
         introduced: 24,
         enabled: Some(37),
         removed: None,
-        find: |workload| match (workload.controller, workload.strategy) {
-            (Controller::StatefulSet, Strategy::RollingUpdate(update))
+        find: |workload| match (&workload.controller, workload.strategy) {
+            (Controller::StatefulSet(_), Strategy::RollingUpdate(update))
                 if update.max_unavailable != IntOrPercent::Int(1) =>
             {
                 Some(workload.at(Field::of(
@@ -157,8 +157,8 @@ const FEATURES: &[Feature] = &[
         introduced: 37,
         enabled: None,
         removed: None,
-        find: |workload| match (workload.controller, workload.strategy) {
-            (Controller::StatefulSet, Strategy::Recreate) => {
+        find: |workload| match (&workload.controller, workload.strategy) {
+            (Controller::StatefulSet(_), Strategy::Recreate) => {
                 Some(workload.at(Field::of("spec.updateStrategy.type")))
             }
             _ => None,
@@ -275,7 +275,7 @@ impl Feature {
             !(self.introduced..self.removed.unwrap_or(u16::MAX)).contains(&version.0)
         });
         // An operator may leave out what its cluster does not know.
-        let is_refused = lacking.is_some() && workload.controller != Controller::Operator;
+        let is_refused = lacking.is_some() && !workload.controller.is_operator();
         let (rule, problem) = match (is_refused, self.drop) {
             (true, Some(_)) => (UNKNOWN_FIELD, "the API server would refuse it"),
             (true, None) => (INVALID_CONSTRAINT, "the API server would refuse it"),

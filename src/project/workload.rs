@@ -6,7 +6,6 @@ use crate::model::{
     ARGO_SYNC_WAVE, Controller, Hook, Labels, Lifecycle, Number, Workload, WorkloadFields, read,
 };
 use crate::source::{Field, Value};
-use crate::text::Str;
 
 /// What all workloads of one object have in common.
 pub fn named(header: &Header, object: &Value) -> Workload {
@@ -31,12 +30,12 @@ pub fn named(header: &Header, object: &Value) -> Workload {
 pub fn built_in(header: &Header, object: &Value, controller: Controller) -> Workload {
     let (owner, template) = match controller {
         Controller::Pod => ("spec", ""),
-        Controller::CronJob => ("spec.jobTemplate.spec", "spec.jobTemplate.spec.template"),
+        Controller::CronJob { .. } => ("spec.jobTemplate.spec", "spec.jobTemplate.spec.template"),
         _ => ("spec", "spec.template"),
     };
     let absent = Value::default();
     let mut workload = Workload {
-        controller,
+        controller: controller.clone(),
         replicas: 1,
         ..named(header, object)
     };
@@ -48,9 +47,7 @@ pub fn built_in(header: &Header, object: &Value, controller: Controller) -> Work
             .ignored_rules
             .extend(ignored_rules(object.dig(template).unwrap_or(&absent)));
     }
-    if controller == Controller::CronJob {
-        workload.suspended |= read::<Str>(object.dig("spec.suspend")) == "true";
-    }
+    workload.set_suspend(object.get("spec").unwrap_or(&absent));
     let (pod_spec, replicas) = (
         Field::of(template).key("spec"),
         Field::of(owner).key(controller.count_field()),
@@ -68,12 +65,12 @@ pub fn built_in(header: &Header, object: &Value, controller: Controller) -> Work
 
 fn lifecycle(workload: &Workload, annotations: &Labels) -> Lifecycle {
     match workload.controller {
-        Controller::CronJob => Lifecycle::Recurring,
-        Controller::Pod | Controller::Job => {
+        Controller::CronJob { .. } => Lifecycle::Recurring,
+        Controller::Pod | Controller::Job { .. } => {
             let ends = matches!(workload.spec.restart_policy.as_str(), "Never" | "OnFailure");
             match Hook::of(annotations) {
                 Some(hook) => Lifecycle::Hook(hook),
-                None if ends || workload.controller == Controller::Job => Lifecycle::Once,
+                None if ends || workload.controller.is_job() => Lifecycle::Once,
                 None => Lifecycle::Lasting,
             }
         }

@@ -137,7 +137,7 @@ impl Prover<'_> {
                 Some(Assumption::UncheckedSources)
             }
             Cause::Target(TargetFault::Stranded { root, .. })
-                if root.replicas == 0 || root.suspended =>
+                if root.replicas == 0 || root.is_suspended() =>
             {
                 Some(Assumption::Idle)
             }

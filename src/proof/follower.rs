@@ -126,7 +126,7 @@ impl Capacity<'_, '_> {
                 continue;
             }
             let is_countless = target.workload.is_batch()
-                || target.workload.replicas_unknown
+                || target.workload.has_unknown_replicas()
                 || target.daemon_nodes.is_some();
             targets.pods = targets.pods.saturating_add(if is_countless {
                 UNLIMITED

@@ -252,7 +252,7 @@ impl Capacity<'_, '_> {
                 .sorted()
                 .dedup()
                 .collect_vec();
-            let pods = if other.workload.replicas_unknown {
+            let pods = if other.workload.has_unknown_replicas() {
                 UNLIMITED
             } else {
                 other.replicas

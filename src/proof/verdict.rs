@@ -184,7 +184,7 @@ impl<'a> Judge<'_, 'a> {
 
     /// A Job's pods may run one after another, so one is enough.
     fn runs_in_waves(&self) -> bool {
-        self.admitted().workload.is_batch() && !self.admitted().workload.needs_all_replicas
+        self.admitted().workload.is_batch() && !self.admitted().workload.needs_all_replicas()
     }
 
     fn goal(&self) -> Goal<'_> {

@@ -253,7 +253,7 @@ impl AdmittedWorkload {
 
     /// It makes no pod for now.
     pub fn is_idle(&self) -> bool {
-        self.workload.suspended || self.replicas == 0 && self.daemon_nodes.is_none()
+        self.workload.is_suspended() || self.replicas == 0 && self.daemon_nodes.is_none()
     }
 
     /// The simulation gives it a turn.

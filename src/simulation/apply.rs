@@ -160,7 +160,7 @@ impl Apply {
             .filter(|pod| is_old(pod))
             .collect();
         apply.roster = match workload.controller {
-            Controller::StatefulSet | Controller::DaemonSet => {
+            Controller::StatefulSet(_) | Controller::DaemonSet => {
                 by_identity(admitted, &running, &old_pending, is_old)
             }
             _ => by_rank(admitted, running.clone(), old_pending.len() as u64, is_old),
@@ -201,7 +201,7 @@ impl Apply {
 
 fn is_surely_of(pod: &Pod, workload: &Workload) -> bool {
     let has_its_name = match workload.controller {
-        Controller::Operator | Controller::Pod => true,
+        Controller::Operator { .. } | Controller::Pod => true,
         _ => pod.owner.is_some() && pod.holder_parts().1 == &*workload.name,
     };
     pod.namespace == workload.namespace && has_its_name
@@ -254,11 +254,14 @@ fn revision_of(pod: &Pod) -> Option<&Str> {
 
 /// Whether the controller replaces this pod once it is out of date. A bare Pod is deleted and made anew.
 fn replaces(workload: &Workload, pod: &Pod) -> bool {
-    let is_below_partition = workload.partition > 0
-        && ordinal_of(workload, pod).is_some_and(|own| own < workload.partition);
+    let is_below_partition = workload.partition() > 0
+        && ordinal_of(workload, pod).is_some_and(|own| own < workload.partition());
     let waits = workload.strategy == Strategy::OnDelete
-        && !matches!(workload.controller, Controller::Pod | Controller::Operator);
-    !(workload.paused || waits || is_below_partition)
+        && !matches!(
+            workload.controller,
+            Controller::Pod | Controller::Operator { .. }
+        );
+    !(workload.is_paused() || waits || is_below_partition)
 }
 
 fn ordinal_of(workload: &Workload, pod: &Pod) -> Option<u64> {
@@ -267,7 +270,7 @@ fn ordinal_of(workload: &Workload, pod: &Pod) -> Option<u64> {
         .next()?
         .parse::<u64>()
         .ok()?
-        .checked_sub(workload.first_ordinal)
+        .checked_sub(workload.first_ordinal())
 }
 
 /// How the template compares, and the revision of the pods that already have it.
@@ -302,7 +305,7 @@ fn compare<'a>(
         Match::Unknown => match likeliest() {
             (Match::Yes, revision) => (Template::SeemsUnchanged, revision),
             // What an operator or a placeholder makes of the template is not known.
-            (Match::No, _) if workload.controller != Controller::Operator && !workload.opaque => {
+            (Match::No, _) if !workload.controller.is_operator() && !workload.opaque => {
                 (Template::Changed, None)
             }
             _ => (Template::SeemsChanged, None),

@@ -26,7 +26,7 @@ impl Storage {
             replicas,
             ..Self::default()
         };
-        let templates = &workload.claim_templates;
+        let templates = workload.claim_templates();
         for (index, volume) in workload.spec.volumes.iter().enumerate() {
             let source = MountSource::Volume(index);
             match &volume.source {
@@ -69,7 +69,7 @@ impl Storage {
                     "{}-{}-{}",
                     template.metadata.name,
                     workload.name,
-                    workload.first_ordinal + ordinal
+                    workload.first_ordinal() + ordinal
                 );
                 if let Some(mount) =
                     resolver.stored(MountSource::Template(index), &name.into(), Some(template))
@@ -158,8 +158,8 @@ impl Resolver<'_> {
             return false;
         };
         ordinal
-            .checked_sub(set.first_ordinal)
-            .is_some_and(|index| index < set.replicas || set.replicas_unknown)
+            .checked_sub(set.first_ordinal())
+            .is_some_and(|index| index < set.replicas || set.has_unknown_replicas())
     }
 
     /// A claim that exists, or one that a volume is kept for and that the template will make.

@@ -37,11 +37,11 @@ pub fn pod(workload: &Workload, revision: Revision, ordinal: Option<u64>) -> Pod
         ))
     );
     let index = ordinal.map_or(PER_REPLICA.into(), |ordinal| {
-        (workload.first_ordinal + ordinal).to_string()
+        (workload.first_ordinal() + ordinal).to_string()
     });
     match workload.controller {
-        Controller::Deployment => add(TEMPLATE_HASH, &hash),
-        Controller::StatefulSet => {
+        Controller::Deployment { .. } => add(TEMPLATE_HASH, &hash),
+        Controller::StatefulSet(_) => {
             add(REVISION_HASH, &hash);
             add(
                 ORDINAL_LABELS[0],
@@ -57,8 +57,8 @@ pub fn pod(workload: &Workload, revision: Revision, ordinal: Option<u64>) -> Pod
             add(REVISION_HASH, &hash);
             add(GENERATION, &(revision as u8 + 1).to_string());
         }
-        Controller::Job | Controller::CronJob => {
-            let name = if workload.controller == Controller::Job {
+        Controller::Job { .. } | Controller::CronJob { .. } => {
+            let name = if workload.controller.is_job() {
                 workload.name.as_str()
             } else {
                 &hash
@@ -70,7 +70,7 @@ pub fn pod(workload: &Workload, revision: Revision, ordinal: Option<u64>) -> Pod
                 .into_iter()
                 .for_each(|key| add(key, &hash));
         }
-        Controller::Pod | Controller::ReplicaSet | Controller::Operator => {}
+        Controller::Pod | Controller::ReplicaSet | Controller::Operator { .. } => {}
     }
     Pod {
         name: workload.name.clone(),

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::world::Context;
 use super::{Apply, QuotaLimit};
 use crate::cluster::{Cluster, Key, PendingPod, Pod, Postings, Term};
-use crate::model::{Controller, Match, Selector};
+use crate::model::{Match, Selector};
 use crate::scheduler::AdmittedWorkload;
 use crate::text::{Str, is_placeholder};
 
@@ -43,7 +43,7 @@ impl<'a> Directory<'a> {
         let (mut postings, mut operated) = (Postings::default(), Vec::new());
         postings.reserve(workloads.len());
         for (id, admitted) in (0..).zip(workloads) {
-            if admitted.workload.controller == Controller::Operator {
+            if admitted.workload.controller.is_operator() {
                 operated.push(id);
                 continue;
             }
@@ -142,7 +142,7 @@ fn matches(context: Context, term: &Term, admitted: &AdmittedWorkload) -> Match 
     let Some(selector) = term
         .selector
         .as_ref()
-        .filter(|_| admitted.workload.controller == Controller::Operator)
+        .filter(|_| admitted.workload.controller.is_operator())
     else {
         return written;
     };

@@ -132,7 +132,7 @@ fn urgency(
     let phase = match timing {
         Timing::Before | Timing::Never => Phase::Before,
         Timing::After => Phase::After,
-        Timing::With if matches!(workload.controller, Controller::Job) => Phase::Batch,
+        Timing::With if matches!(workload.controller, Controller::Job { .. }) => Phase::Batch,
         Timing::With if admitted.is_pinned() || admitted.daemon_nodes.is_some() => Phase::Tied,
         Timing::With if workload.is_batch() => Phase::Batch,
         Timing::With if is_doomed => Phase::Doomed,

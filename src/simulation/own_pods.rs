@@ -86,8 +86,8 @@ impl OwnPods {
 /// `None` where its pods can be known only by name.
 fn selector_of(workload: &Workload) -> Option<Selector> {
     match workload.controller {
-        Controller::Pod | Controller::Operator | Controller::CronJob => None,
-        Controller::Job => Some(Selector::of_labels(
+        Controller::Pod | Controller::Operator { .. } | Controller::CronJob { .. } => None,
+        Controller::Job { .. } => Some(Selector::of_labels(
             &[("job-name".into(), workload.name.clone())]
                 .into_iter()
                 .collect(),
@@ -106,10 +106,10 @@ fn is_named_after(pod: &Pod, workload: &Workload) -> bool {
             .and_then(|rest| rest.strip_prefix('-'))
             .map(str::to_owned)
     };
-    match (&pod.owner, workload.controller) {
+    match (&pod.owner, &workload.controller) {
         // Operators name their pods after the resource, with words of their own on either side.
-        (_, Controller::Operator) => format!("-{}", pod.name).contains(&format!("-{name}-")),
-        (Some(owner), Controller::Deployment | Controller::CronJob) => {
+        (_, Controller::Operator { .. }) => format!("-{}", pod.name).contains(&format!("-{name}-")),
+        (Some(owner), Controller::Deployment { .. } | Controller::CronJob { .. }) => {
             suffix(&owner.name).is_some_and(|rest| !rest.contains('-'))
         }
         (Some(owner), _) => owner.name == name,

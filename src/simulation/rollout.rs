@@ -126,7 +126,7 @@ impl<'a> Simulation<'a> {
         let (state, admitted) = (&self.state, self.state.admitted(id));
         let workload = &admitted.workload;
         let updates_itself = !matches!(workload.strategy, Strategy::OnDelete | Strategy::Unknown)
-            && !workload.paused;
+            && !workload.is_paused();
         let runs = admitted.takes_part() && !workload.is_batch() && state.is_complete(id);
         // Each pod of a Fargate profile gets a node of its own.
         if !runs
@@ -142,7 +142,7 @@ impl<'a> Simulation<'a> {
                 .new
                 .iter()
                 .rev()
-                .filter(|member| member.ordinal >= workload.partition)
+                .filter(|member| member.ordinal >= workload.partition())
         };
         let all = || {
             members()

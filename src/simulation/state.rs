@@ -10,7 +10,6 @@ use super::controller::{self, Revision};
 use super::roster::Member;
 use super::{Context, Directory, MOST_PODS, Roster, WorkloadId, controllers};
 use crate::cluster::{GroupId, NodeId, NodeSet, Overlay, PodId, PodRef, TermKind};
-use crate::model::Controller;
 use crate::scheduler::plugins::default_preemption::{self, Candidate, Preemptor};
 use crate::scheduler::{
     AdmittedWorkload, Binder, Cache, CycleTrace, PodInfo, Scheduler, SchedulingCycle, Transient,
@@ -197,7 +196,7 @@ impl<'a> State<'a> {
 
     fn cycle_key(&self, pod: Wanted) -> CycleKey {
         let has_own_labels = self.context.world.selects_ordinals
-            && self.admitted(pod.id).workload.controller == Controller::StatefulSet;
+            && self.admitted(pod.id).workload.controller.is_stateful_set();
         let ordinal = if has_own_labels {
             Some(pod.ordinal)
         } else {
@@ -468,7 +467,7 @@ impl<'a> State<'a> {
 
     /// The same for every pod that an update reaches.
     pub fn restart_all(&mut self, id: WorkloadId) {
-        let partition = self.admitted(id).workload.partition;
+        let partition = self.admitted(id).workload.partition();
         let ordinals: Vec<_> = self
             .roster(id)
             .new

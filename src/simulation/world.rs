@@ -151,7 +151,7 @@ impl<'a> World<'a> {
                 .iter()
                 .flat_map(|unit| &unit.workloads)
                 .flat_map(|set| {
-                    set.claim_templates
+                    set.claim_templates()
                         .iter()
                         .map(move |template| (set, template))
                 });

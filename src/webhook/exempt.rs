@@ -37,7 +37,7 @@ pub fn is_controlled(request: &Request) -> bool {
 /// Whether an update takes replicas away, or asks nothing new of the scheduler.
 pub fn is_harmless(new: &Workload, old: &Workload) -> bool {
     let wanted = |workload: &Workload| {
-        if workload.suspended {
+        if workload.is_suspended() {
             0
         } else {
             workload.replicas
@@ -46,7 +46,7 @@ pub fn is_harmless(new: &Workload, old: &Workload) -> bool {
     wanted(new) < wanted(old)
         || wanted(new) == wanted(old)
             && constraints(&new.spec) == constraints(&old.spec)
-            && new.claim_templates == old.claim_templates
+            && new.claim_templates() == old.claim_templates()
 }
 
 /// The pod spec without the parts that no filter of the scheduler reads.

@@ -82,7 +82,7 @@ fn may_lack_pods(cluster: &Cluster, controller: &RunningController) -> bool {
         .owner
         .as_ref()
         .is_some_and(|owner| owner.kind == "Deployment");
-    if is_part_of_a_deployment || controller.finished || workload.suspended {
+    if is_part_of_a_deployment || controller.finished || workload.is_suspended() {
         return false;
     }
     match controller.kind {
@@ -105,7 +105,7 @@ pub fn unmade(cluster: &Cluster, workload: &Workload, replicas: u64) -> u64 {
     } = workload;
     let wanted = match controller {
         Controller::Pod => return 0,
-        Controller::Deployment => replicas.max(
+        Controller::Deployment { .. } => replicas.max(
             cluster
                 .controllers
                 .replica_sets(namespace, name)
@@ -129,7 +129,7 @@ pub fn unmade(cluster: &Cluster, workload: &Workload, replicas: u64) -> u64 {
 
 fn as_it_runs(controller: &RunningController, pods: &[&PendingPod]) -> Workload {
     let mut workload = controller.workload.clone();
-    workload.fields = rebuilt::fields_of(workload.controller);
+    workload.fields = rebuilt::fields_of(&workload.controller);
     // A queue gates pods as they are made, and lifts the gates one pod at a time.
     if let Some(gated) = pods
         .iter()

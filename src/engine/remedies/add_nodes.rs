@@ -132,7 +132,7 @@ fn minds_zones(stage: &Stage) -> bool {
     let mut keys = spreads
         .map(|spread| &spread.topology_key)
         .chain(terms.map(|(_, term)| &term.key));
-    keys.any(|key| key != HOSTNAME) || !workload.claim_templates.is_empty()
+    keys.any(|key| key != HOSTNAME) || !workload.claim_templates().is_empty()
 }
 
 /// The pods that a copy of the node gets from DaemonSets which do not take part in the trial.

@@ -209,7 +209,7 @@ fn sentinels<'a>(ailing: &Placement, unit: &[&'a Placement]) -> Vec<&'a Placemen
         let is_near = |(node_id, _): &(NodeId, u32)| {
             ailing.reachable.is_empty() || ailing.reachable.contains(*node_id)
         };
-        runs && one.placed.iter().any(is_near) && one.workload.controller == Controller::Deployment
+        runs && one.placed.iter().any(is_near) && one.workload.controller.is_deployment()
     };
     let at_risk: Vec<_> = unit.iter().copied().filter(is_at_risk).collect();
     let by_cpu = at_risk.iter().max_by_key(|one| one.pod.requests.cpu);

@@ -3,7 +3,7 @@
 use super::search::{Tried, bisect, least};
 use super::stage::{Stage, Trial};
 use crate::diagnostic::{FieldChange, Remedy, RemedyKind};
-use crate::model::{Controller, Workload};
+use crate::model::{Controller, ReplicasSource, Workload};
 use crate::source::Field;
 use crate::text::count;
 
@@ -14,15 +14,15 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
     }
     let is_counted = matches!(
         workload.controller,
-        Controller::Deployment | Controller::ReplicaSet | Controller::StatefulSet
+        Controller::Deployment { .. } | Controller::ReplicaSet | Controller::StatefulSet(_)
     );
-    if !is_counted || workload.replicas_unknown || stage.autoscaler().is_some() {
+    if !is_counted || workload.has_unknown_replicas() || stage.autoscaler().is_some() {
         return Ok(None);
     }
     let works = |replicas| {
         let workload = Workload {
             replicas,
-            replicas_written: true,
+            replicas_source: ReplicasSource::Written,
             ..workload.clone()
         };
         stage.works(Trial {

@@ -14,7 +14,7 @@ use crate::diagnostic::{FieldChange, Finding, Gravity, Remedy, RemedyKind, Rule,
 use crate::engine::Engine;
 use crate::lint::rules::rollout_deadlock;
 use crate::model::{
-    Autoscaler, Controller, Kind, Number, Object, PodSpec, TemplateDigest, Workload,
+    Autoscaler, Kind, Number, Object, PodManagementPolicy, PodSpec, TemplateDigest, Workload,
 };
 use crate::project::Project;
 use crate::simulation::{self, AssumedGrowth, Directory, Order, Placement, Simulation, World};
@@ -147,14 +147,16 @@ impl<'a> Stage<'a> {
     /// An ordered StatefulSet waits for a Pending pod for ever, even once its template is mended.
     fn pods_to_delete(&self) -> Vec<&Str> {
         let Workload {
-            controller,
-            parallel,
             kind,
             namespace,
             name,
             ..
         } = self.workload();
-        if *controller != Controller::StatefulSet || *parallel {
+        let policy = self
+            .workload()
+            .stateful_set()
+            .map(|set| set.pod_management_policy);
+        if policy.is_none_or(|policy| policy == PodManagementPolicy::Parallel) {
             return Vec::new();
         }
         self.cast

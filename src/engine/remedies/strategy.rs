@@ -49,7 +49,7 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
             "updateStrategy",
             &[("maxSurge", 0), ("maxUnavailable", 1)],
         ))),
-        Controller::Deployment => {
+        Controller::Deployment { .. } => {
             let found = least(stage.replicas(), |unavailable| {
                 works(written.max_surge, unavailable)
             })?;

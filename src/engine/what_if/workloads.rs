@@ -32,7 +32,9 @@ impl Entry {
     /// It wants pods, and those could go to other nodes.
     pub fn moves(&self) -> bool {
         let workload = &self.workload;
-        workload.controller != Controller::DaemonSet && !workload.suspended && !workload.refused
+        workload.controller != Controller::DaemonSet
+            && !workload.is_suspended()
+            && !workload.refused
     }
 }
 

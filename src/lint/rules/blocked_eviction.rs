@@ -210,7 +210,7 @@ fn expected_pods(
     let mut expected = 0_u64;
     for (one, certain) in own.iter().filter(|(one, _)| !one.workload.is_batch()) {
         if !certain
-            || one.workload.replicas_unknown
+            || one.workload.has_unknown_replicas()
             || one.workload.controller == Controller::DaemonSet
         {
             return None;

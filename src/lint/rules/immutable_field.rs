@@ -4,8 +4,8 @@ use crate::cluster::{Catalog, Cluster};
 use crate::diagnostic::{Finding, Rule, Severity, rule};
 use crate::lint::case::Case;
 use crate::model::{
-    Claim, ClaimSpec, Controller, Kind, Lifecycle, Match, Number, Object, STORAGE, Selector,
-    Workload, amount,
+    Claim, ClaimSpec, Controller, Kind, Lifecycle, Match, Number, Object, PodManagementPolicy,
+    STORAGE, Selector, Workload, amount,
 };
 use crate::project::Project;
 use crate::source::Field;
@@ -62,7 +62,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         return;
     }
     let difference = match cluster.controller_of(workload) {
-        Some(running) if workload.controller == Controller::Job => {
+        Some(running) if workload.controller.is_job() => {
             in_job(workload, &running.workload, cluster)
         }
         Some(running) => in_controller(workload, &running.workload),
@@ -70,7 +70,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     };
     let Some(difference) = difference else { return };
     // Jobs are often deleted between deploys, and another namespace may hold another object of this name.
-    let is_certain = workload.controller != Controller::Job && !workload.namespace_assumed;
+    let is_certain = !workload.controller.is_job() && !workload.namespace_assumed;
     let severity = if is_certain {
         Severity::Error
     } else {
@@ -85,8 +85,8 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         label,
     );
     finding = finding.help(match workload.controller {
-        Controller::Job => "give the Job a new name, or delete the old one first",
-        Controller::StatefulSet => {
+        Controller::Job { .. } => "give the Job a new name, or delete the old one first",
+        Controller::StatefulSet(_) => {
             "restore the field, or first delete the StatefulSet with `kubectl delete --cascade=orphan`, which keeps its pods"
         }
         _ => "restore the selector, which need not name every label of the pods; or deploy under a new name",
@@ -137,20 +137,19 @@ fn in_controller(new: &Workload, running: &Workload) -> Option<Difference> {
     {
         return Difference::of("spec.selector", selector);
     }
-    if new.service_name != running.service_name && !is_unknown(new, &new.service_name) {
+    let set = new.stateful_set()?;
+    let running = running.stateful_set()?;
+    if set.service_name != running.service_name && !is_unknown(new, &set.service_name) {
         return Difference::of("spec.serviceName", &running.service_name);
     }
-    if new.parallel != running.parallel && !new.parallel_unknown {
+    let policy = set.pod_management_policy;
+    if policy != running.pod_management_policy && policy != PodManagementPolicy::Unknown {
         return Difference::of(
             "spec.podManagementPolicy",
-            if running.parallel {
-                "Parallel"
-            } else {
-                "OrderedReady"
-            },
+            format!("{:?}", running.pod_management_policy),
         );
     }
-    if new.claim_templates.len() != running.claim_templates.len() {
+    if set.claim_templates.len() != running.claim_templates.len() {
         let names: Vec<_> = running
             .claim_templates
             .iter()
@@ -158,7 +157,7 @@ fn in_controller(new: &Workload, running: &Workload) -> Option<Difference> {
             .collect();
         return Difference::of("spec.volumeClaimTemplates", names.join(", "));
     }
-    let mut pairs = new
+    let mut pairs = set
         .claim_templates
         .iter()
         .zip(&running.claim_templates)
@@ -193,7 +192,7 @@ fn in_selector_by_pods(workload: &Workload, cluster: &Cluster) -> Option<Differe
 
 fn in_job(new: &Workload, running: &Workload, cluster: &Cluster) -> Option<Difference> {
     // A hook is made afresh for each deploy, and a suspended Job may still be told where to run.
-    let is_exempt = matches!(new.lifecycle, Lifecycle::Hook(_)) || running.suspended;
+    let is_exempt = matches!(new.lifecycle, Lifecycle::Hook(_)) || running.is_suspended();
     if is_exempt || cluster.runs_template_of(new) != Match::No {
         return None;
     }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::cluster::Term;
 use crate::diagnostic::{Finding, Severity};
 use crate::lint::case::{Case, PodRule, RuleKind, node_preference, node_term};
-use crate::model::{Controller, HOSTNAME, Operator, Requirement, Selector, tables};
+use crate::model::{HOSTNAME, Operator, Requirement, Selector, tables};
 use crate::project::rules::INEFFECTIVE_CONSTRAINT as RULE;
 use crate::scheduler::selector::matching_term;
 use crate::simulation::AssumedGrowth;
@@ -118,7 +118,7 @@ fn why_one_value(case: &Case, key: &str) -> Option<String> {
 fn matches_no_pod(case: &Case, rule: &PodRule, term: &Arc<Term>) -> Option<Finding> {
     let (context, pod) = (case.context, case.admitted.pod());
     // Operators fill in selectors, and give their pods labels, that the manifest does not show.
-    if case.workload().controller == Controller::Operator
+    if case.workload().controller.is_operator()
         || term.matches(pod, context.namespaces()).possible()
     {
         return None;

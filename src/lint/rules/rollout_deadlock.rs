@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::diagnostic::{Edit, Finding, Rule, Safety, Scalar, Severity, rule};
 use crate::lint::case::Case;
 use crate::lint::shortfall::{blocker, diagnose, weigh};
-use crate::model::{Controller, IntOrPercent, KARPENTER_POOL, Pool, PoolKind, Strategy};
+use crate::model::{IntOrPercent, KARPENTER_POOL, Pool, PoolKind, Strategy};
 use crate::proof::{Cause, Shortfall};
 use crate::simulation::Template;
 use crate::simulation::contested_volume;
@@ -82,7 +82,7 @@ fn let_an_old_pod_stop(case: &Case, finding: Finding) -> Finding {
         return finding
             .advise("stop the old pod first:\n  updateStrategy:\n    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}");
     }
-    if case.workload().controller == Controller::Operator {
+    if case.workload().controller.is_operator() {
         return finding.help(
             "let an old pod stop first, with a canary whose maxUnavailable is 1; or leave room for the new pods",
         );

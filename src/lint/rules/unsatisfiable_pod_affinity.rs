@@ -54,7 +54,7 @@ pub fn diagnose(case: &Case, fault: &TargetFault) -> Finding {
             }
         }
         TargetFault::Stranded { target, root } => {
-            let state = if root.replicas == 0 || root.suspended {
+            let state = if root.replicas == 0 || root.is_suspended() {
                 "makes no pods"
             } else {
                 "cannot run"

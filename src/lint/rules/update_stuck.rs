@@ -47,7 +47,7 @@ pub fn restate(case: &Case, stuck: &Stuck, blocker: Finding) -> Finding {
 
 pub fn waits_for_old_pod(case: &Case, ordinal: u64) -> Finding {
     let workload = case.workload();
-    let pod = format!("{}-{}", workload.name, workload.first_ordinal + ordinal);
+    let pod = format!("{}-{}", workload.name, workload.first_ordinal() + ordinal);
     let label = format!(
         "{pod} is Pending with the old template, and under OrderedReady no pod is replaced until it is ready"
     );

@@ -6,8 +6,8 @@ use super::scope::{Scope, slot};
 use super::table::{Containers, Factor, OwnAntiAffinity, PodGroup};
 use crate::diagnostic::Finding;
 use crate::model::{
-    HOSTNAME, Labels, Lifecycle, Number, PREFERRED, PodPreference, PodTerm, REQUIRED, Selector,
-    Workload, read,
+    Controller, HOSTNAME, Labels, Lifecycle, Number, PREFERRED, PodPreference, PodTerm, REQUIRED,
+    Selector, Workload, read,
 };
 use crate::project::header::ignored_rules;
 use crate::project::validate;
@@ -55,7 +55,10 @@ impl PodGroup {
         } else {
             Lifecycle::Lasting
         };
-        workload.needs_all_replicas = self.needs_all_replicas;
+        workload.controller = Controller::Operator {
+            suspended: workload.is_suspended(),
+            needs_all_replicas: self.needs_all_replicas,
+        };
         self.set_pod(&mut workload, scope, findings);
         self.set_replicas(&mut workload, scope);
         let written: Labels = read(self.labels.as_ref().and_then(|path| scope.get(path)));

@@ -53,15 +53,18 @@ impl CustomResource {
         findings: &mut Vec<Finding>,
     ) -> Vec<Arc<Workload>> {
         let root = Scope::of_object(object);
-        let mut common = Workload {
-            controller: Controller::Operator,
-            ..workload::named(header, object)
-        };
-        common.suspended = self
+        let suspended = self
             .suspended_when
             .all()
             .iter()
             .any(|condition| root.holds(condition));
+        let mut common = Workload {
+            controller: Controller::Operator {
+                suspended,
+                needs_all_replicas: false,
+            },
+            ..workload::named(header, object)
+        };
         common.strategy = match self
             .rollout_strategy
             .as_ref()

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::spot::Spot;
 use crate::diagnostic::{Edit, Rule, Safety, Severity};
-use crate::model::{Controller, Workload};
+use crate::model::Workload;
 use crate::project::rules::{INVALID_CONSTRAINT, UNKNOWN_FIELD};
 use crate::source::{Field, Step};
 
@@ -62,9 +62,9 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub fn made_by(&self, controller: Controller) -> bool {
+    pub fn is_custom_resource(&self) -> bool {
         self.workload
-            .is_some_and(|workload| workload.controller == controller)
+            .is_some_and(|workload| workload.controller.is_operator())
     }
 
     /// So many faults that guessing at more would only cost time.

@@ -13,7 +13,6 @@ use super::spot::Spot;
 use super::storage::VOLUME;
 use super::taint::TOLERATION;
 use crate::diagnostic::{Edit, Safety, Scalar, Severity};
-use crate::model::Controller;
 
 pub const PREEMPTION: Shape = Choice(&["PreemptLowerPriority", "Never"]);
 
@@ -151,7 +150,7 @@ fn pod_spec(checker: &mut Checker, spec: Spot) {
     for container in spec.get("initContainers").items() {
         host_ports(checker, container, on_host, &mut FxHashSet::default());
     }
-    if !checker.made_by(Controller::Operator) {
+    if !checker.is_custom_resource() {
         set_by_admission(checker, spec);
     }
 }

@@ -4,7 +4,7 @@ use super::checker::Checker;
 use super::shape::{Shape, Type};
 use super::spot::Spot;
 use crate::diagnostic::{Edit, Safety, Severity};
-use crate::model::{Controller, PREFERRED, REQUIRED};
+use crate::model::{PREFERRED, REQUIRED};
 use crate::project::rules::UNKNOWN_FIELD;
 use crate::source::Field;
 use crate::text::nearest;
@@ -80,7 +80,7 @@ pub fn report(checker: &mut Checker, spot: Spot, parent: Spot, of: &'static Type
 
     let Some(meant) = likeliest(key, &candidates) else {
         // Operators extend Kubernetes' types, as Prometheus does a spread constraint.
-        let is_custom = checker.made_by(Controller::Operator);
+        let is_custom = checker.is_custom_resource();
         checker.opaque |= is_custom && !of.grows;
         let fault = checker.stray(spot, key, label);
         match of.grows {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::{Choices, Search};
 use crate::cluster::{Term, TermKind};
-use crate::model::{Controller, Strategy};
+use crate::model::Strategy;
 use crate::proof::Prover;
 use crate::scheduler::AdmittedWorkload;
 use crate::simulation::{AssumedGrowth, State, Template, WorkloadId};
@@ -116,7 +116,7 @@ impl<'p, 'a> SearchScope<'p, 'a> {
         let (admitted, apply) = (state.admitted(id), &prover.directory.applies[id]);
         let workload = &admitted.workload;
         let is_modelled = workload.strategy != Strategy::Unknown
-            && !workload.replicas_unknown
+            && !workload.has_unknown_replicas()
             && !workload.is_batch();
         let is_followed = apply.template != Template::New || apply.own.all().next().is_none();
         let is_known = |template: &AdmittedWorkload| {
@@ -135,7 +135,7 @@ impl<'p, 'a> SearchScope<'p, 'a> {
         };
         state.unit.contains(&id)
             && admitted.takes_part()
-            && (is_modelled && workload.controller != Controller::Operator)
+            && (is_modelled && !workload.controller.is_operator())
             && (is_followed && !apply.is_scaled_down())
             && prover.assumption_about(admitted).is_none()
             && state.templates(id).all(is_known)

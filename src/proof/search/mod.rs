@@ -152,7 +152,7 @@ impl<'a> Search<'a> {
         let reconciler = controllers::of(admitted);
         let have_identities = matches!(
             admitted.workload.controller,
-            Controller::StatefulSet | Controller::DaemonSet
+            Controller::StatefulSet(_) | Controller::DaemonSet
         );
         let most = if have_identities { usize::MAX } else { 1 };
         let new = self

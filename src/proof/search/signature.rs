@@ -5,7 +5,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{NodeId, PodRef};
-use crate::model::Controller;
 use crate::simulation::{State, WorkloadId};
 
 pub struct Signatures {
@@ -126,7 +125,7 @@ impl Signatures {
 }
 
 fn has_identities(state: &State, id: WorkloadId) -> bool {
-    state.admitted(id).workload.controller == Controller::StatefulSet
+    state.admitted(id).workload.controller.is_stateful_set()
 }
 
 fn fixed_part(state: &State, movers: &[WorkloadId], node_id: NodeId) -> u64 {

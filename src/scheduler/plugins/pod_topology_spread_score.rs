@@ -140,12 +140,12 @@ impl Score for SpreadScore<'_> {
 fn defaults(handle: Handle, admitted: &AdmittedWorkload, pod: &Pod) -> Vec<SpreadRule> {
     let workload = &admitted.workload;
     let mut selector = match workload.controller {
-        Controller::Deployment | Controller::ReplicaSet | Controller::StatefulSet => {
+        Controller::Deployment { .. } | Controller::ReplicaSet | Controller::StatefulSet(_) => {
             workload.selector.clone().unwrap_or_default()
         }
         _ => Selector::default(),
     };
-    if workload.controller == Controller::Deployment {
+    if workload.controller.is_deployment() {
         selector = selector.narrowed(Operator::In, &[Str::constant(TEMPLATE_HASH)], &pod.labels);
     }
     for service in handle

@@ -3,7 +3,7 @@
 use super::pod::IncomingPod;
 use crate::cluster::in_namespace;
 use crate::model::{
-    Controller, LimitRange, Limits, PodSpec, Quantities, Quantity, Resources, STORAGE, VolumeSource,
+    LimitRange, Limits, PodSpec, Quantities, Quantity, Resources, STORAGE, VolumeSource,
 };
 use crate::scheduler::{Breach, Limited, MountSource, OutOfRange, Refusal};
 use crate::text::Str;
@@ -71,7 +71,7 @@ fn first_breach(pod: &IncomingPod, range: &Str, limits: &Limits) -> Option<OutOf
         breach,
     };
     // An operator, or whatever fills in a placeholder, may supply what is missing.
-    let is_whole = pod.workload.controller != Controller::Operator && !pod.workload.opaque;
+    let is_whole = !pod.workload.controller.is_operator() && !pod.workload.opaque;
     let is_proof = |(_, breach): &(&Str, Breach)| {
         is_whole || !matches!(breach, Breach::NoRequest | Breach::NoLimit)
     };
@@ -189,8 +189,8 @@ fn new_claims(pod: &IncomingPod) -> Vec<(MountSource, Quantity)> {
     let (workload, stored) = (pod.workload, &pod.context.world.cluster.catalog.claims);
     let is_new = |name: Str| !stored.contains_key(&(workload.namespace.clone(), name));
     let mut claims = Vec::new();
-    for (index, template) in workload.claim_templates.iter().enumerate() {
-        let last = workload.first_ordinal + workload.replicas.saturating_sub(1);
+    for (index, template) in workload.claim_templates().iter().enumerate() {
+        let last = workload.first_ordinal() + workload.replicas.saturating_sub(1);
         if is_new(format!("{}-{}-{last}", template.metadata.name, workload.name).into()) {
             claims.push((MountSource::Template(index), &template.spec));
         }

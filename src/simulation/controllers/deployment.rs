@@ -22,7 +22,7 @@ pub enum Deployment {
 impl Deployment {
     pub fn of(admitted: &AdmittedWorkload) -> Self {
         match admitted.workload.strategy {
-            Strategy::RollingUpdate(update) if !admitted.workload.replicas_unknown => {
+            Strategy::RollingUpdate(update) if !admitted.workload.has_unknown_replicas() => {
                 Self::rolling(update, admitted.replicas).unwrap_or(Self::Recreate)
             }
             Strategy::BlueGreen => Self::BlueGreen {

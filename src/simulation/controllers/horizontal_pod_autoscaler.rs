@@ -1,6 +1,6 @@
 //! How many replicas a workload has once it is applied.
 
-use crate::model::{Controller, Workload};
+use crate::model::{Controller, ReplicasSource, Workload};
 use crate::simulation::Context;
 
 pub struct Scale {
@@ -47,7 +47,7 @@ pub fn scale(context: Context, workload: &Workload) -> Scale {
         },
     };
     // A paused Deployment makes no pod from the template that is being applied.
-    if workload.paused && !context.cluster().runs_template_of(workload).certain() {
+    if workload.is_paused() && !context.cluster().runs_template_of(workload).certain() {
         scale.replicas = scale
             .replicas
             .min(running_replicas(context, workload).unwrap_or(0));
@@ -56,10 +56,10 @@ pub fn scale(context: Context, workload: &Workload) -> Scale {
 }
 
 fn leaves_its_count_alone(workload: &Workload) -> bool {
-    !workload.replicas_written
+    workload.replicas_source == ReplicasSource::Absent
         && matches!(
             workload.controller,
-            Controller::Deployment | Controller::StatefulSet
+            Controller::Deployment { .. } | Controller::StatefulSet(_)
         )
 }
 

@@ -39,7 +39,7 @@ pub trait Reconciler {
 
 pub fn of(admitted: &AdmittedWorkload) -> Box<dyn Reconciler> {
     match admitted.workload.controller {
-        Controller::StatefulSet => Box::new(stateful_set::StatefulSet::of(admitted)),
+        Controller::StatefulSet(_) => Box::new(stateful_set::StatefulSet::of(admitted)),
         Controller::DaemonSet => Box::new(daemon_set::DaemonSet::of(admitted)),
         _ => Box::new(deployment::Deployment::of(admitted)),
     }

@@ -3,7 +3,7 @@
 //! Pods below the partition are not old, as nothing replaces them.
 
 use super::{Reconciler, Rounding, scaled};
-use crate::model::Strategy;
+use crate::model::{PodManagementPolicy, Strategy};
 use crate::scheduler::AdmittedWorkload;
 use crate::simulation::Roster;
 
@@ -23,7 +23,9 @@ impl StatefulSet {
             }
             _ => None,
         };
-        let is_ordered = !workload.parallel && !workload.parallel_unknown;
+        let is_ordered = workload
+            .stateful_set()
+            .is_some_and(|set| set.pod_management_policy == PodManagementPolicy::OrderedReady);
         Self {
             replicas,
             is_ordered,
