@@ -77,7 +77,7 @@ impl Check {
         if self.write_baseline.is_none() && !self.fixes.replaces_report() {
             for one in checked.iter_mut() {
                 pipeline::add_remedies(&plan, one, &progress, |finding| {
-                    self.output.shows_help(finding.severity)
+                    self.output.shows_help(finding.severity())
                 });
             }
         }

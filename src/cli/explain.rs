@@ -76,7 +76,7 @@ impl Explain {
                 .filter(|it| self.chooses(it));
             let ids: FxHashSet<_> = chosen.map(Workload::id).collect();
             let is_shown = |finding: &Finding| {
-                self.output.shows_help(finding.severity)
+                self.output.shows_help(finding.severity())
                     && finding.workload.as_ref().is_some_and(|id| ids.contains(id))
             };
             pipeline::add_remedies(&plan, one, &progress, is_shown);

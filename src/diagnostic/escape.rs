@@ -18,7 +18,8 @@ pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
 
 /// One line that cannot steer a terminal.
 pub fn line(text: &str) -> String {
-    printable(&clip(text, LONGEST_LINE)).into_owned()
+    // XML has no way to write these two.
+    printable(&clip(text, LONGEST_LINE)).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
 /// Likewise, for a text whose line breaks are meant.
@@ -46,7 +47,7 @@ pub fn excerpt(excerpt: &Excerpt) -> Excerpt {
     }
 }
 
-/// One line as the content or the quoted attribute of an XML or HTML element.
+/// One line as the content or the quoted attribute of an HTML element.
 pub fn markup(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     line(text)
@@ -61,8 +62,6 @@ pub fn push_markup(out: &mut String, c: char) {
         '>' => out.push_str("&gt;"),
         '&' => out.push_str("&amp;"),
         '"' => out.push_str("&quot;"),
-        // XML has no way to write these two.
-        '\u{fffe}' | '\u{ffff}' => out.push(char::REPLACEMENT_CHARACTER),
         _ => out.push(c),
     }
 }

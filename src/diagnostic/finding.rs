@@ -1,22 +1,39 @@
-//! What a rule reports.
+//! What a rule reports, and how grave that is.
 
-use super::{Edit, Fix, Gravity, ReplicaCount, Rule, Safety, Severity};
+use super::{Assumption, Edit, Fix, Gravity, ReplicaCount, Rule, Safety, Severity, wording};
 use crate::model::Workload;
 use crate::source::At;
 
+/// What a finding means for its subject, if all that it assumes is so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Impact {
+    /// It cannot be built or applied, some replica cannot run, or an update cannot finish.
+    Failure,
+    /// It does nothing, is deprecated, went unchecked, or invites trouble later.
+    Flaw,
+    Advice,
+}
+
+/// It reads as a compiler's diagnostic does: a headline, a label at the field, notes, and help.
 /// Every text may hold users' words; formats escape them.
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub rule: Rule,
-    pub severity: Severity,
+    pub impact: Impact,
+    /// All that it rests on and the input does not show.
+    pub assumptions: Vec<Assumption>,
+    /// The severity that the config gives its rule.
+    pub configured: Option<Severity>,
     /// The id of the workload, or of the other object, that is at fault.
     pub workload: Option<String>,
     /// One line: "Deployment ml/trainer: 0 of 2 replicas can run".
     pub headline: String,
     /// The field to change.
     pub at: At,
-    /// One line that stands under that field: the cause, with its arithmetic.
+    /// One short clause that stands under that field, and says what is wrong with it.
     pub label: String,
+    /// The arithmetic and the context, one fact to a note.
+    pub notes: Vec<String>,
     /// The change to make; may have several lines.
     pub help: Option<String>,
     /// The part of the help that is untried, and gives way to remedies where some are found.
@@ -34,22 +51,24 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn new(rule: Rule, severity: Severity, at: At, headline: String, label: String) -> Self {
-        let (workload, help, related, fix) = (None, None, Vec::new(), None);
+    pub fn new(rule: Rule, impact: Impact, at: At, headline: String, label: String) -> Self {
         Self {
             rule,
-            severity,
-            workload,
+            impact,
+            assumptions: Vec::new(),
+            configured: None,
+            workload: None,
             headline,
             at,
             label,
-            help,
-            related,
-            fix,
+            notes: Vec::new(),
+            help: None,
+            advice: None,
+            related: Vec::new(),
+            fix: None,
             lasting: true,
             strands: false,
             counts: None,
-            advice: None,
             autoscaler_maximum: None,
         }
     }
@@ -58,7 +77,7 @@ impl Finding {
     pub fn about(
         workload: &Workload,
         rule: Rule,
-        severity: Severity,
+        impact: Impact,
         at: At,
         problem: &str,
         label: String,
@@ -66,15 +85,67 @@ impl Finding {
         let headline = format!("{}: {problem}", workload.title());
         Self {
             workload: Some(workload.id()),
-            ..Self::new(rule, severity, at, headline, label)
+            ..Self::new(rule, impact, at, headline, label)
         }
+    }
+
+    /// The one place where a severity is decided. An error is a failure that assumes nothing.
+    pub fn severity(&self) -> Severity {
+        let derived = match self.impact {
+            Impact::Failure if self.assumptions.is_empty() => Severity::Error,
+            Impact::Failure | Impact::Flaw => Severity::Warning,
+            Impact::Advice => Severity::Note,
+        };
+        // Whoever sets a rule's severity means its faults, and not the advice that it gives on the side.
+        let is_aside = derived == Severity::Note && self.rule.severity > Severity::Note;
+        match self.configured {
+            Some(configured) if !is_aside => configured,
+            _ => derived,
+        }
+    }
+
+    /// Whether it is a failure in every order, whatever the input does not show. The config has no say in this.
+    pub fn is_proved(&self) -> bool {
+        self.impact == Impact::Failure && self.assumptions.is_empty()
     }
 
     pub fn gravity(&self) -> Gravity {
         Gravity {
-            severity: self.severity,
+            severity: self.severity(),
             counts: self.counts,
         }
+    }
+
+    /// The label and the notes, as one sentence.
+    pub fn cause(&self) -> String {
+        wording::cause(&self.label, &self.notes)
+    }
+
+    /// The help, with a line for each assumption.
+    #[cfg(feature = "live")]
+    pub fn full_help(&self) -> String {
+        let doubts = wording::doubts(self.severity(), &self.assumptions);
+        wording::help(self.help.as_deref(), &doubts)
+    }
+
+    pub fn assuming(mut self, assumption: Assumption) -> Self {
+        if !self.assumptions.contains(&assumption) {
+            self.assumptions.push(assumption);
+        }
+        self
+    }
+
+    pub fn assuming_if(self, applies: bool, assumption: Assumption) -> Self {
+        if applies {
+            self.assuming(assumption)
+        } else {
+            self
+        }
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {

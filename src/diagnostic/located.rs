@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use super::{
-    Finding, Gravity, Identity, Remedy, ReplicaCount, Rule, Safety, Severity, escape, paths, remedy,
+    Assumption, Finding, Gravity, Identity, Remedy, ReplicaCount, Rule, Safety, Severity, escape,
+    paths, remedy, wording,
 };
 use crate::source::{At, Place};
 
@@ -16,6 +17,8 @@ pub struct Diagnostic {
     pub workload: Option<String>,
     pub headline: String,
     pub label: String,
+    pub notes: Vec<String>,
+    pub assumptions: Vec<Assumption>,
     pub help: Option<String>,
     /// See [`Finding::advice`].
     pub advice: Option<String>,
@@ -49,10 +52,12 @@ impl Diagnostic {
         related.extend(template.map(|template| (printable(template), TEMPLATE.into())));
         Self {
             rule: finding.rule.clone(),
-            severity: finding.severity,
+            severity: finding.severity(),
             workload: finding.workload.clone(),
             headline: finding.headline.clone(),
             label: finding.label.clone(),
+            notes: finding.notes.clone(),
+            assumptions: finding.assumptions.clone(),
             help: finding.help.clone(),
             advice: finding.advice.clone(),
             remedies: Vec::new(),
@@ -131,31 +136,46 @@ impl Diagnostic {
         }
     }
 
+    /// The label and the notes, as one sentence.
+    pub fn cause(&self) -> String {
+        wording::cause(&self.label, &self.notes)
+    }
+
     /// The headline and the cause, as one sentence.
     pub fn message(&self) -> String {
-        if self.label.is_empty() {
-            self.title()
-        } else {
-            format!("{}: {}", self.title(), self.label)
+        match self.cause() {
+            cause if cause.is_empty() => self.title(),
+            cause => format!("{}: {cause}", self.title()),
         }
+    }
+
+    pub fn holds_in_every_order(&self) -> bool {
+        !self.assumptions.contains(&Assumption::Order)
+    }
+
+    /// What stands between the source and the help: the notes, and then why it is not an error.
+    pub fn footnotes(&self) -> Vec<String> {
+        let doubts = wording::doubts(self.severity, &self.assumptions);
+        [self.notes.clone(), doubts].concat()
+    }
+
+    /// The help, with a line for each assumption.
+    pub fn full_help(&self) -> String {
+        let doubts = wording::doubts(self.severity, &self.assumptions);
+        wording::help(self.help.as_deref(), &doubts)
     }
 
     /// The message, the related places and the help, as printable lines for a format that shows no source.
     pub fn in_full(&self) -> String {
-        let related = |(place, label): &(Place, String)| {
-            escape::line(&format!(
-                "{}:{}: {label}",
-                paths::from_checkout(&place.file),
-                place.line
-            ))
-        };
-        let help = self
-            .help
-            .as_ref()
-            .map(|help| format!("help: {help}"))
-            .unwrap_or_default();
         let mut lines = vec![escape::line(&self.message())];
-        lines.extend(self.related.iter().map(related).chain(escape::lines(&help)));
+        for (place, label) in &self.related {
+            let file = paths::from_checkout(&place.file);
+            lines.push(escape::line(&format!("{file}:{}: {label}", place.line)));
+        }
+        let help = self.full_help();
+        if !help.is_empty() {
+            lines.extend(escape::lines(&format!("help: {help}")));
+        }
         lines.join("\n")
     }
 }
@@ -171,6 +191,7 @@ pub fn sort(diagnostics: &mut [Diagnostic]) {
             target,
             headline,
             label,
+            notes,
             ..
         } = diagnostic;
         (
@@ -183,6 +204,7 @@ pub fn sort(diagnostics: &mut [Diagnostic]) {
             target,
             headline,
             label,
+            notes,
         )
     }
     diagnostics.sort_by(|left, right| key(left).cmp(&key(right)));

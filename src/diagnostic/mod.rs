@@ -1,5 +1,6 @@
 //! What afflint has to say: rules, their findings, and what tells one finding from another.
 
+mod assumption;
 pub mod escape;
 mod finding;
 pub mod fingerprint;
@@ -10,8 +11,10 @@ mod located;
 pub mod paths;
 pub mod remedy;
 mod rule;
+mod wording;
 
-pub use finding::Finding;
+pub use assumption::{Assumption, Caveat};
+pub use finding::{Finding, Impact};
 pub use fix::{Edit, Fix, Safety, Scalar};
 pub use gravity::{Gravity, ReplicaCount};
 pub use identity::Identity;

@@ -31,7 +31,7 @@ impl Severity {
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub name: Str,
-    /// The default, which is lowered to a warning wherever the proof is missing.
+    /// What its findings usually come to. Each has its own, by `Finding::severity`.
     pub severity: Severity,
     pub needs: Needs,
     #[cfg_attr(

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Engine, Reported};
 use crate::cluster::Cluster;
-use crate::diagnostic::{Finding, Rule, Severity};
+use crate::diagnostic::{Assumption, Finding, Rule, Severity};
 use crate::grouping::grouped;
 use crate::lint::rules::{missing_reference, unsatisfiable_pod_affinity};
 use crate::project::{NamedUnit, Project, Unit};
@@ -22,7 +22,7 @@ impl Failing {
         Self(
             findings
                 .iter()
-                .filter(|finding| finding.severity == Severity::Error)
+                .filter(|finding| finding.severity() == Severity::Error)
                 .filter_map(Self::key)
                 .collect(),
         )
@@ -110,7 +110,7 @@ impl Engine<'_> {
             .analyse(&project, Some(cluster))
             .findings;
             errors.retain(|one| {
-                one.severity == Severity::Error && failing.lacks(one) && is_about_sharing(one)
+                one.severity() == Severity::Error && failing.lacks(one) && is_about_sharing(one)
             });
             // Where replicas have no room, that updates have none either is the same clash.
             if errors.iter().any(|error| error.strands) {
@@ -144,7 +144,6 @@ fn one_warning(errors: Vec<Finding>, names: &BTreeSet<&str>) -> Option<Finding> 
         some_of(names, 3)
     );
     let mut warning = Finding {
-        severity: Severity::Warning,
         headline,
         lasting: false,
         strands: false,
@@ -161,7 +160,5 @@ fn one_warning(errors: Vec<Finding>, names: &BTreeSet<&str>) -> Option<Finding> 
     if !others.is_empty() {
         warning = warning.help(format!("the same goes for {}", some_of(others, 3)));
     }
-    Some(warning.help(
-        "each fits alone; in .afflint.yaml, give them one target if they share a cluster, or else a snapshot each",
-    ))
+    Some(warning.assuming(Assumption::DeployedTogether))
 }

@@ -153,7 +153,7 @@ fn worst_of_alternatives(findings: Vec<Finding>) -> Vec<Finding> {
                 entry.insert(kept.len());
                 kept.push(finding);
             }
-            Entry::Occupied(entry) if kept[*entry.get()].severity < finding.severity => {
+            Entry::Occupied(entry) if kept[*entry.get()].severity() < finding.severity() => {
                 kept[*entry.get()] = finding
             }
             Entry::Occupied(_) => {}

@@ -48,7 +48,7 @@ pub fn search(verdicts: Verdicts, most: Safety, lint: Lint) -> Result<Outcome> {
         let (cures, others) = search
             .candidates(most)?
             .into_iter()
-            .partition(|it| it.finding.severity == Severity::Error);
+            .partition(|it| it.finding.severity() == Severity::Error);
         search.attempt(cures)?;
         if search.outcome.fixed == fixed {
             search.attempt(others)?;

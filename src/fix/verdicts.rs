@@ -50,7 +50,7 @@ impl Symptom {
         Self {
             lint,
             rule,
-            severity: finding.severity,
+            severity: finding.severity(),
             file: at.origin.file().into(),
             subject: subject(finding).into(),
             document,
@@ -170,7 +170,7 @@ impl Verdicts {
         for (lint, finding) in &self.findings {
             for least in [Severity::Warning, Severity::Error]
                 .into_iter()
-                .filter(|least| finding.severity >= *least)
+                .filter(|least| finding.severity() >= *least)
             {
                 *tally
                     .entry((*lint, subject(finding), finding.rule.name.as_str(), least))

@@ -2,7 +2,7 @@
 
 use crate::cluster::Nodes;
 use crate::diagnostic::Rule;
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Assumption, Finding, Impact};
 use crate::model::{HOSTNAME, PREFERRED, PodSpec, PodTerm, REQUIRED, Selector, Workload, ZONE};
 use crate::proof::Verdict;
 use crate::scheduler::{AdmittedWorkload, Clause, ClauseSource, MountSource};
@@ -100,26 +100,23 @@ impl<'a> Case<'a> {
     pub fn finding(
         &self,
         rule: Rule,
-        severity: Severity,
+        impact: Impact,
         at: At,
         problem: &str,
         label: String,
     ) -> Finding {
-        Finding::about(self.workload(), rule, severity, at, problem, label)
+        Finding::about(self.workload(), rule, impact, at, problem, label)
     }
 
-    /// An error whose headline and certainty are settled by whoever asked for it.
+    /// A failure whose headline and assumptions are settled by whoever asked for it.
     pub fn fault(&self, rule: Rule, at: At, label: String) -> Finding {
-        self.finding(rule, Severity::Error, at, "cannot run", label)
+        self.finding(rule, Impact::Failure, at, "cannot run", label)
     }
 
-    /// For what needs no snapshot: a workload that makes no pods earns warnings at most.
-    pub fn certain(&self) -> Severity {
-        if self.admitted.is_idle() {
-            Severity::Warning
-        } else {
-            Severity::Error
-        }
+    /// A failure on every cluster, which is still no error in a workload that makes no pods.
+    pub fn impossible(&self, rule: Rule, at: At, problem: &str, label: String) -> Finding {
+        self.finding(rule, Impact::Failure, at, problem, label)
+            .assuming_if(self.admitted.is_idle(), Assumption::Idle)
     }
 
     /// Every rule about other pods, in the order of the pod's terms and then its spread constraints.

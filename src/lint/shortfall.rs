@@ -3,7 +3,7 @@
 use super::case::Case;
 use super::pools;
 use super::rules::*;
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Finding, Impact};
 use crate::model::Controller;
 use crate::proof::{
     Assumption, Bound, Cause, Certainty, Contention, FunnelStep, Limit, Shortfall, Stuck,
@@ -37,7 +37,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     {
         finding = unusable_node_name::restate(case, finding);
     }
-    let is_certain = finding.severity == Severity::Error && shortfall.assumption.is_none();
+    let is_certain = finding.is_proved() && shortfall.assumption.is_none();
     finding.headline = format!(
         "{}: {}",
         case.workload().title(),
@@ -53,7 +53,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     if let Some(preemptor) = verdict.preempted_by {
         let preemptor = &case.directory.workloads[preemptor].workload;
         if matches!(&shortfall.cause, Cause::Stuck(stuck) if stuck.rivals.len() > 1) {
-            return findings.push(weigh(
+            return findings.push(with_assumptions(
                 uncertain_placement::one_of_its_victims(case, finding, preemptor),
                 shortfall,
             ));
@@ -62,7 +62,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     }
     findings.push(Finding {
         strands: true,
-        ..weigh(finding, shortfall)
+        ..with_assumptions(finding, shortfall)
     });
 }
 
@@ -145,17 +145,14 @@ fn describe(case: &Case, cause: &Cause, want: u64) -> Finding {
     }
 }
 
-/// Why the next pod does not run where the loop stops, as gravely as that is certain.
+/// Why the next pod does not run where the loop stops. Only the order decides whether that is certain.
 pub fn blocker(case: &Case, stuck: &Stuck) -> Finding {
-    let severity = if stuck.certainty == Certainty::InEveryOrder {
-        Severity::Error
-    } else {
-        Severity::Warning
-    };
-    Finding {
-        severity,
+    let finding = Finding {
+        impact: Impact::Failure,
+        assumptions: Vec::new(),
         ..diagnose(case, &stuck.blocker, 1)
-    }
+    };
+    finding.assuming_if(stuck.certainty == Certainty::InSomeOrder, Assumption::Order)
 }
 
 fn stuck_at(case: &Case, stuck: &Stuck) -> Finding {
@@ -178,12 +175,7 @@ fn stuck_at(case: &Case, stuck: &Stuck) -> Finding {
             "in no order do both finish",
         );
     }
-    match stuck.certainty {
-        Certainty::InEveryOrder => finding,
-        Certainty::InSomeOrder => {
-            finding.help("not an error, as afflint could not prove that every order of placing the pods ends here")
-        }
-    }
+    finding
 }
 
 fn limit(case: &Case, bound: &Bound, want: u64) -> Finding {
@@ -263,11 +255,7 @@ fn with_funnel(mut finding: Finding, bound: &Bound) -> Finding {
         format!("{left} left after {after}")
     };
     if bound.funnel.len() > 1 {
-        finding.label = format!(
-            "{} ({})",
-            finding.label,
-            bound.funnel.iter().map(step).collect::<Vec<_>>().join(", ")
-        );
+        finding = finding.note(bound.funnel.iter().map(step).collect::<Vec<_>>().join(", "));
     }
     finding
 }
@@ -351,43 +339,25 @@ fn outcome(case: &Case, shortfall: &Shortfall, is_certain: bool, placed: u64) ->
     }
 }
 
-/// Lowers a finding whose proof is missing, and says what is missing.
-pub fn weigh(mut finding: Finding, shortfall: &Shortfall) -> Finding {
+/// Gives the finding all that the verdict rests on.
+pub fn with_assumptions(mut finding: Finding, shortfall: &Shortfall) -> Finding {
     finding.lasting = shortfall.lasting;
-    let Some(assumption) = &shortfall.assumption else {
-        return if shortfall.growth_cures {
-            finding.help("if the cluster adds nodes by itself, pass --autoscaled")
-        } else {
-            finding
-        };
-    };
-    finding.severity = finding.severity.min(Severity::Warning);
-    if matches!(
-        assumption,
-        Assumption::Provider(_) | Assumption::DeviceClass(_) | Assumption::Queue(_)
-    ) {
-        // The usual advice would lead away from what was most likely meant.
-        (finding.help, finding.fix) = (None, None);
+    let assumptions = shortfall.assumption.as_slice();
+    if assumptions.is_empty() && shortfall.growth_cures {
+        return finding.help("if the cluster adds nodes by itself, pass --autoscaled");
     }
-    finding.help(match assumption {
-        Assumption::UnknownPools => "not an error, as this cluster may add nodes that would do: list its pools in the snapshot or under `nodePools` in the config, or pass --autoscaled or --fixed-nodes".into(),
-        Assumption::Provider(name) => format!("not an error, as {name} may make nodes for it, by settings that no snapshot shows: check that they cover it, or pass --fixed-nodes"),
-        Assumption::NodeOverlay(resource) => format!("not an error, as Karpenter makes nodes for {resource} if a NodeOverlay declares it, which no snapshot shows"),
-        Assumption::DeviceClass(name) => format!("not an error, as DeviceClass {name} serves that resource from devices, whose allocation afflint does not simulate"),
-        Assumption::Queue(label) => format!("not an error, as the queue that {label} names may add tolerations"),
-        Assumption::NamespaceTolerations => "not an error, as its namespace has default tolerations: say under `admissionPlugins` in .afflint.yaml whether PodTolerationRestriction is on".into(),
-        Assumption::InjectedTolerations => "not an error, as its running pods have such a toleration, which a webhook may add: a snapshot that lists their controller tells".into(),
-        Assumption::UnseenPods => "not an error, as the snapshot does not list every pod: `afflint snapshot` writes one that does".into(),
-        Assumption::UncheckedSources => "not an error, as a HelmRelease or a failed render went unchecked, and may supply what is missing".into(),
-        Assumption::UnseenVolumes => "not an error, as the snapshot lists no volumes: `afflint snapshot` writes one that does".into(),
-        Assumption::AssumedNamespace(namespace) => format!("not an error, as namespace {namespace} may be the one meant: name it in the manifests or with --namespace"),
-        Assumption::AssumedIdentity => "not an error, as its namespace or release name is only assumed: name it in the manifests, with --namespace, or in the config".into(),
-        Assumption::NotPruned(holder) => format!("{holder} is not in the manifests; if this replaces it and the apply prunes it, there may be room"),
-        Assumption::UnknownRuntimeClass => "not an error, as its RuntimeClass is in neither the snapshot nor the manifests, and may add tolerations".into(),
-        Assumption::ExternalScheduler => "not an error, as another scheduler or a scheduling gate has a say".into(),
-        Assumption::Placeholder => "not an error, as a placeholder stands for a part of the pod spec".into(),
-        Assumption::Idle => "not an error while a workload is suspended or scaled to zero".to_owned(),
-    })
+    for assumption in assumptions {
+        if matches!(
+            assumption,
+            Assumption::Provider(_) | Assumption::DeviceClass(_) | Assumption::Queue(_)
+        ) {
+            // The usual advice would lead away from what was most likely meant.
+            finding.help = None;
+            finding.fix = None;
+        }
+        finding = finding.assuming(assumption.clone());
+    }
+    finding
 }
 
 /// "with StatefulSet default/db and 2 more".

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::evaluation::{Answer, Evaluator, Question};
 use super::sites::{Group, NodeValues, Sites};
 use super::{Expression, Policy, cost, stand_ins};
-use crate::diagnostic::{Finding, Rule, Severity};
+use crate::diagnostic::{Assumption, Finding, Impact, Rule, Severity};
 use crate::model::{Node, REQUIRED, Workload};
 use crate::simulation::Placement;
 use crate::source::{At, Field};
@@ -189,10 +189,15 @@ impl<'a> Judge<'a> {
         } else {
             workload.at(Field::of("metadata.name"))
         };
+        let impact = match policy.severity {
+            Severity::Error => Impact::Failure,
+            Severity::Warning => Impact::Flaw,
+            Severity::Note => Impact::Advice,
+        };
         let mut finding = Finding::about(
             workload,
             Rule::of_policy(&policy.name, policy.severity),
-            policy.severity,
+            impact,
             at,
             &policy.message,
             label,
@@ -201,8 +206,7 @@ impl<'a> Judge<'a> {
             .expressions()
             .any(|expression| expression.reads.replicas);
         if self.rests_on_a_placeholder(placement) {
-            finding.severity = finding.severity.min(Severity::Warning);
-            finding.label += "; a placeholder leaves this uncertain";
+            finding = finding.assuming(Assumption::Placeholder);
         }
         finding
     }

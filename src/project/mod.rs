@@ -20,7 +20,7 @@ pub use custom::CustomResource;
 pub use header::ignored_rules;
 pub use joined::NamedUnit;
 
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Finding, Impact};
 use crate::model::{KubeVersion, Object, Workload};
 use crate::render::{self, UnitSource};
 use crate::source::{Origin, Problem, ProblemKind, Skipped};
@@ -121,25 +121,25 @@ pub fn of_documents(documents: Vec<crate::source::Document>, options: &Options) 
 }
 
 pub fn finding_of(problem: Problem) -> Finding {
-    let (rule, severity, headline) = match problem.kind {
+    let (rule, impact, headline) = match problem.kind {
         ProblemKind::Render => (
             rules::RENDER_FAILED,
-            Severity::Warning,
+            Impact::Flaw,
             "could not be rendered, and was not checked",
         ),
         ProblemKind::Parse => (
             rules::PARSE_ERROR,
-            Severity::Error,
+            Impact::Failure,
             "kubectl cannot read this manifest",
         ),
         ProblemKind::Lookalike => (
             rules::PARSE_ERROR,
-            Severity::Error,
+            Impact::Failure,
             "a character is not what it looks like",
         ),
     };
     Finding {
         help: problem.help,
-        ..Finding::new(rule, severity, problem.at, headline.into(), problem.message)
+        ..Finding::new(rule, impact, problem.at, headline.into(), problem.message)
     }
 }

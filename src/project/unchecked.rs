@@ -2,7 +2,7 @@
 
 use super::header::Header;
 use super::rules::NOT_CHECKED;
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Finding, Impact};
 use crate::render::{self, Unchecked};
 use crate::source::{Field, Value};
 
@@ -21,7 +21,7 @@ pub fn release(
     let chart = chart.map(|url| format!(" ({url})")).unwrap_or_default();
     let finding = Finding::new(
         NOT_CHECKED,
-        Severity::Warning,
+        Impact::Flaw,
         at,
         format!("{subject}{chart} was not checked"),
         cause,
@@ -57,7 +57,7 @@ pub fn unknown_kind(header: &Header, object: &Value) -> Option<Finding> {
     let help = format!("describe the kind {kind} of {group} under `customResources` in the config");
     let finding = Finding::new(
         NOT_CHECKED,
-        Severity::Warning,
+        Impact::Flaw,
         header.origin.at(template),
         headline,
         cause,

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::Project;
 use super::rules::{INEFFECTIVE_CONSTRAINT, INVALID_CONSTRAINT, UNKNOWN_FIELD};
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Finding, Impact};
 use crate::model::{
     Controller, IntOrPercent, KubeVersion, PREFERRED, PodTerm, REQUIRED, Strategy, Workload,
 };
@@ -179,7 +179,7 @@ impl Project {
             .findings
             .iter()
             .enumerate()
-            .filter(|(_, one)| one.severity == Severity::Error)
+            .filter(|(_, one)| one.is_proved())
         {
             errors
                 .entry(finding.at.origin.clone())
@@ -213,7 +213,7 @@ impl Project {
                 for index in errors {
                     let finding = &mut self.findings[*index];
                     let from = KubeVersion(checked_from(workload, &finding.at.field));
-                    finding.severity = Severity::Warning;
+                    finding.impact = Impact::Flaw;
                     finding.headline += &format!(" from Kubernetes {from}");
                 }
             }
@@ -294,12 +294,12 @@ impl Feature {
                 "Kubernetes has {title} only with the feature gate {gate}, new in {introduced}"
             ),
         };
-        let severity = if is_refused {
-            Severity::Error
+        let impact = if is_refused {
+            Impact::Failure
         } else {
-            Severity::Warning
+            Impact::Flaw
         };
-        let mut finding = Finding::about(workload, rule, severity, at, problem, label).help(
+        let mut finding = Finding::about(workload, rule, impact, at, problem, label).help(
             match (self.enabled, self.removed) {
                 (_, Some(minor)) => format!(
                     "{} replaced it: move what it holds up one level",

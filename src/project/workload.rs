@@ -1,7 +1,7 @@
 //! The built-in kinds that make pods.
 
 use super::header::{Header, ignored_rules};
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::Finding;
 use crate::model::{
     ARGO_SYNC_WAVE, Controller, Hook, Labels, Lifecycle, Number, Workload, WorkloadFields, read,
 };
@@ -90,9 +90,9 @@ pub fn is_fragment(workload: &Workload, findings: &[Finding]) -> bool {
         .iter()
         .any(|container| !container.image.is_empty());
     let needs_selector = workload.controller != Controller::Pod && !workload.is_batch();
-    let is_misspelt = findings.iter().any(|finding| {
-        finding.rule == super::rules::UNKNOWN_FIELD && finding.severity == Severity::Error
-    });
+    let is_misspelt = findings
+        .iter()
+        .any(|finding| finding.rule == super::rules::UNKNOWN_FIELD && finding.is_proved());
 
     needs_selector && !has_selector && !has_image && !is_misspelt && !workload.opaque
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::cluster::{NodeId, NodeSet};
+pub use crate::diagnostic::Assumption;
 use crate::model::{HostPort, Kind, Pool, Workload};
 use crate::scheduler::Constraint;
 use crate::scheduler::{AdmittedWorkload, Clause, ExternalScheduler, Refusal};
@@ -32,41 +33,6 @@ impl Shortfall {
             staying: 0,
         }
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Assumption {
-    UnknownPools,
-    /// The provider of this name may make a node for it, by settings that no snapshot shows.
-    Provider(Str),
-    /// Karpenter makes no node for this resource, unless a NodeOverlay tells it that some have it.
-    NodeOverlay(Str),
-    /// The snapshot does not list every pod.
-    UnseenPods,
-    /// A HelmRelease or a failed render may hold what is missing.
-    UncheckedSources,
-    UnseenVolumes,
-    /// What is missing exists in this namespace, and the workload's own is assumed.
-    AssumedNamespace(Str),
-    /// Its pods seem to run under a namespace or release name other than the one that was assumed.
-    AssumedIdentity,
-    /// This workload is not in the manifests, and may be the old self of one that was renamed.
-    NotPruned(String),
-    /// The DeviceClass of this name serves the resource from devices, which are not counted.
-    DeviceClass(Str),
-    UnknownRuntimeClass,
-    /// A queue, named by this label, may add tolerations.
-    Queue(Str),
-    /// Its namespace has default tolerations, and nothing shows whether the plugin that adds them is on.
-    NamespaceTolerations,
-    /// Its running pods tolerate more than it does, and nothing shows whether their template did.
-    InjectedTolerations,
-    /// Another scheduler, or whatever lifts its gates, may see it otherwise.
-    ExternalScheduler,
-    /// A placeholder stands for a part of the spec, or for the number of replicas.
-    Placeholder,
-    /// It, or the workload that it follows, makes no pods for now.
-    Idle,
 }
 
 #[derive(Clone, Debug)]

@@ -1,11 +1,10 @@
-//! A finding as miette draws it: its heading, its source lines in frames, labels under the fields, and its help.
+//! A finding as miette draws it: its heading, its source lines in frames, and labels under the fields.
 
 use std::fmt;
 
 use miette::{
     GraphicalReportHandler, LabeledSpan, MietteError, MietteSpanContents, SourceSpan, SpanContents,
 };
-use textwrap::{Options, WordSeparator, WordSplitter};
 use unicode_width::UnicodeWidthStr;
 
 use super::style::{BOLD, position};
@@ -14,7 +13,6 @@ use crate::source::{Excerpt, Place};
 
 /// The columns that line numbers and the label's pointer take.
 const GUTTER: usize = 12;
-const NARROWEST_LABEL: usize = 30;
 
 pub fn draw(diagnostic: &Diagnostic, style: Style) -> Result<String, fmt::Error> {
     let handler = GraphicalReportHandler::new_themed(style.theme(diagnostic.severity))
@@ -62,11 +60,6 @@ impl miette::Diagnostic for Drawn<'_> {
             .with_offsets()
             .flat_map(|(offset, frame)| frame.labels_from(offset));
         Some(Box::new(labels))
-    }
-
-    fn help(&self) -> Option<Box<dyn fmt::Display + '_>> {
-        let lines: Vec<_> = escape::lines(self.diagnostic.help.as_deref()?).collect();
-        Some(Box::new(lines.join("\n")))
     }
 }
 
@@ -139,21 +132,14 @@ impl miette::SourceCode for Frames<'_> {
     }
 }
 
-/// A label starts under the middle of its highlight. It breaks only at spaces, so that names stay whole.
+/// A label starts under the middle of its highlight.
 fn wrapped(label: String, excerpt: &Excerpt, style: Style) -> String {
-    let Some(width) = style.width else {
-        return label;
-    };
     let before = excerpt.text[..excerpt.highlight.start]
         .rsplit('\n')
         .next()
         .unwrap_or_default();
     let taken = GUTTER + before.width() + excerpt.text[excerpt.highlight.clone()].width() / 2;
-    let options = Options::new(width.saturating_sub(taken).max(NARROWEST_LABEL))
-        .break_words(false)
-        .word_separator(WordSeparator::AsciiSpace)
-        .word_splitter(WordSplitter::NoHyphenation);
-    textwrap::fill(&label, options)
+    style.wrap(&label, taken).join("\n")
 }
 
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use rayon::prelude::*;
 
-use super::style::{BOLD, DIM, GOOD, ink};
+use super::style::{BOLD, DIM, GOOD, HELP, ink};
 use super::summary::Summary;
 use super::{Diagnostic, Report, Section, Style, escape, frame, short};
 use crate::diagnostic::Severity;
@@ -70,8 +70,29 @@ fn write_in_full(
         .par_iter()
         .map(|diagnostic| frame::draw(diagnostic, style))
         .collect();
-    for finding in frames {
-        writeln!(out, "{}", finding.map_err(io::Error::other)?)?;
+    for (diagnostic, frame) in diagnostics.iter().zip(frames) {
+        write!(out, "{}", frame.map_err(io::Error::other)?)?;
+        for note in diagnostic.footnotes() {
+            write_footer("note", &note, out, style)?;
+        }
+        if let Some(help) = &diagnostic.help {
+            write_footer("help", help, out, style)?;
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+/// "  note: …", with every further line under the first.
+fn write_footer(kind: &str, text: &str, out: &mut impl Write, style: Style) -> io::Result<()> {
+    let margin = kind.len() + "  : ".len();
+    let lines = escape::lines(text).flat_map(|line| style.wrap(&line, margin));
+    for (position, line) in lines.enumerate() {
+        if position == 0 {
+            writeln!(out, "{}{line}", style.paint(HELP, format!("  {kind}: ")))?;
+        } else {
+            writeln!(out, "{:margin$}{line}", "")?;
+        }
     }
     Ok(())
 }

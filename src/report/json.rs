@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use super::summary::Summary;
 use super::{Diagnostic, Report, Target, json_writer};
 use crate::cluster::{NodeSet, Nodes};
-use crate::diagnostic::{Remedy, Safety, Severity};
+use crate::diagnostic::{Assumption, Caveat, Remedy, Safety, Severity};
 use crate::engine::pending::{Shortage, Waiting};
 use crate::simulation::Placement;
 use crate::source::Place;
@@ -89,11 +89,15 @@ struct Skipped<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Finding<'a> {
     rule: &'a str,
     severity: Severity,
     message: String,
-    help: &'a str,
+    help: String,
+    notes: &'a [String],
+    assumptions: Vec<Caveat>,
+    in_every_order: bool,
     remedies: &'a [Remedy],
     #[serde(flatten)]
     location: Location<'a>,
@@ -116,7 +120,14 @@ impl<'a> Finding<'a> {
             rule: &diagnostic.rule.name,
             severity: diagnostic.severity,
             message: diagnostic.message(),
-            help: diagnostic.help.as_deref().unwrap_or_default(),
+            help: diagnostic.full_help(),
+            notes: &diagnostic.notes,
+            assumptions: diagnostic
+                .assumptions
+                .iter()
+                .map(Assumption::caveat)
+                .collect(),
+            in_every_order: diagnostic.holds_in_every_order(),
             remedies: &diagnostic.remedies,
             location: Location::of(&diagnostic.place),
             workload: diagnostic.workload.as_deref(),

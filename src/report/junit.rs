@@ -2,122 +2,72 @@
 
 use std::io::{self, Write};
 
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use rustc_hash::FxHashSet;
 
-use super::escape::markup;
 use super::style::position;
-use super::{Diagnostic, Report, Style, paths};
+use super::{Diagnostic, Report, Style, escape, paths};
 use crate::grouping::grouped;
 
-enum Case<'a> {
-    Clean(String),
-    /// A finding that does not fail the run does not fail its case either.
-    Tolerated(&'a Diagnostic),
-    Failed(&'a Diagnostic),
-}
-
 pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<()> {
-    let suites = suites(report, style);
-    writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
-    writeln!(
-        out,
-        r#"<testsuites name="afflint" {}>"#,
-        counts(suites.iter().flat_map(|(_, cases)| cases))
-    )?;
-    for (file, cases) in &suites {
-        let file = markup(&paths::from_checkout(file));
-        writeln!(
-            out,
-            r#"  <testsuite name="{file}" {}>"#,
-            counts(cases.iter())
-        )?;
-        cases
-            .iter()
-            .try_for_each(|case| write_case(case, &file, out))?;
-        writeln!(out, "  </testsuite>")?;
-    }
-    writeln!(out, "</testsuites>")
-}
-
-fn suites<'a>(report: &'a Report, style: Style) -> Vec<(&'a str, Vec<Case<'a>>)> {
     let mut cases = Vec::new();
+    let mut seen = FxHashSet::default();
     for diagnostic in report.listed(style) {
         let fails = report
             .fail_on
             .is_some_and(|least| diagnostic.severity >= least);
-        let case = if fails {
-            Case::Failed(diagnostic)
-        } else {
-            Case::Tolerated(diagnostic)
-        };
-        cases.push((diagnostic.place.file.as_str(), case));
+        cases.push((diagnostic.place.file.as_str(), case_of(diagnostic, fails)));
+        seen.extend(diagnostic.workload.clone());
     }
-    let mut seen: FxHashSet<_> = report
-        .listed(style)
-        .filter_map(|diagnostic| diagnostic.workload.clone())
-        .collect();
     for placement in report.targets.iter().flat_map(|target| target.placements) {
-        if seen.insert(placement.workload.id()) {
-            cases.push((
-                placement.workload.origin.file(),
-                Case::Clean(placement.workload.id()),
-            ));
+        let workload = &placement.workload;
+        if seen.insert(workload.id()) {
+            let case = TestCase::new(escape::line(&workload.id()), TestCaseStatus::success());
+            cases.push((workload.origin.file(), case));
         }
     }
-    grouped(cases).into_iter().collect()
+
+    let mut suites = quick_junit::Report::new("afflint");
+    for (file, cases) in grouped(cases) {
+        let file = escape::line(&paths::from_checkout(file));
+        let mut suite = TestSuite::new(&file);
+        for mut case in cases {
+            case.set_classname(&file);
+            case.extra.insert("file".into(), (&file).into());
+            suite.add_test_case(case);
+        }
+        suites.add_test_suite(suite);
+    }
+    suites.serialize(out).map_err(io::Error::other)
 }
 
-fn counts<'a>(cases: impl Iterator<Item = &'a Case<'a>> + Clone) -> String {
-    let failures = cases
-        .clone()
-        .filter(|case| matches!(case, Case::Failed(_)))
-        .count();
-    format!(
-        r#"tests="{}" failures="{failures}" errors="0""#,
-        cases.count()
-    )
-}
-
-fn write_case(case: &Case, file: &str, out: &mut impl Write) -> io::Result<()> {
-    let open = |name: &str| {
-        format!(
-            r#"    <testcase name="{}" classname="{file}" file="{file}""#,
-            markup(name)
-        )
-    };
-    let diagnostic = match case {
-        Case::Clean(workload) => return writeln!(out, "{}/>", open(workload)),
-        Case::Tolerated(diagnostic) | Case::Failed(diagnostic) => diagnostic,
-    };
-    let Diagnostic {
-        rule,
-        severity,
-        place,
-        ..
-    } = diagnostic;
+/// A finding that does not fail the run does not fail its case either.
+fn case_of(diagnostic: &Diagnostic, fails: bool) -> TestCase {
+    let Diagnostic { rule, place, .. } = diagnostic;
     // Viewers merge cases of one name.
-    let subject = [diagnostic.workload.as_deref(), diagnostic.target.as_deref()]
-        .into_iter()
-        .flatten();
-    let subject: String = subject.flat_map(|part| [" ", part]).collect();
-    let name = format!("{rule}{subject} at {}:{}", place.line, place.column);
-    writeln!(out, r#"{} line="{}">"#, open(&name), place.line)?;
+    let mut name = rule.to_string();
+    for part in diagnostic.workload.iter().chain(&diagnostic.target) {
+        name += &format!(" {part}");
+    }
+    name += &format!(" at {}:{}", place.line, place.column);
     let text = format!(
-        "{}: {}[{rule}]: {}",
+        "{}: {}: {}",
         position(place),
-        severity.name(),
+        Style::default().tag(diagnostic),
         diagnostic.in_full()
     );
-    let text = text.lines().map(markup).collect::<Vec<_>>().join("\n");
-    if let Case::Failed(_) = case {
-        let message = markup(&diagnostic.message());
-        writeln!(
-            out,
-            r#"      <failure type="{}" message="{message}">{text}</failure>"#,
-            markup(&rule.name)
-        )?;
+
+    let mut case = TestCase::new(escape::line(&name), TestCaseStatus::success());
+    case.extra
+        .insert("line".into(), place.line.to_string().into());
+    if fails {
+        case.status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        case.status
+            .set_type(escape::line(&rule.name))
+            .set_message(escape::line(&diagnostic.message()))
+            .set_description(text);
     } else {
-        writeln!(out, "      <system-out>{text}</system-out>")?;
+        case.set_system_out(text);
     }
-    writeln!(out, "    </testcase>")
+    case
 }

@@ -110,6 +110,12 @@ fn finding(diagnostic: &Diagnostic) -> String {
     }
     lines.extend(
         diagnostic
+            .footnotes()
+            .iter()
+            .map(|note| format!("  - {}", text(note))),
+    );
+    lines.extend(
+        diagnostic
             .related
             .iter()
             .map(|(place, label)| format!("  - at {}: {}", at(place), text(label))),

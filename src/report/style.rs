@@ -6,6 +6,7 @@ use std::io::IsTerminal;
 
 use miette::GraphicalTheme;
 use owo_colors::Style as Ink;
+use textwrap::{Options, WordSeparator, WordSplitter};
 
 use super::{Diagnostic, escape};
 use crate::diagnostic::Severity;
@@ -16,11 +17,14 @@ pub const DIM: Ink = Ink::new().dimmed();
 pub const GOOD: Ink = Ink::new().green().bold();
 pub const HELP: Ink = Ink::new().cyan();
 
+/// Text is never wrapped narrower than this.
+const NARROWEST: usize = 30;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Style {
     pub colour: bool,
     pub verbose: bool,
-    /// The terminal's columns. Labels are wrapped only for a terminal, so that a log can be searched.
+    /// The terminal's columns. Text is wrapped only for a terminal, so that a log can be searched.
     pub width: Option<usize>,
 }
 
@@ -59,12 +63,31 @@ impl Style {
         // The heading names the severity.
         theme.characters.error.clear();
         if self.colour {
-            theme.styles.help = HELP;
             theme.styles.highlights = vec![ink(severity)];
             theme.styles.linum = DIM;
             theme.styles.link = HELP;
         }
         theme
+    }
+
+    /// A line, broken to fit what the terminal has left beside `margin` columns. It breaks only at spaces, so that
+    /// names stay whole. An indented line is YAML or a command, and stays as it is.
+    pub(super) fn wrap(self, line: &str, margin: usize) -> Vec<String> {
+        let Some(width) = self.width else {
+            return vec![line.into()];
+        };
+        if line.starts_with(' ') {
+            return vec![line.into()];
+        }
+        let options = Options::new(width.saturating_sub(margin).max(NARROWEST))
+            .subsequent_indent(if line.starts_with("- ") { "  " } else { "" })
+            .break_words(false)
+            .word_separator(WordSeparator::AsciiSpace)
+            .word_splitter(WordSplitter::NoHyphenation);
+        textwrap::wrap(line, options)
+            .into_iter()
+            .map(String::from)
+            .collect()
     }
 
     /// How many of something to list: `usual`, or all with `--verbose`.

@@ -190,7 +190,7 @@ fn upgrade_section(upgrade: &Upgrade) -> Section {
     match &upgrade.stop {
         None => lines.push("Every node is replaced.".into()),
         Some((position, finding)) => {
-            let verb = if finding.severity == Severity::Error {
+            let verb = if finding.severity() == Severity::Error {
                 "stops"
             } else {
                 "may stop"
@@ -199,7 +199,7 @@ fn upgrade_section(upgrade: &Upgrade) -> Section {
                 "It {verb} at {}, with {position} of {all} replaced:",
                 upgrade.nodes[*position]
             ));
-            lines.push(finding.label.clone());
+            lines.push(finding.cause());
         }
     }
     Section {
@@ -211,8 +211,8 @@ fn upgrade_section(upgrade: &Upgrade) -> Section {
 
 fn upgrade_json(upgrade: &Upgrade) -> Value {
     let stop = upgrade.stop.as_ref().map(|(position, finding)| {
-        let certain = finding.severity == Severity::Error;
-        json!({"node": upgrade.nodes[*position], "workload": finding.workload, "message": finding.label, "certain": certain})
+        let certain = finding.severity() == Severity::Error;
+        json!({"node": upgrade.nodes[*position], "workload": finding.workload, "message": finding.cause(), "certain": certain})
     });
     let replaced = upgrade
         .stop

@@ -72,8 +72,8 @@ impl Judge {
             target: None,
         };
         let mut findings = engine.judge(&project, Some(cluster)).reported.findings;
-        findings.retain(|finding| finding.severity > Severity::Note);
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        findings.retain(|finding| finding.severity() > Severity::Note);
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));
 
         let may_deny = self.mode == Mode::Enforce
             && freshness == Freshness::Current
@@ -192,7 +192,7 @@ fn workloads(project: &Project) -> impl Iterator<Item = &Workload> {
 }
 
 fn is_incurable(finding: &Finding) -> bool {
-    finding.severity == Severity::Error
+    finding.severity() == Severity::Error
         && finding.lasting
         && finding.rule.webhook == Webhook::MayDeny
 }

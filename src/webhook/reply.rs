@@ -107,14 +107,12 @@ impl Words {
     fn of(finding: &Finding, redact: bool) -> Self {
         let rule = finding.rule.to_string();
         if !redact {
-            let cause = [&finding.headline, &finding.label]
-                .into_iter()
-                .filter(|part| !part.is_empty());
-            let cause = cause.map(String::as_str).collect::<Vec<_>>().join(": ");
-            let (field, help) = (
-                finding.at.field.to_string(),
-                finding.help.clone().unwrap_or_default(),
-            );
+            let cause = match finding.cause() {
+                cause if cause.is_empty() => finding.headline.clone(),
+                cause => format!("{}: {cause}", finding.headline),
+            };
+            let field = finding.at.field.to_string();
+            let help = finding.full_help();
             return Self {
                 rule,
                 cause,

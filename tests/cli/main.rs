@@ -3,6 +3,7 @@
 
 mod admission;
 mod adoption;
+mod assumptions;
 mod base;
 mod cases;
 mod changes;

@@ -37,7 +37,7 @@ impl Change<'_> {
         for finding in std::mem::take(&mut reported.unignored) {
             match comparison.novelty(&finding) {
                 Novelty::Known if !UNJUDGED.contains(&finding.rule.name.as_str()) => {
-                    unchanged += usize::from(finding.severity > Severity::Note);
+                    unchanged += usize::from(finding.severity() > Severity::Note);
                 }
                 Novelty::Worse(then) => kept.push(self.worse_than(then, finding)),
                 _ => kept.push(finding),

@@ -90,7 +90,7 @@ impl<'a> Comparison<'a> {
         let Some(index) = same.or_else(masking) else {
             let was_stranded = candidates
                 .iter()
-                .any(|(old, _)| old.strands && old.severity == Severity::Error);
+                .any(|(old, _)| old.strands && old.severity() == Severity::Error);
             let follows_installing = finding.rule.needs == Needs::Snapshot && !finding.strands;
             return if was_stranded && follows_installing {
                 Novelty::Uncovered
@@ -110,7 +110,7 @@ impl<'a> Comparison<'a> {
     /// The earlier errors and warnings that no later finding has been matched to.
     fn unmatched(&self) -> impl Iterator<Item = &Finding> {
         let all = self.findings.values().flatten();
-        all.filter(|(old, is_matched)| !is_matched && old.severity > Severity::Note)
+        all.filter(|(old, is_matched)| !is_matched && old.severity() > Severity::Note)
             .map(|(old, _)| *old)
     }
 }

@@ -74,7 +74,7 @@ impl Pending {
         findings.retain(is_a_cause);
         let faults = findings
             .iter()
-            .filter(|finding| finding.severity > Severity::Note);
+            .filter(|finding| finding.severity() > Severity::Note);
         let at_fault: FxHashSet<_> = faults
             .filter_map(|finding| finding.workload.clone())
             .collect();

@@ -69,7 +69,7 @@ impl Engine<'_> {
         let mut curable: Vec<_> = all
             .filter(|(finding, _)| is_about_placement(finding) && is_shown(finding))
             .collect();
-        curable.sort_by_key(|(finding, _)| Reverse(finding.severity));
+        curable.sort_by_key(|(finding, _)| Reverse(finding.severity()));
         let budget = Budget::for_findings(curable.len());
         for (finding, diagnostic) in curable {
             if self
@@ -112,7 +112,7 @@ impl Engine<'_> {
 }
 
 fn is_about_placement(finding: &Finding) -> bool {
-    let is_fault = finding.severity > Severity::Note
+    let is_fault = finding.severity() > Severity::Note
         && ![missing_reference::RULE, unusable_node_name::RULE].contains(&finding.rule);
     is_fault && (finding.strands || finding.rule == rollout_deadlock::RULE)
         || finding.autoscaler_maximum.is_some()

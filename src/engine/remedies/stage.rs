@@ -293,10 +293,10 @@ impl<'a> Stage<'a> {
     fn faults(&self, project: &Project, cluster: &Cluster) -> FxHashMap<Fault, Gravity> {
         let mut findings = self.engine.analyse(project, Some(cluster)).findings;
         findings.retain(|one| {
-            one.severity > Severity::Note
+            one.severity() > Severity::Note
                 && (one.strands || !self.engine.suppression.is_off(&one.rule))
         });
-        findings.sort_by_key(|finding| finding.severity);
+        findings.sort_by_key(|finding| finding.severity());
         let fault = |one: &Finding| {
             (
                 one.workload.clone(),

@@ -13,7 +13,7 @@ pub use repeats::merge_targets;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::{Diagnostic, Finding, Rule, Severity};
+use crate::diagnostic::{Assumption, Diagnostic, Finding, Impact, Rule, Severity};
 use crate::project::Project;
 use crate::text::Str;
 
@@ -135,14 +135,8 @@ impl Suppression {
     }
 
     fn configured(&self, mut finding: Finding) -> Option<Finding> {
-        let Some(&severity) = self.severities.get(&finding.rule.name) else {
-            return Some(finding);
-        };
-        let severity = severity?;
-        // Whoever sets a rule's severity means its faults, and not the advice that it gives on the side.
-        let is_aside = finding.severity == Severity::Note && finding.rule.severity > Severity::Note;
-        if !is_aside {
-            finding.severity = severity;
+        if let Some(&severity) = self.severities.get(&finding.rule.name) {
+            finding.configured = Some(severity?);
         }
         Some(finding)
     }
@@ -151,11 +145,9 @@ impl Suppression {
 /// An error is a proof, which an object that was rendered from incomplete input cannot give.
 fn tempered(finding: Finding) -> Finding {
     match finding.at.origin.unseen().map(str::to_owned) {
-        Some(unseen) if finding.severity == Severity::Error => Finding {
-            severity: Severity::Warning,
-            ..finding
+        Some(unseen) if finding.impact == Impact::Failure => {
+            finding.assuming(Assumption::PartialRender(unseen))
         }
-        .help(format!("not an error, as it was rendered without {unseen}")),
         _ => finding,
     }
 }

@@ -71,7 +71,7 @@ pub(super) fn once_a_cause(all: Vec<Located>) -> (Vec<Located>, Vec<Located>) {
             kept.push(one);
             continue;
         }
-        match alike.entry((one.diagnostic.label.clone(), one.diagnostic.help.clone())) {
+        match alike.entry((one.diagnostic.cause(), one.diagnostic.help.clone())) {
             Entry::Occupied(entry) => entry.into_mut().1.push(one),
             Entry::Vacant(entry) => {
                 entry.insert((kept.len(), Vec::new()));
@@ -134,7 +134,7 @@ impl<'a> Units<'a> {
             {
                 here.push(next);
             }
-            here.sort_by_key(|one| Reverse(one.finding.severity));
+            here.sort_by_key(|one| Reverse(one.finding.severity()));
             let mut worst = here.remove(0);
             let (beside, elsewhere): (Vec<_>, Vec<_>) =
                 here.into_iter().partition(|one| self.are_one(one, &worst));
@@ -170,7 +170,13 @@ fn mention(shown: &mut Diagnostic, repeats: &[Located]) {
 /// Joins findings that read the same in several targets, and leaves all in the report's order.
 pub fn merge_targets(all: &mut Vec<Diagnostic>) {
     fn key(one: &Diagnostic) -> impl Ord {
-        (spot(one), one.severity, &one.headline, &one.label)
+        (
+            spot(one),
+            one.severity,
+            &one.headline,
+            &one.label,
+            &one.notes,
+        )
     }
     all.sort_by(|left, right| key(left).cmp(&key(right)));
     all.dedup_by(|later, kept| {

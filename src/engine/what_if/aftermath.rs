@@ -9,7 +9,7 @@ use super::judged::{Difference, Judged, Prospect};
 use super::running::{self, holder_id, is_movable, is_of_its_node};
 use super::workloads::{Besides, EntryId, Workloads};
 use crate::cluster::{Cluster, NodeSet, PodId, Running, TermKind};
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Assumption, Finding, Severity};
 use crate::engine::Engine;
 use crate::model::{Controller, Workload};
 use crate::project::Project;
@@ -224,16 +224,10 @@ impl Event<'_> {
             .into_iter()
             .partition(|one| self.workloads.shows(one));
         // The table of pods tells of the other workloads, but the run must not end in "No problems found".
-        let strands = |finding: &Finding| finding.strands && finding.severity > Severity::Note;
+        let strands = |finding: &Finding| finding.strands && finding.severity() > Severity::Note;
         if !shown.iter().any(strands) {
             for finding in others.into_iter().filter(strands) {
-                let finding = finding.help(
-                    "not an error, as it is not among the manifests: leave out PATH to judge it",
-                );
-                shown.push(Finding {
-                    severity: Severity::Warning,
-                    ..finding
-                });
+                shown.push(finding.assuming(Assumption::OutsideManifests));
             }
         }
         shown
@@ -287,7 +281,7 @@ impl Event<'_> {
                 .collect();
             nodes.sort();
             nodes.dedup();
-            let is_certain = blocked.finding.severity == Severity::Error;
+            let is_certain = blocked.finding.severity() == Severity::Error;
             let verb = if is_certain { "blocks" } else { "may block" };
             let headline = format!(
                 "{}: {verb} the drain of {}",

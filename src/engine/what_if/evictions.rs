@@ -9,7 +9,7 @@ use super::judged::{Difference, Judged, Prospect};
 use super::running::holder_id;
 use super::workloads::{EntryId, Workloads};
 use crate::cluster::{Catalog, Cluster, Name, NodeSet, Pod, PodId};
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Assumption, Finding, Impact};
 use crate::grouping::grouped;
 use crate::lint::rules::blocked_eviction::RULE;
 use crate::model::{CORDON, NO_SCHEDULE, Object, PodDisruptionBudget, Taint};
@@ -146,7 +146,7 @@ impl Drain<'_> {
         let label = format!(
             "disruption budgets {names} select its pods, and a pod with more than one cannot be evicted"
         );
-        let finding = self.finding(pods[0], Severity::Error, self.at_budget(budgets[0]), label);
+        let finding = self.finding(pods[0], self.at_budget(budgets[0]), label);
         let finding =
             finding.help("keep one budget for these pods, or narrow the selectors of the others");
         Blocked {
@@ -178,11 +178,7 @@ impl Drain<'_> {
             return None;
         }
         let at_best = budget.disruptions_allowed(health.expected, ready + health.unready)?;
-        let severity = if at_best < unreplaced.surely.max(1) {
-            Severity::Error
-        } else {
-            Severity::Warning
-        };
+        let is_certain = at_best < unreplaced.surely.max(1);
         let (cause, help) = match &health.without_scale {
             Some(daemon_set) => (
                 format!(
@@ -217,7 +213,8 @@ impl Drain<'_> {
             pods.drain(..pods.len() - (unreplaced.at_worst - allowed) as usize);
         }
         let finding = self
-            .finding(pods[0], severity, self.at_budget(budget), label)
+            .finding(pods[0], self.at_budget(budget), label)
+            .assuming_if(!is_certain, Assumption::Readiness)
             .help(help);
         Some(Blocked {
             finding,
@@ -365,7 +362,7 @@ impl Drain<'_> {
                     "it tolerates {CORDON}, so an evicted pod's replacement may go to the cordoned node"
                 );
                 let problem = "may return to a node that is being drained";
-                let finding = Finding::about(workload, RULE, Severity::Warning, at, problem, label);
+                let finding = Finding::about(workload, RULE, Impact::Flaw, at, problem, label);
                 findings
                     .push(finding.help("tolerate only the taints that it needs, each by its key"));
             }
@@ -387,7 +384,7 @@ impl Drain<'_> {
         )
     }
 
-    fn finding(&self, id: PodId, severity: Severity, at: Option<At>, label: String) -> Finding {
+    fn finding(&self, id: PodId, at: Option<At>, label: String) -> Finding {
         let pod = &self.cluster.pods[id].pod;
         let (workload, title, at_replicas) = match self.workloads.owner(id) {
             Some(owner) => {
@@ -406,7 +403,13 @@ impl Drain<'_> {
         };
         Finding {
             workload: Some(workload),
-            ..Finding::new(RULE, severity, at.unwrap_or(at_replicas), title, label)
+            ..Finding::new(
+                RULE,
+                Impact::Failure,
+                at.unwrap_or(at_replicas),
+                title,
+                label,
+            )
         }
     }
 }

@@ -65,7 +65,7 @@ impl Judged {
             standings: placements.iter().map(standing).collect(),
             severities: findings
                 .iter()
-                .map(|finding| (key(finding), finding.severity))
+                .map(|finding| (key(finding), finding.severity()))
                 .collect(),
             positions: definitions.zip(0..).collect(),
             findings: Vec::new(),
@@ -74,7 +74,7 @@ impl Judged {
         for finding in findings.iter().filter(|finding| finding.strands) {
             if let Some(position) = judged.position_of_finding(finding) {
                 let stranded = &mut judged.standings[position].stranded;
-                *stranded = Some(finding.severity).max(*stranded);
+                *stranded = Some(finding.severity()).max(*stranded);
             }
         }
         Self { findings, ..judged }
@@ -164,7 +164,7 @@ impl<'a> Difference<'a> {
                     self.newly_strands(workload) || self.lost(workload) > 0 && loses_pods(workload)
                 }
                 _ => {
-                    finding.severity
+                    finding.severity()
                         > self
                             .earlier
                             .severities
@@ -186,7 +186,7 @@ impl<'a> Difference<'a> {
                 .severities
                 .get(&key(finding))
                 .is_some_and(|now| *now > Severity::Note);
-            finding.severity > Severity::Note && !remains && stranded <= Some(Severity::Note)
+            finding.severity() > Severity::Note && !remains && stranded <= Some(Severity::Note)
         })
     }
 

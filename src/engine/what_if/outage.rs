@@ -16,7 +16,7 @@ use super::running::{holder_id, is_movable};
 use super::selection::{select, topology};
 use super::workloads::{Besides, EntryId, Workloads};
 use crate::cluster::{Cluster, NodeId, NodeSet, Outage};
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Finding, Impact, Severity};
 use crate::engine::Engine;
 use crate::grouping::grouped;
 use crate::lint::domain_noun;
@@ -418,11 +418,11 @@ fn bare_rows(cluster: &Cluster) -> impl Iterator<Item = Row> {
 
 /// An outage is judged by what cannot run. An update can wait until it is over.
 fn as_outage_finding(finding: &Finding) -> Option<Finding> {
-    if finding.strands && finding.severity > Severity::Note {
+    if finding.strands && finding.severity() > Severity::Note {
         Some(finding.clone())
     } else if finding.rule == rollout_deadlock::RULE {
         Some(Finding {
-            severity: Severity::Warning,
+            impact: Impact::Flaw,
             ..finding.clone()
         })
     } else {
@@ -447,10 +447,10 @@ fn merged(
                     kept.push((finding, vec![&domain.value]));
                 }
                 Entry::Occupied(entry) => match &mut kept[*entry.get()] {
-                    (first, values) if first.severity == finding.severity => {
+                    (first, values) if first.severity() == finding.severity() => {
                         values.push(&domain.value)
                     }
-                    milder if milder.0.severity < finding.severity => {
+                    milder if milder.0.severity() < finding.severity() => {
                         *milder = (finding, vec![&domain.value])
                     }
                     _ => {}
@@ -467,7 +467,7 @@ fn merged(
         if finding.strands
             && let Some(workload) = standing.workload_of(&finding)
         {
-            let verb = if finding.severity == Severity::Error {
+            let verb = if finding.severity() == Severity::Error {
                 "cannot"
             } else {
                 "may not"

@@ -10,7 +10,7 @@ use super::running::is_movable;
 use super::selection::{by_name, select};
 use super::workloads::{Besides, EntryId, Workloads};
 use crate::cluster::{Cluster, NodeId, NodeSet, PodId};
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Assumption, Finding, Impact, Severity};
 use crate::engine::Engine;
 use crate::model::{Selector, Workload};
 use crate::project::Project;
@@ -236,9 +236,9 @@ impl Roller<'_> {
                 || blocked.is_for_want_of_room
                     && owner.is_some_and(|one| !self.is_stuck_anyhow(one, chosen));
             if is_by_chance && blocked.is_for_want_of_room {
-                finding.severity = Severity::Warning;
+                finding = finding.assuming(Assumption::Order);
             }
-            let verb = if finding.severity == Severity::Error {
+            let verb = if finding.severity() == Severity::Error {
                 "stops"
             } else {
                 "may stop"
@@ -252,7 +252,7 @@ impl Roller<'_> {
         stops
             .into_iter()
             .rev()
-            .max_by_key(|finding| finding.severity)
+            .max_by_key(|finding| finding.severity())
             .map_or(Ok(()), |finding| Err(Box::new(finding)))
     }
 
@@ -288,7 +288,7 @@ impl Roller<'_> {
             earlier: self.start,
             later,
         });
-        let is_grave = |finding: &&Finding| finding.strands && finding.severity > Severity::Note;
+        let is_grave = |finding: &&Finding| finding.strands && finding.severity() > Severity::Note;
         let mut findings = Vec::new();
         for finding in after.new_findings(|_| true).filter(is_grave) {
             let Some(workload) = replaced.workload_of(finding) else {
@@ -297,26 +297,24 @@ impl Roller<'_> {
             if self
                 .findings
                 .get(&key(finding))
-                .is_some_and(|known| known.severity >= finding.severity)
+                .is_some_and(|known| known.severity() >= finding.severity())
             {
                 continue;
             }
-            let is_certain = finding.severity == Severity::Error
+            let is_certain = finding.severity() == Severity::Error
                 && (finding.lasting || self.is_stuck_anyhow(workload, chosen));
-            let (severity, verb) = if is_certain {
-                (Severity::Error, "cannot")
-            } else {
-                (Severity::Warning, "may not")
-            };
+            let verb = if is_certain { "cannot" } else { "may not" };
             let headline = format!(
                 "{}: {verb} be placed again once node {node} is replaced",
                 workload.title()
             );
-            findings.push(Finding {
-                severity,
-                headline,
-                ..finding.clone()
-            });
+            findings.push(
+                Finding {
+                    headline,
+                    ..finding.clone()
+                }
+                .assuming_if(finding.is_proved() && !is_certain, Assumption::Order),
+            );
         }
         for finding in during.new_findings(|_| true).filter(is_grave) {
             let Some(workload) = cordoned.workload_of(finding) else {
@@ -329,7 +327,7 @@ impl Roller<'_> {
                     workload.title()
                 );
                 let finding = Finding {
-                    severity: Severity::Warning,
+                    impact: Impact::Flaw,
                     headline,
                     help: None,
                     ..finding.clone()
@@ -349,7 +347,7 @@ impl Roller<'_> {
         if self
             .findings
             .get(&key(&finding))
-            .is_none_or(|known| known.severity < finding.severity)
+            .is_none_or(|known| known.severity() < finding.severity())
         {
             self.findings.insert(key(&finding), finding);
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use crate::cluster::Term;
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Finding, Impact, Rule, rule};
 use crate::lint::case::Case;
 use crate::model::{
     CORDON, Controller, IntOrPercent, NO_SCHEDULE, Object, PodDisruptionBudget, Taint,
@@ -78,7 +78,7 @@ fn overlap(case: &Case, budgets: &[&Arc<PodDisruptionBudget>]) -> Finding {
     let at = selectors
         .next()
         .unwrap_or_else(|| case.workload().at(Field::of("metadata.name")));
-    let mut finding = case.finding(RULE, Severity::Warning, at, BLOCKS, label);
+    let mut finding = case.finding(RULE, Impact::Flaw, at, BLOCKS, label);
     finding
         .related
         .extend(selectors.map(|at| (at, "this selects them too".into())));
@@ -118,7 +118,7 @@ fn allows_nothing(case: &Case, budget: &Arc<PodDisruptionBudget>) -> Option<Find
             budget.name
         );
         Some(
-            case.finding(RULE, Severity::Warning, at, BLOCKS, label)
+            case.finding(RULE, Impact::Flaw, at, BLOCKS, label)
                 .help(help),
         )
     };
@@ -254,7 +254,7 @@ fn returns_to_a_cordoned_node(case: &Case) -> Option<Finding> {
     let at = case.at(Field::of("tolerations").index(index));
     let finding = case.finding(
         RULE,
-        Severity::Warning,
+        Impact::Flaw,
         at,
         "may return to a node that is being drained",
         label,

@@ -1,7 +1,7 @@
 //! Required rules that no cluster could satisfy.
 
 use crate::cluster::TermKind;
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Assumption, Finding, Impact, Rule, rule};
 use crate::lint::case::{Case, RuleKind, node_term};
 use crate::model::Selector;
 use crate::proof::{clauses_of, contradiction};
@@ -26,10 +26,10 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
             .into_iter()
             .reduce(|first, other| first.related(other.at, other.label));
         findings.extend(all.map(|finding| Finding {
-            severity: case.certain(),
+            impact: Impact::Failure,
             headline: format!("{}: {NOWHERE}", case.workload().title()),
             strands: true,
-            ..finding
+            ..finding.assuming_if(case.admitted.is_idle(), Assumption::Idle)
         }));
     } else {
         findings.extend(dead);
@@ -49,7 +49,7 @@ pub fn dead_term(case: &Case, index: usize) -> Option<Finding> {
     let finding = |at, label| {
         case.finding(
             RULE,
-            Severity::Warning,
+            Impact::Flaw,
             at,
             "one node affinity term can never match",
             label,
@@ -99,15 +99,8 @@ fn no_such_pod(case: &Case) -> Option<Finding> {
         .pod_rules()
         .filter(|rule| rule.kind == RuleKind::Affinity)
     {
-        let fault = |field, label| {
-            case.finding(
-                RULE,
-                case.certain(),
-                case.at(rule.field(field)),
-                NOWHERE,
-                label,
-            )
-        };
+        let fault =
+            |field, label| case.impossible(RULE, case.at(rule.field(field)), NOWHERE, label);
         let Some(selector) = rule.selector else {
             return Some(
                 fault("", "a term with no labelSelector matches no pod".into())
@@ -148,9 +141,8 @@ fn required_and_forbidden(case: &Case) -> Option<Finding> {
             } else {
                 NOWHERE.into()
             };
-            let finding = case.finding(
+            let finding = case.impossible(
                 RULE,
-                case.certain(),
                 case.at(RuleKind::AntiAffinity.field(index)),
                 &problem,
                 label,

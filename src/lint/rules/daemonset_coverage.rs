@@ -1,7 +1,7 @@
 //! Nodes that a DaemonSet skips.
 
 use super::{deprecated_node_label, missing_toleration};
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Finding, Impact, Rule, rule};
 use crate::lint::case::Case;
 use crate::lint::shortfall::diagnose;
 use crate::proof::Cause;
@@ -37,15 +37,11 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         .map(|shortfall| &shortfall.cause)
         .filter(|_| covered.is_empty())
     {
-        if selects_nothing(case, cause)
-            && findings
-                .iter()
-                .all(|finding| finding.severity != Severity::Error)
-        {
+        if selects_nothing(case, cause) && findings.iter().all(|finding| !finding.is_proved()) {
             let headline = format!("{}: selects no node", case.workload().title());
             findings.push(Finding {
                 rule: RULE,
-                severity: Severity::Note,
+                impact: Impact::Advice,
                 headline,
                 fix: None,
                 ..diagnose(case, cause, 0)
@@ -70,7 +66,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         );
         let finding = case.finding(
             RULE,
-            Severity::Note,
+            Impact::Advice,
             case.at(Field::of("tolerations")),
             &problem,
             format!("they carry {}", some_of(&taints, 3)),

@@ -1,6 +1,6 @@
 //! An old label or taint name, used without its successor.
 
-use crate::diagnostic::{Edit, Finding, Rule, Safety, Scalar, Severity, rule};
+use crate::diagnostic::{Edit, Finding, Impact, Rule, Safety, Scalar, rule};
 use crate::lint::case::{Case, node_preference, node_term};
 use crate::model::tables::{self, Deprecation};
 use crate::model::{Number, Requirement, Toleration};
@@ -107,7 +107,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         }
         let finding = case.finding(
             RULE,
-            Severity::Warning,
+            Impact::Flaw,
             at,
             "tolerates a taint only by its old name",
             since(old),
@@ -177,7 +177,7 @@ fn labels(case: &Case, findings: &mut Vec<Finding>) {
             findings.push(with_rename(
                 case.finding(
                     RULE,
-                    Severity::Warning,
+                    Impact::Flaw,
                     at.clone(),
                     "selects by a deprecated label",
                     label,

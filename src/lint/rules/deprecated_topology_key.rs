@@ -1,7 +1,7 @@
 //! A beta `topologyKey`. A Service's `topologyKeys` is `validate`'s, as the API server refuses it.
 
 use super::deprecated_node_label::{is_gone, since};
-use crate::diagnostic::{Edit, Finding, Safety, Scalar, Severity};
+use crate::diagnostic::{Edit, Finding, Impact, Safety, Scalar};
 use crate::lint::case::{Case, PodRule};
 use crate::model::tables::{self, Deprecation};
 use crate::project::rules::DEPRECATED_TOPOLOGY_KEY as RULE;
@@ -16,7 +16,7 @@ fn finding(case: &Case, rule: &PodRule, old: &Deprecation) -> Finding {
     let problem = format!("its {} uses a deprecated topologyKey", rule.kind.name());
     let finding = case.finding(
         RULE,
-        Severity::Warning,
+        Impact::Flaw,
         at.clone(),
         &problem,
         format!("{}{consequence}", since(old)),
@@ -36,7 +36,7 @@ pub fn blocking(case: &Case, key: &str) -> Option<Finding> {
         .pod_rules()
         .find(|rule| rule.kind.needs_key() && rule.key == key)?;
     Some(Finding {
-        severity: Severity::Error,
+        impact: Impact::Failure,
         ..finding(case, &rule, old)
     })
 }

@@ -1,6 +1,6 @@
 //! A lasting `NoExecute` taint, tolerated for a limited time.
 
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Finding, Impact, Rule, rule};
 use crate::lint::case::Case;
 use crate::source::Field;
 use crate::text::count;
@@ -42,7 +42,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         .then("tolerationSeconds"));
     let finding = case.finding(
         RULE,
-        Severity::Warning,
+        Impact::Flaw,
         at,
         "may be evicted again and again",
         label,

@@ -1,7 +1,7 @@
 //! A change to a field that the API server will not update.
 
 use crate::cluster::{Catalog, Cluster};
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Assumption, Finding, Impact, Rule, rule};
 use crate::lint::case::Case;
 use crate::model::{
     Claim, ClaimSpec, Controller, Kind, Lifecycle, Match, Number, Object, PodManagementPolicy,
@@ -69,17 +69,10 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         None => in_selector_by_pods(workload, cluster),
     };
     let Some(difference) = difference else { return };
-    // Jobs are often deleted between deploys, and another namespace may hold another object of this name.
-    let is_certain = !workload.controller.is_job() && !workload.namespace_assumed;
-    let severity = if is_certain {
-        Severity::Error
-    } else {
-        Severity::Warning
-    };
     let label = difference.label(&workload.kind);
     let mut finding = case.finding(
         RULE,
-        severity,
+        Impact::Failure,
         workload.at(difference.field),
         PROBLEM,
         label,
@@ -91,11 +84,11 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         }
         _ => "restore the selector, which need not name every label of the pods; or deploy under a new name",
     });
-    if workload.namespace_assumed {
-        finding = finding
-            .help("this takes its namespace to be `default`; name the real one with --namespace");
-    }
-    findings.push(finding);
+    findings.push(
+        finding
+            .assuming_if(workload.controller.is_job(), Assumption::JobKept)
+            .assuming_if(workload.namespace_assumed, Assumption::DefaultNamespace),
+    );
 }
 
 /// Whether the manifest's value is only a stand-in for the one that will be applied.
@@ -280,14 +273,15 @@ pub fn check_objects(project: &Project, cluster: &Cluster) -> Vec<Finding> {
         } else {
             format!("{namespace}/{name}")
         };
-        // `default` is also what stands for a namespace that the manifest does not name.
-        let severity = if namespace == "default" {
-            Severity::Warning
-        } else {
-            Severity::Error
-        };
         let (headline, label) = (format!("{kind} {title}: {PROBLEM}"), difference.label(kind));
-        let finding = Finding::new(RULE, severity, origin.at(difference.field), headline, label);
+        let finding = Finding::new(
+            RULE,
+            Impact::Failure,
+            origin.at(difference.field),
+            headline,
+            label,
+        )
+        .assuming_if(namespace == "default", Assumption::DefaultNamespace);
         let finding = finding.help(format!(
             "restore the field, or make a {kind} with a new name"
         ));

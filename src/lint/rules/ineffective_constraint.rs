@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::Term;
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Finding, Impact};
 use crate::lint::case::{Case, PodRule, RuleKind, node_preference, node_term};
 use crate::model::{HOSTNAME, Operator, Requirement, Selector, tables};
 use crate::project::rules::INEFFECTIVE_CONSTRAINT as RULE;
@@ -69,10 +69,10 @@ fn keys_with_one_value(case: &Case) -> Vec<Finding> {
         .filter_map(|key| Some((*key, why_one_value(case, key)?)))
         .collect();
     // Charts name both hosts and zones, so as to serve every cluster. That is no slip.
-    let severity = if causes.len() < keys.len() {
-        Severity::Note
+    let impact = if causes.len() < keys.len() {
+        Impact::Advice
     } else {
-        Severity::Warning
+        Impact::Flaw
     };
     let finding = |rule: PodRule| {
         let label = format!(
@@ -82,7 +82,7 @@ fn keys_with_one_value(case: &Case) -> Vec<Finding> {
         let at = case.at(rule.field("topologyKey"));
         let finding = case.finding(
             RULE,
-            severity,
+            impact,
             at,
             "its preferred anti-affinity does nothing",
             label,
@@ -126,7 +126,7 @@ fn matches_no_pod(case: &Case, rule: &PodRule, term: &Arc<Term>) -> Option<Findi
     let finding = |field, label| {
         let finding = case.finding(
             RULE,
-            Severity::Warning,
+            Impact::Flaw,
             case.at(rule.field(field)),
             &format!("its {} does nothing", rule.kind.name()),
             label,
@@ -280,7 +280,7 @@ fn ored_exclusions(case: &Case) -> Option<Finding> {
     );
     let finding = case.finding(
         RULE,
-        Severity::Warning,
+        Impact::Flaw,
         case.at(node_term(1)),
         "its exclusions cancel each other",
         label,
@@ -307,7 +307,7 @@ fn unmet_preferences(case: &Case) -> Vec<Finding> {
             let label = format!("no node that it may use has {}", one.preference);
             case.finding(
                 RULE,
-                Severity::Note,
+                Impact::Advice,
                 case.at(node_preference(index)),
                 "a preference has no effect here",
                 label,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Finding, Impact, Rule, rule};
 use crate::lint::case::{Case, usable_nodes};
 use crate::lint::pools;
 use crate::lint::shortfall::{diagnose, rivals};
@@ -259,9 +259,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let admitted = case.admitted;
     if admitted.replicas > MOST_PODS
         && !admitted.workload.is_batch()
-        && findings
-            .iter()
-            .all(|finding| finding.severity != Severity::Error)
+        && findings.iter().all(|finding| !finding.is_proved())
     {
         let label = format!("Kubernetes supports {MOST_PODS} pods in a cluster");
         let problem = format!(
@@ -269,7 +267,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
             admitted.replicas
         );
         findings.push(
-            case.finding(RULE, Severity::Warning, case.at_replicas(), &problem, label)
+            case.finding(RULE, Impact::Flaw, case.at_replicas(), &problem, label)
                 .help("run fewer replicas"),
         );
     }
@@ -284,7 +282,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         let label = format!("its request for {resource} is beyond what Kubernetes can count");
         let finding = case.finding(
             RULE,
-            Severity::Warning,
+            Impact::Flaw,
             case.at_request(resource),
             "no node is that large",
             label,
@@ -301,7 +299,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
             case.workload().title()
         );
         let finding = Finding {
-            severity: Severity::Note,
+            impact: Impact::Advice,
             headline,
             fix: None,
             ..diagnose(case, cause, most)

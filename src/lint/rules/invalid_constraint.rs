@@ -1,7 +1,7 @@
 //! What passes the validation of a manifest, and fails later.
 
 use crate::diagnostic::Rule;
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Finding, Impact};
 use crate::lint::case::{Case, node_preference};
 use crate::model::{CPU, Quantity, amount};
 use crate::project::rules::INVALID_CONSTRAINT as RULE;
@@ -96,7 +96,7 @@ pub fn malformed_preference(case: &Case, rule: Rule) -> Option<Finding> {
         .index(index));
     let finding = case.finding(
         rule,
-        Severity::Warning,
+        Impact::Flaw,
         at,
         "a preference can leave its pods Pending",
         label,

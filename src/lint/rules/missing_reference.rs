@@ -1,6 +1,6 @@
 //! A class or claim that is in neither the snapshot nor the manifests.
 
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Assumption, Finding, Impact, Rule, rule};
 use crate::lint::case::Case;
 use crate::model::{Hook, HookPhase, Kind, Lifecycle};
 use crate::scheduler::MountSource;
@@ -96,22 +96,20 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         let is_new = cluster.knows(Kind::PersistentVolumeClaim, &workload.namespace)
             && !workload.namespace_assumed
             && workload.assumed_release.is_none();
-        let severity = if is_new {
-            Severity::Error
-        } else {
-            Severity::Warning
-        };
+
         let label = format!(
             "the hook must finish before claim {} is created",
             mount.claim
         );
-        let finding = case.finding(
-            RULE,
-            severity,
-            case.at_mount(mount.source),
-            "a first install waits for it for ever",
-            label,
-        );
+        let finding = case
+            .finding(
+                RULE,
+                Impact::Failure,
+                case.at_mount(mount.source),
+                "a first install waits for it for ever",
+                label,
+            )
+            .assuming_if(!is_new, Assumption::FirstInstall);
         findings.push(
             Finding { lasting: false, ..finding }
                 .help("make the claim a hook of the same phase with a lower weight, or run this hook later"),

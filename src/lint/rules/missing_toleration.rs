@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::deprecated_node_label;
 use crate::cluster::NodeSet;
-use crate::diagnostic::{Edit, Finding, Rule, Safety, Scalar, Severity, rule};
+use crate::diagnostic::{Edit, Finding, Impact, Rule, Safety, Scalar, rule};
 use crate::grouping::grouped;
 use crate::lint::case::{Case, node_preference, node_term};
 use crate::model::{Pool, Taint, Toleration, is_extended_resource, tables};
@@ -345,7 +345,7 @@ pub fn check_preferences(case: &Case, findings: &mut Vec<Finding>) {
         );
         let finding = case.finding(
             RULE,
-            Severity::Warning,
+            Impact::Flaw,
             case.at(node_preference(index)),
             "can never land on the nodes that it prefers",
             label,

@@ -1,6 +1,6 @@
 //! A pod that may land on nodes of different systems or architectures.
 
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Finding, Impact, Rule, rule};
 use crate::lint::case::Case;
 use crate::model::{ARCH, OS};
 use crate::source::Field;
@@ -16,9 +16,9 @@ pub const RULE: Rule = rule! {
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let admitted = case.admitted;
-    for (key, severity, what) in [
-        (OS, Severity::Warning, "system"),
-        (ARCH, Severity::Note, "architecture"),
+    for (key, impact, what) in [
+        (OS, Impact::Flaw, "system"),
+        (ARCH, Impact::Advice, "architecture"),
     ] {
         let domains = case
             .nodes()
@@ -57,7 +57,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         };
         let finding = case.finding(
             RULE,
-            severity,
+            impact,
             case.at(Field::of(field)),
             &format!("may land on the wrong {what}"),
             label,

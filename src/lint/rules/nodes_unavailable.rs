@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::cluster::NodeSet;
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Assumption, Finding, Impact, Rule, rule};
 use crate::lint::case::{Case, node_terms};
 use crate::model::{CORDON, KARPENTER_POOL, Kind, Object, Taint};
 use crate::scheduler::AdmittedWorkload;
@@ -42,10 +42,9 @@ pub fn diagnose(case: &Case, unavailable: &NodeSet) -> Finding {
         ),
         None => "the manifest is not at fault: bring the nodes back, or take a new snapshot".into(),
     };
-    Finding {
-        severity: Severity::Warning,
-        ..case.fault(RULE, narrowing_field(case), label).help(help)
-    }
+    case.fault(RULE, narrowing_field(case), label)
+        .assuming(Assumption::UnavailableNodes)
+        .help(help)
 }
 
 /// A new cluster's nodes stay tainted until a pod, such as the cloud controller or the network plugin, has run.
@@ -81,13 +80,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         return;
     }
     if let Some((at_pool, label)) = condemning_edit(case.context, case.admitted) {
-        let finding = case.finding(
-            RULE,
-            Severity::Warning,
-            narrowing_field(case),
-            DRIFTS,
-            label,
-        );
+        let finding = case.finding(RULE, Impact::Flaw, narrowing_field(case), DRIFTS, label);
         let finding = finding
             .related(at_pool, "this is the pool")
             .help("let it use the pool's new nodes, or keep its kind in the pool");
@@ -116,7 +109,7 @@ pub fn of_pool_edits(world: &World) -> Vec<Finding> {
         let context = world.before_change();
         if let Some((at_pool, label)) = condemning_edit(context, &admit_running(context, workload))
         {
-            let finding = Finding::about(workload, RULE, Severity::Warning, at_pool, DRIFTS, label);
+            let finding = Finding::about(workload, RULE, Impact::Flaw, at_pool, DRIFTS, label);
             findings.push(Finding {
                 lasting: false,
                 ..finding.help("keep its kind of node in the pool, or change the workload first")

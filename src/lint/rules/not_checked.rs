@@ -1,6 +1,6 @@
 //! An update that cannot be followed, as the manifest does not say which running workload it replaces.
 
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Finding, Impact};
 use crate::lint::case::Case;
 use crate::project::rules::NOT_CHECKED;
 use crate::source::Field;
@@ -14,7 +14,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         format!("it names no namespace, and would change the workload of its name in {namespace}");
     let finding = case.finding(
         NOT_CHECKED,
-        Severity::Warning,
+        Impact::Flaw,
         at,
         "was checked only as a first install",
         label,

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::diagnostic::{Edit, Finding, Rule, Safety, Scalar, Severity, rule};
+use crate::diagnostic::{Assumption, Edit, Finding, Impact, Rule, Safety, Scalar, rule};
 use crate::lint::case::Case;
-use crate::lint::shortfall::{blocker, diagnose, weigh};
+use crate::lint::shortfall::{blocker, diagnose, with_assumptions};
 use crate::model::{IntOrPercent, KARPENTER_POOL, Pool, PoolKind, Strategy};
 use crate::proof::{Cause, Shortfall};
 use crate::simulation::Template;
@@ -107,7 +107,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         });
     if let Some(shortfall) = verdict.next_update.as_ref().filter(|_| awaited.is_none()) {
         let mut finding = hang(case, shortfall);
-        let is_certain = finding.severity == Severity::Error && shortfall.assumption.is_none();
+        let is_certain = finding.is_proved() && shortfall.assumption.is_none();
         let now = if case.apply().template == Template::New {
             "installs"
         } else {
@@ -121,7 +121,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
                 "an update may hang"
             }
         );
-        findings.push(weigh(finding, shortfall));
+        findings.push(with_assumptions(finding, shortfall));
     } else if let Some(mount) = contested_volume(admitted).filter(|_| verdict.shortfall.is_none()) {
         let label = format!(
             "{}; on another node it cannot attach ReadWriteOnce claim {}",
@@ -132,7 +132,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
             case,
             case.finding(
                 RULE,
-                Severity::Warning,
+                Impact::Flaw,
                 case.at_mount(mount.source),
                 "an update may hang",
                 label,
@@ -214,7 +214,7 @@ fn awaits_a_node(case: &Case, pools: &[Arc<Pool>]) -> Finding {
     if pools.iter().any(is_of_this_cluster) {
         return case.finding(
             RULE,
-            Severity::Note,
+            Impact::Advice,
             case.at_replicas(),
             "each update waits for a new node",
             label,
@@ -222,12 +222,10 @@ fn awaits_a_node(case: &Case, pools: &[Arc<Pool>]) -> Finding {
     }
     let finding = case.finding(
         RULE,
-        Severity::Warning,
+        Impact::Failure,
         case.at_replicas(),
         "installs, and an update may hang",
         label,
     );
-    let_an_old_pod_stop(case, finding).help(
-        "not an error, as other manifests define that pool; no node of this cluster is Karpenter's",
-    )
+    let_an_old_pod_stop(case, finding).assuming(Assumption::ForeignPool)
 }

@@ -1,7 +1,7 @@
 //! `nodeSelector` against required node affinity. Both must hold.
 
 use super::contradictory_affinity::{NOWHERE, dead_term};
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Finding, Impact, Rule, rule};
 use crate::lint::case::Case;
 use crate::proof::{clauses_of, contradiction};
 use crate::scheduler::{Clause, ClauseSource};
@@ -41,24 +41,23 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         return;
     };
     let strands = conflicts.len() == live.len();
-    let (severity, problem) = match strands {
-        true => (case.certain(), NOWHERE.to_owned()),
-        false => (
-            Severity::Warning,
-            format!(
-                "its nodeSelector rules out {} of its {} affinity terms",
-                conflicts.len(),
-                terms.len()
-            ),
-        ),
-    };
     let label = format!(
         "nodeSelector requires {}, and node affinity requires {}",
         own.requirement, theirs.requirement
     );
-    let finding = Finding {
-        strands,
-        ..case.finding(RULE, severity, case.at_clause(own), &problem, label)
+    let at = case.at_clause(own);
+    let finding = if strands {
+        Finding {
+            strands,
+            ..case.impossible(RULE, at, NOWHERE, label)
+        }
+    } else {
+        let problem = format!(
+            "its nodeSelector rules out {} of its {} affinity terms",
+            conflicts.len(),
+            terms.len()
+        );
+        case.finding(RULE, Impact::Flaw, at, &problem, label)
     };
     let opposed = conflicts
         .iter()

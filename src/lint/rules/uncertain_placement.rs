@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Assumption, Finding, Impact, Rule, rule};
 use crate::lint::case::Case;
 use crate::lint::pools;
 use crate::model::{PodSpec, Pool, Workload};
@@ -20,9 +20,9 @@ pub const RULE: Rule = rule! {
     summary: "The simulation leaves pods out, without a proof",
 };
 
-fn finding(case: &Case, severity: Severity, at: At, label: String) -> Finding {
+fn finding(case: &Case, impact: Impact, at: At, label: String) -> Finding {
     Finding {
-        severity,
+        impact,
         ..case.fault(RULE, at, label)
     }
 }
@@ -33,7 +33,9 @@ pub fn unexplained(case: &Case, message: &str) -> Finding {
     } else {
         format!("in the order simulated, {message}")
     };
-    let finding = finding(case, Severity::Warning, case.at_replicas(), label);
+    let finding = case
+        .fault(RULE, case.at_replicas(), label)
+        .assuming(Assumption::Order);
     let finding = finding
         .help("another order, or pods that finish, may leave a node; `afflint explain` shows what is in the way");
     match case.context.world.supply.groups_unknown {
@@ -47,7 +49,7 @@ pub fn preempts(case: &Case, without_evictions: Finding) -> Finding {
         "it can run only by evicting pods of lower priority: {}",
         without_evictions.label
     );
-    finding(case, Severity::Warning, without_evictions.at, label)
+    finding(case, Impact::Flaw, without_evictions.at, label)
         .advise("make room, unless those pods are meant to give way")
 }
 
@@ -60,14 +62,14 @@ pub fn awaits_nodes(case: &Case, pools: &[Arc<Pool>]) -> Finding {
             some_of(pools.iter().map(|pool| pools::title(pool)), 3)
         ),
     };
-    finding(case, Severity::Note, case.at_replicas(), label)
+    finding(case, Impact::Advice, case.at_replicas(), label)
         .help("nothing to change, if the autoscaler runs")
 }
 
 pub fn waves(case: &Case) -> Finding {
     finding(
         case,
-        Severity::Note,
+        Impact::Advice,
         case.at_replicas(),
         "the rest wait until pods finish".into(),
     )
@@ -94,7 +96,7 @@ pub fn handed_over(case: &Case, external_scheduler: &ExternalScheduler) -> Findi
             "make sure that its nodes offer them",
         ),
     };
-    finding(case, Severity::Warning, case.at(Field::of(field)), label).help(help)
+    finding(case, Impact::Flaw, case.at(Field::of(field)), label).help(help)
 }
 
 /// Pods that hold room only so that it is there when others need it.
@@ -122,7 +124,7 @@ pub fn preempted(case: &Case, finding: Finding, preemptor: &Workload) -> Finding
     );
     match is_placeholder(case.spec(), case.admitted.pod().priority) {
         true => Finding {
-            severity: Severity::Note,
+            impact: Impact::Advice,
             help: None,
             ..finding
         }
@@ -135,7 +137,8 @@ pub fn preempted(case: &Case, finding: Finding, preemptor: &Workload) -> Finding
 pub fn one_of_its_victims(case: &Case, finding: Finding, preemptor: &Workload) -> Finding {
     let Finding {
         rule,
-        severity,
+        impact,
+        assumptions,
         at,
         label,
         ..
@@ -145,14 +148,18 @@ pub fn one_of_its_victims(case: &Case, finding: Finding, preemptor: &Workload) -
         "{} may be the one left out: {label}",
         case.workload().title()
     );
-    Finding::about(
+    let finding = Finding::about(
         preemptor,
         rule,
-        severity,
+        impact,
         own,
         "preempts pods that cannot all run again",
         label,
-    )
+    );
+    Finding {
+        assumptions,
+        ..finding
+    }
     .related(at, "finds no node again")
     .help("request less, or add nodes")
 }
@@ -182,15 +189,15 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         "it can run only by evicting pods of lower priority, which do not come back: {}",
         some_of(holders, 3)
     );
-    let severity = if give_way {
-        Severity::Note
+    let impact = if give_way {
+        Impact::Advice
     } else {
-        Severity::Warning
+        Impact::Flaw
     };
     let problem = format!("preempts {}", count(victims.len(), "running pod"));
     let finding = case.finding(
         RULE,
-        severity,
+        impact,
         case.at(Field::of("priorityClassName")),
         &problem,
         label,

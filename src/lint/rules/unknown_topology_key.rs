@@ -1,6 +1,6 @@
 //! No node that the pod may use has the topology key.
 
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Finding, Impact, Rule, rule};
 use crate::lint::case::{Case, PodRule, have, usable_nodes};
 use crate::lint::near_miss;
 use crate::model::{HOSTNAME, tables};
@@ -37,7 +37,7 @@ fn finding(case: &Case, rule: &PodRule, among: usize) -> Finding {
         };
     case.finding(
         RULE,
-        Severity::Warning,
+        Impact::Flaw,
         case.at(rule.field("topologyKey")),
         &format!("its {} does nothing", rule.kind.name()),
         label,
@@ -51,7 +51,7 @@ pub fn blocking(case: &Case, key: &str, among: usize) -> Finding {
         .find(|rule| rule.kind.needs_key() && rule.key == key)
     {
         Some(rule) => Finding {
-            severity: Severity::Error,
+            impact: Impact::Failure,
             ..finding(case, &rule, among)
         },
         None => case.fault(

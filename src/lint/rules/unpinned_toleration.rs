@@ -1,7 +1,7 @@
 //! A toleration for dedicated nodes, with nothing that keeps the pod on them.
 
 use crate::cluster::NodeSet;
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Finding, Impact, Rule, rule};
 use crate::lint::case::Case;
 use crate::model::{HOSTNAME, Taint, Toleration};
 use crate::source::Field;
@@ -57,7 +57,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     );
     let finding = case.finding(
         RULE,
-        Severity::Warning,
+        Impact::Flaw,
         case.at(Field::of("tolerations").index(index)),
         "may land outside its dedicated nodes",
         label,

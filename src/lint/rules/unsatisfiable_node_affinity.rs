@@ -1,7 +1,7 @@
 //! No node matches required node affinity.
 
 use super::{invalid_constraint, unsatisfiable_node_selector};
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Assumption, Finding, Impact, Rule, rule};
 use crate::lint::case::{Case, node_terms};
 use crate::proof::Conflict;
 
@@ -38,11 +38,8 @@ pub fn aborted(case: &Case, certain: bool) -> Finding {
     let finding =
         invalid_constraint::malformed_preference(case, RULE).unwrap_or_else(|| diagnose(case, &[]));
     Finding {
-        severity: if certain {
-            Severity::Error
-        } else {
-            Severity::Warning
-        },
+        impact: Impact::Failure,
         ..finding
     }
+    .assuming_if(!certain, Assumption::Order)
 }

@@ -1,6 +1,6 @@
 //! No node matches the node selector.
 
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Finding, Impact, Rule, rule};
 use crate::lint::case::{Case, have};
 use crate::lint::{near_miss, pools};
 use crate::model::{Requirement, Selector};
@@ -181,7 +181,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     );
     let at = case.workload().at(Field::of("metadata.namespace"));
     let finding = case
-        .finding(RULE, Severity::Warning, at, &problem, label)
+        .finding(RULE, Impact::Flaw, at, &problem, label)
         .help(help);
     findings.push(
         finding.help("or say under `admissionPlugins` in .afflint.yaml which plugins are on"),

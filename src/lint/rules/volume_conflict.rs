@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::cluster::NodeSet;
-use crate::diagnostic::{Finding, Rule, Severity, rule};
+use crate::diagnostic::{Finding, Impact, Rule, rule};
 use crate::lint::case::{Case, usable_nodes};
 use crate::lint::shortfall::rivals;
 use crate::model::{HOSTNAME, VolumeSource, tables};
@@ -259,7 +259,7 @@ fn warning(case: &Case, mount: &Mount, problem: &str, label: String) -> Finding 
         lasting: false,
         ..case.finding(
             RULE,
-            Severity::Warning,
+            Impact::Flaw,
             case.at_mount(mount.source),
             problem,
             label,

@@ -3,14 +3,14 @@
 use rustc_hash::FxHashSet;
 
 use super::spot::Spot;
-use crate::diagnostic::{Edit, Rule, Safety, Severity};
+use crate::diagnostic::{Edit, Impact, Rule, Safety};
 use crate::model::Workload;
 use crate::project::rules::{INVALID_CONSTRAINT, UNKNOWN_FIELD};
 use crate::source::{Field, Step};
 
 pub struct Fault {
     pub rule: Rule,
-    pub severity: Severity,
+    pub impact: Impact,
     pub field: Field,
     /// What follows the object's name in the headline.
     pub problem: &'static str,
@@ -39,8 +39,8 @@ impl Fault {
         self
     }
 
-    pub fn lower(&mut self, severity: Severity, problem: &'static str) -> &mut Self {
-        (self.severity, self.problem) = (severity, problem);
+    pub fn lower(&mut self, impact: Impact, problem: &'static str) -> &mut Self {
+        (self.impact, self.problem) = (impact, problem);
         self
     }
 }
@@ -79,7 +79,7 @@ impl<'a> Checker<'a> {
     pub fn has_fault_within(&self, spot: Spot) -> bool {
         let field = spot.field();
         self.faults.iter().any(|fault| {
-            fault.severity == Severity::Error && fault.field.steps().starts_with(field.steps())
+            fault.impact == Impact::Failure && fault.field.steps().starts_with(field.steps())
         })
     }
 
@@ -92,7 +92,7 @@ impl<'a> Checker<'a> {
         let is_template = !self.is_pod();
         let fault = self.refuse(spot, label);
         if is_template {
-            fault.lower(Severity::Error, "the API server would refuse its pods")
+            fault.lower(Impact::Failure, "the API server would refuse its pods")
         } else {
             fault
         }
@@ -117,10 +117,10 @@ impl<'a> Checker<'a> {
     }
 
     fn add(&mut self, rule: Rule, field: Field, label: String, role: Role) -> &mut Fault {
-        let (severity, problem) = (Severity::Error, "the API server would refuse it");
+        let (impact, problem) = (Impact::Failure, "the API server would refuse it");
         self.faults.push_mut(Fault {
             rule,
-            severity,
+            impact,
             field,
             problem,
             label,
@@ -138,7 +138,7 @@ impl<'a> Checker<'a> {
         let (mut parents, mut meant) = (FxHashSet::default(), FxHashSet::default());
         for fault in faults
             .iter()
-            .filter(|fault| fault.severity == Severity::Error)
+            .filter(|fault| fault.impact == Impact::Failure)
         {
             if let Role::Stray(name) = &fault.role {
                 parents.insert(parent(fault.field.steps()).to_vec());
@@ -162,7 +162,7 @@ impl<'a> Checker<'a> {
                 (Role::Stray(_), _) if fault.help.is_some() => {
                     moves.insert((parent(steps).to_vec(), fault.help.clone()))
                 }
-                _ => fields.insert((fault.field.clone(), fault.severity)),
+                _ => fields.insert((fault.field.clone(), fault.impact)),
             }
         });
         faults

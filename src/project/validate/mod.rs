@@ -21,7 +21,7 @@ use checker::{Checker, Fault};
 use shape::{Shape, walk};
 use spot::Spot;
 
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::{Finding, Impact};
 use crate::model::Workload;
 use crate::source::{At, Field, Origin, Step, Value};
 
@@ -99,7 +99,7 @@ fn conclude(
     at: fn(&Workload, Field) -> At,
 ) -> Vec<Finding> {
     workload.opaque = opaque;
-    workload.refused = faults.iter().any(|fault| fault.severity == Severity::Error);
+    workload.refused = faults.iter().any(|fault| fault.impact == Impact::Failure);
     let finding = |fault: Fault| {
         let at = at(workload, fault.field.clone());
         finding(fault, at, workload.id(), &workload.title())
@@ -110,7 +110,7 @@ fn conclude(
 fn finding(fault: Fault, at: At, id: String, title: &str) -> Finding {
     let finding = Finding::new(
         fault.rule,
-        fault.severity,
+        fault.impact,
         at.clone(),
         format!("{title}: {}", fault.problem),
         fault.label,

@@ -12,7 +12,7 @@ use super::shape::{Type, distinct};
 use super::spot::Spot;
 use super::storage::VOLUME;
 use super::taint::TOLERATION;
-use crate::diagnostic::{Edit, Safety, Scalar, Severity};
+use crate::diagnostic::{Edit, Impact, Safety, Scalar};
 
 pub const PREEMPTION: Shape = Choice(&["PreemptLowerPriority", "Never"]);
 
@@ -161,10 +161,7 @@ fn null_selectors(checker: &mut Checker, selector: Spot) {
             "`{key}` has no value, so `kubectl apply` drops it, while other tools select the empty value"
         );
         let fault = checker.report(crate::project::rules::INEFFECTIVE_CONSTRAINT, spot, label);
-        fault.lower(
-            Severity::Warning,
-            "an entry of `nodeSelector` may be dropped",
-        );
+        fault.lower(Impact::Flaw, "an entry of `nodeSelector` may be dropped");
         fault
             .help("write the value; an empty one is \"\"")
             .fix(Safety::Unsafe, Edit::Set(Scalar::Text("".into())));
@@ -262,7 +259,7 @@ fn set_by_admission(checker: &mut Checker, spec: Spot) {
         ),
     );
     fault.lower(
-        Severity::Warning,
+        Impact::Flaw,
         "its pods are refused unless the default PriorityClass agrees",
     );
     fault.help("remove it, and set `priorityClassName` to a class that has this value");

@@ -6,7 +6,7 @@ use super::checker::Checker;
 use super::shape::Shape::{self, *};
 use super::shape::Type;
 use super::spot::Spot;
-use crate::diagnostic::{Edit, Safety, Scalar, Severity};
+use crate::diagnostic::{Edit, Impact, Safety, Scalar};
 use crate::model::{CPU, Container, MEMORY, PodSpec, Quantity, amount, is_extended_resource};
 use crate::project::rules::INEFFECTIVE_CONSTRAINT;
 use crate::text::{is_placeholder, nearest};
@@ -126,7 +126,7 @@ fn in_millibytes(checker: &mut Checker, spot: Spot) {
     );
     checker
         .report(INEFFECTIVE_CONSTRAINT, spot, label)
-        .lower(Severity::Warning, "it asks for next to nothing")
+        .lower(Impact::Flaw, "it asks for next to nothing")
         .help(format!("write `{}: {number}Mi`", spot.name()))
         .fix(
             Safety::Unsafe,

@@ -3,7 +3,7 @@
 use super::checker::Checker;
 use super::shape::{Shape, Type};
 use super::spot::Spot;
-use crate::diagnostic::{Edit, Safety, Severity};
+use crate::diagnostic::{Edit, Impact, Safety};
 use crate::model::{PREFERRED, REQUIRED};
 use crate::project::rules::UNKNOWN_FIELD;
 use crate::source::Field;
@@ -60,7 +60,7 @@ pub fn repeated(checker: &mut Checker, spot: Spot) {
         spot,
         format!("`{}` is written more than once here", spot.name()),
     );
-    fault.lower(Severity::Warning, "a repeated key hides the earlier one");
+    fault.lower(Impact::Flaw, "a repeated key hides the earlier one");
     fault.help(
         "kubectl keeps only the last, and stricter tools refuse the file: merge them into one",
     );
@@ -88,11 +88,11 @@ pub fn report(checker: &mut Checker, spot: Spot, parent: Spot, of: &'static Type
                 fault.help("remove it: only other kinds of workload have this field")
             }
             true => fault.lower(
-                Severity::Note,
+                Impact::Advice,
                 "has a field that Kubernetes 1.37 and earlier do not know",
             ),
             false if is_custom => fault.lower(
-                Severity::Note,
+                Impact::Advice,
                 "has a field of its operator's own, so nothing about it is proved",
             ),
             false => fault.help(format!(
@@ -104,7 +104,7 @@ pub fn report(checker: &mut Checker, spot: Spot, parent: Spot, of: &'static Type
     };
     let fault = checker.stray(spot, meant.name, label);
     if of.grows && !meant.bears_on_scheduling {
-        fault.lower(Severity::Warning, "has a field that is refused or dropped");
+        fault.lower(Impact::Flaw, "has a field that is refused or dropped");
     }
     let place = if meant.parent.steps().is_empty() {
         "the top level".to_owned()

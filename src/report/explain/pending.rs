@@ -108,7 +108,7 @@ fn write_details(
             out,
             "  cause:     {}: {}",
             style.tag(found),
-            escape::line(&found.label)
+            escape::line(&found.cause())
         )?;
     }
     let trace = placement.left_out.as_ref().or(placement.trace.as_ref());
@@ -131,7 +131,7 @@ fn write_details(
         } else {
             "  remedy:    "
         };
-        write_indented(found.help.as_deref().unwrap_or_default(), lead, out)?;
+        write_indented(&found.full_help(), lead, out)?;
     }
     writeln!(out)
 }

@@ -24,6 +24,13 @@ pub fn write(diagnostic: &Diagnostic, fingerprint: &str, out: &mut impl Write) -
         .related
         .iter()
         .try_for_each(|(place, label)| write_place(place, label, out))?;
+    for note in diagnostic.footnotes() {
+        writeln!(
+            out,
+            r#"<pre class="help"><b>note:</b> {}</pre>"#,
+            markup(&note)
+        )?;
+    }
     if let Some(help) = &diagnostic.help {
         let help: Vec<_> = help.lines().map(markup).collect();
         writeln!(
