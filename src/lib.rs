@@ -14,6 +14,7 @@ mod fixture;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod grouping;
+mod id;
 mod interrupt;
 mod lint;
 #[cfg(feature = "live")]

@@ -2,8 +2,12 @@
 
 use fixedbitset::{Block, FixedBitSet};
 
-/// A node's place in the cluster's columns. It stays the same while the node or any of its pods is known.
-pub type NodeId = usize;
+use crate::id::id;
+
+id! {
+    /// A node's place in the cluster's columns. It stays the same while the node or any of its pods is known.
+    NodeId
+}
 
 /// Sets of different lengths combine freely: what a set does not cover is not in it.
 #[derive(Clone, Debug, Default)]
@@ -24,15 +28,16 @@ impl NodeSet {
     }
 
     pub fn insert(&mut self, node_id: NodeId) {
-        if node_id >= self.0.len() {
-            self.0.grow((node_id + 1).next_multiple_of(Self::BLOCK * 8));
+        if node_id.index() >= self.0.len() {
+            self.0
+                .grow((node_id.index() + 1).next_multiple_of(Self::BLOCK * 8));
         }
-        self.0.insert(node_id);
+        self.0.insert(node_id.index());
     }
 
     pub fn remove(&mut self, node_id: NodeId) {
-        if node_id < self.0.len() {
-            self.0.remove(node_id);
+        if node_id.index() < self.0.len() {
+            self.0.remove(node_id.index());
         }
     }
 
@@ -45,7 +50,7 @@ impl NodeSet {
     }
 
     pub fn contains(&self, node_id: NodeId) -> bool {
-        self.0.contains(node_id)
+        self.0.contains(node_id.index())
     }
 
     pub fn len(&self) -> usize {
@@ -68,12 +73,12 @@ impl NodeSet {
         self.blocks().iter().all(|block| *block == 0)
     }
 
-    pub fn iter(&self) -> fixedbitset::Ones<'_> {
-        self.0.ones()
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<'_> {
+        self.0.ones().map(NodeId::new)
     }
 
     pub fn first(&self) -> Option<NodeId> {
-        self.0.minimum()
+        self.0.minimum().map(NodeId::new)
     }
 
     pub fn intersects(&self, other: &Self) -> bool {
@@ -125,6 +130,7 @@ impl NodeSet {
             .collect();
         let run = |block: &usize| {
             (block * Self::BLOCK..(block + 1) * Self::BLOCK)
+                .map(NodeId::new)
                 .filter(|id| self.contains(*id))
                 .take(most / RUNS)
         };

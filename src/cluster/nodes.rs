@@ -259,8 +259,8 @@ impl Nodes {
         if let Some(node_id) = self.id_of(name) {
             return node_id;
         }
-        let node_id = self.vacant.pop().unwrap_or(self.by_id.len());
-        if node_id == self.by_id.len() {
+        let node_id = self.vacant.pop().unwrap_or(NodeId::new(self.by_id.len()));
+        if node_id.index() == self.by_id.len() {
             self.by_id.push(Arc::default());
             self.allocatable.push(Allocatable::default());
         }

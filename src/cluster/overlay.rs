@@ -8,10 +8,13 @@ use smallvec::SmallVec;
 use super::{
     Cluster, Holders, Key, NodeId, Nodes, Pod, PodId, Postings, Term, TermIndex, TermKind, Usage,
 };
+use crate::id::id;
 use crate::model::Selector;
 
-/// Added pods that are alike.
-pub type GroupId = u32;
+id! {
+    /// Added pods that are alike.
+    GroupId
+}
 
 #[derive(Clone)]
 struct Group {
@@ -51,7 +54,7 @@ pub struct Overlay<'a> {
     groups: Vec<Group>,
     /// The added pods on each node.
     by_node: FxHashMap<NodeId, SmallVec<[GroupId; 4]>>,
-    postings: Postings,
+    postings: Postings<GroupId>,
     terms: TermIndex,
     changes: Vec<Change>,
     /// The changes that have not been undone.
@@ -110,7 +113,7 @@ impl<'a> Overlay<'a> {
     }
 
     pub fn new_group(&mut self, pod: Arc<Pod>) -> GroupId {
-        let id = self.groups.len() as GroupId;
+        let id = GroupId::new(self.groups.len());
         self.postings.insert(Key::all_of(&pod), id);
         self.groups.push(Group {
             pod,
@@ -129,7 +132,7 @@ impl<'a> Overlay<'a> {
             PodRef::Running(id) if self.removed.remove(&id) => {}
             PodRef::Running(_) => return,
             PodRef::Added(group) => {
-                self.groups[group as usize].nodes.push(node_id);
+                self.groups[group].nodes.push(node_id);
                 self.by_node.entry(node_id).or_default().push(group);
             }
         }
@@ -146,7 +149,7 @@ impl<'a> Overlay<'a> {
             PodRef::Running(id) if self.removed.insert(id) => {}
             PodRef::Running(_) => return,
             PodRef::Added(group) => {
-                let nodes = &mut self.groups[group as usize].nodes;
+                let nodes = &mut self.groups[group].nodes;
                 let Some(position) = nodes.iter().rposition(|own| *own == node_id) else {
                     return;
                 };
@@ -211,7 +214,7 @@ impl<'a> Overlay<'a> {
         let groups = self
             .postings
             .narrowest(selector, namespace)
-            .unwrap_or_else(|| (0..self.groups.len() as u32).collect());
+            .unwrap_or_else(|| (0..self.groups.len()).map(GroupId::new).collect());
         self.both(
             self.cluster.pods.near(selector, namespace),
             groups.into_iter(),
@@ -246,7 +249,7 @@ impl<'a> Overlay<'a> {
             present.contains(running.node_id) && !self.removed.contains(id)
         });
         let added = groups
-            .map(|id| &self.groups[id as usize])
+            .map(|id| &self.groups[id])
             .filter(|group| !group.nodes.is_empty());
         (running.map(|(_, running)| (&running.pod, std::slice::from_ref(&running.node_id))))
             .chain(added.map(|group| (&*group.pod, &group.nodes[..])))
@@ -265,7 +268,7 @@ impl<'a> Overlay<'a> {
 fn pod_in<'p>(cluster: &'p Cluster, groups: &'p [Group], pod: PodRef) -> &'p Pod {
     match pod {
         PodRef::Running(id) => &cluster.pods[id].pod,
-        PodRef::Added(group) => &groups[group as usize].pod,
+        PodRef::Added(group) => &groups[group].pod,
     }
 }
 
@@ -306,23 +309,26 @@ mod tests {
             node("b", "", ""),
             running("web", "a", "app: web", &spec),
         ]);
-        let (web, old) = (&cluster.pods[0].pod, PodRef::Running(0));
+        let (web, old) = (
+            &cluster.pods[PodId::new(0)].pod,
+            PodRef::Running(PodId::new(0)),
+        );
         let mut overlay = Overlay::new(&cluster, []);
         let new = PodRef::Added(overlay.new_group(Arc::new(web.clone())));
 
         let start = overlay.checkpoint();
-        overlay.add(new, 1);
-        overlay.remove(old, 0);
+        overlay.add(new, NodeId::new(1));
+        overlay.remove(old, NodeId::new(0));
         let (middle, moved) = (overlay.checkpoint(), summary(&overlay, web));
         assert_eq!(moved, [(vec![], 4000, 0), (vec![new], 3000, 1)]);
 
         // Removing what is not there is no change, so there is none to undo.
-        overlay.remove(old, 0);
-        overlay.remove(new, 0);
+        overlay.remove(old, NodeId::new(0));
+        overlay.remove(new, NodeId::new(0));
         assert_eq!(overlay.checkpoint(), middle);
-        overlay.add(new, 0);
-        overlay.add(old, 0);
-        overlay.remove(new, 1);
+        overlay.add(new, NodeId::new(0));
+        overlay.add(old, NodeId::new(0));
+        overlay.remove(new, NodeId::new(1));
         overlay.undo_to(middle);
         assert_eq!(summary(&overlay, web), moved);
 

@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Key, NodeId, Pod, Postings, TermIndex, Usage};
+use crate::id::id;
 use crate::model::{PodSpec, Selector, StoredPod, VolumeSource};
 use crate::text::Str;
 
-pub type PodId = u32;
+id! {
+    PodId
+}
 
 #[derive(Clone, Debug)]
 pub struct Running {
@@ -46,7 +49,7 @@ impl Running {
         }
         Self {
             pod,
-            node_id: 0,
+            node_id: NodeId::default(),
             spec_key: Key::spec(&spec),
             spec: Arc::new(spec),
             ready,
@@ -69,7 +72,7 @@ impl Running {
 pub struct Pods {
     running: Vec<Option<Box<Running>>>,
     vacant: Vec<PodId>,
-    postings: Postings,
+    postings: Postings<PodId>,
     by_node: Vec<Vec<PodId>>,
     pub(super) terms: TermIndex,
     pub(super) usage: Usage,
@@ -83,13 +86,14 @@ impl Pods {
     }
 
     pub fn get(&self, id: PodId) -> Option<&Running> {
-        self.running.get(id as usize)?.as_deref()
+        self.running.get(id.index())?.as_deref()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (PodId, &Running)> {
-        (0..)
-            .zip(&self.running)
-            .filter_map(|(id, running)| Some((id, running.as_deref()?)))
+        self.running
+            .iter()
+            .enumerate()
+            .filter_map(|(id, running)| Some((PodId::new(id), running.as_deref()?)))
     }
 
     /// The pods that have the key, and perhaps others.
@@ -109,13 +113,13 @@ impl Pods {
         let ids = self
             .postings
             .narrowest(selector, namespace)
-            .unwrap_or_else(|| (0..self.running.len() as PodId).collect());
+            .unwrap_or_else(|| (0..self.running.len()).map(PodId::new).collect());
         ids.into_iter().filter_map(|id| Some((id, self.get(id)?)))
     }
 
     pub fn on(&self, node_id: NodeId) -> impl Iterator<Item = (PodId, &Running)> {
         self.by_node
-            .get(node_id)
+            .get(node_id.index())
             .into_iter()
             .flatten()
             .filter_map(|id| Some((*id, self.get(*id)?)))
@@ -161,14 +165,15 @@ impl Pods {
         {
             running.spec = alike.spec.clone();
         }
-        let id = self.vacant.pop().unwrap_or(self.running.len() as PodId);
+        let id = self.vacant.pop().unwrap_or(PodId::new(self.running.len()));
         self.postings.insert(running.keys(), id);
-        if self.by_node.len() <= running.node_id {
-            self.by_node.resize_with(running.node_id + 1, Vec::new);
+        if self.by_node.len() <= running.node_id.index() {
+            self.by_node
+                .resize_with(running.node_id.index() + 1, Vec::new);
         }
         self.by_node[running.node_id].push(id);
         self.count(&running, 1);
-        match self.running.get_mut(id as usize) {
+        match self.running.get_mut(id.index()) {
             Some(place) => *place = Some(running),
             None => self.running.push(Some(running)),
         }
@@ -177,7 +182,7 @@ impl Pods {
     /// Returns the node that the pod was on.
     pub(super) fn remove(&mut self, namespace: &str, name: &str) -> Option<NodeId> {
         let id = self.named(namespace, name)?;
-        let running = self.running[id as usize].take()?;
+        let running = self.running[id].take()?;
         self.vacant.push(id);
         self.postings.remove(running.keys(), id);
         self.by_node[running.node_id].retain(|own| *own != id);
@@ -186,17 +191,17 @@ impl Pods {
     }
 
     pub(super) fn rebind(&mut self, id: PodId, node_id: NodeId) {
-        let Some(mut running) = self.running[id as usize].take() else {
+        let Some(mut running) = self.running[id].take() else {
             return;
         };
         self.count(&running, -1);
         self.by_node[running.node_id].retain(|own| *own != id);
         running.node_id = node_id;
         self.by_node
-            .resize_with(self.by_node.len().max(node_id + 1), Vec::new);
+            .resize_with(self.by_node.len().max(node_id.index() + 1), Vec::new);
         self.by_node[node_id].push(id);
         self.count(&running, 1);
-        self.running[id as usize] = Some(running);
+        self.running[id] = Some(running);
     }
 
     fn count(&mut self, running: &Running, change: i64) {

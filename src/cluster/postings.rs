@@ -86,22 +86,22 @@ impl Key {
     }
 }
 
-pub type Ids = SmallVec<[u32; 4]>;
+pub type Ids<Id> = SmallVec<[Id; 4]>;
 
 #[derive(Clone, Default)]
-pub struct Postings(FxHashMap<Key, Ids>);
+pub struct Postings<Id = u32>(FxHashMap<Key, Ids<Id>>);
 
-impl Postings {
+impl<Id: Copy + Ord + Default> Postings<Id> {
     /// Most pods bring a key or two of their own.
     pub fn reserve(&mut self, pods: usize) {
         self.0.reserve(2 * pods);
     }
 
-    pub fn get(&self, key: Key) -> &[u32] {
+    pub fn get(&self, key: Key) -> &[Id] {
         self.0.get(&key).map_or(&[], |ids| ids)
     }
 
-    pub fn insert(&mut self, keys: impl IntoIterator<Item = Key>, id: u32) {
+    pub fn insert(&mut self, keys: impl IntoIterator<Item = Key>, id: Id) {
         for key in keys {
             let ids = self.0.entry(key).or_default();
             if ids.last() != Some(&id) {
@@ -110,7 +110,7 @@ impl Postings {
         }
     }
 
-    pub fn remove(&mut self, keys: impl IntoIterator<Item = Key>, id: u32) {
+    pub fn remove(&mut self, keys: impl IntoIterator<Item = Key>, id: Id) {
         for key in keys {
             let Some(ids) = self.0.get_mut(&key) else {
                 continue;
@@ -126,7 +126,7 @@ impl Postings {
 
     /// The shortest list that holds every pod which the selector may match in the namespace, or `None` where only
     /// the whole does.
-    pub fn narrowest(&self, selector: &Selector, namespace: Option<&str>) -> Option<Vec<u32>> {
+    pub fn narrowest(&self, selector: &Selector, namespace: Option<&str>) -> Option<Vec<Id>> {
         let demanded = selector
             .0
             .iter()
@@ -141,7 +141,7 @@ impl Postings {
         let by_namespace = namespace
             .filter(|name| !is_placeholder(name))
             .map(|name| [Key::namespace(name)][..].into());
-        let mut shortest: Option<(usize, SmallVec<[&[u32]; 4]>)> = None;
+        let mut shortest: Option<(usize, SmallVec<[&[Id]; 4]>)> = None;
         for keys in by_label.chain(by_namespace) {
             let lists: SmallVec<[_; 4]> = keys.iter().map(|key| self.get(*key)).collect();
             match lists.iter().map(|list| list.len()).sum() {

@@ -27,7 +27,7 @@ pub struct Topology {
 #[derive(Clone, Default)]
 pub struct Domain {
     pub value: Str,
-    members: SmallVec<[u32; 4]>,
+    members: SmallVec<[NodeId; 4]>,
     /// Kept only for large domains: a set per hostname would cost the square of the cluster.
     set: Option<NodeSet>,
 }
@@ -40,7 +40,7 @@ impl Domain {
     }
 
     pub fn members(&self) -> impl Iterator<Item = NodeId> {
-        self.members.iter().map(|node_id| *node_id as NodeId)
+        self.members.iter().copied()
     }
 
     pub fn add_to(&self, nodes: &mut NodeSet) {
@@ -72,7 +72,7 @@ impl Topology {
 
     pub fn domain_of(&self, node_id: NodeId) -> Option<DomainId> {
         self.domain_of
-            .get(node_id)
+            .get(node_id.index())
             .filter(|id| **id != NO_DOMAIN)
             .map(|id| *id as DomainId)
     }
@@ -148,7 +148,7 @@ impl Topology {
         }
         let domain = &mut self.domains[id];
         domain.value = value.clone();
-        domain.members.push(node_id as u32);
+        domain.members.push(node_id);
         match &mut domain.set {
             Some(set) => set.insert(node_id),
             None if domain.members.len() >= Domain::LARGE => {
@@ -156,8 +156,8 @@ impl Topology {
             }
             None => {}
         }
-        if self.domain_of.len() <= node_id {
-            self.domain_of.resize(node_id + 1, NO_DOMAIN);
+        if self.domain_of.len() <= node_id.index() {
+            self.domain_of.resize(node_id.index() + 1, NO_DOMAIN);
         }
         self.domain_of[node_id] = id as u32;
         self.holders.insert(node_id);
@@ -168,7 +168,7 @@ impl Topology {
     pub(super) fn remove(&mut self, node_id: NodeId) -> bool {
         if let Some(id) = self.domain_of(node_id) {
             let domain = &mut self.domains[id];
-            domain.members.retain(|member| *member as NodeId != node_id);
+            domain.members.retain(|member| *member != node_id);
             if let Some(set) = &mut domain.set {
                 set.remove(node_id);
             }

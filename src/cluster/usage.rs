@@ -23,7 +23,10 @@ pub struct Usage {
 
 impl Usage {
     pub fn requested(&self, node_id: NodeId) -> Requested {
-        self.by_node.get(node_id).copied().unwrap_or_default()
+        self.by_node
+            .get(node_id.index())
+            .copied()
+            .unwrap_or_default()
     }
 
     pub fn of(&self, node_id: NodeId, resource: &str) -> i64 {
@@ -34,7 +37,7 @@ impl Usage {
             _ => {
                 let column = self.others.iter().find(|(name, _)| name == resource);
                 column
-                    .and_then(|(_, column)| column.get(node_id))
+                    .and_then(|(_, column)| column.get(node_id.index()))
                     .copied()
                     .unwrap_or(0)
             }
@@ -69,8 +72,8 @@ impl Usage {
 }
 
 fn grown<T: Default + Clone>(column: &mut Vec<T>, node_id: NodeId) -> &mut T {
-    if column.len() <= node_id {
-        column.resize(node_id + 1, T::default());
+    if column.len() <= node_id.index() {
+        column.resize(node_id.index() + 1, T::default());
     }
     &mut column[node_id]
 }

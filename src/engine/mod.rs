@@ -28,7 +28,7 @@ use crate::policy::{self, Policy};
 use crate::project::Project;
 use crate::proof::{self, Cause, Verdict};
 use crate::scheduler::AdmittedWorkload;
-use crate::simulation::{self, AssumedGrowth, Directory, Placement, Settings, World};
+use crate::simulation::{self, AssumedGrowth, Directory, Placement, Settings, WorkloadId, World};
 
 #[derive(Clone, Copy)]
 pub struct Engine<'a> {
@@ -88,7 +88,7 @@ impl Engine<'_> {
                 let case = Case {
                     context,
                     directory: &directory,
-                    id,
+                    id: WorkloadId::new(id),
                     admitted,
                     verdict: verdicts.get(id),
                 };

@@ -47,7 +47,7 @@ impl<'a> NodeValues<'a> {
                 .iter()
                 .map(|node_id| (node_id, &**nodes.get(node_id)))
         }) {
-            values.resize_with(node_id, || None);
+            values.resize_with(node_id.index(), || None);
             values.push(Some((node, OnceLock::new())));
         }
         Self(values)
@@ -55,7 +55,7 @@ impl<'a> NodeValues<'a> {
 
     pub fn site(&self, node_id: NodeId) -> Option<Site<'_>> {
         self.0
-            .get(node_id)?
+            .get(node_id.index())?
             .as_ref()
             .map(|(node, value)| Site { node, value })
     }
@@ -71,7 +71,7 @@ impl<'a> NodeValues<'a> {
             Some((node, _)) => *first.entry(appearance(node, looks)).or_insert(node_id),
             None => node_id,
         };
-        self.0.iter().enumerate().map(kind).collect()
+        (0..).map(NodeId::new).zip(&self.0).map(kind).collect()
     }
 }
 

@@ -305,7 +305,7 @@ impl<'q, 'a> Capacity<'q, 'a> {
         let pod = admitted.pod();
         let left = self.sites.nodes_left();
         let in_the_way =
-            |(_, node_ids): &(_, &[usize])| node_ids.iter().any(|node_id| left.contains(*node_id));
+            |(_, node_ids): &(_, &[NodeId])| node_ids.iter().any(|node_id| left.contains(*node_id));
         for port in &pod.ports {
             let (taken, free) = self.one_to_a_host(&nodes_of(node_ports::holders(held, port)), 1);
             let holder = || {

@@ -187,7 +187,7 @@ impl Capacity<'_, '_> {
         }
         targets.beside.take_if(|_| matches_itself);
         let query = Query::for_affinity(&terms);
-        let is_labelled = |node_id: &usize| {
+        let is_labelled = |node_id: &crate::cluster::NodeId| {
             terms.iter().any(|term| {
                 self.context
                     .nodes()

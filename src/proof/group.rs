@@ -184,7 +184,7 @@ impl Contest<'_, '_> {
             .peers
             .repelling(pod)
             .flat_map(|ids| ids.iter().take(RIVALS_TRIED));
-        let mut ids: Vec<_> = repelling.map(|id| *id as WorkloadId).collect();
+        let mut ids: Vec<_> = repelling.copied().collect();
         for term in pod.terms(TermKind::RequiredAntiAffinity) {
             let targets = directory.targets(self.prover.context, std::slice::from_ref(term));
             ids.extend(

@@ -72,7 +72,7 @@ pub struct Prover<'a> {
 impl<'a> Prover<'a> {
     pub fn new(simulation: &'a Simulation<'a>) -> Self {
         let (context, directory) = (simulation.state.context, simulation.state.directory);
-        let workloads = &directory.workloads[simulation.state.unit.clone()];
+        let workloads = &directory.workloads[simulation.state.unit.indices()];
         let daemons = workloads
             .iter()
             .filter(|admitted| admitted.daemon_nodes.is_some())

@@ -56,7 +56,7 @@ pub struct Peers {
     /// The peers that cannot grow, by their hosts.
     pub by_hosts: Vec<(Hosts, Vec<WorkloadId>)>,
     /// Each peer with anti-affinity, under a label that its term demands.
-    repelling: Postings,
+    repelling: Postings<WorkloadId>,
     contenders: Mutex<FxHashMap<ContendedResource, Arc<Contenders>>>,
 }
 
@@ -128,7 +128,7 @@ impl Peers {
     }
 
     /// For each label of the pod, the peers whose anti-affinity may match it.
-    pub fn repelling<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a [u32]> {
+    pub fn repelling<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a [WorkloadId]> {
         let keys = pod
             .labels
             .iter()
@@ -150,7 +150,7 @@ impl Peers {
             let rarest = keys
                 .min_by_key(|key| self.repelling.get(*key).len())
                 .unwrap_or(Key::namespace(""));
-            self.repelling.insert([rarest], peer.id as u32);
+            self.repelling.insert([rarest], peer.id);
         }
         self.list.push(peer);
     }

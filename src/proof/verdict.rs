@@ -1,7 +1,5 @@
 //! Runs one unit, and gives every replica that the simulation leaves out a cause.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 
 use super::cause::{Assumption, Cause, Shortfall};
@@ -13,7 +11,7 @@ use crate::scheduler::{AdmittedWorkload, CycleTrace, Refusal};
 use crate::simulation::controllers::job::Timing;
 use crate::simulation::{
     Context, Directory, NextUpdateStall, Order, Setback, Simulation, State, Template, WorkloadId,
-    World, rollout,
+    WorkloadIds, World, rollout,
 };
 
 /// A DaemonSet's failures are alike, so a few nodes are enough to find a proof.
@@ -50,11 +48,11 @@ pub fn verdicts(world: &World, directory: &Directory) -> Vec<Verdict> {
     let mut end = 0;
     let units = world.project.units.iter().map(|unit| {
         end += unit.workloads.len();
-        end - unit.workloads.len()..end
+        WorkloadIds::new(end - unit.workloads.len()..end)
     });
     let units = units
         .enumerate()
-        .filter(|(_, workloads)| !workloads.is_empty());
+        .filter(|(_, workloads)| workloads.len() > 0);
     Vec::from_iter(units)
         .into_par_iter()
         .flat_map_iter(|(unit, workloads)| of_unit(world.unit(unit), directory, workloads, &[]))
@@ -65,7 +63,7 @@ pub fn verdicts(world: &World, directory: &Directory) -> Vec<Verdict> {
 fn of_unit(
     context: Context,
     directory: &Directory,
-    unit: Range<WorkloadId>,
+    unit: WorkloadIds,
     set_aside: &[WorkloadId],
 ) -> Vec<Verdict> {
     let order = || Order::of(context, directory, unit.clone(), set_aside);
@@ -76,8 +74,9 @@ fn of_unit(
     let state = &simulation.state;
     let mut prover = Prover::new(&simulation);
     let mut verdicts: Vec<_> = unit
-        .clone()
+        .indices()
         .into_par_iter()
+        .map(WorkloadId::new)
         .map(|id| {
             Judge {
                 prover: &prover,
@@ -86,7 +85,7 @@ fn of_unit(
             .alone()
         })
         .collect();
-    let is_doomed = |id: &WorkloadId| verdicts[id - unit.start].shortfall.is_some();
+    let is_doomed = |id: &WorkloadId| verdicts[unit.offset(*id)].shortfall.is_some();
     let is_left_out = |id: &WorkloadId| {
         !is_doomed(id) && state.admitted(*id).takes_part() && !state.is_complete(*id)
     };
@@ -107,24 +106,24 @@ fn of_unit(
         .order
         .turns
         .iter()
-        .filter(|id| is_left_out(id) || stalls[**id - unit.start].is_some());
+        .filter(|id| is_left_out(id) || stalls[unit.offset(**id)].is_some());
     let searched: Vec<_> = in_doubt.take(SEARCHES).copied().collect();
     prover.doomed = unit.clone().filter(is_doomed).collect();
     prover.searched = searched;
     verdicts
         .par_iter_mut()
         .zip(stalls)
-        .enumerate()
-        .for_each(|(index, (verdict, stall))| {
+        .zip(unit.indices())
+        .for_each(|((verdict, stall), index)| {
             Judge {
                 prover: &prover,
-                id: unit.start + index,
+                id: WorkloadId::new(index),
             }
             .finish(verdict, stall);
         });
     drop(prover);
     if let Some((id, shortfall)) = stuck::close_call(&simulation) {
-        let verdict = &mut verdicts[id - unit.start];
+        let verdict = &mut verdicts[unit.offset(id)];
         if verdict.shortfall.is_none() {
             verdict.shortfall = Some(Box::new(shortfall));
         }
@@ -135,14 +134,14 @@ fn of_unit(
 
 /// Notes where the simulation left each workload's pods, and whom they evicted.
 fn record(simulation: Simulation, verdicts: &mut [Verdict]) {
-    let first = simulation.state.unit.start;
+    let unit = simulation.state.unit.clone();
     for (victim, preemptor) in simulation.victims_left_out() {
-        verdicts[preemptor - first].victims.push(victim);
+        verdicts[unit.offset(preemptor)].victims.push(victim);
     }
     let (state, runs) = simulation.into_parts();
     for (victim, preemptor) in &state.preempted {
         if let Some(id) = state.owner(*victim) {
-            verdicts[id - first].preempted_by = Some(*preemptor);
+            verdicts[unit.offset(id)].preempted_by = Some(*preemptor);
         }
     }
     for ((id, verdict), run) in state.unit.clone().zip(verdicts).zip(runs) {
@@ -222,7 +221,7 @@ impl<'a> Judge<'_, 'a> {
         failed
             .chain(self.state().missing(self.id))
             .take(tried)
-            .map(|ordinal| ordinal as NodeId)
+            .map(|ordinal| NodeId::new(ordinal as usize))
     }
 
     /// The proofs that need no other workload of the unit.

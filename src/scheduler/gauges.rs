@@ -83,7 +83,7 @@ impl Gauges {
         } else {
             changes
                 .iter()
-                .for_each(|change| estimate_again(change.node_id / LANES));
+                .for_each(|change| estimate_again(change.node_id.index() / LANES));
         }
         estimates
     }
@@ -122,16 +122,16 @@ impl Gauges {
         );
         let is_plain =
             allocatable.cpu > 0 && allocatable.memory > 0 && used.pods < allocatable.pods;
-        let [cpu, memory] = &mut self.columns[node_id / Column::NODES];
+        let [cpu, memory] = &mut self.columns[node_id.index() / Column::NODES];
         cpu.set(
-            node_id % Column::NODES,
+            node_id.index() % Column::NODES,
             allocatable.cpu,
             used.cpu,
             used.scored_cpu,
             is_plain,
         );
         memory.set(
-            node_id % Column::NODES,
+            node_id.index() % Column::NODES,
             allocatable.memory,
             used.memory,
             used.scored_memory,

@@ -143,6 +143,7 @@ impl<'a> TopologyCache<'a> {
         let counted = counts
             .iter()
             .enumerate()
+            .map(|(index, count)| (NodeId::new(index), count))
             .filter(|(node_id, count)| **count != 0 && is_within(*node_id));
         let by_domain = TopologyCounts::new(topology, |report| {
             counted.for_each(|(node_id, count)| report(node_id, (*count).into()))

@@ -351,7 +351,7 @@ fn by_identity(
         let ordinal = match &admitted.daemon_nodes {
             // A taint that does not evict keeps off new pods only, so the pod there is none of the controller's concern.
             Some(nodes) if !nodes.contains(one.node_id) => None,
-            Some(_) => Some(one.node_id as u64),
+            Some(_) => Some(one.node_id.index() as u64),
             None => wanted_ordinal(&one.pod),
         };
         let members = if is_old(&one.pod) {

@@ -1,5 +1,6 @@
 //! Finds the workloads, in any unit, whose pods some terms may match.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -7,12 +8,52 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::world::Context;
 use super::{Apply, QuotaLimit};
 use crate::cluster::{Cluster, Key, PendingPod, Pod, Postings, Term};
+use crate::id::id;
 use crate::model::{Match, Selector};
 use crate::scheduler::AdmittedWorkload;
 use crate::text::{Str, is_placeholder};
 
-/// A workload's place among those of all units.
-pub type WorkloadId = usize;
+id! {
+    /// A workload's place among those of all units.
+    WorkloadId
+}
+
+/// The ids of one unit's workloads, which follow one another.
+#[derive(Clone)]
+pub struct WorkloadIds(Range<usize>);
+
+impl WorkloadIds {
+    pub fn new(indices: Range<usize>) -> Self {
+        Self(indices)
+    }
+
+    pub fn indices(&self) -> Range<usize> {
+        self.0.clone()
+    }
+
+    pub fn contains(&self, id: &WorkloadId) -> bool {
+        self.0.contains(&id.index())
+    }
+
+    /// The workload's position within the unit.
+    pub fn offset(&self, id: WorkloadId) -> usize {
+        id.index() - self.0.start
+    }
+}
+
+impl Iterator for WorkloadIds {
+    type Item = WorkloadId;
+
+    fn next(&mut self) -> Option<WorkloadId> {
+        self.0.next().map(WorkloadId::new)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+impl ExactSizeIterator for WorkloadIds {}
 
 #[derive(Clone, Copy)]
 pub struct MatchedWorkload {
@@ -28,9 +69,9 @@ pub struct Directory<'a> {
     pub applies: &'a [Apply],
     /// The Pending pods that none of the workloads accounts for, by namespace.
     other_pending: FxHashMap<Str, Vec<&'a PendingPod>>,
-    postings: Postings,
+    postings: Postings<WorkloadId>,
     /// Their pods get labels that the manifest does not show.
-    operated: Vec<u32>,
+    operated: Vec<WorkloadId>,
     found: Mutex<Found>,
 }
 
@@ -42,7 +83,7 @@ impl<'a> Directory<'a> {
     ) -> Self {
         let (mut postings, mut operated) = (Postings::default(), Vec::new());
         postings.reserve(workloads.len());
-        for (id, admitted) in (0..).zip(workloads) {
+        for (id, admitted) in (0..).map(WorkloadId::new).zip(workloads) {
             if admitted.workload.controller.is_operator() {
                 operated.push(id);
                 continue;
@@ -115,18 +156,18 @@ impl<'a> Directory<'a> {
         let mut ids = self
             .postings
             .narrowest(selector, None)
-            .unwrap_or_else(|| (0..self.workloads.len() as u32).collect());
+            .unwrap_or_else(|| (0..self.workloads.len()).map(WorkloadId::new).collect());
         ids.extend(&self.operated);
         ids.sort();
         ids.dedup();
-        let target = |id: u32| {
+        let target = |id: WorkloadId| {
             let matches = Match::all(
                 terms
                     .iter()
-                    .map(|term| matches(context, term, &self.workloads[id as usize])),
+                    .map(|term| matches(context, term, &self.workloads[id])),
             );
             matches.possible().then_some(MatchedWorkload {
-                id: id as WorkloadId,
+                id,
                 certain: matches.certain(),
             })
         };

@@ -28,7 +28,7 @@ pub use self::admission::{admit_running, namespace_tolerations, possible_namespa
 pub use self::apply::{Apply, Template, apply};
 pub use self::controller::REVISION_LABELS;
 pub use self::deadline::Deadline;
-pub use self::directory::{Directory, WorkloadId};
+pub use self::directory::{Directory, WorkloadId, WorkloadIds};
 pub use self::order::Order;
 pub use self::own_pods::OwnPods;
 pub use self::placement::Placement;

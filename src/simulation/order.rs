@@ -1,12 +1,11 @@
 //! The order in which a unit's workloads get their turn. It does not depend on the order of the files.
 
 use std::cmp::Reverse;
-use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
 use super::controllers::job::{self, Release, Timing};
-use super::directory::{Directory, WorkloadId};
+use super::directory::{Directory, WorkloadId, WorkloadIds};
 use super::world::Context;
 use crate::cluster::TermKind;
 use crate::model::{Controller, Lifecycle};
@@ -41,7 +40,7 @@ impl Order {
     pub fn of(
         context: Context,
         directory: &Directory,
-        unit: Range<WorkloadId>,
+        unit: WorkloadIds,
         doomed: &[WorkloadId],
     ) -> Self {
         let running = unit
@@ -72,7 +71,7 @@ fn turns(
     order: &Order,
     context: Context,
     directory: &Directory,
-    unit: Range<WorkloadId>,
+    unit: WorkloadIds,
     doomed: &[WorkloadId],
 ) -> Vec<WorkloadId> {
     let workloads = directory.workloads;
@@ -91,7 +90,7 @@ fn turns(
     by_urgency
         .iter()
         .enumerate()
-        .for_each(|(position, id)| rank[id - unit.start] = position);
+        .for_each(|(position, id)| rank[unit.offset(*id)] = position);
     let awaited = |id: WorkloadId| {
         let terms: Vec<_> = workloads[id]
             .pod()
@@ -106,7 +105,7 @@ fn turns(
             target.certain && unit.contains(&target.id) && workloads[target.id].takes_part()
         });
         let mut own: Vec<_> = own.map(|target| target.id).take(TARGETS_AWAITED).collect();
-        own.sort_by_key(|id| Reverse(rank[id - unit.start]));
+        own.sort_by_key(|id| Reverse(rank[unit.offset(*id)]));
         own
     };
     // Depth first, with a stack of its own: a chain of affinities can be thousands long.
@@ -115,7 +114,7 @@ fn turns(
     while let Some((id, is_ready)) = stack.pop() {
         if is_ready {
             order.push(id);
-        } else if !std::mem::replace(&mut seen[id - unit.start], true) {
+        } else if !std::mem::replace(&mut seen[unit.offset(id)], true) {
             stack.push((id, true));
             stack.extend(awaited(id).into_iter().map(|target| (target, false)));
         }

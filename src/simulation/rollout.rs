@@ -185,7 +185,7 @@ impl<'a> Simulation<'a> {
             Some(nodes) => nodes
                 .without(&places)
                 .iter()
-                .map(|node_id| node_id as u64)
+                .map(|node_id| node_id.index() as u64)
                 .take(PODS_ROLLED)
                 .collect(),
             None if places.is_empty() => all(),
@@ -214,7 +214,7 @@ impl<'a> Simulation<'a> {
             .daemon_nodes
             .as_ref()
             .and(ordinal)
-            .map(|ordinal| ordinal as NodeId);
+            .map(|ordinal| NodeId::new(ordinal as usize));
         Some(NextUpdateStall {
             ordinal: ordinal.unwrap_or(0),
             node,

@@ -1,12 +1,10 @@
 //! The loop: the workloads of a unit take turns until nothing moves.
 
-use std::ops::Range;
-
 use super::controllers::job::Timing;
 use super::order::Order;
 use super::state::{State, Wanted};
 use super::turn::Setback;
-use super::{Context, Directory, WorkloadId};
+use super::{Context, Directory, WorkloadId, WorkloadIds};
 use crate::scheduler::CycleTrace;
 
 /// No cluster may hold more pods than this, so no simulation goes further.
@@ -37,7 +35,7 @@ impl<'a> Simulation<'a> {
     pub fn of(
         context: Context<'a>,
         directory: &'a Directory<'a>,
-        unit: Range<WorkloadId>,
+        unit: WorkloadIds,
         order: Order,
     ) -> Self {
         // A workload whose pods cannot be made keeps those that it has, and one that is scaled to zero loses them.
@@ -67,11 +65,11 @@ impl<'a> Simulation<'a> {
     }
 
     pub fn run(&self, id: WorkloadId) -> &Run {
-        &self.runs[id - self.state.unit.start]
+        &self.runs[self.state.unit.offset(id)]
     }
 
     fn run_mut(&mut self, id: WorkloadId) -> &mut Run {
-        &mut self.runs[id - self.state.unit.start]
+        &mut self.runs[self.state.unit.offset(id)]
     }
 
     pub fn into_parts(self) -> (State<'a>, Vec<Run>) {

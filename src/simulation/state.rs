@@ -1,14 +1,13 @@
 //! The cluster at one moment of the loop, and the steps that take it to the next.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
 use super::admission::resource_quota::{QuotaRefusal, QuotaUsage};
 use super::controller::{self, Revision};
 use super::roster::Member;
-use super::{Context, Directory, MOST_PODS, Roster, WorkloadId, controllers};
+use super::{Context, Directory, MOST_PODS, Roster, WorkloadId, WorkloadIds, controllers};
 use crate::cluster::{GroupId, NodeId, NodeSet, Overlay, PodId, PodRef, TermKind};
 use crate::scheduler::plugins::default_preemption::{self, Candidate, Preemptor};
 use crate::scheduler::{
@@ -53,7 +52,7 @@ struct CycleKey {
 pub struct State<'a> {
     pub context: Context<'a>,
     pub directory: &'a Directory<'a>,
-    pub unit: Range<WorkloadId>,
+    pub unit: WorkloadIds,
     pub scheduler: Scheduler<'a>,
     /// Each pod that was preempted, and the workload that took its place.
     pub preempted: Vec<(PodRef, WorkloadId)>,
@@ -84,14 +83,14 @@ impl<'a> State<'a> {
     pub fn new(
         context: Context<'a>,
         directory: &'a Directory<'a>,
-        unit: Range<WorkloadId>,
+        unit: WorkloadIds,
         take_part: &[WorkloadId],
         without: impl IntoIterator<Item = PodId>,
     ) -> Self {
         let mut rosters = vec![Roster::default(); unit.len()];
         let (mut owners, mut bindings) = (FxHashMap::default(), 0);
         for id in take_part {
-            let roster = &mut rosters[id - unit.start];
+            let roster = &mut rosters[unit.offset(*id)];
             *roster = directory.applies[*id].roster.clone();
             for (members, age) in [(&mut roster.new, Age::New), (&mut roster.old, Age::Old)] {
                 for member in members.iter_mut() {
@@ -145,11 +144,11 @@ impl<'a> State<'a> {
     }
 
     pub fn roster(&self, id: WorkloadId) -> &Roster {
-        &self.rosters[id - self.unit.start]
+        &self.rosters[self.unit.offset(id)]
     }
 
     fn roster_mut(&mut self, id: WorkloadId) -> &mut Roster {
-        let roster = &mut self.rosters[id - self.unit.start];
+        let roster = &mut self.rosters[self.unit.offset(id)];
         if let Some(journal) = &mut self.journal {
             journal.push((id, roster.clone()));
         }
@@ -328,8 +327,8 @@ impl<'a> State<'a> {
             .admitted(pod.id)
             .daemon_nodes
             .as_ref()
-            .filter(|nodes| nodes.contains(pod.ordinal as NodeId))
-            .map(|_| pod.ordinal as NodeId);
+            .filter(|nodes| nodes.contains(NodeId::new(pod.ordinal as usize)))
+            .map(|_| NodeId::new(pod.ordinal as usize));
         SchedulingCycle::new(view, info).trace(view, pod.ordinal)
     }
 
@@ -338,7 +337,7 @@ impl<'a> State<'a> {
         self.admitted(pod.id)
             .daemon_nodes
             .as_ref()
-            .map(|_| NodeSet::from_iter([pod.ordinal as NodeId]))
+            .map(|_| NodeSet::from_iter([NodeId::new(pod.ordinal as usize)]))
     }
 
     /// The pod as a preemptor, and the nodes where it may find victims.
@@ -501,7 +500,7 @@ impl<'a> State<'a> {
             .drain(checkpoint.journal..)
             .rev()
         {
-            self.rosters[id - self.unit.start] = roster;
+            self.rosters[self.unit.offset(id)] = roster;
         }
     }
 }
@@ -509,7 +508,7 @@ impl<'a> State<'a> {
 /// Every ordinal that the workload wants a pod for, from the lowest.
 pub fn ordinals(admitted: &AdmittedWorkload) -> Box<dyn Iterator<Item = u64> + '_> {
     match &admitted.daemon_nodes {
-        Some(nodes) => Box::new(nodes.iter().map(|node_id| node_id as u64)),
+        Some(nodes) => Box::new(nodes.iter().map(|node_id| node_id.index() as u64)),
         None => Box::new(0..admitted.replicas.min(MOST_PODS)),
     }
 }

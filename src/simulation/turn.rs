@@ -4,6 +4,7 @@ use super::WorkloadId;
 use super::admission::resource_quota::QuotaRefusal;
 use super::controllers::{self, Reconciler};
 use super::state::{Age, State, Wanted, ordinals};
+use crate::cluster::NodeId;
 use crate::scheduler::plugins::default_preemption::{Candidate, dry_run};
 
 /// kube-scheduler stops looking at 100 nodes where preemption would do. Fewer keep a full cluster quick.
@@ -172,7 +173,9 @@ impl State<'_> {
             .preempted
             .last()
             .and_then(|(victim, _)| victim.running())
-            .map_or(0, |id| self.context.cluster().pods[id].node_id);
+            .map_or(NodeId::default(), |id| {
+                self.context.cluster().pods[id].node_id
+            });
         let nodes = nodes
             .iter()
             .filter(|node_id| *node_id >= start)

@@ -323,10 +323,15 @@ impl<'a> Stage<'a> {
         let world = World::new(project, cluster, self.engine.settings);
         let (workloads, applies) = simulation::apply(&world);
         let directory = Directory::new(cluster, &workloads, &applies);
-        let (context, all) = (world.unit(0), 0..workloads.len());
-        let is_ailing = |id: &usize| std::ptr::eq(self.cast.members[*id], self.placement);
-        let was_stranded =
-            |id: &usize| before.contains_key(&(Some(workloads[*id].workload.id()), None));
+        let (context, all) = (
+            world.unit(0),
+            simulation::WorkloadIds::new(0..workloads.len()),
+        );
+        let is_ailing =
+            |id: &simulation::WorkloadId| std::ptr::eq(self.cast.members[*id], self.placement);
+        let was_stranded = |id: &simulation::WorkloadId| {
+            before.contains_key(&(Some(workloads[*id].workload.id()), None))
+        };
         let doomed: Vec<_> = all
             .clone()
             .filter(|id| !is_ailing(id) && was_stranded(id))

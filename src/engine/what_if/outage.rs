@@ -87,7 +87,9 @@ pub fn judge(
 ) -> Result<Lost> {
     let outages = outages(cluster, &lose)?;
     // The pods that an earlier step displaced are on nodes that are gone.
-    let everywhere = (0..cluster.nodes.allocatable().len()).collect();
+    let everywhere = (0..cluster.nodes.allocatable().len())
+        .map(NodeId::new)
+        .collect();
     let workloads = &Workloads::on(&everywhere, Besides::None, cluster, manifests);
     let standing = workloads.judge_all(engine, cluster);
 
@@ -101,8 +103,19 @@ pub fn judge(
     let world = World::new(&project, cluster, &settings);
     let (admitted, applies) = simulation::apply(&world);
     let directory = Directory::new(cluster, &admitted, &applies);
-    let order = Order::of(world.unit(0), &directory, 0..admitted.len(), &[]);
-    let state = Simulation::of(world.unit(0), &directory, 0..admitted.len(), order).state;
+    let order = Order::of(
+        world.unit(0),
+        &directory,
+        simulation::WorkloadIds::new(0..admitted.len()),
+        &[],
+    );
+    let state = Simulation::of(
+        world.unit(0),
+        &directory,
+        simulation::WorkloadIds::new(0..admitted.len()),
+        order,
+    )
+    .state;
 
     let mut trial = Trial::new(engine, workloads, &standing, cluster, state);
     let (mut domains, mut findings) = (Vec::new(), Vec::new());
@@ -193,7 +206,7 @@ impl<'a, 's> Trial<'a, 's> {
             }
         }
         let is_simulated = |id: &EntryId| {
-            let mut members = state.roster(*id).new.iter();
+            let mut members = state.roster(simulation::WorkloadId::new(*id)).new.iter();
             workloads.entries[*id].pods.is_empty()
                 || members.any(|member| member.pod.running().is_none())
         };
@@ -225,7 +238,14 @@ impl<'a, 's> Trial<'a, 's> {
             .iter()
             .filter_map(|(index, _)| self.rows[*index].entry)
             .collect();
-        let is_easy = self.state.has_room_without(&outage.nodes, &touched);
+        let is_easy = self.state.has_room_without(
+            &outage.nodes,
+            &touched
+                .iter()
+                .copied()
+                .map(simulation::WorkloadId::new)
+                .collect_vec(),
+        );
         let later = if is_easy {
             None
         } else {
@@ -302,13 +322,19 @@ impl<'a, 's> Trial<'a, 's> {
     fn judge_without(&mut self, outage: Outage, mut chosen: Vec<EntryId>) -> Judged {
         let mut wanted = NodeSet::default();
         for id in &chosen {
-            wanted.union_with(&self.state.admitted(*id).reachable);
+            wanted.union_with(
+                &self
+                    .state
+                    .admitted(simulation::WorkloadId::new(*id))
+                    .reachable,
+            );
         }
-        chosen.extend(
-            self.simulated
-                .iter()
-                .filter(|id| self.state.admitted(**id).reachable.intersects(&wanted)),
-        );
+        chosen.extend(self.simulated.iter().filter(|id| {
+            self.state
+                .admitted(simulation::WorkloadId::new(**id))
+                .reachable
+                .intersects(&wanted)
+        }));
         chosen.sort();
         chosen.dedup();
 
@@ -364,9 +390,9 @@ fn row(
             .iter()
             .map(|pod| cluster.pods[*pod].node_id)
             .collect()
-    } else if state.is_complete(id) {
+    } else if state.is_complete(simulation::WorkloadId::new(id)) {
         state
-            .roster(id)
+            .roster(simulation::WorkloadId::new(id))
             .new
             .iter()
             .map(|member| member.node_id)

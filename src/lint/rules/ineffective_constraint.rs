@@ -152,7 +152,7 @@ fn matches_no_pod(case: &Case, rule: &PodRule, term: &Arc<Term>) -> Option<Findi
         return None;
     }
     let targets = case.directory.targets(context, std::slice::from_ref(term));
-    let is_telling = |id: usize, certain| {
+    let is_telling = |id: crate::simulation::WorkloadId, certain| {
         !is_meant_for_itself || certain && case.directory.workloads[id].unit == context.unit
     };
     if targets

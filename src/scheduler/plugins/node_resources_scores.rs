@@ -37,7 +37,10 @@ impl ResourceScores {
             *estimates = estimates.only(members & !estimates.positions_of(FULL));
             let mut tight = estimates.positions_of(TIGHT);
             while tight != 0 {
-                scores.settle(overlay, block * BLOCK + tight.trailing_zeros() as usize);
+                scores.settle(
+                    overlay,
+                    NodeId::new(block * BLOCK + tight.trailing_zeros() as usize),
+                );
                 tight &= tight - 1;
             }
             scores.note_highest(block);
@@ -96,16 +99,16 @@ impl ResourceScores {
         } else {
             0
         };
-        self.estimates[node_id / BLOCK].set(node_id % BLOCK, score);
+        self.estimates[node_id.index() / BLOCK].set(node_id.index() % BLOCK, score);
     }
 
     /// The pods on this node have changed.
     pub fn follow(&mut self, overlay: &Overlay, node_id: NodeId) {
-        if node_id / BLOCK >= self.estimates.len() {
+        if node_id.index() / BLOCK >= self.estimates.len() {
             return;
         }
         self.settle(overlay, node_id);
-        self.note_highest(node_id / BLOCK);
+        self.note_highest(node_id.index() / BLOCK);
     }
 
     /// The first of the best of these fitting nodes, if its score is above `to_beat`.
@@ -141,7 +144,7 @@ impl ResourceScores {
         }
         let (block, top, members) = best?;
         let first = (members & self.estimates[block].positions_of(top)).trailing_zeros();
-        Some((top.into(), block * BLOCK + first as usize))
+        Some((top.into(), NodeId::new(block * BLOCK + first as usize)))
     }
 }
 

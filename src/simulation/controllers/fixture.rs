@@ -39,8 +39,8 @@ fn roster(pods: &str) -> Roster {
     for (ordinal, letter) in (0..).zip(pods.chars()) {
         let member = Member {
             ordinal,
-            node_id: 0,
-            pod: PodRef::Added(0),
+            node_id: Default::default(),
+            pod: PodRef::Added(Default::default()),
             turn: 0,
         };
         if "nb".contains(letter) {

@@ -3,13 +3,16 @@
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Allocatable, Cluster, NodeSet, Nodes};
+use crate::id::id;
 use crate::model::{CPU, INSTANCE_TYPE, KARPENTER_POOL, MEMORY, Node, Pool, PoolKind, tables};
 use crate::text::Str;
 
 const CORE: i64 = 1000;
 
-/// A pool's place among those of a run.
-pub type PoolId = usize;
+id! {
+    /// A pool's place among those of a run.
+    PoolId
+}
 
 #[derive(Debug)]
 pub struct PoolStatus {

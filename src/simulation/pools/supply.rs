@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::offer::Offer;
-use super::status::PoolStatus;
+use super::status::{PoolId, PoolStatus};
 use crate::cluster::{Cluster, Key, NodeSet, Nodes};
 use crate::model::tables::{self, Provider, Provisioner, Serves};
 use crate::model::{
@@ -56,7 +56,7 @@ impl Supply {
         let (mut described, mut limited) = (NodeSet::default(), NodeSet::default());
         for pool in described_pools(cluster, settings.pools.iter().chain(manifests)) {
             let pool = with_labels_seen(pool, nodes);
-            let status = PoolStatus::of(supply.pools.len(), &pool, cluster);
+            let status = PoolStatus::of(PoolId::new(supply.pools.len()), &pool, cluster);
             described.union_with(&status.members);
             supply.drifted.union_with(&status.drifted);
             if pool.is_limited() {
@@ -95,7 +95,7 @@ impl Supply {
                 managed.subtract(marked);
             }
             let pool = pool_of(provider, provisioner);
-            let status = PoolStatus::of(supply.pools.len(), &pool, cluster);
+            let status = PoolStatus::of(PoolId::new(supply.pools.len()), &pool, cluster);
             supply.add(Arc::new(pool), status, cluster, counts_from);
         }
 
@@ -143,7 +143,7 @@ impl Supply {
                 continue;
             };
             let pool = guess(&domain.value, cluster.nodes.get(node_id));
-            let status = PoolStatus::of(self.pools.len(), &pool, cluster);
+            let status = PoolStatus::of(PoolId::new(self.pools.len()), &pool, cluster);
             self.add(
                 Arc::new(pool),
                 status,
@@ -194,7 +194,7 @@ impl Supply {
                 .any(|least| *least != Some(AssumedGrowth::Known))
     }
 
-    pub fn pool(&self, id: super::status::PoolId) -> &Offer {
+    pub fn pool(&self, id: PoolId) -> &Offer {
         &self.pools[id]
     }
 
