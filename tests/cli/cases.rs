@@ -1,99 +1,36 @@
 //! Runs the folders of `testdata/conformance/cases`, each against its `case.json`.
+//!
+//! `AFFLINT_CASES=PREFIX` runs only the cases whose names start so.
 
-use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use rayon::prelude::*;
-use regex::RegexBuilder;
+use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::common::{Run, Sandbox, in_repository};
 
 const CASES: &str = "testdata/conformance/cases";
 
 #[test]
-fn cases_of_advice_agree() {
-    assert_cases_agree("advice-", Tools::None);
+fn plain_cases_agree() {
+    assert_cases_agree(Tools::None);
 }
 
 #[test]
-fn cases_of_applying_a_change_agree() {
-    assert_cases_agree("apply-", Tools::None);
+#[ignore = "needs helm, kustomize and helmfile"]
+fn rendered_cases_agree() {
+    assert_cases_agree(Tools::Renderers);
 }
 
-#[test]
-#[ignore = "needs helm and kustomize"]
-fn cases_of_applying_a_rendered_change_agree() {
-    assert_cases_agree("apply-", Tools::HelmAndKustomize);
-}
-
-#[test]
-fn cases_of_clouds_agree() {
-    assert_cases_agree("cloud-", Tools::None);
-}
-
-#[test]
-fn cases_of_draining_agree() {
-    assert_cases_agree("drain-", Tools::None);
-}
-
-#[test]
-fn cases_of_gitops_agree() {
-    assert_cases_agree("gitops-", Tools::None);
-}
-
-#[test]
-#[ignore = "needs helm and kustomize"]
-fn cases_of_rendered_gitops_agree() {
-    assert_cases_agree("gitops-", Tools::HelmAndKustomize);
-}
-
-#[test]
-fn cases_of_odd_input_agree() {
-    assert_cases_agree("input-", Tools::None);
-}
-
-#[test]
-fn cases_of_limits_agree() {
-    assert_cases_agree("limit-", Tools::None);
-}
-
-#[test]
-fn cases_of_operators_agree() {
-    assert_cases_agree("operator-", Tools::None);
-}
-
-#[test]
-fn cases_of_kubernetes_versions_agree() {
-    assert_cases_agree("version-", Tools::None);
-}
-
-#[test]
-fn every_case_belongs_to_a_test() {
-    let plain = [
-        "advice", "apply", "cloud", "drain", "gitops", "input", "limit", "operator", "version",
-    ];
-    let rendered = ["apply", "gitops"];
-    let names = case_names();
-    assert_eq!(names.len(), 271);
-    for name in names {
-        let tested = if tools_for(&name) == Tools::None {
-            &plain[..]
-        } else {
-            &rendered[..]
-        };
-        assert!(
-            tested.contains(&name.split('-').next().unwrap()),
-            "no test runs {name}"
-        );
-    }
-}
-
-/// What a case needs beside afflint. A prefix that has cases of both sorts gets a test for each.
+/// What a case needs beside afflint.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Tools {
     None,
-    HelmAndKustomize,
+    Renderers,
 }
 
 #[derive(Deserialize)]
@@ -117,6 +54,15 @@ struct Case {
     /// The report lists these workloads.
     #[serde(default)]
     judges: Vec<String>,
+    /// Regular expressions, each found in the human report.
+    #[serde(default)]
+    prints: Vec<String>,
+    #[serde(default)]
+    never_prints: Vec<String>,
+    /// What the JSON report holds, as [`holds`] compares it.
+    report: Option<Value>,
+    /// The same, for its plan.
+    plan: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -147,10 +93,11 @@ struct Workload {
     id: String,
 }
 
-/// Runs the cases that start with `prefix` and need just these tools, and lists every disagreement.
-fn assert_cases_agree(prefix: &str, tools: Tools) {
+/// Runs the cases that need just these tools, and lists every disagreement.
+fn assert_cases_agree(tools: Tools) {
+    let prefix = env::var("AFFLINT_CASES").unwrap_or_default();
     let mut names = case_names();
-    names.retain(|name| name.starts_with(prefix) && tools_for(name) == tools);
+    names.retain(|name| name.starts_with(&prefix) && tools_for(name) == tools);
     names.sort();
     assert!(!names.is_empty(), "no such case starts with {prefix}");
     let failures: Vec<_> = names
@@ -179,46 +126,92 @@ fn case_names() -> Vec<String> {
 fn tools_for(name: &str) -> Tools {
     for entry in walkdir::WalkDir::new(in_repository(CASES).join(name)) {
         let entry = entry.unwrap();
-        let is_root =
-            entry.file_name() == "Chart.yaml" || entry.file_name() == "kustomization.yaml";
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        let is_root = ["chart.yaml", "kustomization", "helmfile"]
+            .iter()
+            .any(|start| name.starts_with(start));
         // Flux generates a kustomization for a folder that has none.
         let is_flux = fs::read_to_string(entry.path())
             .is_ok_and(|text| text.contains("kustomize.toolkit.fluxcd.io"));
         if is_root || is_flux {
-            return Tools::HelmAndKustomize;
+            return Tools::Renderers;
         }
     }
     Tools::None
 }
 
+fn git(folder: &Path, arguments: &str) {
+    let mut command = Command::new("git");
+    command.args(["-c", "user.name=case", "-c", "user.email=case@example.com"]);
+    command.args(arguments.split(' ')).current_dir(folder);
+    assert!(command.status().unwrap().success());
+}
+
+/// Returns the top of the case's repository. One with `base/` and `head/` is a pull request.
+fn check_out(folder: PathBuf) -> PathBuf {
+    let head = folder.join("head");
+    if !head.is_dir() {
+        git(&folder, "init --quiet");
+        return folder;
+    }
+    let base = folder.join("base");
+    for arguments in ["init --quiet", "add --all", "commit --quiet --message base"] {
+        git(&base, arguments);
+    }
+    fs::rename(base.join(".git"), head.join(".git")).unwrap();
+    fs::remove_dir_all(base).unwrap();
+    let repository = folder.join("repo");
+    fs::rename(head, &repository).unwrap();
+    repository
+}
+
+/// An object may have more keys than are wanted, and a list more items, unless none is wanted.
+fn holds(got: &Value, wanted: &Value) -> bool {
+    match (got, wanted) {
+        (Value::Object(_), Value::Object(wanted)) => {
+            wanted.iter().all(|(key, value)| holds(&got[key], value))
+        }
+        (Value::Array(got), Value::Array(wanted)) if !wanted.is_empty() => wanted
+            .iter()
+            .all(|one| got.iter().any(|item| holds(item, one))),
+        _ => got == wanted,
+    }
+}
+
 fn disagreements(name: &str) -> Vec<String> {
     let sandbox = Sandbox::new();
     sandbox.copy(&format!("{CASES}/{name}"), name);
-    let root = sandbox.path(name);
-    assert!(
-        Command::new("git")
-            .args(["init", "--quiet"])
-            .current_dir(&root)
-            .status()
-            .unwrap()
-            .success()
-    );
+    let root = check_out(sandbox.path(name));
     let case: Case = serde_json::from_str(&sandbox.read(&format!("{name}/case.json"))).unwrap();
-    let run = Run::of(
-        sandbox
-            .command("")
-            .current_dir(&root)
-            .args(&case.args)
-            .args(["--format", "json"]),
-    );
+    let run_with = |format: &[&str]| {
+        Run::of(
+            sandbox
+                .command("")
+                .current_dir(&root)
+                .args(&case.args)
+                .args(format),
+        )
+    };
+    let run = run_with(&["--format", "json"]);
     if run.code > 1 {
         return vec![format!("exit {}: {}", run.code, run.stderr.trim())];
     }
-    let mut report: Report = serde_json::from_value(run.report()).unwrap();
+    let json = run.report();
+    let mut report = Report::deserialize(&json).unwrap();
     report.findings.retain(|finding| finding.severity != "note");
 
     let mut problems = wrong_verdicts(&case, &report.findings);
     problems.extend(wrong_words(&case, &report.findings));
+    for (got, wanted) in [(&json, &case.report), (&json["plan"], &case.plan)] {
+        if let Some(wanted) = wanted
+            && !holds(got, wanted)
+        {
+            problems.push(format!("the report lacks {wanted}"));
+        }
+    }
+    if !case.prints.is_empty() || !case.never_prints.is_empty() {
+        problems.extend(wrong_prints(&case, &run_with(&[]).stdout));
+    }
     if let Some(ending) = &case.at
         && !report
             .findings
@@ -291,6 +284,21 @@ fn wrong_words(case: &Case, findings: &[Finding]) -> Vec<String> {
         .iter()
         .filter(|pattern| says(pattern))
         .map(|pattern| format!("says {pattern:?}"));
+    missing.chain(unwanted).collect()
+}
+
+fn wrong_prints(case: &Case, text: &str) -> Vec<String> {
+    let prints = |pattern: &str| Regex::new(pattern).unwrap().is_match(text);
+    let missing = case
+        .prints
+        .iter()
+        .filter(|pattern| !prints(pattern))
+        .map(|pattern| format!("does not print {pattern:?}"));
+    let unwanted = case
+        .never_prints
+        .iter()
+        .filter(|pattern| prints(pattern))
+        .map(|pattern| format!("prints {pattern:?}"));
     missing.chain(unwanted).collect()
 }
 
