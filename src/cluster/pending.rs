@@ -39,7 +39,7 @@ impl PendingPods {
             .into_iter()
             .flat_map(BTreeMap::values);
         pods.map(Arc::as_ref).filter(move |one| {
-            one.pod.namespace == namespace && one.pod.holder_parts() == (kind, name)
+            one.pod.namespace == namespace && one.pod.workload_kind_and_name() == (kind, name)
         })
     }
 

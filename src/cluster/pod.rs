@@ -111,13 +111,13 @@ impl Pod {
     }
 
     /// Its workload, as people know it: "DaemonSet kube-system/agent".
-    pub fn holder(&self) -> String {
-        let (kind, name) = self.holder_parts();
+    pub fn workload_title(&self) -> String {
+        let (kind, name) = self.workload_kind_and_name();
         format!("{kind} {}/{name}", self.namespace)
     }
 
     /// The kind and name of its workload.
-    pub fn holder_parts(&self) -> (&str, &str) {
+    pub fn workload_kind_and_name(&self) -> (&str, &str) {
         let Some(owner) = self.owner.as_ref().filter(|owner| owner.kind != "Node") else {
             return ("Pod", &self.name);
         };

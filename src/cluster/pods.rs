@@ -40,7 +40,7 @@ impl Running {
         // Among these is the service account's token, whose name differs in every pod.
         spec.volumes
             .retain(|volume| volume.source != VolumeSource::Other);
-        if pod.holder_parts().0 == "DaemonSet" {
+        if pod.workload_kind_and_name().0 == "DaemonSet" {
             spec.affinity
                 .node_affinity
                 .required
@@ -145,7 +145,7 @@ impl Pods {
             Key::workload(kind, namespace, name)
         };
         self.under(key).filter(move |(_, one)| {
-            one.pod.namespace == namespace && one.pod.holder_parts() == (kind, name)
+            one.pod.namespace == namespace && one.pod.workload_kind_and_name() == (kind, name)
         })
     }
 

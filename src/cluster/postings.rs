@@ -48,7 +48,7 @@ impl Key {
     }
 
     pub fn workload_of(pod: &Pod) -> Self {
-        let (kind, name) = pod.holder_parts();
+        let (kind, name) = pod.workload_kind_and_name();
         Self::workload(kind, &pod.namespace, name)
     }
 

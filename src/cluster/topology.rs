@@ -15,7 +15,7 @@ const NO_DOMAIN: u32 = u32::MAX;
 
 #[derive(Clone, Default)]
 pub struct Topology {
-    holders: NodeSet,
+    labelled: NodeSet,
     domain_of: Vec<u32>,
     domains: Vec<Domain>,
     by_value: BTreeMap<Str, DomainId>,
@@ -66,8 +66,8 @@ impl Domain {
 }
 
 impl Topology {
-    pub fn holders(&self) -> &NodeSet {
-        &self.holders
+    pub fn labelled(&self) -> &NodeSet {
+        &self.labelled
     }
 
     pub fn domain_of(&self, node_id: NodeId) -> Option<DomainId> {
@@ -116,7 +116,7 @@ impl Topology {
     /// How many domains hold one of these nodes.
     pub fn domains_among(&self, nodes: &NodeSet) -> usize {
         match self.is_per_node() {
-            true => nodes.and(&self.holders).len(),
+            true => nodes.and(&self.labelled).len(),
             false => self
                 .domains
                 .iter()
@@ -128,7 +128,7 @@ impl Topology {
     /// Every node that shares a domain with one of these.
     pub fn around(&self, nodes: &NodeSet) -> NodeSet {
         if self.is_per_node() {
-            return nodes.and(&self.holders);
+            return nodes.and(&self.labelled);
         }
         let mut around = NodeSet::default();
         self.domains
@@ -160,7 +160,7 @@ impl Topology {
             self.domain_of.resize(node_id.index() + 1, NO_DOMAIN);
         }
         self.domain_of[node_id] = id as u32;
-        self.holders.insert(node_id);
+        self.labelled.insert(node_id);
         self.size += 1;
     }
 
@@ -177,7 +177,7 @@ impl Topology {
                 self.vacant.push(id);
             }
             self.domain_of[node_id] = NO_DOMAIN;
-            self.holders.remove(node_id);
+            self.labelled.remove(node_id);
             self.size -= 1;
         }
         self.size == 0

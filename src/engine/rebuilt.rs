@@ -35,7 +35,7 @@ pub fn of_pod(pod: &Pod, spec: &PodSpec) -> Workload {
 /// The controller of these pods, with the spec of the first. `None` where it is of a kind that afflint does not know.
 pub fn of_pods(pods: &[(&Pod, &PodSpec)]) -> Option<Workload> {
     let (first, spec) = *pods.first()?;
-    let (kind, name) = first.holder_parts();
+    let (kind, name) = first.workload_kind_and_name();
     let controller =
         Controller::of_kind(kind).filter(|controller| *controller != Controller::Pod)?;
     let is_shared = |(key, value): &(&Str, &Str)| {

@@ -22,7 +22,7 @@ pub struct NearMiss {
 /// The label key that `key` most likely stands for.
 pub fn key<'a>(nodes: &'a Nodes, key: &str) -> Option<&'a str> {
     let mut keys: Vec<_> = nodes.label_keys().map(Str::as_str).collect();
-    keys.sort_by_cached_key(|key| (Reverse(nodes.topology(key).holders().len()), *key));
+    keys.sort_by_cached_key(|key| (Reverse(nodes.topology(key).labelled().len()), *key));
     let keys = || keys.iter().copied();
     let name = |key: &str| {
         key.rsplit('/')
@@ -67,7 +67,7 @@ pub fn of(nodes: &Nodes, requirement: &Requirement, among: &NodeSet) -> Option<N
         fact: format!("{} {meant}", have(carriers(&meant))),
         meant: Some(meant),
     };
-    if !topology.holders().intersects(among) {
+    if !topology.labelled().intersects(among) {
         let renamed = key(nodes, &requirement.key).map(|key| Requirement {
             key: key.into(),
             ..requirement.clone()

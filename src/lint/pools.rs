@@ -36,7 +36,7 @@ pub fn and_new_nodes(case: &Case) -> &'static str {
 pub fn with_limits(case: &Case, cause: &Cause, mut finding: Finding) -> Finding {
     let is_about_room = matches!(
         cause,
-        Cause::TooLarge { .. } | Cause::PoolsFull(_) | Cause::Bound(_) | Cause::Group(_)
+        Cause::TooLarge { .. } | Cause::PoolsFull(_) | Cause::Bound(_) | Cause::Competition(_)
     );
     if !is_about_room || case.admitted.daemon_nodes.is_some() {
         return finding;

@@ -37,7 +37,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     {
         finding = unusable_node_name::restate(case, finding);
     }
-    let is_certain = finding.is_proved() && shortfall.assumption.is_none();
+    let is_certain = finding.is_proved() && shortfall.assumptions.is_empty();
     finding.headline = format!(
         "{}: {}",
         case.workload().title(),
@@ -106,7 +106,7 @@ fn describe(case: &Case, cause: &Cause, want: u64) -> Finding {
         } => insufficient_resources::too_large(case, resource, *largest, *among, *jointly),
         Cause::Target(fault) => unsatisfiable_pod_affinity::diagnose(case, fault),
         Cause::Bound(bound) => with_funnel(limit(case, bound, want), bound),
-        Cause::Group(group) => match &group.contention {
+        Cause::Competition(group) => match &group.contention {
             Contention::Spread(limit) => unsatisfiable_spread::together(case, limit, group),
             Contention::AntiAffinity(key) => {
                 unsatisfiable_anti_affinity::together(case, key, group)
@@ -328,7 +328,7 @@ fn outcome(case: &Case, shortfall: &Shortfall, is_certain: bool, placed: u64) ->
                 count(replicas, "replica")
             )
         }
-        Cause::Group(_) => "cannot run in full beside the other workloads".into(),
+        Cause::Competition(_) => "cannot run in full beside the other workloads".into(),
         Cause::Stuck(stuck) if !stuck.rivals.is_empty() => {
             "cannot run in full beside the other workloads".into()
         }
@@ -341,8 +341,8 @@ fn outcome(case: &Case, shortfall: &Shortfall, is_certain: bool, placed: u64) ->
 
 /// Gives the finding all that the verdict rests on.
 pub fn with_assumptions(mut finding: Finding, shortfall: &Shortfall) -> Finding {
-    finding.lasting = shortfall.lasting;
-    let assumptions = shortfall.assumption.as_slice();
+    finding.lasting = shortfall.is_permanent;
+    let assumptions = &shortfall.assumptions;
     if assumptions.is_empty() && shortfall.growth_cures {
         return finding.help("if the cluster adds nodes by itself, pass --autoscaled");
     }
@@ -361,7 +361,7 @@ pub fn with_assumptions(mut finding: Finding, shortfall: &Shortfall) -> Finding 
 }
 
 /// "with StatefulSet default/db and 2 more".
-pub fn rivals(group: &crate::proof::GroupBound) -> String {
+pub fn rivals(group: &crate::proof::Competition) -> String {
     let named = group.rivals.iter().map(|rival| rival.title());
     let unnamed = std::iter::repeat_n(String::new(), group.rival_count - group.rivals.len());
     crate::text::some_of(named.chain(unnamed), group.rivals.len())

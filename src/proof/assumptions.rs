@@ -1,7 +1,7 @@
 //! Holds a proof against everything that the input does not show.
 
 use super::{
-    Assumption, Bound, Cause, Contention, Goal, GroupBound, Limit, Prover, ResourceLimit,
+    Assumption, Bound, Cause, Competition, Contention, Goal, Limit, Prover, ResourceLimit,
     Shortfall, TargetFault, nowhere,
 };
 use crate::cluster::{NodeSet, Running, TermKind};
@@ -14,97 +14,94 @@ use crate::text::{Str, is_placeholder};
 
 impl Prover<'_> {
     pub fn prove(&self, goal: &Goal) -> Option<Shortfall> {
-        let (cause, assumption) = self.weigh(goal)?;
-        let is_about_numbers =
-            matches!(cause, Cause::Bound(_) | Cause::Group(_)) && assumption.is_none();
-        let growth_cures = is_about_numbers
-            && self
-                .refute(&goal.assuming(|assumed| assumed.growth = AssumedGrowth::Unlimited))
-                .is_none();
-        let lasting = assumption.is_none() && self.is_lasting(&cause, goal);
+        let (cause, assumptions) = self.cause_and_assumptions(goal)?;
+        let is_certain = assumptions.is_empty();
+        let with_any_growth = goal.assuming(|assumed| assumed.growth = AssumedGrowth::Unlimited);
         Some(Shortfall {
-            cause,
-            assumption,
-            growth_cures,
-            lasting,
-            staying: 0,
+            growth_cures: is_certain
+                && matches!(cause, Cause::Bound(_) | Cause::Competition(_))
+                && self.refute(&with_any_growth).is_none(),
+            is_permanent: is_certain && self.is_permanent(&cause, goal),
+            assumptions,
+            ..Shortfall::unproved(cause)
         })
     }
 
     /// For a workload that makes no pods, or whose controller makes none: labels and taints alone.
     pub fn prove_unreachable(&self, goal: &Goal) -> Option<Shortfall> {
         let cause = nowhere::unselected_or_tainted(self.context, goal)?;
+        let mut assumptions = Vec::new();
         let suggested = goal.assuming(|assumed| assumed.growth = AssumedGrowth::Suggested);
-        let assumption = match nowhere::unselected_or_tainted(self.context, &suggested) {
-            Some(_) => self.assumption_behind(&cause, goal),
-            None => Some(self.growth_that_may_help(goal.admitted)),
-        };
-        let lasting = assumption.is_none() && self.is_lasting(&cause, goal);
+        if nowhere::unselected_or_tainted(self.context, &suggested).is_none() {
+            assumptions.push(self.growth_that_may_help(goal.admitted));
+        }
+        assumptions.extend(self.assumptions_behind(&cause, goal));
+        assumptions.dedup();
         Some(Shortfall {
-            cause,
-            assumption,
-            growth_cures: false,
-            lasting,
-            staying: 0,
+            is_permanent: assumptions.is_empty() && self.is_permanent(&cause, goal),
+            assumptions,
+            ..Shortfall::unproved(cause)
         })
     }
 
-    pub(super) fn weigh(&self, goal: &Goal) -> Option<(Cause, Option<Assumption>)> {
+    /// Refutes the goal, and then again with each unknown in its favour, to learn which of them the proof rests on.
+    pub(super) fn cause_and_assumptions(&self, goal: &Goal) -> Option<(Cause, Vec<Assumption>)> {
         let mut cause = self.refute(goal)?;
         let mut goal = *goal;
+        let mut assumptions = Vec::new();
         if self.context.world.supply.has_unknowns() {
-            goal.assumed.growth = AssumedGrowth::Suggested;
-            let Some(stronger) = self.refute(&goal) else {
-                return Some((cause, Some(self.growth_that_may_help(goal.admitted))));
-            };
-            cause = stronger;
+            let suggested = goal.assuming(|assumed| assumed.growth = AssumedGrowth::Suggested);
+            match self.refute(&suggested) {
+                Some(stronger) => {
+                    cause = stronger;
+                    goal = suggested;
+                }
+                None => assumptions.push(self.growth_that_may_help(goal.admitted)),
+            }
         }
-        if !self.trusts_absence()
-            && goal
-                .replica
-                .pod
-                .terms(TermKind::RequiredAffinity)
-                .next()
-                .is_some()
-        {
-            let assumption = if self.context.world.knows_pods() {
-                Assumption::UncheckedSources
-            } else {
-                Assumption::UnseenPods
-            };
-            let Some(stronger) =
-                self.refute(&goal.assuming(|assumed| assumed.trusts_absence = false))
-            else {
-                return Some((cause, Some(assumption)));
-            };
-            cause = stronger;
+        let follows_pods = goal.replica.pod.terms(TermKind::RequiredAffinity).count() > 0;
+        if follows_pods && !self.trusts_absence() {
+            match self.refute(&goal.assuming(|assumed| assumed.trusts_absence = false)) {
+                Some(stronger) => cause = stronger,
+                None if self.context.world.knows_pods() => {
+                    assumptions.push(Assumption::UncheckedSources);
+                }
+                None => assumptions.push(Assumption::UnseenPods),
+            }
         }
-        let assumption = self.assumption_behind(&cause, &goal);
-        Some((cause, assumption))
+        for assumption in self.assumptions_behind(&cause, &goal) {
+            if !assumptions.contains(&assumption) {
+                assumptions.push(assumption);
+            }
+        }
+        Some((cause, assumptions))
     }
 
-    pub(super) fn assumption_about(&self, admitted: &AdmittedWorkload) -> Option<Assumption> {
+    /// What makes any proof about the workload uncertain, whatever its cause.
+    pub(super) fn assumptions_about(&self, admitted: &AdmittedWorkload) -> Vec<Assumption> {
         let spec = admitted.spec();
+        let mut assumptions = Vec::new();
         if admitted.is_idle() {
-            Some(Assumption::Idle)
-        } else if !admitted.is_pinned()
-            && (spec.other_scheduler().is_some() || !spec.scheduling_gates.is_empty())
-        {
-            Some(Assumption::ExternalScheduler)
-        } else if admitted.workload.opaque || is_placeholder(&spec.node_name) {
-            Some(Assumption::Placeholder)
-        } else {
-            None
+            assumptions.push(Assumption::Idle);
         }
+        let is_handed_over = spec.other_scheduler().is_some() || !spec.scheduling_gates.is_empty();
+        if is_handed_over && !admitted.is_pinned() {
+            assumptions.push(Assumption::ExternalScheduler);
+        }
+        if admitted.workload.opaque || is_placeholder(&spec.node_name) {
+            assumptions.push(Assumption::Placeholder);
+        }
+        assumptions
     }
 
-    /// The first thing unseen that could overturn the cause.
-    pub(super) fn assumption_behind(&self, cause: &Cause, goal: &Goal) -> Option<Assumption> {
-        let admitted = goal.admitted;
-        self.assumption_about(admitted)
-            .or_else(|| self.unseen_objects(cause, admitted))
-            .or_else(|| self.unseen_nodes(cause, admitted))
-            .or_else(|| self.unseen_tolerations(cause, goal))
+    /// Everything unseen that could overturn the cause.
+    pub(super) fn assumptions_behind(&self, cause: &Cause, goal: &Goal) -> Vec<Assumption> {
+        let mut assumptions = self.assumptions_about(goal.admitted);
+        assumptions.extend(self.unseen_objects(cause, goal.admitted));
+        assumptions.extend(self.unseen_nodes(cause, goal.admitted));
+        assumptions.extend(self.unseen_tolerations(cause, goal));
+        assumptions.dedup();
+        assumptions
     }
 
     /// What is missing may exist where the input does not reach.
@@ -335,7 +332,7 @@ impl Prover<'_> {
             && !admitted.is_tied_to_hosts()
     }
 
-    fn is_lasting(&self, cause: &Cause, goal: &Goal) -> bool {
+    fn is_permanent(&self, cause: &Cause, goal: &Goal) -> bool {
         let (admitted, world) = (goal.admitted, self.context.world);
         let is_fixed = !world.supply.has_unknowns() && world.settings.growth != Growth::Autoscaled;
         // What is left of a pool's limits comes back when its load falls.
@@ -395,7 +392,7 @@ fn lacking_resource(cause: &Cause) -> Option<&Str> {
             limit: Limit::Resources(ResourceLimit { resource, .. }),
             ..
         })
-        | Cause::Group(GroupBound {
+        | Cause::Competition(Competition {
             contention: Contention::Total { resource, .. } | Contention::LargePods { resource, .. },
             ..
         }) => Some(resource),
@@ -416,7 +413,7 @@ fn awaits_a_volume(cause: &Cause) -> bool {
             limit: Limit::FreeVolumes { mount, .. } | Limit::VolumeReach { mount, .. },
             ..
         })
-        | Cause::Group(GroupBound {
+        | Cause::Competition(Competition {
             contention: Contention::FreeVolumes(mount),
             ..
         }) => is_choice(mount),

@@ -266,7 +266,7 @@ impl<'q, 'a> Capacity<'q, 'a> {
             let pods = roomiest.iter().flat_map(|(node_id, _)| held.on(*node_id));
             let mut holders = Vec::new();
             for (holder, amounts) in
-                grouped(pods.map(|pod| (pod.holder(), pod.requests.get(resource))))
+                grouped(pods.map(|pod| (pod.workload_title(), pod.requests.get(resource))))
             {
                 holders.push((holder, amounts.into_iter().fold(0, i64::saturating_add)));
             }
@@ -311,7 +311,7 @@ impl<'q, 'a> Capacity<'q, 'a> {
             let holder = || {
                 node_ports::holders(held, port)
                     .find(in_the_way)
-                    .map(|(pod, _)| pod.holder())
+                    .map(|(pod, _)| pod.workload_title())
             };
             self.hold(self.sites.most(), || Limit::Port {
                 port: port.clone(),
@@ -330,7 +330,7 @@ impl<'q, 'a> Capacity<'q, 'a> {
             let holder = || {
                 volume_restrictions::disk_holders(held, disk)
                     .find(in_the_way)
-                    .map(|(pod, _)| pod.holder())
+                    .map(|(pod, _)| pod.workload_title())
             };
             self.hold(self.sites.most(), || Limit::Disk {
                 id: disk.id.clone(),
@@ -346,7 +346,7 @@ impl<'q, 'a> Capacity<'q, 'a> {
             .filter(|mount| mount.read_write_once_pod)
         {
             let holder = volume_restrictions::claim_holder(held, &pod.namespace, &mount.claim)
-                .map(|pod| pod.holder());
+                .map(|pod| pod.workload_title());
             self.hold(u64::from(holder.is_none()), || Limit::SoleClaim {
                 mount: mount.clone(),
                 holder,
@@ -432,7 +432,7 @@ impl<'q, 'a> Capacity<'q, 'a> {
             Limit::Repelled {
                 term,
                 key: key.clone(),
-                holder: holder.map(|pod| pod.holder()).unwrap_or_default(),
+                holder: holder.map(|pod| pod.workload_title()).unwrap_or_default(),
                 blocked: blocked.len(),
             }
         })?;
@@ -449,7 +449,7 @@ fn nodes_of<'a>(holders: impl Iterator<Item = (&'a Pod, &'a [NodeId])>) -> NodeS
 fn free_on_a_twin(held: &Overlay, node_id: NodeId, resource: &str) -> i64 {
     let daemons = held
         .on(node_id)
-        .filter(|pod| pod.holder_parts().0 == "DaemonSet");
+        .filter(|pod| pod.workload_kind_and_name().0 == "DaemonSet");
     let taken = daemons
         .map(|pod| pod.requests.get(resource))
         .fold(0, i64::saturating_add);
@@ -492,7 +492,7 @@ fn too_few_domains(
             all.union_with(growing);
             let most = topology.domains_among(&all) as u64;
             let binds = most < goal.want
-                && all.is_subset(topology.holders())
+                && all.is_subset(topology.labelled())
                 && (growing.is_empty() || term.key != HOSTNAME)
                 && term.matches(pod, context.namespaces()).certain();
             let limit = Limit::SelfRepelled {

@@ -13,12 +13,12 @@ use crate::text::Str;
 
 pub struct Shortfall {
     pub cause: Cause,
-    /// What keeps the cause from being a proof.
-    pub assumption: Option<Assumption>,
+    /// Everything unseen that keeps the cause from being a proof.
+    pub assumptions: Vec<Assumption>,
     /// More nodes of the present shapes would cure it.
     pub growth_cures: bool,
     /// Neither load, order nor an unknown pool has a part in it.
-    pub lasting: bool,
+    pub is_permanent: bool,
     /// The pods of its own that run and stay. The figures of the cause are about the others.
     pub staying: u64,
 }
@@ -27,9 +27,9 @@ impl Shortfall {
     pub fn unproved(cause: Cause) -> Self {
         Self {
             cause,
-            assumption: None,
+            assumptions: Vec::new(),
             growth_cures: false,
-            lasting: false,
+            is_permanent: false,
             staying: 0,
         }
     }
@@ -74,7 +74,7 @@ pub enum Cause {
     PoolsFull(Vec<Arc<Pool>>),
     Target(TargetFault),
     Bound(Bound),
-    Group(GroupBound),
+    Competition(Competition),
     Quota(Box<OverQuota>),
     /// The loop stops with a pod that has no node.
     Stuck(Box<Stuck>),
@@ -113,7 +113,7 @@ impl Cause {
                 bound.limit,
                 Limit::FreeVolumes { .. } | Limit::VolumeReach { .. }
             ),
-            Self::Group(group) => matches!(group.contention, Contention::FreeVolumes(_)),
+            Self::Competition(group) => matches!(group.contention, Contention::FreeVolumes(_)),
             Self::Filtered { constraint, .. } => matches!(constraint, Constraint::Unbound(_)),
             _ => false,
         }
@@ -294,7 +294,7 @@ pub enum Floor {
 
 /// Workloads that each fit alone, and not together.
 #[derive(Clone, Debug)]
-pub struct GroupBound {
+pub struct Competition {
     pub contention: Contention,
     /// The others, the first few.
     pub rivals: Vec<Arc<Workload>>,
@@ -303,7 +303,7 @@ pub struct GroupBound {
     pub available: i128,
 }
 
-impl GroupBound {
+impl Competition {
     pub(super) const RIVALS_NAMED: usize = 3;
 
     /// `None` where there is enough for all.

@@ -147,12 +147,16 @@ impl Capacity<'_, '_> {
         }
         for (id, running) in self.running(terms) {
             if self.repels(terms, &running.pod) {
-                targets.repelled.get_or_insert_with(|| running.pod.holder());
+                targets
+                    .repelled
+                    .get_or_insert_with(|| running.pod.workload_title());
             } else if making_way.contains(&id) && !self.held.holds_running(id) {
                 targets.replaced.insert(running.node_id);
             } else {
                 targets.running.insert(running.node_id);
-                targets.name.get_or_insert_with(|| running.pod.holder());
+                targets
+                    .name
+                    .get_or_insert_with(|| running.pod.workload_title());
             }
         }
         if self.is_as_simulated() {
@@ -192,7 +196,7 @@ impl Capacity<'_, '_> {
                 self.context
                     .nodes()
                     .topology(&term.key)
-                    .holders()
+                    .labelled()
                     .contains(*node_id)
             })
         };

@@ -75,7 +75,7 @@ impl<'a> Prover<'a> {
                 continue;
             }
             let group = overlay.new_group(admitted.replica.pod.clone());
-            for member in state.roster(id).new.iter() {
+            for member in state.pods_of(id).new.iter() {
                 if !member
                     .pod
                     .running()
@@ -177,7 +177,9 @@ fn old_selves(simulation: &Simulation, directory: &Directory) -> Vec<PodId> {
         .into_iter()
         .flat_map(|namespace| pods.under(Key::namespace(namespace)));
     let resembles = |pod: &'_ Pod| {
-        traits(pod).any(|shared| wanted.contains(&(&*pod.namespace, pod.holder_parts().0, shared)))
+        traits(pod).any(|shared| {
+            wanted.contains(&(&*pod.namespace, pod.workload_kind_and_name().0, shared))
+        })
     };
     let mut found: Vec<_> = near
         .filter(|(id, one)| !own.contains(id) && resembles(&one.pod))

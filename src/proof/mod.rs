@@ -7,9 +7,9 @@ mod assumptions;
 mod awaited;
 mod capacity;
 mod cause;
+mod competition;
 mod follower;
 mod goal;
-mod group;
 mod held;
 mod mismatch;
 mod nowhere;
@@ -152,7 +152,7 @@ impl<'a> Prover<'a> {
                 unloaded: false,
                 floor: self.floor(admitted),
                 running: RunningPods::Held(Held::WithDaemons),
-                old_pods_linger: self.directory.applies[id].roster.has_old(),
+                old_pods_linger: self.directory.applies[id].pods.has_old(),
                 stranded: &self.stranded,
             },
         }
@@ -174,13 +174,17 @@ impl<'a> Prover<'a> {
         })?;
         let says_the_same = |afresh: &Shortfall| match (&afresh.cause, &proof.cause) {
             (Cause::Bound(afresh), Cause::Bound(rest)) => afresh.most == rest.most + staying,
-            (Cause::Group(_), rest) => matches!(rest, Cause::Group(_)),
+            (Cause::Competition(_), rest) => matches!(rest, Cause::Competition(_)),
             (_, Cause::Bound(_)) => false,
             _ => staying == 0,
         };
         match self.prove_afresh(goal).filter(says_the_same) {
             Some(afresh) => Some(Shortfall {
-                assumption: proof.assumption.or(afresh.assumption),
+                assumptions: if proof.assumptions.is_empty() {
+                    afresh.assumptions
+                } else {
+                    proof.assumptions
+                },
                 ..afresh
             }),
             None => Some(Shortfall { staying, ..proof }),
@@ -208,7 +212,7 @@ impl<'a> Prover<'a> {
             .or_else(|| self.bound(goal));
         alone.or_else(|| {
             goal.with_others
-                .then(|| self.together(goal).map(Cause::Group))
+                .then(|| self.together(goal).map(Cause::Competition))
                 .flatten()
         })
     }

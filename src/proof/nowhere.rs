@@ -94,7 +94,7 @@ pub fn cause(context: Context, goal: &Goal) -> Cause {
     );
     // Nobody is helped by the advice to move to the control plane.
     let workers = CONTROL_PLANE.iter().fold(would_do, |kept, key| {
-        kept.without(nodes.topology(key).holders())
+        kept.without(nodes.topology(key).labelled())
     });
     if !workers.is_empty() || !pools.is_empty() {
         return Cause::Untolerated {
@@ -109,7 +109,7 @@ pub fn cause(context: Context, goal: &Goal) -> Cause {
         .collect();
     for key in admitted.replica.required_keys() {
         let among = left.len();
-        left.intersect_with(nodes.topology(key).holders());
+        left.intersect_with(nodes.topology(key).labelled());
         if left.is_empty()
             && !offers
                 .iter()

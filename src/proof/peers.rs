@@ -9,7 +9,7 @@ use super::capacity::{Capacity, Sample};
 use super::goal::RunningPods;
 use super::held::Held;
 use super::sites::Host;
-use super::{Goal, GroupBound, Prover};
+use super::{Competition, Goal, Prover};
 use crate::cluster::{Key, NodeSet, Pod, Postings, Term, TermKind};
 use crate::model::{HostPort, Operator};
 use crate::scheduler::Transient;
@@ -91,7 +91,7 @@ impl Contenders {
         for (id, replicas, size) in members {
             contenders
                 .first
-                .extend((contenders.members <= GroupBound::RIVALS_NAMED).then_some(id));
+                .extend((contenders.members <= Competition::RIVALS_NAMED).then_some(id));
             contenders.members += 1;
             contenders.needed += i128::from(replicas) * i128::from(size);
             contenders.sizes.push(size);
@@ -168,7 +168,7 @@ impl Prover<'_> {
     pub(super) fn must_run_beside(&self, id: WorkloadId, goal: &Goal) -> bool {
         let admitted = &self.directory.workloads[id];
         let is_certain = admitted.takes_part()
-            && self.assumption_about(admitted).is_none()
+            && self.assumptions_about(admitted).is_empty()
             && !admitted.runtime_class_unknown;
         let lasts = !admitted.workload.is_batch()
             && admitted.daemon_nodes.is_none()

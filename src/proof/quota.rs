@@ -1,6 +1,6 @@
 //! The bound that a ResourceQuota sets.
 
-use super::{Cause, Goal, GroupBound, OverQuota, Prover};
+use super::{Cause, Competition, Goal, OverQuota, Prover};
 use crate::simulation::{QuotaLimit, QuotaRefusal, WorkloadId, limits_in};
 
 impl Prover<'_> {
@@ -39,7 +39,7 @@ impl Prover<'_> {
                 let charge = limit.charge(other.pod(), other.spec());
                 if id != goal.id && charge > 0 && self.must_run_beside(id, goal) {
                     used = used.saturating_add(total(charge, self.missing(id, goal)));
-                    if rivals.len() < GroupBound::RIVALS_NAMED {
+                    if rivals.len() < Competition::RIVALS_NAMED {
                         rivals.push(other.workload.clone());
                     }
                 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::capacity::{Capacity, Refuted};
 use super::sites::{SiteDomain, UNLIMITED};
-use super::{Cause, Contention, Floor, GroupBound, Limit, SpreadLimit};
+use super::{Cause, Competition, Contention, Floor, Limit, SpreadLimit};
 use crate::cluster::{DomainId, NodeSet};
 use crate::model::HOSTNAME;
 use crate::scheduler::AdmittedWorkload;
@@ -98,13 +98,13 @@ impl Capacity<'_, '_> {
             domains: domains.len(),
             ..limit()
         });
-        GroupBound::of(
+        Competition::of(
             contention,
             sharers.into_iter().map(|(other, _)| other),
             needed,
             available,
         )
-        .map_or(Ok(()), |bound| Err(Box::new(Cause::Group(bound))))
+        .map_or(Ok(()), |bound| Err(Box::new(Cause::Competition(bound))))
     }
 
     /// The other workloads that obey this very constraint and count under it, each with the pods that it lacks, and the nodes that any of them can use.

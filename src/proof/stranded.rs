@@ -29,7 +29,7 @@ impl Prover<'_> {
     pub(super) fn find_stranded(&self) -> Ids {
         let (simulation, workloads) = (self.simulation, self.directory.workloads);
         let is_unplaced = |id: &WorkloadId| {
-            simulation.state.unit.contains(id) && simulation.state.roster(*id).bound() == 0
+            simulation.state.unit.contains(id) && simulation.state.pods_of(*id).bound() == 0
         };
         let followers = simulation
             .state
@@ -45,7 +45,7 @@ impl Prover<'_> {
         });
         let mut open: Vec<_> = simulation
             .order
-            .turns
+            .sequence
             .iter()
             .copied()
             .filter(|id| stranded.contains(id))
@@ -62,16 +62,18 @@ impl Prover<'_> {
                 if last_seen.insert(*id, waiting_for) == Some(waiting_for) {
                     return true;
                 }
-                let proof = self.weigh(
+                let proof = self.cause_and_assumptions(
                     &self
                         .goal(*id, 1)
                         .assuming(|assumed| assumed.stranded = &stranded),
                 );
-                let stays = proof.is_some_and(|(_, assumption)| {
-                    matches!(
-                        assumption,
-                        None | Some(Assumption::UnseenPods | Assumption::UncheckedSources)
-                    )
+                let stays = proof.is_some_and(|(_, assumptions)| {
+                    assumptions.iter().all(|assumption| {
+                        matches!(
+                            assumption,
+                            Assumption::UnseenPods | Assumption::UncheckedSources
+                        )
+                    })
                 });
                 stays || !stranded.remove(id)
             });
@@ -125,7 +127,7 @@ impl Prover<'_> {
             other_namespace: Some(namespace.clone()),
         });
         Some(Shortfall {
-            assumption: Some(Assumption::AssumedNamespace(namespace)),
+            assumptions: vec![Assumption::AssumedNamespace(namespace)],
             ..Shortfall::unproved(cause)
         })
     }

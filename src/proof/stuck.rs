@@ -7,7 +7,8 @@ use super::{Assumption, Cause, Certainty, Goal, OverQuota, Prover, Shortfall, St
 use crate::cluster::{NodeId, Overlay};
 use crate::scheduler::{CycleTrace, Transient};
 use crate::simulation::{
-    Age, NextUpdateStall, Setback, Simulation, State, Template, Wanted, WorkloadId, controllers,
+    Age, NextUpdateStall, SchedulingFailure, Simulation, State, Template, WantedPod, WorkloadId,
+    controllers,
 };
 
 /// With more pods on the move than this, the orders are too many to look for an unlucky one.
@@ -25,7 +26,7 @@ impl<'a> Prover<'a> {
             let stuck = self.stuck(id, proof.cause.clone(), Certainty::InEveryOrder);
             Some(Shortfall {
                 cause: Cause::Stuck(Box::new(stuck)),
-                lasting: false,
+                is_permanent: false,
                 ..proof
             })
         })
@@ -38,10 +39,10 @@ impl<'a> Prover<'a> {
         node: Option<NodeId>,
         look: impl FnOnce(&Goal) -> Option<T>,
     ) -> Option<T> {
-        let (roster, mut goal) = (&self.directory.applies[id].roster, self.goal(id, 0));
+        let (pods, mut goal) = (&self.directory.applies[id].pods, self.goal(id, 0));
         let needed = controllers::of(goal.admitted)
             .pods_before_deleting()
-            .saturating_sub(roster.existing());
+            .saturating_sub(pods.existing());
         (goal.want, goal.only) = (
             if node.is_some() {
                 needed.min(1)
@@ -50,16 +51,16 @@ impl<'a> Prover<'a> {
             },
             node,
         );
-        let pods = &self.context.cluster().pods;
-        let may_be_evicted = roster
+        let running = &self.context.cluster().pods;
+        let may_be_evicted = pods
             .members()
             .filter_map(|member| member.pod.running())
-            .any(|pod| pods[pod].pod.priority < goal.assumed.floor);
-        if goal.want == 0 || roster.old.is_empty() || may_be_evicted {
+            .any(|pod| running[pod].pod.priority < goal.assumed.floor);
+        if goal.want == 0 || pods.old.is_empty() || may_be_evicted {
             return None;
         }
         let mut overlay = self.overlay_of(Held::Untouched, goal.assumed.floor).clone();
-        for member in roster.members() {
+        for member in pods.members() {
             overlay.add(member.pod, member.node_id);
         }
         look(&exactly(goal, &overlay))
@@ -67,18 +68,18 @@ impl<'a> Prover<'a> {
 
     /// That no order completes the workload: by itself, or else together with those that the simulation completes.
     pub(super) fn prove_by_search(&self, id: WorkloadId, blocker: Cause) -> Option<Shortfall> {
-        let (state, cast) = (&self.simulation.state, SearchScope::of(self, id)?);
+        let (state, scope) = (&self.simulation.state, SearchScope::of(self, id)?);
         let mut stuck = self.stuck(id, blocker, Certainty::InEveryOrder);
-        if !never_completes(&cast, &[id], None) {
-            let (alone, cast) = (cast.ids.len(), cast.with_rivals());
+        if !never_completes(&scope, &[id], None) {
+            let (alone, scope) = (scope.ids.len(), scope.with_rivals());
             // One that only seems changed may have nothing to complete.
             let is_bound_to = |other: &WorkloadId| {
                 state.is_complete(*other)
                     && self.directory.applies[*other].template != Template::SeemsChanged
             };
-            let rivals: Vec<_> = cast.ids.iter().copied().filter(is_bound_to).collect();
-            if cast.ids.len() == alone && rivals.is_empty()
-                || !never_completes(&cast, &[&rivals[..], &[id]].concat(), None)
+            let rivals: Vec<_> = scope.ids.iter().copied().filter(is_bound_to).collect();
+            if scope.ids.len() == alone && rivals.is_empty()
+                || !never_completes(&scope, &[&rivals[..], &[id]].concat(), None)
             {
                 return None;
             }
@@ -87,9 +88,8 @@ impl<'a> Prover<'a> {
                 .map(|rival| state.admitted(rival).workload.clone())
                 .collect();
         }
-        let assumption = self.assumption_behind(&stuck.blocker, &self.goal(id, 1));
         Some(Shortfall {
-            assumption,
+            assumptions: self.assumptions_behind(&stuck.blocker, &self.goal(id, 1)),
             ..Shortfall::unproved(Cause::Stuck(Box::new(stuck)))
         })
     }
@@ -108,27 +108,28 @@ impl<'a> Prover<'a> {
         let mut old_selves = self.old_selves().iter().map(|id| &pods[*id]);
         let old_self = old_selves
             .find(|running| is_refused || goal.admitted.reachable.contains(running.node_id));
-        let assumption = old_self.map(|running| Assumption::NotPruned(running.pod.holder()));
+        let assumption =
+            old_self.map(|running| Assumption::NotPruned(running.pod.workload_title()));
         if !stuck.is_update && !is_refused && assumption.is_none() {
             return None;
         }
         Some(Shortfall {
-            assumption,
+            assumptions: Vec::from_iter(assumption),
             ..Shortfall::unproved(Cause::Stuck(Box::new(stuck)))
         })
     }
 
     /// For a pod that nothing refuses and that may get a new node, whatever is in its way on the present ones.
     pub(super) fn excuse_by_growth(&self, goal: &Goal) -> Option<Shortfall> {
-        let setback = self
+        let failure = self
             .simulation
             .run(goal.id)
-            .setback
+            .failure
             .as_ref()
-            .map(|(_, setback)| setback);
+            .map(|(_, failure)| failure);
         let may_get_a_node =
             goal.only.is_none() && goal.admitted.can_grow(self.context, goal.assumed.growth);
-        if !may_get_a_node || refusal(&self.simulation.state, goal.id, setback).is_some() {
+        if !may_get_a_node || refusal(&self.simulation.state, goal.id, failure).is_some() {
             return None;
         }
         self.excuse_next_pod(goal)
@@ -144,8 +145,8 @@ impl<'a> Prover<'a> {
 
     /// Why the workload's next pod is not running when the simulation ends.
     pub(super) fn blocker(&self, id: WorkloadId, node: Option<NodeId>) -> Cause {
-        let (state, setback) = (&self.simulation.state, &self.simulation.run(id).setback);
-        if let Some(cause) = refusal(state, id, setback.as_ref().map(|(_, setback)| setback)) {
+        let (state, failure) = (&self.simulation.state, &self.simulation.run(id).failure);
+        if let Some(cause) = refusal(state, id, failure.as_ref().map(|(_, failure)| failure)) {
             return cause;
         }
         let goal = Goal {
@@ -173,25 +174,25 @@ impl<'a> Prover<'a> {
                     filtered(state, id, trace)
                 })
         };
-        let blocker = refusal(state, id, stall.setback.as_ref()).unwrap_or_else(by_trace);
+        let blocker = refusal(state, id, stall.failure.as_ref()).unwrap_or_else(by_trace);
         // The search starts where the snapshot does, so it can follow only the first update.
         let is_as_it_was = matches!(
             self.directory.applies[id].template,
             Template::Unchanged | Template::SeemsUnchanged
-        ) && self.directory.applies[id].roster.new.len()
+        ) && self.directory.applies[id].pods.new.len()
             == state.admitted(id).replicas;
         let is_proved = is_as_it_was
             && SearchScope::of(self, id)
-                .is_some_and(|cast| never_completes(&cast, &[id], Some(id)));
+                .is_some_and(|scope| never_completes(&scope, &[id], Some(id)));
         let certainty = if is_proved {
             Certainty::InEveryOrder
         } else {
             Certainty::InSomeOrder
         };
-        let assumption = if is_proved {
-            self.assumption_behind(&blocker, &self.goal(id, 1))
+        let assumptions = if is_proved {
+            self.assumptions_behind(&blocker, &self.goal(id, 1))
         } else {
-            None
+            Vec::new()
         };
         let stuck = Stuck {
             updated: stall.replaced as u64,
@@ -199,7 +200,7 @@ impl<'a> Prover<'a> {
             ..self.stuck(id, blocker, certainty)
         };
         Shortfall {
-            assumption,
+            assumptions,
             ..Shortfall::unproved(Cause::Stuck(Box::new(stuck)))
         }
     }
@@ -212,24 +213,25 @@ fn exactly<'q>(goal: Goal<'q>, overlay: &'q Overlay<'q>) -> Goal<'q> {
 }
 
 fn never_completes(
-    cast: &SearchScope,
+    scope: &SearchScope,
     wanted: &[WorkloadId],
     restarted: Option<WorkloadId>,
 ) -> bool {
-    cast.search(restarted)
+    scope
+        .search(restarted)
         .is_some_and(|search| matches!(search.can_complete(wanted), Ok(false)))
 }
 
 /// What keeps the next pod from being created at all.
-fn refusal(state: &State, id: WorkloadId, setback: Option<&Setback>) -> Option<Cause> {
-    match setback {
-        Some(Setback::Quota(refusal)) => Some(Cause::Quota(Box::new(OverQuota {
+fn refusal(state: &State, id: WorkloadId, failure: Option<&SchedulingFailure>) -> Option<Cause> {
+    match failure {
+        Some(SchedulingFailure::Quota(refusal)) => Some(Cause::Quota(Box::new(OverQuota {
             refusal: (**refusal).clone(),
             rivals: Vec::new(),
         }))),
-        Some(Setback::Unschedulable | Setback::Aborted) => None,
+        Some(SchedulingFailure::Unschedulable | SchedulingFailure::Aborted) => None,
         None => state
-            .roster(id)
+            .pods_of(id)
             .old_pending
             .first()
             .map(|ordinal| Cause::WaitsForOldPod { ordinal: *ordinal }),
@@ -249,24 +251,24 @@ fn filtered(state: &State, id: WorkloadId, trace: CycleTrace) -> Cause {
 }
 
 fn stuck_in(state: &State, id: WorkloadId, blocker: Cause, certainty: Certainty) -> Stuck {
-    let (roster, pods) = (state.roster(id), &state.context.cluster().pods);
-    let named = roster.old.iter().map(|member| {
+    let (pods, running) = (state.pods_of(id), &state.context.cluster().pods);
+    let named = pods.old.iter().map(|member| {
         (
             member
                 .pod
                 .running()
-                .map(|pod| pods[pod].pod.name.clone())
+                .map(|pod| running[pod].pod.name.clone())
                 .unwrap_or_default(),
             member.node_id,
         )
     });
     let mut old_pods: Vec<_> = named.collect();
     old_pods.sort();
-    let is_update = state.directory.applies[id].roster.has_old();
+    let is_update = state.directory.applies[id].pods.has_old();
     Stuck {
         blocker,
         certainty,
-        updated: roster.new.len(),
+        updated: pods.new.len(),
         old_pods,
         is_update,
         rivals: Vec::new(),
@@ -278,7 +280,7 @@ fn stuck_in(state: &State, id: WorkloadId, blocker: Cause, certainty: Certainty)
 /// A workload is judged on the running cluster only: in a first install nothing is at stake but that install.
 pub fn close_call(simulation: &Simulation) -> Option<(WorkloadId, Shortfall)> {
     let end = &simulation.state;
-    let (directory, turns) = (end.directory, &simulation.order.turns);
+    let (directory, turns) = (end.directory, &simulation.order.sequence);
     let lasting = || {
         turns
             .iter()
@@ -335,18 +337,18 @@ pub fn close_call(simulation: &Simulation) -> Option<(WorkloadId, Shortfall)> {
         let reconciler = controllers::of(state.admitted(id));
         let ordinal = state
             .missing(id)
-            .find(|ordinal| reconciler.may_create(state.roster(id), *ordinal));
-        let pod = Wanted {
+            .find(|ordinal| reconciler.may_create(state.pods_of(id), *ordinal));
+        let pod = WantedPod {
             id,
             age: Age::New,
             ordinal: ordinal.or_else(|| state.missing(id).next())?,
         };
-        let setback = state
+        let failure = state
             .quota_refusal(pod)
-            .map_or(Setback::Unschedulable, |refusal| {
-                Setback::Quota(Box::new(refusal))
+            .map_or(SchedulingFailure::Unschedulable, |refusal| {
+                SchedulingFailure::Quota(Box::new(refusal))
             });
-        let blocker = refusal(state, id, Some(&setback))
+        let blocker = refusal(state, id, Some(&failure))
             .unwrap_or_else(|| filtered(state, id, state.trace(pod)));
         Some((
             id,

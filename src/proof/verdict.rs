@@ -10,8 +10,8 @@ use crate::cluster::{NodeId, PodId};
 use crate::scheduler::{AdmittedWorkload, CycleTrace, Refusal};
 use crate::simulation::controllers::job::Timing;
 use crate::simulation::{
-    Context, Directory, NextUpdateStall, Order, Setback, Simulation, State, Template, WorkloadId,
-    WorkloadIds, World, rollout,
+    Context, Directory, NextUpdateStall, Order, SchedulingFailure, Simulation, State, Template,
+    WorkloadId, WorkloadIds, World, rollout,
 };
 
 /// A DaemonSet's failures are alike, so a few nodes are enough to find a proof.
@@ -92,7 +92,7 @@ fn of_unit(
     let took_room = |id: &WorkloadId| {
         state.admitted(*id).daemon_nodes.is_none()
             && state
-                .roster(*id)
+                .pods_of(*id)
                 .new
                 .iter()
                 .any(|member| member.pod.running().is_none())
@@ -104,7 +104,7 @@ fn of_unit(
     }
     let in_doubt = simulation
         .order
-        .turns
+        .sequence
         .iter()
         .filter(|id| is_left_out(id) || stalls[unit.offset(**id)].is_some());
     let searched: Vec<_> = in_doubt.take(SEARCHES).copied().collect();
@@ -145,12 +145,13 @@ fn record(simulation: Simulation, verdicts: &mut [Verdict]) {
         }
     }
     for ((id, verdict), run) in state.unit.clone().zip(verdicts).zip(runs) {
-        let (roster, admitted) = (state.roster(id), state.admitted(id));
+        let (pods, admitted) = (state.pods_of(id), state.admitted(id));
         // A DaemonSet's old pod beside its new one, or a Deployment's beyond its replicas, is no further replica.
-        let old = roster.old.iter().filter(|member| {
-            admitted.daemon_nodes.is_none() || !roster.new.contains(member.ordinal)
-        });
-        let members = roster
+        let old = pods
+            .old
+            .iter()
+            .filter(|member| admitted.daemon_nodes.is_none() || !pods.new.contains(member.ordinal));
+        let members = pods
             .new
             .iter()
             .chain(old)
@@ -158,7 +159,7 @@ fn record(simulation: Simulation, verdicts: &mut [Verdict]) {
         verdict.placed = members
             .map(|member| (member.node_id, member.turn))
             .collect();
-        verdict.updated = roster.new.len();
+        verdict.updated = pods.new.len();
         verdict.trace = run.trace.or(verdict.trace.take());
     }
 }
@@ -215,7 +216,7 @@ impl<'a> Judge<'_, 'a> {
         let failed = self
             .simulation()
             .run(self.id)
-            .setback
+            .failure
             .iter()
             .map(|(ordinal, _)| *ordinal);
         failed
@@ -280,7 +281,7 @@ impl<'a> Judge<'_, 'a> {
             if !admitted.takes_part() {
                 verdict.trace = Some(self.simulation().trace(self.id));
             }
-            if !is_complete && state.roster(self.id).bound() > 0 && admitted.daemon_nodes.is_none()
+            if !is_complete && state.pods_of(self.id).bound() > 0 && admitted.daemon_nodes.is_none()
             {
                 verdict.left_out = Some(self.simulation().trace(self.id));
             }
@@ -293,9 +294,9 @@ impl<'a> Judge<'_, 'a> {
             self.look_ahead(verdict, stall);
         }
         for shortfall in verdict.shortfall.iter_mut().chain(&mut verdict.next_update) {
-            if shortfall.assumption.is_none() && self.rests_on_its_name(&shortfall.cause) {
-                (shortfall.assumption, shortfall.lasting) =
-                    (Some(Assumption::AssumedIdentity), false);
+            if self.rests_on_its_name(&shortfall.cause) {
+                shortfall.assumptions.push(Assumption::AssumedIdentity);
+                shortfall.is_permanent = false;
             }
         }
     }
@@ -315,18 +316,19 @@ impl<'a> Judge<'_, 'a> {
             return elsewhere;
         }
         if matches!(
-            self.simulation().run(id).setback,
-            Some((_, Setback::Aborted))
+            self.simulation().run(id).failure,
+            Some((_, SchedulingFailure::Aborted))
         ) {
             // Only other workloads could leave it a single feasible node.
             return Shortfall::unproved(Cause::Aborted {
-                certain: self.simulation().order.turns.len() == 1,
+                certain: self.simulation().order.sequence.len() == 1,
             });
         }
         // A trace looks at every node, so it is made only where it is needed.
         let message = || self.simulation().trace(id).message;
         if self.runs_in_waves()
-            && (self.state().roster(id).bound() > 0 || message().is_none() && self.quota_has_room())
+            && (self.state().pods_of(id).bound() > 0
+                || message().is_none() && self.quota_has_room())
         {
             return Shortfall::unproved(Cause::Waves);
         }
@@ -347,7 +349,7 @@ impl<'a> Judge<'_, 'a> {
 
     fn quota_has_room(&self) -> bool {
         self.state()
-            .quota_refusal(crate::simulation::Wanted::new(self.id, 0))
+            .quota_refusal(crate::simulation::WantedPod::new(self.id, 0))
             .is_none()
     }
 
@@ -380,7 +382,7 @@ impl<'a> Judge<'_, 'a> {
             verdict.at_maximum = self
                 .prover
                 .prove(&among_others)
-                .filter(|proof| proof.assumption.is_none())
+                .filter(|proof| proof.assumptions.is_empty())
                 .map(|proof| proof.cause)
                 .map(Box::new);
         }
@@ -407,14 +409,14 @@ impl<'a> Judge<'_, 'a> {
         // Where the workloads cannot even be installed together, that is the finding, on those that are left out.
         let is_contest = proof.as_ref().is_some_and(|proof| match &proof.cause {
             Cause::Quota(over) => !over.rivals.is_empty(),
-            cause => matches!(cause, Cause::Group(_)),
+            cause => matches!(cause, Cause::Competition(_)),
         });
         if is_contest && prover.cannot_install_together(self.id) {
             return None;
         }
         proof.or_else(|| {
             let stall = stall?;
-            let excuse = if matches!(stall.setback, Some(Setback::Quota(_))) {
+            let excuse = if matches!(stall.failure, Some(SchedulingFailure::Quota(_))) {
                 None
             } else {
                 prover.excuse(&goal, stall.ordinal)

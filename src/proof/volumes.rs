@@ -56,10 +56,9 @@ impl<'q> Capacity<'q, '_> {
         if storage.existing.is_empty() || goal.want >= goal.admitted.replicas {
             return Some(storage.kinds_of_replica(goal.want).collect());
         }
-        let roster = &self.prover.directory.applies[goal.id].roster;
+        let pods = &self.prover.directory.applies[goal.id].pods;
         let stays = |ordinal| {
-            roster
-                .new
+            pods.new
                 .get(ordinal)
                 .and_then(|member| member.pod.running())
                 .is_some_and(|pod| self.held.holds_running(pod))

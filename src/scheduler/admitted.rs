@@ -283,7 +283,7 @@ impl AdmittedWorkload {
             tolerated.subtract(
                 &nodes
                     .topology(OS)
-                    .holders()
+                    .labelled()
                     .without(&selector::matching(nodes, &Requirement::equals(OS, os))),
             );
         }

@@ -12,9 +12,9 @@ pub fn matching(nodes: &Nodes, requirement: &Requirement) -> NodeSet {
     let topology = nodes.topology(&requirement.key);
     let mut found = NodeSet::default();
     match requirement.operator {
-        Operator::Exists => return topology.holders().clone(),
-        Operator::DoesNotExist => return nodes.all().without(topology.holders()),
-        Operator::In if requirement.has_placeholder() => return topology.holders().clone(),
+        Operator::Exists => return topology.labelled().clone(),
+        Operator::DoesNotExist => return nodes.all().without(topology.labelled()),
+        Operator::In if requirement.has_placeholder() => return topology.labelled().clone(),
         Operator::In | Operator::NotIn => {
             let listed = requirement
                 .values

@@ -231,13 +231,13 @@ pub fn by_zone_label(volume: &Volume, nodes: &Nodes) -> NodeSet {
             ..requirement.clone()
         };
         let mut passing =
-            selector::matching(nodes, &stable).without(nodes.topology(&requirement.key).holders());
+            selector::matching(nodes, &stable).without(nodes.topology(&requirement.key).labelled());
         passing.union_with(&selector::matching(nodes, &requirement));
         let zonal = nodes.label_keys().filter(|key| {
             key.contains("kubernetes.io/") && [ZONE, REGION].contains(&tables::stable_label(key))
         });
         passing.union_with(&zonal.fold(nodes.all().clone(), |plain, key| {
-            plain.without(nodes.topology(key).holders())
+            plain.without(nodes.topology(key).labelled())
         }));
         reaching.intersect_with(&passing);
     }

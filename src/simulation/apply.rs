@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use super::admission::admit_workload;
 use super::controllers::horizontal_pod_autoscaler::scale;
 use super::likeness::looks_made_from;
-use super::roster::Member;
-use super::{Context, MOST_PODS, OwnPods, Roster, World, controller};
+use super::workload_pods::BoundPod;
+use super::{Context, MOST_PODS, OwnPods, WorkloadPods, World, controller};
 use crate::cluster::{Cluster, Pod, PodId, PodRef, Running};
 use crate::model::{Controller, Match, PodSpec, REVISION_HASH, Strategy, TEMPLATE_HASH, Workload};
 use crate::scheduler::AdmittedWorkload;
@@ -36,7 +36,7 @@ pub struct Apply {
     pub own: OwnPods,
     pub template: Template,
     /// Its pods when the loop starts. Any other pod of its own is deleted at once.
-    pub roster: Roster,
+    pub pods: WorkloadPods,
     /// Where its namespace is assumed: another in which a workload of its name runs another template.
     pub changes_namesake_in: Option<Str>,
     /// A pod that the controller makes more of while it is old.
@@ -159,7 +159,7 @@ impl Apply {
             .map(|one| &one.pod)
             .filter(|pod| is_old(pod))
             .collect();
-        apply.roster = match workload.controller {
+        apply.pods = match workload.controller {
             Controller::StatefulSet(_) | Controller::DaemonSet => {
                 by_identity(admitted, &running, &old_pending, is_old)
             }
@@ -186,7 +186,7 @@ impl Apply {
         let is_known = matches!(self.template, Template::Unchanged | Template::Changed)
             && !self.is_scaled_down();
         let members = if is_known {
-            self.roster.new.iter()
+            self.pods.new.iter()
         } else {
             [].iter()
         };
@@ -195,14 +195,14 @@ impl Apply {
 
     /// The controller deletes some of its pods for good, and no proof can know which.
     pub fn is_scaled_down(&self) -> bool {
-        self.roster.has_surplus
+        self.pods.has_surplus
     }
 }
 
 fn is_surely_of(pod: &Pod, workload: &Workload) -> bool {
     let has_its_name = match workload.controller {
         Controller::Operator { .. } | Controller::Pod => true,
-        _ => pod.owner.is_some() && pod.holder_parts().1 == &*workload.name,
+        _ => pod.owner.is_some() && pod.workload_kind_and_name().1 == &*workload.name,
     };
     pod.namespace == workload.namespace && has_its_name
 }
@@ -327,8 +327,8 @@ fn revision_rolled_back_to<'a>(cluster: &'a Cluster, workload: &Workload) -> Opt
     sets.find(has_the_template)?.pod_labels.get(TEMPLATE_HASH)
 }
 
-fn member(id: PodId, running: &Running, ordinal: u64) -> Member {
-    Member {
+fn member(id: PodId, running: &Running, ordinal: u64) -> BoundPod {
+    BoundPod {
         ordinal,
         node_id: running.node_id,
         pod: PodRef::Running(id),
@@ -342,11 +342,11 @@ fn by_identity(
     running: &[(PodId, &Running)],
     old_pending: &[&Pod],
     is_old: impl Fn(&Pod) -> bool,
-) -> Roster {
+) -> WorkloadPods {
     let wanted_ordinal = |pod: &Pod| {
         ordinal_of(&admitted.workload, pod).filter(|ordinal| *ordinal < admitted.replicas)
     };
-    let mut roster = Roster::default();
+    let mut pods = WorkloadPods::default();
     for (id, one) in running {
         let ordinal = match &admitted.daemon_nodes {
             // A taint that does not evict keeps off new pods only, so the pod there is none of the controller's concern.
@@ -355,20 +355,19 @@ fn by_identity(
             None => wanted_ordinal(&one.pod),
         };
         let members = if is_old(&one.pod) {
-            &mut roster.old
+            &mut pods.old
         } else {
-            &mut roster.new
+            &mut pods.new
         };
         if let Some(ordinal) = ordinal.filter(|ordinal| !members.contains(*ordinal)) {
             members.insert(member(*id, one, ordinal));
         }
     }
     if admitted.daemon_nodes.is_none() {
-        roster
-            .old_pending
+        pods.old_pending
             .extend(old_pending.iter().filter_map(|pod| wanted_ordinal(pod)));
     }
-    roster
+    pods
 }
 
 /// For pods that are alike. A ReplicaSet deletes first where it has most pods on a node, and there the youngest.
@@ -377,7 +376,7 @@ fn by_rank(
     mut running: Vec<(PodId, &Running)>,
     old_pending: u64,
     is_old: impl Fn(&Pod) -> bool,
-) -> Roster {
+) -> WorkloadPods {
     let mut on_node: FxHashMap<_, usize> = FxHashMap::default();
     for (_, one) in &running {
         *on_node.entry(one.node_id).or_default() += 1;
@@ -392,28 +391,27 @@ fn by_rank(
     });
     let (old, current): (Vec<_>, Vec<_>) =
         running.into_iter().partition(|(_, one)| is_old(&one.pod));
-    let mut roster = Roster {
+    let mut pods = WorkloadPods {
         has_surplus: current.len() as u64 > admitted.replicas,
-        ..Roster::default()
+        ..WorkloadPods::default()
     };
     for (ordinal, (id, one)) in (0..admitted.replicas).zip(current.into_iter().rev()) {
-        roster.new.insert(member(id, one, ordinal));
+        pods.new.insert(member(id, one, ordinal));
     }
     // A Deployment scales before it rolls, so the first pods that it adds have the old template.
     let unmade = admitted
         .replicas
         .min(MOST_PODS)
         .saturating_sub(old.len() as u64);
-    let old_pending = if roster.new.is_empty() && !old.is_empty() {
+    let old_pending = if pods.new.is_empty() && !old.is_empty() {
         old_pending.max(unmade)
     } else {
         old_pending
     };
-    roster
-        .old_pending
-        .extend(roster.new.len()..roster.new.len() + old_pending);
-    for (ordinal, (id, one)) in (roster.existing()..).zip(old) {
-        roster.old.insert(member(id, one, ordinal));
+    pods.old_pending
+        .extend(pods.new.len()..pods.new.len() + old_pending);
+    for (ordinal, (id, one)) in (pods.existing()..).zip(old) {
+        pods.old.insert(member(id, one, ordinal));
     }
-    roster
+    pods
 }

@@ -213,7 +213,7 @@ fn other_pending<'a>(
         .collect();
     for pending in cluster.pending.iter() {
         let pod = &pending.pod;
-        if !pod.is_passing() && !written.contains(&(&pod.namespace, pod.holder_parts())) {
+        if !pod.is_passing() && !written.contains(&(&pod.namespace, pod.workload_kind_and_name())) {
             by_namespace
                 .entry(pod.namespace.clone())
                 .or_default()

@@ -31,7 +31,7 @@ enum Phase {
 }
 
 pub struct Order {
-    pub turns: Vec<WorkloadId>,
+    pub sequence: Vec<WorkloadId>,
     /// The namespaces in which the unit already has pods.
     upgraded: FxHashSet<Str>,
 }
@@ -50,10 +50,10 @@ impl Order {
             .map(|id| &directory.workloads[id].workload)
             .filter(|workload| !workload.is_batch());
         let mut order = Self {
-            turns: Vec::new(),
+            sequence: Vec::new(),
             upgraded: lasting.map(|workload| workload.namespace.clone()).collect(),
         };
-        order.turns = turns(&order, context, directory, unit, doomed);
+        order.sequence = turns(&order, context, directory, unit, doomed);
         order
     }
 

@@ -1,6 +1,6 @@
 //! A quick look at a loss of nodes, which costs only as much as the pods that it displaces.
 
-use super::{State, Wanted, WorkloadId};
+use super::{State, WantedPod, WorkloadId};
 use crate::cluster::NodeSet;
 
 impl State<'_> {
@@ -14,13 +14,13 @@ impl State<'_> {
         let mut displaced = Vec::new();
         for id in workloads {
             let members = self
-                .roster(*id)
+                .pods_of(*id)
                 .new
                 .iter()
                 .filter(|member| lost.contains(member.node_id));
             for member in members.copied().collect::<Vec<_>>() {
                 self.evict(member.pod, member.node_id);
-                displaced.push(Wanted::new(*id, member.ordinal));
+                displaced.push(WantedPod::new(*id, member.ordinal));
             }
         }
         for node_id in lost.iter() {
@@ -37,7 +37,7 @@ impl State<'_> {
     }
 
     /// With more nodes to choose from than there are pods to take them, it hardly matters which it gets.
-    fn bind_with_choice(&mut self, pod: Wanted, lost: &NodeSet, rivals: usize) -> bool {
+    fn bind_with_choice(&mut self, pod: WantedPod, lost: &NodeSet, rivals: usize) -> bool {
         let feasible = self.feasible(pod).without(lost);
         let is_easy = feasible.len() > rivals && self.quota_refusal(pod).is_none();
         let Some(node_id) = feasible.first().filter(|_| is_easy) else {

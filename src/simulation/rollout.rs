@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::controller::{self, REVISION_LABELS, Revision};
-use super::state::Wanted;
-use super::turn::Setback;
+use super::reconcile::SchedulingFailure;
+use super::state::WantedPod;
 use super::{Simulation, Template, WorkloadId, controllers};
 use crate::cluster::{NodeId, Pod, TermKind};
 use crate::model::Strategy;
@@ -82,7 +82,7 @@ pub struct NextUpdateStall {
     pub node: Option<NodeId>,
     /// How many pods had been replaced.
     pub replaced: usize,
-    pub setback: Option<Setback>,
+    pub failure: Option<SchedulingFailure>,
     /// The cycle of the pod that found no node.
     pub trace: Option<CycleTrace>,
 }
@@ -138,7 +138,7 @@ impl<'a> Simulation<'a> {
         }
         let members = || {
             state
-                .roster(id)
+                .pods_of(id)
                 .new
                 .iter()
                 .rev()
@@ -158,7 +158,7 @@ impl<'a> Simulation<'a> {
         if !surges_first(admitted) {
             return if may_not_return { all() } else { Vec::new() };
         }
-        let pod = Wanted::new(id, 0);
+        let pod = WantedPod::new(id, 0);
         if may_not_return
             || revisions_differ(admitted)
             || workload.strategy == Strategy::BlueGreen
@@ -200,11 +200,11 @@ impl<'a> Simulation<'a> {
         let (state, rolled) = (&mut self.state, ordinals.len());
         let checkpoint = state.checkpoint();
         state.restart(id, ordinals);
-        let setback = state.take_turn(id).setback;
+        let failure = state.reconcile(id).failure;
         let replaced = rolled.saturating_sub(state.missing(id).count());
         let is_complete = state.is_complete(id);
-        let (ordinal, setback) = setback.unzip();
-        let trace = ordinal.map(|ordinal| state.trace(Wanted::new(id, ordinal)));
+        let (ordinal, failure) = failure.unzip();
+        let trace = ordinal.map(|ordinal| state.trace(WantedPod::new(id, ordinal)));
         state.restore(checkpoint);
         if is_complete {
             return None;
@@ -219,7 +219,7 @@ impl<'a> Simulation<'a> {
             ordinal: ordinal.unwrap_or(0),
             node,
             replaced,
-            setback,
+            failure,
             trace,
         })
     }

@@ -2,8 +2,8 @@
 
 use super::controllers::job::Timing;
 use super::order::Order;
-use super::state::{State, Wanted};
-use super::turn::Setback;
+use super::reconcile::SchedulingFailure;
+use super::state::{State, WantedPod};
 use super::{Context, Directory, WorkloadId, WorkloadIds};
 use crate::scheduler::CycleTrace;
 
@@ -16,7 +16,7 @@ pub struct Run {
     /// The cycle of its first replica, with none of its own pods in the way.
     pub trace: Option<CycleTrace>,
     /// The first new pod that its last turn left without a node, and why.
-    pub setback: Option<(u64, Setback)>,
+    pub failure: Option<(u64, SchedulingFailure)>,
     /// The fewest feasible nodes that any of its pods had. `None` where it scheduled none.
     pub least_choice: Option<usize>,
     /// The bindings and deletions of all workloads when its last turn ended.
@@ -41,13 +41,13 @@ impl<'a> Simulation<'a> {
         // A workload whose pods cannot be made keeps those that it has, and one that is scaled to zero loses them.
         let everyone: Vec<_> = unit.clone().collect();
         let mut state = State::new(context, directory, unit.clone(), &everyone, []);
-        state.scheduler.overlay.reserve(order.turns.len());
+        state.scheduler.overlay.reserve(order.sequence.len());
         let mut simulation = Self {
             state,
             runs: unit.map(|_| Run::default()).collect(),
             order,
         };
-        let turns = simulation.order.turns.clone();
+        let turns = simulation.order.sequence.clone();
         // Jobs that nothing waits for come last, so that they hold no room while lasting workloads roll.
         let lasting = turns
             .iter()
@@ -82,7 +82,7 @@ impl<'a> Simulation<'a> {
             let (steps, preempted) = (self.state.steps(), self.state.preempted.len());
             for id in &waiting {
                 if self.may_get_further(*id) {
-                    self.take_turn(*id);
+                    self.reconcile(*id);
                 }
             }
             if self.state.steps() == steps {
@@ -114,20 +114,20 @@ impl<'a> Simulation<'a> {
         has_changed && !run.has_finished && !self.state.is_complete(id)
     }
 
-    fn take_turn(&mut self, id: WorkloadId) {
+    fn reconcile(&mut self, id: WorkloadId) {
         if self.state.context.world.settings.explain
-            && (self.run(id).trace.is_none() || self.state.roster(id).bound() == 0)
+            && (self.run(id).trace.is_none() || self.state.pods_of(id).bound() == 0)
         {
             self.run_mut(id).trace = Some(self.trace_first_replica(id));
         }
-        let turn = self.state.take_turn(id);
-        let has_run = !self.state.roster(id).new.is_empty();
+        let turn = self.state.reconcile(id);
+        let has_run = !self.state.pods_of(id).new.is_empty();
         if has_run && self.order.timing(self.state.admitted(id)) != Timing::With {
             self.finish(id);
         }
         let waits_since = Some((self.state.bindings, self.state.deletions));
         let run = self.run_mut(id);
-        (run.setback, run.waits_since) = (turn.setback, waits_since);
+        (run.failure, run.waits_since) = (turn.failure, waits_since);
         run.least_choice = run.least_choice.into_iter().chain(turn.least_choice).min();
     }
 
@@ -139,10 +139,10 @@ impl<'a> Simulation<'a> {
 
     fn trace_first_replica(&mut self, id: WorkloadId) -> CycleTrace {
         let (own, is_daemon) = (
-            self.state.roster(id).clone(),
+            self.state.pods_of(id).clone(),
             self.state.admitted(id).daemon_nodes.is_some(),
         );
-        let (cycle, scheduler) = self.state.cycle(Wanted::new(id, 0));
+        let (cycle, scheduler) = self.state.cycle(WantedPod::new(id, 0));
         let checkpoint = scheduler.overlay.checkpoint();
         for member in own.members() {
             scheduler.overlay.remove(member.pod, member.node_id);
@@ -159,7 +159,7 @@ impl<'a> Simulation<'a> {
 
     /// The ordinal of the pod that the workload waits for.
     pub fn waiting_ordinal(&self, id: WorkloadId) -> u64 {
-        let failed = self.run(id).setback.as_ref().map(|(ordinal, _)| *ordinal);
+        let failed = self.run(id).failure.as_ref().map(|(ordinal, _)| *ordinal);
         failed
             .or_else(|| self.state.missing(id).next())
             .unwrap_or(0)
@@ -167,6 +167,7 @@ impl<'a> Simulation<'a> {
 
     /// The cycle that the workload's next replica would have now.
     pub fn trace(&self, id: WorkloadId) -> CycleTrace {
-        self.state.trace(Wanted::new(id, self.waiting_ordinal(id)))
+        self.state
+            .trace(WantedPod::new(id, self.waiting_ordinal(id)))
     }
 }

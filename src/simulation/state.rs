@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::admission::resource_quota::{QuotaRefusal, QuotaUsage};
 use super::controller::{self, Revision};
-use super::roster::Member;
-use super::{Context, Directory, MOST_PODS, Roster, WorkloadId, WorkloadIds, controllers};
+use super::workload_pods::BoundPod;
+use super::{Context, Directory, MOST_PODS, WorkloadId, WorkloadIds, WorkloadPods, controllers};
 use crate::cluster::{GroupId, NodeId, NodeSet, Overlay, PodId, PodRef, TermKind};
 use crate::scheduler::plugins::default_preemption::{self, Candidate, Preemptor};
 use crate::scheduler::{
@@ -16,7 +16,7 @@ use crate::scheduler::{
 
 /// A pod that a controller wants to have running.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Wanted {
+pub struct WantedPod {
     pub id: WorkloadId,
     pub age: Age,
     pub ordinal: u64,
@@ -29,7 +29,7 @@ pub enum Age {
     New,
 }
 
-impl Wanted {
+impl WantedPod {
     pub fn new(id: WorkloadId, ordinal: u64) -> Self {
         Self {
             id,
@@ -61,9 +61,9 @@ pub struct State<'a> {
     pub deletions: u32,
     transient: Transient,
     pub quotas: QuotaUsage,
-    rosters: Vec<Roster>,
-    /// The rosters as they were before each change, from the first checkpoint on.
-    journal: Option<Vec<(WorkloadId, Roster)>>,
+    pods: Vec<WorkloadPods>,
+    /// The pods as they were before each change, from the first checkpoint on.
+    journal: Option<Vec<(WorkloadId, WorkloadPods)>>,
     owners: FxHashMap<PodRef, (WorkloadId, Age)>,
     cycles: FxHashMap<CycleKey, (GroupId, Box<SchedulingCycle<'a>>)>,
     lowest_priority: i64,
@@ -87,12 +87,12 @@ impl<'a> State<'a> {
         take_part: &[WorkloadId],
         without: impl IntoIterator<Item = PodId>,
     ) -> Self {
-        let mut rosters = vec![Roster::default(); unit.len()];
+        let mut all_pods = vec![WorkloadPods::default(); unit.len()];
         let (mut owners, mut bindings) = (FxHashMap::default(), 0);
         for id in take_part {
-            let roster = &mut rosters[unit.offset(*id)];
-            *roster = directory.applies[*id].roster.clone();
-            for (members, age) in [(&mut roster.new, Age::New), (&mut roster.old, Age::Old)] {
+            let pods = &mut all_pods[unit.offset(*id)];
+            *pods = directory.applies[*id].pods.clone();
+            for (members, age) in [(&mut pods.new, Age::New), (&mut pods.old, Age::Old)] {
                 for member in members.iter_mut() {
                     owners.insert(member.pod, (*id, age));
                     (member.turn, bindings) = (bindings, bindings + 1);
@@ -126,7 +126,7 @@ impl<'a> State<'a> {
             unit,
             bindings,
             quotas,
-            rosters,
+            pods: all_pods,
             owners,
         }
     }
@@ -143,16 +143,16 @@ impl<'a> State<'a> {
         &self.directory.workloads[id]
     }
 
-    pub fn roster(&self, id: WorkloadId) -> &Roster {
-        &self.rosters[self.unit.offset(id)]
+    pub fn pods_of(&self, id: WorkloadId) -> &WorkloadPods {
+        &self.pods[self.unit.offset(id)]
     }
 
-    fn roster_mut(&mut self, id: WorkloadId) -> &mut Roster {
-        let roster = &mut self.rosters[self.unit.offset(id)];
+    fn pods_of_mut(&mut self, id: WorkloadId) -> &mut WorkloadPods {
+        let pods = &mut self.pods[self.unit.offset(id)];
         if let Some(journal) = &mut self.journal {
-            journal.push((id, roster.clone()));
+            journal.push((id, pods.clone()));
         }
-        roster
+        pods
     }
 
     /// The workload that a pod belongs to, if it is one that takes part.
@@ -162,13 +162,13 @@ impl<'a> State<'a> {
 
     /// Every replica has a node, and no old pod is left.
     pub fn is_complete(&self, id: WorkloadId) -> bool {
-        let roster = self.roster(id);
-        roster.new.len() == self.admitted(id).replicas && !roster.has_old()
+        let pods = self.pods_of(id);
+        pods.new.len() == self.admitted(id).replicas && !pods.has_old()
     }
 
     /// The ordinals that have no new pod yet, from the lowest.
     pub fn missing(&self, id: WorkloadId) -> impl Iterator<Item = u64> {
-        ordinals(self.admitted(id)).filter(move |ordinal| !self.roster(id).new.contains(*ordinal))
+        ordinals(self.admitted(id)).filter(move |ordinal| !self.pods_of(id).new.contains(*ordinal))
     }
 
     /// The workload with each template that the loop may make pods from.
@@ -186,14 +186,14 @@ impl<'a> State<'a> {
     fn template(&self, id: WorkloadId, age: Age) -> &'a AdmittedWorkload {
         let admitted = self.admitted(id);
         match age {
-            Age::Old if !self.roster(id).is_restarted => self.directory.applies[id]
+            Age::Old if !self.pods_of(id).is_restarted => self.directory.applies[id]
                 .old(self.context, admitted)
                 .unwrap_or(admitted),
             Age::Old | Age::New => admitted,
         }
     }
 
-    fn cycle_key(&self, pod: Wanted) -> CycleKey {
+    fn cycle_key(&self, pod: WantedPod) -> CycleKey {
         let has_own_labels = self.context.world.selects_ordinals
             && self.admitted(pod.id).workload.controller.is_stateful_set();
         let ordinal = if has_own_labels {
@@ -201,7 +201,7 @@ impl<'a> State<'a> {
         } else {
             None
         };
-        let is_next = pod.age == Age::New && self.roster(pod.id).is_restarted;
+        let is_next = pod.age == Age::New && self.pods_of(pod.id).is_restarted;
         let revision = if is_next {
             Revision::Next
         } else {
@@ -216,7 +216,7 @@ impl<'a> State<'a> {
     }
 
     /// The pod as the scheduler would meet it.
-    pub fn pod_info(&self, pod: Wanted) -> PodInfo<'a> {
+    pub fn pod_info(&self, pod: WantedPod) -> PodInfo<'a> {
         let admitted = self.template(pod.id, pod.age);
         let mut info = PodInfo {
             visitors: self.visitors(admitted),
@@ -270,14 +270,14 @@ impl<'a> State<'a> {
     }
 
     /// The pod's scheduling cycle, which is kept for the next pod like it, and the scheduler to run it with.
-    pub fn cycle(&mut self, pod: Wanted) -> (&mut SchedulingCycle<'a>, &mut Scheduler<'a>) {
+    pub fn cycle(&mut self, pod: WantedPod) -> (&mut SchedulingCycle<'a>, &mut Scheduler<'a>) {
         let (_, cycle, scheduler) = self.group_and_cycle(pod);
         (cycle, scheduler)
     }
 
     fn group_and_cycle(
         &mut self,
-        pod: Wanted,
+        pod: WantedPod,
     ) -> (GroupId, &mut SchedulingCycle<'a>, &mut Scheduler<'a>) {
         let key = self.cycle_key(pod);
         let kept = self.cycles.remove(&key).unwrap_or_else(|| {
@@ -303,12 +303,12 @@ impl<'a> State<'a> {
     }
 
     /// Why admission would refuse the pod now.
-    pub fn quota_refusal(&self, pod: Wanted) -> Option<QuotaRefusal> {
+    pub fn quota_refusal(&self, pod: WantedPod) -> Option<QuotaRefusal> {
         let admitted = self.template(pod.id, pod.age);
         self.quotas.refusal(admitted.pod(), admitted.spec())
     }
 
-    pub fn feasible(&mut self, pod: Wanted) -> NodeSet {
+    pub fn feasible(&mut self, pod: WantedPod) -> NodeSet {
         let own_node = self.own_node(pod);
         let (cycle, scheduler) = self.cycle(pod);
         let feasible = cycle.feasible(&scheduler.state(), pod.ordinal);
@@ -319,7 +319,7 @@ impl<'a> State<'a> {
     }
 
     /// The cycle that the pod would have now.
-    pub fn trace(&self, pod: Wanted) -> CycleTrace {
+    pub fn trace(&self, pod: WantedPod) -> CycleTrace {
         let cache = &mut Cache::default();
         let view = &mut self.scheduler.view(cache);
         let mut info = self.pod_info(pod);
@@ -333,7 +333,7 @@ impl<'a> State<'a> {
     }
 
     /// A DaemonSet's pod can go to one node only.
-    fn own_node(&self, pod: Wanted) -> Option<NodeSet> {
+    fn own_node(&self, pod: WantedPod) -> Option<NodeSet> {
         self.admitted(pod.id)
             .daemon_nodes
             .as_ref()
@@ -341,7 +341,7 @@ impl<'a> State<'a> {
     }
 
     /// The pod as a preemptor, and the nodes where it may find victims.
-    pub fn preemptor(&mut self, pod: Wanted) -> Option<(Preemptor, NodeSet)> {
+    pub fn preemptor(&mut self, pod: WantedPod) -> Option<(Preemptor, NodeSet)> {
         let admitted = self.template(pod.id, pod.age);
         // A proof allows for a PriorityClass that the input does not show, and the simulation does not.
         let priority = match self.transient {
@@ -365,7 +365,7 @@ impl<'a> State<'a> {
         ))
     }
 
-    pub fn bind(&mut self, pod: Wanted, node_id: NodeId) {
+    pub fn bind(&mut self, pod: WantedPod, node_id: NodeId) {
         let admitted = self.template(pod.id, pod.age);
         let (group, _, scheduler) = self.group_and_cycle(pod);
         scheduler.overlay.add(PodRef::Added(group), node_id);
@@ -377,25 +377,25 @@ impl<'a> State<'a> {
         );
         self.quotas.count(admitted.pod(), admitted.spec(), 1);
         self.lowest_priority = self.lowest_priority.min(admitted.pod().priority);
-        let member = Member {
+        let member = BoundPod {
             ordinal: pod.ordinal,
             node_id,
             pod: PodRef::Added(group),
             turn: self.bindings,
         };
         self.bindings += 1;
-        let roster = self.roster_mut(pod.id);
+        let pods = self.pods_of_mut(pod.id);
         match pod.age {
-            Age::New => roster.new.insert(member),
+            Age::New => pods.new.insert(member),
             Age::Old => {
-                roster.old_pending.remove(&pod.ordinal);
-                roster.old.insert(member);
+                pods.old_pending.remove(&pod.ordinal);
+                pods.old.insert(member);
             }
         }
     }
 
     /// Evicts the candidate's victims, and binds the pod in their place.
-    pub fn preempt(&mut self, pod: Wanted, candidate: &Candidate) {
+    pub fn preempt(&mut self, pod: WantedPod, candidate: &Candidate) {
         for victim in &candidate.victims {
             self.evict(*victim, candidate.node_id);
             self.preempted.push((*victim, pod.id));
@@ -408,31 +408,31 @@ impl<'a> State<'a> {
         self.release(pod, node_id);
         let Some(id) = self.owner(pod) else { return };
         let in_kind = controllers::of(self.admitted(id)).replaces_in_kind();
-        let roster = self.roster_mut(id);
-        let is_it = |member: &&Member| member.pod == pod && member.node_id == node_id;
-        if let Some(member) = roster.new.iter().find(is_it).copied() {
-            roster.new.remove(member.ordinal);
-        } else if let Some(member) = roster.old.iter().find(is_it).copied() {
-            roster.old.remove(member.ordinal);
+        let pods = self.pods_of_mut(id);
+        let is_it = |member: &&BoundPod| member.pod == pod && member.node_id == node_id;
+        if let Some(member) = pods.new.iter().find(is_it).copied() {
+            pods.new.remove(member.ordinal);
+        } else if let Some(member) = pods.old.iter().find(is_it).copied() {
+            pods.old.remove(member.ordinal);
             if in_kind {
-                roster.old_pending.insert(member.ordinal);
+                pods.old_pending.insert(member.ordinal);
             }
         }
     }
 
     /// Deletes the old pod of this ordinal, whether it runs or is Pending.
     pub fn delete_old(&mut self, id: WorkloadId, ordinal: u64) {
-        let roster = self.roster_mut(id);
-        roster.old_pending.remove(&ordinal);
-        match roster.old.remove(ordinal) {
+        let pods = self.pods_of_mut(id);
+        pods.old_pending.remove(&ordinal);
+        match pods.old.remove(ordinal) {
             Some(member) => self.release(member.pod, member.node_id),
             None => self.deletions += 1,
         }
     }
 
-    /// The workload's pods have run to completion. They stay on its roster, which tells where they ran.
+    /// The workload's pods have run to completion. They stay on its pods, which tells where they ran.
     pub fn finish(&mut self, id: WorkloadId) {
-        for member in self.roster(id).new.clone().iter().rev() {
+        for member in self.pods_of(id).new.clone().iter().rev() {
             self.release(member.pod, member.node_id);
         }
     }
@@ -455,11 +455,11 @@ impl<'a> State<'a> {
 
     /// Starts one more update of a workload, which replaces the pods of these ordinals.
     pub fn restart(&mut self, id: WorkloadId, ordinals: impl IntoIterator<Item = u64>) {
-        let roster = self.roster_mut(id);
-        roster.is_restarted = true;
+        let pods = self.pods_of_mut(id);
+        pods.is_restarted = true;
         for ordinal in ordinals {
-            if let Some(member) = roster.new.remove(ordinal) {
-                roster.old.insert(member);
+            if let Some(member) = pods.new.remove(ordinal) {
+                pods.old.insert(member);
             }
         }
     }
@@ -468,7 +468,7 @@ impl<'a> State<'a> {
     pub fn restart_all(&mut self, id: WorkloadId) {
         let partition = self.admitted(id).workload.partition();
         let ordinals: Vec<_> = self
-            .roster(id)
+            .pods_of(id)
             .new
             .iter()
             .map(|member| member.ordinal)
@@ -494,13 +494,13 @@ impl<'a> State<'a> {
         self.scheduler.overlay.undo_to(checkpoint.changes);
         (self.scheduler.binder, self.quotas.used) = (checkpoint.binder, checkpoint.quota_used);
         self.preempted.truncate(checkpoint.preempted);
-        for (id, roster) in self
+        for (id, pods) in self
             .journal
             .get_or_insert_default()
             .drain(checkpoint.journal..)
             .rev()
         {
-            self.rosters[self.unit.offset(id)] = roster;
+            self.pods[self.unit.offset(id)] = pods;
         }
     }
 }

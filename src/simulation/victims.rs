@@ -42,7 +42,7 @@ impl Simulation<'_> {
                 return true;
             };
             // Nothing replaces a bare pod, and a DaemonSet's has only the node that it was evicted from.
-            if matches!(pod.holder_parts().0, "Pod" | "DaemonSet") {
+            if matches!(pod.workload_kind_and_name().0, "Pod" | "DaemonSet") {
                 return true;
             }
             let mut cycle = SchedulingCycle::new(&mut scheduler.state(), PodInfo::of(admitted));

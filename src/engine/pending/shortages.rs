@@ -119,7 +119,7 @@ fn holders<'a>(resource: &str, pods: impl Iterator<Item = (&'a Pod, i64)>) -> Ve
     let mut held = FxHashMap::<_, i64>::default();
     for (pod, units) in pods.filter(|(_, units)| *units > 0) {
         let sum = held
-            .entry((&pod.namespace, pod.holder_parts()))
+            .entry((&pod.namespace, pod.workload_kind_and_name()))
             .or_default();
         *sum = sum.saturating_add(units);
     }

@@ -35,7 +35,10 @@ pub fn take_from(cluster: &mut Cluster) -> Vec<Waiting> {
     let mut holders = Vec::new();
     for pending in cluster.pending.iter().filter(|one| !one.pod.terminating) {
         holders.push((
-            (pending.pod.namespace.as_str(), pending.pod.holder_parts()),
+            (
+                pending.pod.namespace.as_str(),
+                pending.pod.workload_kind_and_name(),
+            ),
             Some(pending),
         ));
     }
@@ -142,7 +145,7 @@ fn as_it_runs(controller: &RunningController, pods: &[&PendingPod]) -> Workload 
 
 fn from_pods(cluster: &Cluster, pending: &[&PendingPod]) -> Option<Workload> {
     let first = &pending.first()?.pod;
-    let (kind, name) = first.holder_parts();
+    let (kind, name) = first.workload_kind_and_name();
     let running = cluster
         .pods
         .of_workload(kind, &first.namespace, name)

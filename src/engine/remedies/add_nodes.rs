@@ -145,12 +145,13 @@ fn daemons_on<'a>(stage: &'a Stage, model: NodeId) -> impl Iterator<Item = &'a P
             .chain(&cast.other_daemon_sets)
             .map(|one| &one.workload);
         written.any(|one| {
-            one.namespace == pod.namespace && pod.holder_parts() == (&*one.kind, &*one.name)
+            one.namespace == pod.namespace
+                && pod.workload_kind_and_name() == (&*one.kind, &*one.name)
         })
     };
     let running = cast.cluster.pods.on(model).map(|(_, running)| &running.pod);
-    let running =
-        running.filter(move |pod| pod.holder_parts().0 == "DaemonSet" && !is_written(pod));
+    let running = running
+        .filter(move |pod| pod.workload_kind_and_name().0 == "DaemonSet" && !is_written(pod));
     let written = cast
         .other_daemon_sets
         .iter()

@@ -331,7 +331,7 @@ impl Event<'_> {
             fates.harmed.push(Harm {
                 pod: format!("{}/{}", pod.namespace, pod.name),
                 node: node.to_string(),
-                holder: pod.holder(),
+                holder: pod.workload_title(),
                 workload: workload.map_or_else(|| holder_id(pod), Workload::id),
                 fate: if held.contains(&id) {
                     Fate::EvictionBlocked

@@ -161,7 +161,7 @@ fn chosen(nodes: &Nodes, step: &Step) -> Result<NodeSet> {
         None => nodes.all().clone(),
     };
     if let Edit::Unlabel(key) = &step.edit {
-        chosen.intersect_with(topology(nodes, key)?.holders());
+        chosen.intersect_with(topology(nodes, key)?.labelled());
         ensure!(
             !chosen.is_empty(),
             "none of the nodes that --on selects has the label {key}"

@@ -251,7 +251,7 @@ impl Drain<'_> {
         }
         let all = running.iter().map(|(_, one)| &one.pod).chain(pending);
         for (pods, (kind, name)) in all
-            .map(|pod| pod.holder_parts())
+            .map(|pod| pod.workload_kind_and_name())
             .sorted()
             .dedup_with_count()
         {
@@ -397,7 +397,7 @@ impl Drain<'_> {
             }
             None => (
                 holder_id(pod),
-                pod.holder(),
+                pod.workload_title(),
                 Origin::default().at(Field::default()),
             ),
         };

@@ -206,7 +206,7 @@ impl<'a, 's> Trial<'a, 's> {
             }
         }
         let is_simulated = |id: &EntryId| {
-            let mut members = state.roster(simulation::WorkloadId::new(*id)).new.iter();
+            let mut members = state.pods_of(simulation::WorkloadId::new(*id)).new.iter();
             workloads.entries[*id].pods.is_empty()
                 || members.any(|member| member.pod.running().is_none())
         };
@@ -392,7 +392,7 @@ fn row(
             .collect()
     } else if state.is_complete(simulation::WorkloadId::new(id)) {
         state
-            .roster(simulation::WorkloadId::new(id))
+            .pods_of(simulation::WorkloadId::new(id))
             .new
             .iter()
             .map(|member| member.node_id)
@@ -431,7 +431,7 @@ fn bare_rows(cluster: &Cluster) -> impl Iterator<Item = Row> {
     present
         .filter(|one| one.pod.owner.is_none() && is_movable(&one.pod))
         .map(|one| Row {
-            title: one.pod.holder(),
+            title: one.pod.workload_title(),
             id: holder_id(&one.pod),
             nodes: vec![one.node_id],
             is_broken: false,

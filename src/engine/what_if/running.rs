@@ -22,14 +22,14 @@ pub fn has_workloads(cluster: &Cluster) -> bool {
 
 /// The id of the pod's workload: `Deployment/shop/web`.
 pub fn holder_id(pod: &Pod) -> String {
-    let (kind, name) = pod.holder_parts();
+    let (kind, name) = pod.workload_kind_and_name();
     format!("{kind}/{}/{name}", pod.namespace)
 }
 
 /// The workload that holds the pod, with those of its pods that are among `running`.
 /// Where these are not alike, or their controller is of an unknown kind, each is a workload by itself.
 pub fn rebuild(cluster: &Cluster, pod: &Pod, running: Vec<PodId>) -> Vec<(Workload, Vec<PodId>)> {
-    let (kind, name) = pod.holder_parts();
+    let (kind, name) = pod.workload_kind_and_name();
     // A Job's spec does not say how much of its work is left.
     let controller = cluster
         .controllers

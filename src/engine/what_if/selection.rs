@@ -51,7 +51,7 @@ pub fn topology<'a>(nodes: &'a Nodes, key: &str) -> Result<&'a Topology> {
     let topology = nodes.topology(key);
     let meant = || near_miss::key(nodes, key).map(String::from);
     ensure!(
-        !topology.holders().is_empty(),
+        !topology.labelled().is_empty(),
         "no node has the label {key}{}",
         suggestion(meant())
     );
@@ -60,7 +60,7 @@ pub fn topology<'a>(nodes: &'a Nodes, key: &str) -> Result<&'a Topology> {
 
 fn meant(nodes: &Nodes, requirement: &Requirement) -> Option<String> {
     let topology = nodes.topology(&requirement.key);
-    if topology.holders().is_empty() {
+    if topology.labelled().is_empty() {
         if let Some(key) = near_miss::key(nodes, &requirement.key) {
             return Some(
                 Requirement {

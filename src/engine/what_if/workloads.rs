@@ -151,7 +151,11 @@ impl<'a> Workloads<'a> {
         pods.retain(|pod| is_movable(pod) && (pod.owner.is_some() || takes_bare));
         let by_holder = pods.into_iter().map(|pod| {
             (
-                (pod.holder_parts().0, &pod.namespace, pod.holder_parts().1),
+                (
+                    pod.workload_kind_and_name().0,
+                    &pod.namespace,
+                    pod.workload_kind_and_name().1,
+                ),
                 pod,
             )
         });

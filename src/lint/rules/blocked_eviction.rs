@@ -232,7 +232,7 @@ fn expected_pods(
     Some(
         expected.saturating_add(
             running
-                .filter(|pod| !counted.contains(&pod.holder_parts()))
+                .filter(|pod| !counted.contains(&pod.workload_kind_and_name()))
                 .count() as u64,
         ),
     )

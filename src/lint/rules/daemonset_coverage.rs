@@ -20,7 +20,7 @@ pub const RULE: Rule = rule! {
 pub fn selects_nothing(case: &Case, cause: &Cause) -> bool {
     let is_renamed = |conflicts| {
         deprecated_node_label::culprit(case, conflicts)
-            .is_some_and(|(_, old)| !case.nodes().topology(&old.successor).holders().is_empty())
+            .is_some_and(|(_, old)| !case.nodes().topology(&old.successor).labelled().is_empty())
     };
     case.admitted.daemon_nodes.is_some()
         && case.admitted.replicas == 0

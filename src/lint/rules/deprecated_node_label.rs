@@ -25,7 +25,7 @@ pub fn since(old: &Deprecation) -> String {
 
 /// Whether a snapshot shows that no node has the old label any more.
 pub fn is_gone(case: &Case, old: &Deprecation) -> bool {
-    case.verdict.is_some() && case.nodes().topology(&old.name).holders().is_empty()
+    case.verdict.is_some() && case.nodes().topology(&old.name).labelled().is_empty()
 }
 
 /// `at` is a nodeSelector's entry, or else an expression.
@@ -76,7 +76,7 @@ pub fn culprit<'a>(
 
 pub fn blocking(case: &Case, conflicts: &[Conflict]) -> Option<Finding> {
     let (clause, old) = culprit(case, conflicts)?;
-    let carriers = crate::lint::case::have(case.nodes().topology(&old.successor).holders().len());
+    let carriers = crate::lint::case::have(case.nodes().topology(&old.successor).labelled().len());
     let label = format!(
         "no node has {}, deprecated since {}; {carriers} its successor, {}",
         old.name, old.since, old.successor

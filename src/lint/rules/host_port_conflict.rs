@@ -4,7 +4,7 @@ use crate::diagnostic::{Finding, Rule, rule};
 use crate::lint::case::Case;
 use crate::lint::shortfall::rivals;
 use crate::model::HostPort;
-use crate::proof::GroupBound;
+use crate::proof::Competition;
 use crate::source::{At, Field};
 use crate::text::count;
 
@@ -92,7 +92,7 @@ pub fn diagnose(
     )
 }
 
-pub fn together(case: &Case, port: &HostPort, group: &GroupBound) -> Finding {
+pub fn together(case: &Case, port: &HostPort, group: &Competition) -> Finding {
     finding(
         case,
         port,

@@ -105,7 +105,7 @@ fn why_one_value(case: &Case, key: &str) -> Option<String> {
     }
     let (nodes, topology) = (case.nodes().all(), case.nodes().topology(key));
     let only = &topology.domain(topology.domain_of(nodes.first()?)?).value;
-    if nodes.len() < 2 || topology.holders() != nodes || topology.domains().nth(1).is_some() {
+    if nodes.len() < 2 || topology.labelled() != nodes || topology.domains().nth(1).is_some() {
         return None;
     }
     let offers = case.admitted.offers(case.context, AssumedGrowth::Known);

@@ -7,7 +7,7 @@ use crate::lint::case::{Case, usable_nodes};
 use crate::lint::pools;
 use crate::lint::shortfall::{diagnose, rivals};
 use crate::model::{CPU, PODS, Pool, amount, is_extended_resource};
-use crate::proof::{GroupBound, ResourceLimit};
+use crate::proof::{Competition, ResourceLimit};
 use crate::simulation::{AssumedGrowth, MOST_PODS};
 use crate::text::{Str, count, nearest, some_of};
 
@@ -226,7 +226,7 @@ pub fn together(
     resource: &str,
     size: Option<i64>,
     nodes: usize,
-    group: &GroupBound,
+    group: &Competition,
 ) -> Finding {
     let written = |units: i128| amount(resource, units.try_into().unwrap_or(i64::MAX));
     let (others, nodes) = (

@@ -107,7 +107,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         });
     if let Some(shortfall) = verdict.next_update.as_ref().filter(|_| awaited.is_none()) {
         let mut finding = hang(case, shortfall);
-        let is_certain = finding.is_proved() && shortfall.assumption.is_none();
+        let is_certain = finding.is_proved() && shortfall.assumptions.is_empty();
         let now = if case.apply().template == Template::New {
             "installs"
         } else {
@@ -193,7 +193,7 @@ fn awaits_a_node(case: &Case, pools: &[Arc<Pool>]) -> Finding {
                 .applied()
                 .iter()
                 .any(|catalog| catalog.pools.contains_key(&pool.name))
-            || !case.nodes().topology(KARPENTER_POOL).holders().is_empty()
+            || !case.nodes().topology(KARPENTER_POOL).labelled().is_empty()
     };
     let names = some_of(
         pools

@@ -181,7 +181,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         .all(|victim| is_placeholder(&victim.spec, victim.pod.priority));
     let holders = victims
         .iter()
-        .map(|victim| victim.pod.holder())
+        .map(|victim| victim.pod.workload_title())
         .sorted()
         .dedup()
         .collect_vec();

@@ -17,16 +17,16 @@ pub const RULE: Rule = rule! {
 
 fn finding(case: &Case, rule: &PodRule, among: usize) -> Finding {
     let (nodes, key) = (case.nodes(), rule.key);
-    let lacking = match nodes.topology(key).holders().is_empty() {
+    let lacking = match nodes.topology(key).labelled().is_empty() {
         true => format!("no node has the label {key}"),
         false => format!("the label {key} is missing from {}", usable_nodes(among)),
     };
     let (label, help) =
-        match near_miss::key(nodes, key).filter(|_| nodes.topology(key).holders().is_empty()) {
+        match near_miss::key(nodes, key).filter(|_| nodes.topology(key).labelled().is_empty()) {
             Some(near) => (
                 format!(
                     "{lacking}; {} {near}",
-                    have(nodes.topology(near).holders().len())
+                    have(nodes.topology(near).labelled().len())
                 ),
                 format!("if that is what you meant, write:\n  topologyKey: {near}"),
             ),
@@ -68,7 +68,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         !rule.kind.needs_key()
             && !admitted
                 .reachable
-                .intersects(case.nodes().topology(rule.key).holders())
+                .intersects(case.nodes().topology(rule.key).labelled())
             && !is_placeholder(rule.key)
             && tables::deprecated_label(rule.key).is_none()
             && !admitted

@@ -4,7 +4,7 @@ use crate::diagnostic::{Finding, Rule, rule};
 use crate::lint::case::{Case, RuleKind, domain_noun, domains};
 use crate::lint::shortfall::rivals;
 use crate::model::HOSTNAME;
-use crate::proof::GroupBound;
+use crate::proof::Competition;
 use crate::source::{At, Field};
 use crate::text::count;
 
@@ -73,7 +73,7 @@ pub fn repelled(
     }
 }
 
-pub fn together(case: &Case, key: &str, group: &GroupBound) -> Finding {
+pub fn together(case: &Case, key: &str, group: &Competition) -> Finding {
     let own = case
         .pod_rules()
         .find(|rule| rule.kind == RuleKind::AntiAffinity && rule.key == key);

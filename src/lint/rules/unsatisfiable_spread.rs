@@ -3,7 +3,7 @@
 use crate::diagnostic::{Edit, Finding, Rule, Safety, Scalar, rule};
 use crate::lint::case::{Case, RuleKind, domain_noun, domains};
 use crate::lint::shortfall::rivals;
-use crate::proof::{Floor, GroupBound, SpreadLimit};
+use crate::proof::{Competition, Floor, SpreadLimit};
 use crate::text::count;
 
 pub const RULE: Rule = rule! {
@@ -67,7 +67,7 @@ pub fn diagnose(case: &Case, limit: &SpreadLimit, most: u64) -> Finding {
     }
 }
 
-pub fn together(case: &Case, limit: &SpreadLimit, group: &GroupBound) -> Finding {
+pub fn together(case: &Case, limit: &SpreadLimit, group: &Competition) -> Finding {
     let finding = diagnose(case, limit, group.available.try_into().unwrap_or(u64::MAX));
     Finding {
         label: format!(

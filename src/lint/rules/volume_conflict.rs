@@ -7,7 +7,7 @@ use crate::diagnostic::{Finding, Impact, Rule, rule};
 use crate::lint::case::{Case, usable_nodes};
 use crate::lint::shortfall::rivals;
 use crate::model::{HOSTNAME, VolumeSource, tables};
-use crate::proof::GroupBound;
+use crate::proof::Competition;
 use crate::scheduler::{Binding, Mount, MountSource};
 use crate::text::{count, is_placeholder, nearest, some_of};
 
@@ -196,7 +196,7 @@ pub fn disk(case: &Case, id: &str, holder: Option<&str>, free: usize) -> Finding
     .help("give each pod a disk of its own")
 }
 
-pub fn together(case: &Case, mount: &Mount, group: &GroupBound) -> Finding {
+pub fn together(case: &Case, mount: &Mount, group: &Competition) -> Finding {
     if mount.read_write_once_pod
         && group.available == 1
         && !matches!(mount.source, MountSource::Template(_))

@@ -2,17 +2,17 @@
 //!
 //! The budget is counted in steps and not in time, so that the same input always gets the same answer.
 
-mod cast;
+mod scope;
 mod signature;
 
 use rustc_hash::FxHashSet;
 
-pub use self::cast::SearchScope;
+pub use self::scope::SearchScope;
 use self::signature::Signatures;
 use crate::cluster::{NodeId, NodeSet};
 use crate::model::Controller;
 use crate::scheduler::plugins::default_preemption::{Candidate, dry_run};
-use crate::simulation::{Age, State, Template, Wanted, WorkloadId, controllers};
+use crate::simulation::{Age, State, Template, WantedPod, WorkloadId, controllers};
 
 const BUDGET: usize = 60_000;
 
@@ -26,8 +26,8 @@ pub enum Choices {
 }
 
 enum Step {
-    Bind(Wanted, NodeId),
-    Preempt(Wanted, Candidate),
+    Bind(WantedPod, NodeId),
+    Preempt(WantedPod, Candidate),
     DeleteOld(WorkloadId, u64),
     /// A workload that seems unchanged may have a new image.
     Restart(WorkloadId),
@@ -139,7 +139,7 @@ impl<'a> Search<'a> {
                     .map(|ordinal| Step::DeleteOld(id, ordinal)),
             );
             let may_roll = self.state.directory.applies[id].template == Template::SeemsUnchanged;
-            if may_roll && self.choices == Choices::Any && !self.state.roster(id).is_restarted {
+            if may_roll && self.choices == Choices::Any && !self.state.pods_of(id).is_restarted {
                 steps.push(Step::Restart(id));
             }
         }
@@ -147,8 +147,8 @@ impl<'a> Search<'a> {
     }
 
     /// The pods that the workload's controller would have the scheduler place now.
-    fn wanted(&self, id: WorkloadId) -> Vec<Wanted> {
-        let (admitted, roster) = (self.state.admitted(id), self.state.roster(id));
+    fn wanted(&self, id: WorkloadId) -> Vec<WantedPod> {
+        let (admitted, pods) = (self.state.admitted(id), self.state.pods_of(id));
         let reconciler = controllers::of(admitted);
         let have_identities = matches!(
             admitted.workload.controller,
@@ -159,35 +159,34 @@ impl<'a> Search<'a> {
             .state
             .missing(id)
             .take(most)
-            .filter(|ordinal| reconciler.may_create(roster, *ordinal));
-        let old = roster.old_pending.iter().take(most).map(|ordinal| Wanted {
+            .filter(|ordinal| reconciler.may_create(pods, *ordinal));
+        let old = pods.old_pending.iter().take(most).map(|ordinal| WantedPod {
             id,
             age: Age::Old,
             ordinal: *ordinal,
         });
-        new.map(|ordinal| Wanted::new(id, ordinal))
+        new.map(|ordinal| WantedPod::new(id, ordinal))
             .chain(old)
             .collect()
     }
 
     fn deletable(&self, id: WorkloadId) -> Vec<u64> {
-        let (admitted, roster) = (self.state.admitted(id), self.state.roster(id));
+        let (admitted, pods) = (self.state.admitted(id), self.state.pods_of(id));
         let reconciler = controllers::of(admitted);
-        let pending = roster
+        let pending = pods
             .old_pending
             .iter()
             .copied()
-            .filter(|ordinal| reconciler.may_delete_pending(roster, *ordinal));
-        let mut running: Vec<_> = roster
+            .filter(|ordinal| reconciler.may_delete_pending(pods, *ordinal));
+        let mut running: Vec<_> = pods
             .old
             .iter()
-            .filter(|member| reconciler.may_delete(roster, member.ordinal))
+            .filter(|member| reconciler.may_delete(pods, member.ordinal))
             .collect();
         if self.choices == Choices::Best && reconciler.replaces_in_kind() {
             // A ReplicaSet deletes first where its Deployment has most pods.
             let rank = |node_id| {
-                roster
-                    .members()
+                pods.members()
                     .filter(|other| other.node_id == node_id)
                     .count()
             };
@@ -199,7 +198,7 @@ impl<'a> Search<'a> {
             .collect()
     }
 
-    fn schedule(&mut self, pod: Wanted, steps: &mut Vec<Step>) -> Result<(), OutOfBudget> {
+    fn schedule(&mut self, pod: WantedPod, steps: &mut Vec<Step>) -> Result<(), OutOfBudget> {
         if self.state.quota_refusal(pod).is_some() {
             return Ok(());
         }
@@ -220,7 +219,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn preempt(&mut self, pod: Wanted, steps: &mut Vec<Step>) -> Result<(), OutOfBudget> {
+    fn preempt(&mut self, pod: WantedPod, steps: &mut Vec<Step>) -> Result<(), OutOfBudget> {
         if self.choices == Choices::Best {
             steps.extend(
                 self.state

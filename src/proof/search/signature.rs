@@ -31,7 +31,7 @@ impl Signatures {
             touched: FxHashMap::default(),
             movers: movers.to_vec(),
         };
-        for member in movers.iter().flat_map(|id| state.roster(*id).members()) {
+        for member in movers.iter().flat_map(|id| state.pods_of(*id).members()) {
             signatures.touch(state, member.node_id);
         }
         signatures
@@ -57,11 +57,10 @@ impl Signatures {
             .map(|(node_id, before)| self.of_node(state, node_id).wrapping_sub(before));
         let nodes = changes.fold(0, u64::wrapping_add);
         let waiting = |id: &WorkloadId| {
-            let (roster, has_identities) = (state.roster(*id), has_identities(state, *id));
+            let (pods, has_identities) = (state.pods_of(*id), has_identities(state, *id));
             (
-                roster.is_restarted,
-                roster
-                    .old_pending
+                pods.is_restarted,
+                pods.old_pending
                     .iter()
                     .map(|ordinal| if has_identities { *ordinal } else { 0 })
                     .collect::<Vec<_>>(),
@@ -101,8 +100,8 @@ impl Signatures {
             held = held.wrapping_add(*of_pod);
         }
         for id in &self.movers {
-            let roster = state.roster(*id);
-            for (is_old, members) in [(false, &roster.new), (true, &roster.old)] {
+            let pods = state.pods_of(*id);
+            for (is_old, members) in [(false, &pods.new), (true, &pods.old)] {
                 for member in members.iter().filter(|member| member.node_id == node_id) {
                     let ordinal = if has_identities(state, *id) {
                         member.ordinal

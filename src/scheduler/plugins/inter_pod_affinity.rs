@@ -113,7 +113,7 @@ impl InterPodAffinity<'_> {
         let mut passing = all.clone();
         for counts in &self.affinity {
             let mut near = if is_first {
-                counts.topology.holders().clone()
+                counts.topology.labelled().clone()
             } else {
                 counts.above(0)
             };

@@ -42,7 +42,7 @@ pub fn pre_filter<'a>(
 impl Filter for PodTopologySpread<'_> {
     fn filter(&self, _: &CycleState, candidates: &mut Candidates) {
         for spread in &self.0 {
-            let labelled = spread.counts.topology.holders();
+            let labelled = spread.counts.topology.labelled();
             candidates.blame(labelled, REASON_NO_LABEL);
             candidates.nodes.intersect_with(labelled);
             let least = if spread.too_few_domains {
@@ -128,7 +128,7 @@ pub fn eligible(
     let mut eligible = included(nodes, admitted, rule, transient);
     replica
         .hard_spreads()
-        .for_each(|rule| eligible.intersect_with(nodes.topology(&rule.term.key).holders()));
+        .for_each(|rule| eligible.intersect_with(nodes.topology(&rule.term.key).labelled()));
     eligible
 }
 

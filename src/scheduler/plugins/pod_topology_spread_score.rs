@@ -51,7 +51,7 @@ pub fn pre_score<'a>(
             ignored.union_with(
                 &nodes
                     .all()
-                    .without(nodes.topology(&rule.term.key).holders()),
+                    .without(nodes.topology(&rule.term.key).labelled()),
             );
         }
         soft
@@ -83,7 +83,7 @@ impl Score for SpreadScore<'_> {
     fn score(&self, cells: &mut Cells, feasible: &NodeSet) {
         // With nothing counted yet and no key missing, every node scores alike.
         let is_even = |one: &Spread| {
-            one.counts.levels().is_empty() && feasible.is_subset(one.counts.topology.holders())
+            one.counts.levels().is_empty() && feasible.is_subset(one.counts.topology.labelled())
         };
         if self.constraints.iter().all(is_even) {
             return;
@@ -99,12 +99,12 @@ impl Score for SpreadScore<'_> {
         {
             let topology = counts.topology;
             if *skew > 1 {
-                cells.add(topology.holders(), (skew - 1) as f64);
+                cells.add(topology.labelled(), (skew - 1) as f64);
             }
             if counts.levels().is_empty() {
                 continue;
             }
-            let unlabelled = || usize::from(!scored.is_subset(topology.holders()));
+            let unlabelled = || usize::from(!scored.is_subset(topology.labelled()));
             let domains = if *by_host {
                 scored.len()
             } else {

@@ -156,7 +156,7 @@ impl AdmittedWorkload {
         let mut usable = context.world.large_enough(nodes, &self.pod().requests);
         self.replica
             .required_keys()
-            .for_each(|key| usable.intersect_with(context.nodes().topology(key).holders()));
+            .for_each(|key| usable.intersect_with(context.nodes().topology(key).labelled()));
         self.storage.restrict_to_any_replica(&mut usable);
         usable
     }

@@ -3,7 +3,7 @@
 use super::{Reconciler, Rounding, scaled};
 use crate::model::Strategy;
 use crate::scheduler::AdmittedWorkload;
-use crate::simulation::Roster;
+use crate::simulation::WorkloadPods;
 
 pub enum DaemonSet {
     /// It stops an old pod while more than this many nodes have a pod.
@@ -32,18 +32,18 @@ impl DaemonSet {
 }
 
 impl Reconciler for DaemonSet {
-    fn may_create(&self, roster: &Roster, node: u64) -> bool {
-        matches!(self, Self::Surges) || !roster.old.contains(node)
+    fn may_create(&self, pods: &WorkloadPods, node: u64) -> bool {
+        matches!(self, Self::Surges) || !pods.old.contains(node)
     }
 
-    fn may_delete(&self, roster: &Roster, node: u64) -> bool {
+    fn may_delete(&self, pods: &WorkloadPods, node: u64) -> bool {
         match self {
-            Self::StopsFirst { least_available } => roster.bound() > *least_available,
-            Self::Surges => roster.new.contains(node),
+            Self::StopsFirst { least_available } => pods.bound() > *least_available,
+            Self::Surges => pods.new.contains(node),
         }
     }
 
-    fn may_delete_pending(&self, _: &Roster, _: u64) -> bool {
+    fn may_delete_pending(&self, _: &WorkloadPods, _: u64) -> bool {
         true
     }
 

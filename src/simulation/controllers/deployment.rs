@@ -3,7 +3,7 @@
 use super::{Reconciler, Rounding, scaled};
 use crate::model::{RollingUpdate, Strategy};
 use crate::scheduler::AdmittedWorkload;
-use crate::simulation::Roster;
+use crate::simulation::WorkloadPods;
 
 pub enum Deployment {
     Rolling {
@@ -53,23 +53,23 @@ impl Deployment {
 }
 
 impl Reconciler for Deployment {
-    fn may_create(&self, roster: &Roster, _: u64) -> bool {
+    fn may_create(&self, pods: &WorkloadPods, _: u64) -> bool {
         match self {
-            Self::Rolling { most_pods, .. } => roster.existing() < *most_pods,
-            Self::Recreate => !roster.has_old(),
+            Self::Rolling { most_pods, .. } => pods.existing() < *most_pods,
+            Self::Recreate => !pods.has_old(),
             Self::BlueGreen { .. } => true,
         }
     }
 
-    fn may_delete(&self, roster: &Roster, _: u64) -> bool {
+    fn may_delete(&self, pods: &WorkloadPods, _: u64) -> bool {
         match self {
-            Self::BlueGreen { replicas } => roster.new.len() == *replicas,
-            _ => roster.bound() >= self.pods_before_deleting(),
+            Self::BlueGreen { replicas } => pods.new.len() == *replicas,
+            _ => pods.bound() >= self.pods_before_deleting(),
         }
     }
 
-    fn may_delete_pending(&self, roster: &Roster, _: u64) -> bool {
-        matches!(self, Self::BlueGreen { .. }) || roster.existing() >= self.pods_before_deleting()
+    fn may_delete_pending(&self, pods: &WorkloadPods, _: u64) -> bool {
+        matches!(self, Self::BlueGreen { .. }) || pods.existing() >= self.pods_before_deleting()
     }
 
     fn replaces_in_kind(&self) -> bool {

@@ -2,8 +2,8 @@
 
 use crate::cluster::PodRef;
 use crate::fixture::{admitted, node, workload};
-use crate::simulation::Roster;
-use crate::simulation::roster::Member;
+use crate::simulation::WorkloadPods;
+use crate::simulation::workload_pods::BoundPod;
 
 /// Each row is the workload's spec, its pods, and the ordinals that it would create (`+`) and delete (`-`) now.
 ///
@@ -12,46 +12,46 @@ use crate::simulation::roster::Member;
 #[track_caller]
 pub fn assert_steps(kind: &str, rows: &[(&str, &str, &str)]) {
     let cluster = ["a", "b", "c"].map(|name| node(name, "", ""));
-    for (spec, pods, expected) in rows {
-        let roster = roster(pods);
+    for (spec, letters, expected) in rows {
+        let pods = pods_from(letters);
         let steps = admitted(&cluster, &workload(kind, spec, ""), |_, admitted| {
             let (reconciler, mut steps) = (super::of(admitted), Vec::new());
-            for ordinal in 0..pods.len() as u64 {
-                let is_missing = ordinal < admitted.replicas && !roster.new.contains(ordinal);
-                if is_missing && reconciler.may_create(&roster, ordinal) {
+            for ordinal in 0..letters.len() as u64 {
+                let is_missing = ordinal < admitted.replicas && !pods.new.contains(ordinal);
+                if is_missing && reconciler.may_create(&pods, ordinal) {
                     steps.push(format!("+{ordinal}"));
                 }
-                if roster.old.contains(ordinal) && reconciler.may_delete(&roster, ordinal)
-                    || roster.old_pending.contains(&ordinal)
-                        && reconciler.may_delete_pending(&roster, ordinal)
+                if pods.old.contains(ordinal) && reconciler.may_delete(&pods, ordinal)
+                    || pods.old_pending.contains(&ordinal)
+                        && reconciler.may_delete_pending(&pods, ordinal)
                 {
                     steps.push(format!("-{ordinal}"));
                 }
             }
             steps.join(" ")
         });
-        assert_eq!(steps, *expected, "{spec}, with the pods {pods}");
+        assert_eq!(steps, *expected, "{spec}, with the pods {letters}");
     }
 }
 
-fn roster(pods: &str) -> Roster {
-    let mut roster = Roster::default();
-    for (ordinal, letter) in (0..).zip(pods.chars()) {
-        let member = Member {
+fn pods_from(letters: &str) -> WorkloadPods {
+    let mut pods = WorkloadPods::default();
+    for (ordinal, letter) in (0..).zip(letters.chars()) {
+        let member = BoundPod {
             ordinal,
             node_id: Default::default(),
             pod: PodRef::Added(Default::default()),
             turn: 0,
         };
         if "nb".contains(letter) {
-            roster.new.insert(member);
+            pods.new.insert(member);
         }
         if "ob".contains(letter) {
-            roster.old.insert(member);
+            pods.old.insert(member);
         }
         if letter == 'p' {
-            roster.old_pending.insert(ordinal);
+            pods.old_pending.insert(ordinal);
         }
     }
-    roster
+    pods
 }

@@ -11,20 +11,20 @@ pub mod horizontal_pod_autoscaler;
 pub mod job;
 mod stateful_set;
 
-use super::Roster;
+use super::WorkloadPods;
 use crate::model::{Controller, IntOrPercent};
 use crate::scheduler::AdmittedWorkload;
 
 /// An ordinal is a StatefulSet's own, the node of a DaemonSet's pod, and otherwise any number that tells pods apart.
 pub trait Reconciler {
     /// Whether it would now create the new pod of this ordinal, which has none.
-    fn may_create(&self, roster: &Roster, ordinal: u64) -> bool;
+    fn may_create(&self, pods: &WorkloadPods, ordinal: u64) -> bool;
 
     /// Whether it would now delete the old pod of this ordinal, which runs.
-    fn may_delete(&self, roster: &Roster, ordinal: u64) -> bool;
+    fn may_delete(&self, pods: &WorkloadPods, ordinal: u64) -> bool;
 
     /// Whether it would now delete the old pod of this ordinal, which is Pending.
-    fn may_delete_pending(&self, roster: &Roster, ordinal: u64) -> bool;
+    fn may_delete_pending(&self, pods: &WorkloadPods, ordinal: u64) -> bool;
 
     /// Whether an old pod that is evicted comes back with its old template.
     fn replaces_in_kind(&self) -> bool {

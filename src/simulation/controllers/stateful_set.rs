@@ -5,7 +5,7 @@
 use super::{Reconciler, Rounding, scaled};
 use crate::model::{PodManagementPolicy, Strategy};
 use crate::scheduler::AdmittedWorkload;
-use crate::simulation::Roster;
+use crate::simulation::WorkloadPods;
 
 pub struct StatefulSet {
     replicas: u64,
@@ -34,33 +34,33 @@ impl StatefulSet {
     }
 
     /// Whether the update has come down to this ordinal: none above is old, and few enough are down.
-    fn is_next(&self, roster: &Roster, ordinal: u64) -> bool {
-        let highest_old = roster
+    fn is_next(&self, pods: &WorkloadPods, ordinal: u64) -> bool {
+        let highest_old = pods
             .old
             .last()
             .map(|pod| pod.ordinal)
-            .max(roster.old_pending.last().copied());
-        let updated_above = roster.new.len() - roster.new.count_below(ordinal + 1);
+            .max(pods.old_pending.last().copied());
+        let updated_above = pods.new.len() - pods.new.count_below(ordinal + 1);
         let down_above = self.replicas.saturating_sub(ordinal + 1 + updated_above);
         highest_old == Some(ordinal) && down_above < self.max_unavailable
     }
 }
 
 impl Reconciler for StatefulSet {
-    fn may_create(&self, roster: &Roster, ordinal: u64) -> bool {
-        let name_is_free = !roster.old.contains(ordinal) && !roster.old_pending.contains(&ordinal);
+    fn may_create(&self, pods: &WorkloadPods, ordinal: u64) -> bool {
+        let name_is_free = !pods.old.contains(ordinal) && !pods.old_pending.contains(&ordinal);
         let lower_ones_run =
-            roster.new.count_below(ordinal) + roster.old.count_below(ordinal) == ordinal;
+            pods.new.count_below(ordinal) + pods.old.count_below(ordinal) == ordinal;
         name_is_free && (lower_ones_run || !self.is_ordered)
     }
 
-    fn may_delete(&self, roster: &Roster, ordinal: u64) -> bool {
-        let down = self.replicas.saturating_sub(roster.bound());
-        self.is_next(roster, ordinal) && (down < self.max_unavailable || !self.is_ordered)
+    fn may_delete(&self, pods: &WorkloadPods, ordinal: u64) -> bool {
+        let down = self.replicas.saturating_sub(pods.bound());
+        self.is_next(pods, ordinal) && (down < self.max_unavailable || !self.is_ordered)
     }
 
-    fn may_delete_pending(&self, roster: &Roster, ordinal: u64) -> bool {
-        self.is_next(roster, ordinal) && !self.is_ordered
+    fn may_delete_pending(&self, pods: &WorkloadPods, ordinal: u64) -> bool {
+        self.is_next(pods, ordinal) && !self.is_ordered
     }
 }
 

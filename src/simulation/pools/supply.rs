@@ -70,10 +70,10 @@ impl Supply {
         if may_grow {
             supply.guess_node_pools(cluster, &described);
             for key in tables::node_group_labels() {
-                managed.union_with(nodes.topology(key).holders());
+                managed.union_with(nodes.topology(key).labelled());
             }
             managed.subtract(&described);
-            managed.subtract(nodes.topology(KARPENTER_POOL).holders());
+            managed.subtract(nodes.topology(KARPENTER_POOL).labelled());
         }
         for (provider, marked) in providers.iter() {
             let Some(provisioner) = &provider.provisioner else {
@@ -233,10 +233,10 @@ fn with_labels_seen(pool: &Arc<Pool>, nodes: &Nodes) -> Arc<Pool> {
     let Some(class) = pool.node_class() else {
         return pool;
     };
-    let (prefix, karpenters) = (class.key(""), nodes.topology(KARPENTER_POOL).holders());
+    let (prefix, karpenters) = (class.key(""), nodes.topology(KARPENTER_POOL).labelled());
     for key in nodes.label_keys().filter(|key| key.starts_with(&prefix)) {
         let is_new = !pool.labels.contains_key(key) && !pool.values(key).may_be_present();
-        if is_new && nodes.topology(key).holders().intersects(karpenters) {
+        if is_new && nodes.topology(key).labelled().intersects(karpenters) {
             Arc::make_mut(&mut pool)
                 .labels
                 .insert(key.clone(), ValueSet::anything());

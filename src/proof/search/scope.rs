@@ -67,7 +67,7 @@ impl<'p, 'a> SearchScope<'p, 'a> {
     /// Adds the workloads that compete with it for nodes or quota, as far as they can be searched.
     pub fn with_rivals(mut self) -> Self {
         let state = self.state();
-        for id in self.prover.simulation.order.turns.iter().copied() {
+        for id in self.prover.simulation.order.sequence.iter().copied() {
             let other = state.admitted(id);
             let competes = |own: &AdmittedWorkload| {
                 own.reachable.intersects(&other.reachable)
@@ -94,8 +94,7 @@ impl<'p, 'a> SearchScope<'p, 'a> {
             &self.prover.directory.workloads[id],
             &self.prover.directory.applies[id],
         );
-        let is_whole =
-            apply.staying().count() as u64 == admitted.replicas && !apply.roster.has_old();
+        let is_whole = apply.staying().count() as u64 == admitted.replicas && !apply.pods.has_old();
         is_whole && admitted.pod().priority >= self.prover.preempted_below
     }
 
@@ -104,7 +103,7 @@ impl<'p, 'a> SearchScope<'p, 'a> {
             self.state()
                 .admitted(*id)
                 .replicas
-                .max(self.prover.directory.applies[*id].roster.existing())
+                .max(self.prover.directory.applies[*id].pods.existing())
         };
         self.ids.len() > MOST_WORKLOADS
             || self.ids.iter().map(pods).fold(0, u64::saturating_add) > MOST_PODS
@@ -137,7 +136,7 @@ impl<'p, 'a> SearchScope<'p, 'a> {
             && admitted.takes_part()
             && (is_modelled && !workload.controller.is_operator())
             && (is_followed && !apply.is_scaled_down())
-            && prover.assumption_about(admitted).is_none()
+            && prover.assumptions_about(admitted).is_empty()
             && state.templates(id).all(is_known)
     }
 

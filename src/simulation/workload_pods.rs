@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use crate::cluster::{NodeId, PodRef};
 
 #[derive(Clone, Default)]
-pub struct Roster {
+pub struct WorkloadPods {
     /// The pods that its controller is content with.
-    pub new: Members,
+    pub new: BoundPods,
     /// The pods that it is to replace.
-    pub old: Members,
+    pub old: BoundPods,
     /// The ordinals of old pods that have no node.
     pub old_pending: BTreeSet<u64>,
     /// The pods are being replaced by a revision that comes after the one in the manifests.
@@ -20,7 +20,7 @@ pub struct Roster {
 
 /// A pod that has a node.
 #[derive(Clone, Copy)]
-pub struct Member {
+pub struct BoundPod {
     pub ordinal: u64,
     pub node_id: NodeId,
     pub pod: PodRef,
@@ -30,9 +30,9 @@ pub struct Member {
 
 /// In the order of their ordinals.
 #[derive(Clone, Default)]
-pub struct Members(Vec<Member>);
+pub struct BoundPods(Vec<BoundPod>);
 
-impl Roster {
+impl WorkloadPods {
     pub fn bound(&self) -> u64 {
         self.new.len() + self.old.len()
     }
@@ -45,12 +45,12 @@ impl Roster {
         !self.old.is_empty() || !self.old_pending.is_empty()
     }
 
-    pub fn members(&self) -> impl Iterator<Item = &Member> {
+    pub fn members(&self) -> impl Iterator<Item = &BoundPod> {
         self.new.iter().chain(self.old.iter())
     }
 }
 
-impl Members {
+impl BoundPods {
     pub fn len(&self) -> u64 {
         self.0.len() as u64
     }
@@ -59,19 +59,19 @@ impl Members {
         self.0.is_empty()
     }
 
-    pub fn iter(&self) -> std::slice::Iter<'_, Member> {
+    pub fn iter(&self) -> std::slice::Iter<'_, BoundPod> {
         self.0.iter()
     }
 
-    pub fn iter_mut(&mut self) -> std::slice::IterMut<'_, Member> {
+    pub fn iter_mut(&mut self) -> std::slice::IterMut<'_, BoundPod> {
         self.0.iter_mut()
     }
 
-    pub fn last(&self) -> Option<&Member> {
+    pub fn last(&self) -> Option<&BoundPod> {
         self.0.last()
     }
 
-    pub fn get(&self, ordinal: u64) -> Option<&Member> {
+    pub fn get(&self, ordinal: u64) -> Option<&BoundPod> {
         self.0.get(self.position(ordinal).ok()?)
     }
 
@@ -83,12 +83,12 @@ impl Members {
         self.0.partition_point(|member| member.ordinal < ordinal) as u64
     }
 
-    pub fn insert(&mut self, member: Member) {
+    pub fn insert(&mut self, member: BoundPod) {
         self.0
             .insert(self.count_below(member.ordinal) as usize, member);
     }
 
-    pub fn remove(&mut self, ordinal: u64) -> Option<Member> {
+    pub fn remove(&mut self, ordinal: u64) -> Option<BoundPod> {
         Some(self.0.remove(self.position(ordinal).ok()?))
     }
 

@@ -3,7 +3,7 @@
 use super::WorkloadId;
 use super::admission::resource_quota::QuotaRefusal;
 use super::controllers::{self, Reconciler};
-use super::state::{Age, State, Wanted, ordinals};
+use super::state::{Age, State, WantedPod, ordinals};
 use crate::cluster::NodeId;
 use crate::scheduler::plugins::default_preemption::{Candidate, dry_run};
 
@@ -16,7 +16,7 @@ const AMPLE_CHOICE: usize = 64;
 
 /// Why a pod did not get a node.
 #[derive(Clone)]
-pub enum Setback {
+pub enum SchedulingFailure {
     Unschedulable,
     Quota(Box<QuotaRefusal>),
     /// The scheduler gave up on a preference that it could not read.
@@ -26,7 +26,7 @@ pub enum Setback {
 #[derive(Default)]
 pub struct Turn {
     /// The first new pod that was left without a node, and why.
-    pub setback: Option<(u64, Setback)>,
+    pub failure: Option<(u64, SchedulingFailure)>,
     /// The fewest feasible nodes that any pod had to choose from.
     pub least_choice: Option<usize>,
     /// The count of all steps when a pod last failed that was like the others. None is tried until it has risen.
@@ -38,33 +38,33 @@ impl State<'_> {
         self.bindings + self.deletions
     }
 
-    pub fn take_turn(&mut self, id: WorkloadId) -> Turn {
+    pub fn reconcile(&mut self, id: WorkloadId) -> Turn {
         let (reconciler, mut turn) = (controllers::of(self.admitted(id)), Turn::default());
         while !self.is_complete(id) {
             let before = self.steps();
-            (turn.setback, turn.failed_at) = (None, None);
+            (turn.failure, turn.failed_at) = (None, None);
             for ordinal in ordinals(self.admitted(id)) {
                 let is_futile = turn.failed_at == Some(self.steps())
                     && self.are_alike_from(id, ordinal)
-                    && !self.roster(id).has_old();
+                    && !self.pods_of(id).has_old();
                 if is_futile || self.context.world.settings.deadline.has_passed() {
                     break;
                 }
-                self.advance(&*reconciler, Wanted::new(id, ordinal), &mut turn);
+                self.advance(&*reconciler, WantedPod::new(id, ordinal), &mut turn);
             }
-            let roster = self.roster(id);
-            let mut old: Vec<_> = roster
+            let pods = self.pods_of(id);
+            let mut old: Vec<_> = pods
                 .old
                 .iter()
                 .map(|member| member.ordinal)
-                .chain(roster.old_pending.iter().copied())
+                .chain(pods.old_pending.iter().copied())
                 .collect();
             old.sort();
             for ordinal in old.into_iter().rev() {
-                self.advance(&*reconciler, Wanted::new(id, ordinal), &mut turn);
+                self.advance(&*reconciler, WantedPod::new(id, ordinal), &mut turn);
             }
             // Where an update has moved its own pods, one that failed earlier may fit now.
-            let is_worth_another_round = self.roster(id).has_old() || self.is_being_updated(id);
+            let is_worth_another_round = self.pods_of(id).has_old() || self.is_being_updated(id);
             if self.steps() == before || !is_worth_another_round {
                 break;
             }
@@ -74,7 +74,7 @@ impl State<'_> {
     }
 
     fn is_being_updated(&self, id: WorkloadId) -> bool {
-        !self.directory.applies[id].roster.old.is_empty() || self.roster(id).is_restarted
+        !self.directory.applies[id].pods.old.is_empty() || self.pods_of(id).is_restarted
     }
 
     /// Whether the replicas from this ordinal on would all fare alike.
@@ -85,15 +85,15 @@ impl State<'_> {
     }
 
     /// Does all that the controller may do about one ordinal.
-    fn advance(&mut self, reconciler: &dyn Reconciler, pod: Wanted, turn: &mut Turn) {
-        let Wanted { id, ordinal, .. } = pod;
-        if self.roster(id).old_pending.contains(&ordinal) {
-            if reconciler.may_delete_pending(self.roster(id), ordinal) {
+    fn advance(&mut self, reconciler: &dyn Reconciler, pod: WantedPod, turn: &mut Turn) {
+        let WantedPod { id, ordinal, .. } = pod;
+        if self.pods_of(id).old_pending.contains(&ordinal) {
+            if reconciler.may_delete_pending(self.pods_of(id), ordinal) {
                 self.delete_old(id, ordinal);
             } else {
                 // An old pod that finds no node only goes on waiting.
                 let _ = self.schedule(
-                    Wanted {
+                    WantedPod {
                         age: Age::Old,
                         ..pod
                     },
@@ -102,28 +102,29 @@ impl State<'_> {
             }
         }
         self.create(reconciler, pod, turn);
-        if self.roster(id).old.contains(ordinal) && reconciler.may_delete(self.roster(id), ordinal)
+        if self.pods_of(id).old.contains(ordinal)
+            && reconciler.may_delete(self.pods_of(id), ordinal)
         {
             self.delete_old(id, ordinal);
             self.create(reconciler, pod, turn);
         }
     }
 
-    fn create(&mut self, reconciler: &dyn Reconciler, pod: Wanted, turn: &mut Turn) {
-        let (admitted, roster) = (self.admitted(pod.id), self.roster(pod.id));
+    fn create(&mut self, reconciler: &dyn Reconciler, pod: WantedPod, turn: &mut Turn) {
+        let (admitted, pods) = (self.admitted(pod.id), self.pods_of(pod.id));
         let is_wanted = admitted.daemon_nodes.is_some() || pod.ordinal < admitted.replicas;
         let is_like_the_others = admitted.daemon_nodes.is_none()
             && !admitted.storage.existing.contains_key(&pod.ordinal);
         let is_futile = is_like_the_others && turn.failed_at == Some(self.steps());
         if !is_wanted
             || is_futile
-            || roster.new.contains(pod.ordinal)
-            || !reconciler.may_create(roster, pod.ordinal)
+            || pods.new.contains(pod.ordinal)
+            || !reconciler.may_create(pods, pod.ordinal)
         {
             return;
         }
-        if let Err(setback) = self.schedule(pod, turn) {
-            turn.setback.get_or_insert((pod.ordinal, setback));
+        if let Err(failure) = self.schedule(pod, turn) {
+            turn.failure.get_or_insert((pod.ordinal, failure));
             if is_like_the_others {
                 turn.failed_at = Some(self.steps());
             }
@@ -131,9 +132,9 @@ impl State<'_> {
     }
 
     /// Admits the pod, and binds it to the node with the best score or else preempts for it.
-    fn schedule(&mut self, pod: Wanted, turn: &mut Turn) -> Result<(), Setback> {
+    fn schedule(&mut self, pod: WantedPod, turn: &mut Turn) -> Result<(), SchedulingFailure> {
         if let Some(refusal) = self.quota_refusal(pod) {
-            return Err(Setback::Quota(Box::new(refusal)));
+            return Err(SchedulingFailure::Quota(Box::new(refusal)));
         }
         let feasible = self.feasible(pod);
         let choice = feasible.len_up_to(AMPLE_CHOICE);
@@ -151,20 +152,23 @@ impl State<'_> {
                 .malformed_preference()
                 .is_some()
         {
-            return Err(Setback::Aborted);
+            return Err(SchedulingFailure::Aborted);
         }
         match cycle.pick(&mut scheduler.state(), &feasible) {
             Some(node_id) => self.bind(pod, node_id),
             None => {
                 let candidates = self.least_harmful(pod);
-                self.preempt(pod, candidates.first().ok_or(Setback::Unschedulable)?);
+                self.preempt(
+                    pod,
+                    candidates.first().ok_or(SchedulingFailure::Unschedulable)?,
+                );
             }
         }
         Ok(())
     }
 
     /// The preemptions among which the scheduler would choose.
-    pub fn least_harmful(&mut self, pod: Wanted) -> Vec<Candidate> {
+    pub fn least_harmful(&mut self, pod: WantedPod) -> Vec<Candidate> {
         let Some((preemptor, nodes)) = self.preemptor(pod) else {
             return Vec::new();
         };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::peers::{ContendedResource, Contenders, Hosts, Peer, Peers};
-use super::{Contention, Goal, GroupBound, Prover, volumes};
+use super::{Competition, Contention, Goal, Prover, volumes};
 use crate::cluster::{Pod, Term, TermKind};
 use crate::model::{HOSTNAME, PODS};
 use crate::scheduler::AdmittedWorkload;
@@ -15,7 +15,7 @@ const RIVALS_TRIED: usize = 4 * CLIQUE_SIZE;
 const WIDER_SETS_TRIED: usize = 8;
 
 impl Prover<'_> {
-    pub(super) fn together(&self, goal: &Goal) -> Option<GroupBound> {
+    pub(super) fn together(&self, goal: &Goal) -> Option<Competition> {
         if goal.only.is_some() {
             return None;
         }
@@ -82,11 +82,11 @@ impl Contest<'_, '_> {
         members: impl Iterator<Item = WorkloadId> + Clone,
         needed: i128,
         available: i128,
-    ) -> Option<GroupBound> {
+    ) -> Option<Competition> {
         let rivals = members
             .filter(|id| *id != self.own.id)
             .map(|id| self.admitted(id));
-        GroupBound::of(contention, rivals, needed, available)
+        Competition::of(contention, rivals, needed, available)
     }
 
     /// For a crowd that the workload is part of, and where each of its pods takes `size`.
@@ -95,7 +95,7 @@ impl Contest<'_, '_> {
         contention: Contention,
         contenders: &Contenders,
         size: i64,
-    ) -> Option<GroupBound> {
+    ) -> Option<Competition> {
         let surge = self.replicas(self.own.id) - i128::from(self.missing(self.own.id));
         let needed = contenders.needed + surge * i128::from(size);
         let bound = self.bound(
@@ -104,7 +104,7 @@ impl Contest<'_, '_> {
             needed,
             contenders.available,
         )?;
-        Some(GroupBound {
+        Some(Competition {
             rival_count: contenders.members.saturating_sub(1).max(bound.rivals.len()),
             ..bound
         })
@@ -139,7 +139,7 @@ impl Contest<'_, '_> {
         candidates: impl Iterator<Item = &'p Peer>,
         excludes: impl Fn(WorkloadId, WorkloadId) -> bool,
         domains: impl Fn(&Hosts) -> i128,
-    ) -> Option<GroupBound> {
+    ) -> Option<Competition> {
         let rivals =
             candidates.filter(|peer| peer.id != self.own.id && excludes(self.own.id, peer.id));
         let mut rivals: Vec<_> = rivals.take(RIVALS_TRIED).collect();
@@ -202,7 +202,7 @@ impl Contest<'_, '_> {
             .collect()
     }
 
-    fn anti_affinity(&self) -> Option<GroupBound> {
+    fn anti_affinity(&self) -> Option<Competition> {
         let (context, pod, opponents) = (
             self.prover.context,
             self.replica(self.own.id),
@@ -239,7 +239,7 @@ impl Contest<'_, '_> {
                 };
                 !gains_domains
                     && !self.admitted(peer.id).is_pinned()
-                    && peer.hosts.nodes.is_subset(topology.holders())
+                    && peer.hosts.nodes.is_subset(topology.labelled())
             };
             if !admits(&self.own) {
                 return None;
@@ -290,7 +290,7 @@ impl Contest<'_, '_> {
         })
     }
 
-    fn ports(&self) -> Option<GroupBound> {
+    fn ports(&self) -> Option<Competition> {
         let count = |hosts: &Hosts| hosts.nodes.len() as i128 + self.new_nodes(hosts);
         let fixed = || self.peers.list.iter().filter(|peer| !peer.grows);
         self.replica(self.own.id)
@@ -318,7 +318,7 @@ impl Contest<'_, '_> {
             })
     }
 
-    fn volumes(&self) -> Option<GroupBound> {
+    fn volumes(&self) -> Option<Competition> {
         let admitted = self.goal.admitted;
         let sole = admitted
             .storage
@@ -374,7 +374,7 @@ impl Contest<'_, '_> {
         })
     }
 
-    fn resources(&self) -> Option<GroupBound> {
+    fn resources(&self) -> Option<Competition> {
         if self.own.grows {
             return None;
         }
@@ -396,7 +396,7 @@ impl Contest<'_, '_> {
     }
 
     /// Counts the workloads that can run only on these hosts.
-    fn resources_on(&self, hosts: &Hosts) -> Option<GroupBound> {
+    fn resources_on(&self, hosts: &Hosts) -> Option<Competition> {
         self.replica(self.own.id)
             .requests
             .iter()
