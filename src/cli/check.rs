@@ -1,6 +1,6 @@
 //! `afflint PATH...` and `afflint check`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -8,16 +8,13 @@ use clap::Args;
 
 use super::arguments::{ClusterArgs, ConfigArgs, InputArgs, VerdictArgs, exit_code};
 use super::base::Base;
+use super::baseline;
 use super::fix::FixArgs;
 use super::output::OutputArgs;
-use super::pipeline::{self, Checked};
+use super::pipeline;
 use super::plan::Plan;
 use super::progress::Progress;
-use super::say;
-use crate::diagnostic::Severity;
-use crate::engine::Baseline;
 use crate::report::Report;
-use crate::text::count;
 
 #[derive(Args)]
 pub struct Check {
@@ -83,7 +80,7 @@ impl Check {
         }
         pipeline::warn_of_idle_targets(&checked);
         if let Some(file) = &self.write_baseline {
-            accept_all(file, &plan, &mut checked)?;
+            baseline::write(file, &plan, &mut checked)?;
         }
         let report = Report {
             fail_on: self.verdict.threshold(&plan.config),
@@ -95,38 +92,4 @@ impl Check {
         }
         Ok(exit_code(&report))
     }
-}
-
-/// Writes the baseline, and hides what it now lists.
-fn accept_all(file: &Path, plan: &Plan, checked: &mut [Checked]) -> Result<()> {
-    let idle = plan
-        .config
-        .targets
-        .iter()
-        .filter(|target| checked.iter().all(|one| one.target.name != target.name));
-    let idle: Vec<_> = idle.filter_map(|target| target.name.as_deref()).collect();
-    let diagnostics = checked
-        .iter()
-        .flat_map(|one| {
-            [
-                &one.reported.diagnostics,
-                &one.reported.repeats,
-                &one.reported.twins,
-            ]
-        })
-        .flatten();
-    Baseline::write(file, plan.config.root(), diagnostics, &idle)?;
-    for reported in checked.iter_mut().map(|one| &mut one.reported) {
-        reported.baselined = reported
-            .diagnostics
-            .extract_if(.., |diagnostic| diagnostic.severity > Severity::Note)
-            .count();
-    }
-    let accepted: usize = checked.iter().map(|one| one.reported.baselined).sum();
-    say(&format!(
-        "Wrote {} to {}.",
-        count(accepted, "finding"),
-        file.display()
-    ));
-    Ok(())
 }

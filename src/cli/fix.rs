@@ -1,17 +1,18 @@
 //! `--fix` and `--diff`.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args};
-use itertools::Itertools;
 
 use super::pipeline::Checked;
 use super::plan::Plan;
 use super::progress::Progress;
-use super::trial::{Trial, verdicts_of};
+use super::trial::{Linter, verdicts_of};
 use super::{print, say};
 use crate::diagnostic::Safety;
 use crate::engine::Suppression;
-use crate::fix::{self, Outcome};
+use crate::fix::{self, Fixes};
 use crate::paths::is_standard_stream;
 use crate::source::Drafts;
 use crate::text::count;
@@ -33,12 +34,10 @@ pub struct FixArgs {
 impl FixArgs {
     /// Fixing reads the manifests more than once, which a pipe does not allow.
     pub fn require_files(&self, plan: &Plan) -> Result<()> {
-        for path in plan
-            .targets
-            .iter()
-            .flat_map(|target| &target.paths)
-            .filter(|_| self.fix || self.diff)
-        {
+        if !self.fix && !self.diff {
+            return Ok(());
+        }
+        for path in plan.targets.iter().flat_map(|target| &target.paths) {
             let is_stream =
                 is_standard_stream(path) || (path.exists() && !path.is_file() && !path.is_dir());
             ensure!(
@@ -71,52 +70,37 @@ impl FixArgs {
         } else {
             Safety::Safe
         };
-        let trial = Trial::new(plan, suppression, progress, checked);
-        let outcome = fix::search(verdicts_of(checked), most, &|drafts, files| {
-            trial.verdicts(drafts, files)
-        })?;
+        let linter = Linter::new(plan, suppression, progress, checked);
+        let fixes = fix::search(verdicts_of(checked), most, &|trial| linter.verdicts(trial))?;
         if self.diff {
-            print(|out| {
-                outcome
-                    .changes
-                    .iter()
-                    .try_for_each(|change| out.write_all(change.diff().as_bytes()))
-            })?;
-        } else if !outcome.changes.is_empty() {
-            fix::write_all(&outcome.changes)?;
-            *checked = trial.check(&Drafts::default(), traces)?;
+            let diff: String = fixes.changes.iter().map(|change| change.diff()).collect();
+            print(|out| out.write_all(diff.as_bytes()))?;
+        } else if !fixes.changes.is_empty() {
+            fix::write_all(&fixes.changes)?;
+            *checked = linter.check(&Drafts::default(), traces)?;
         }
-        self.summarise(&outcome);
+        self.summarise(&fixes);
         Ok(())
     }
 
-    fn summarise(
-        &self,
-        Outcome {
-            changes,
-            fixed,
-            refused,
-        }: &Outcome,
-    ) {
-        let line = |(finding, reason): &(crate::diagnostic::Finding, String)| {
-            let place = finding.at.locate();
-            (
-                place.file,
-                place.line,
-                format!("not fixed: {}: {reason}", finding.rule),
-            )
-        };
-        for (file, line, text) in refused.iter().map(line).sorted().dedup().collect_vec() {
+    fn summarise(&self, fixes: &Fixes) {
+        let mut lines = BTreeSet::new();
+        for refusal in &fixes.refused {
+            let place = refusal.finding.at.locate();
+            let text = format!("not fixed: {}: {}", refusal.finding.rule, refusal.reason);
+            lines.insert((place.file, place.line, text));
+        }
+        for (file, line, text) in lines {
             say(&format!("{file}:{line}: {text}"));
         }
         let verb = if self.diff { "Would fix" } else { "Fixed" };
-        say(&match fixed {
-            0 if refused.is_empty() => "Nothing to fix.".to_owned(),
+        say(&match fixes.fixed {
+            0 if fixes.refused.is_empty() => "Nothing to fix.".to_owned(),
             0 => "No file changed.".to_owned(),
-            _ => format!(
+            fixed => format!(
                 "{verb} {} in {}.",
-                count(*fixed, "finding"),
-                count(changes.len(), "file")
+                count(fixed, "finding"),
+                count(fixes.changes.len(), "file")
             ),
         });
     }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod base;
+mod baseline;
 mod check;
 mod completions;
 mod destinations;

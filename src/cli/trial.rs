@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
-use itertools::Itertools;
 
 use super::pipeline::{self, Checked};
 use super::plan::Plan;
@@ -14,40 +13,37 @@ use super::progress::Progress;
 use crate::cluster::{Cluster, snapshot};
 use crate::config::Target;
 use crate::engine::Suppression;
-use crate::fix::Verdicts;
-use crate::source::Drafts;
-use crate::{paths, project, render};
+use crate::fix::{Trial, UnusedValues, Verdicts, chart_of};
+use crate::project::{self, Project};
+use crate::source::{Drafts, reason};
+use crate::{paths, render};
 
-pub struct Trial<'a, 'b> {
+type SharedCluster = Option<Arc<Cluster>>;
+
+pub struct Linter<'a, 'b> {
     plan: &'a Plan,
     suppression: &'b Suppression,
     progress: &'b Progress,
-    own: Vec<(&'a Target, Option<Arc<Cluster>>)>,
+    own: Vec<(&'a Target, SharedCluster)>,
     /// The config's other targets. A snapshot is read only once its target turns out to use a file.
-    others: Vec<(&'a Target, OnceLock<Option<Arc<Cluster>>>)>,
+    others: Vec<(&'a Target, OnceLock<SharedCluster>)>,
 }
 
-impl<'a, 'b> Trial<'a, 'b> {
+impl<'a, 'b> Linter<'a, 'b> {
     pub fn new(
         plan: &'a Plan,
         suppression: &'b Suppression,
         progress: &'b Progress,
         checked: &[Checked<'a>],
     ) -> Self {
-        let own = checked
-            .iter()
-            .map(|one| (one.target, one.cluster.clone()))
-            .collect();
-        let others = plan
-            .config
-            .targets
-            .iter()
-            .filter(|target| checked.iter().all(|one| one.target.name != target.name));
+        let own = checked.iter().map(|one| (one.target, one.cluster.clone()));
+        let is_idle = |target: &&Target| checked.iter().all(|one| one.target.name != target.name);
+        let others = plan.config.targets.iter().filter(is_idle);
         Self {
             plan,
             suppression,
             progress,
-            own,
+            own: own.collect(),
             others: others.map(|target| (target, OnceLock::new())).collect(),
         }
     }
@@ -58,7 +54,7 @@ impl<'a, 'b> Trial<'a, 'b> {
         for (target, cluster) in &self.own {
             let mut options = self.plan.source_options(target);
             options.files.drafts = drafts.clone();
-            let project = self.load(target, &options, cluster.as_deref())?;
+            let project = self.load(target, &options, cluster)?;
             all.push(pipeline::judge(
                 self.plan,
                 target,
@@ -71,57 +67,117 @@ impl<'a, 'b> Trial<'a, 'b> {
         Ok(all)
     }
 
-    /// `files` are those that some fix would edit.
-    pub fn verdicts(&self, drafts: &Drafts, files: &BTreeSet<PathBuf>) -> Result<Verdicts> {
-        let mut verdicts = verdicts_of(&self.check(drafts, false)?);
-        let users = |target: &Target| {
-            let mut options = render::Options {
-                only_users_of: Some(files.clone()),
-                ..self.plan.source_options(target)
-            };
-            options.files.drafts = drafts.clone();
-            options
-        };
-        let mut lint = self.own.len();
+    pub fn verdicts(&self, trial: &Trial) -> Result<Verdicts> {
+        let mut verdicts = verdicts_of(&self.check(&trial.drafts, false)?);
+        let mut unused = None;
         for (target, cluster) in &self.own {
-            let mut everywhere = render::Options {
-                cluster: None,
-                ..users(target)
-            };
-            everywhere.files.paths = folders_to_search(files);
-            everywhere.files.excludes.clear();
-            let project = self.load(target, &everywhere, cluster.as_deref())?;
-            self.add(&mut verdicts, lint, target, (project, cluster.clone()));
-            lint += 1;
-        }
-        for (target, cluster) in &self.others {
-            let options = users(target);
-            let is_user = self
-                .load(target, &options, None)
-                .is_ok_and(|it| it.inputs.all.iter().any(|file| files.contains(file)));
-            if is_user {
-                // A snapshot that this machine lacks leaves the rules that need none.
-                let cluster = cluster.get_or_init(|| {
-                    let snapshot = (!target.nodes.is_empty())
-                        .then(|| snapshot::load(&target.nodes, Cluster::default()));
-                    snapshot.and_then(Result::ok).map(Arc::new)
-                });
-                let project = self.load(target, &options, cluster.as_deref())?;
-                self.add(&mut verdicts, lint, target, (project, cluster.clone()));
+            let everywhere = self.everywhere(target, trial);
+            let project = self.load(target, &everywhere, cluster)?;
+            let is_rendered = project.manifests.iter().any(|file| file.tracer.is_some());
+            let charts = charts_in_use(&project, trial);
+            self.add(&mut verdicts, target, project, cluster);
+            if is_rendered && unused.is_none() {
+                unused = Some(self.unused_values(target, trial)?);
             }
-            lint += 1;
+            for chart in charts {
+                let beside = unused.iter().flatten();
+                let beside = beside.filter(|values| values.chart.as_ref() == Some(&chart));
+                self.add_chart(&mut verdicts, trial, (target, cluster), &chart, beside)?;
+            }
+        }
+        verdicts.unused_values = unused.unwrap_or_default();
+
+        for (target, cluster) in &self.others {
+            let options = self.users(target, trial);
+            let Ok(project) = self.load(target, &options, &None) else {
+                continue;
+            };
+            if project.inputs.all.iter().any(|it| trial.files.contains(it)) {
+                let cluster = cluster.get_or_init(|| snapshot_of(target));
+                let project = self.load(target, &options, cluster)?;
+                self.add(&mut verdicts, target, project, cluster);
+            }
         }
         Ok(verdicts)
+    }
+
+    /// Reads what uses the files within a target.
+    fn users(&self, target: &Target, trial: &Trial) -> render::Options {
+        let mut options = self.plan.source_options(target);
+        options.only_users_of = Some(trial.files.clone());
+        options.files.drafts = trial.drafts.clone();
+        if trial.skips_cache {
+            options.cache = None;
+        }
+        options
+    }
+
+    /// Reads what uses the files anywhere in their repository.
+    fn everywhere(&self, target: &Target, trial: &Trial) -> render::Options {
+        let mut options = self.users(target, trial);
+        options.cluster = None;
+        options.files.excludes.clear();
+        options.files.paths = folders_to_search(&trial.files);
+        let folders = target.paths.iter().filter(|path| path.is_dir());
+        options.files.paths.extend(folders.cloned());
+        options
+    }
+
+    fn unused_values(&self, target: &Target, trial: &Trial) -> Result<Vec<UnusedValues>> {
+        let mut options = self.everywhere(target, trial);
+        options.only_users_of = None;
+        options.render = false;
+        let targets = self.plan.config.targets.iter().chain(&self.plan.targets);
+        let named = targets.flat_map(|target| &target.values);
+        let mut used = trial.files.clone();
+        used.extend(named.flat_map(dunce::canonicalize));
+
+        let mut unused = Vec::new();
+        for skipped in self.load(target, &options, &None)?.skipped {
+            let path = Path::new(&skipped.path);
+            if [reason::NOT_KUBERNETES, reason::VALUES].contains(&skipped.reason)
+                && dunce::canonicalize(path).is_ok_and(|real| used.insert(real))
+            {
+                unused.extend(UnusedValues::read(path));
+            }
+        }
+        Ok(unused)
+    }
+
+    /// Lints a chart as someone else may install it: with its defaults alone, and with each unused values file.
+    fn add_chart<'v>(
+        &self,
+        verdicts: &mut Verdicts,
+        trial: &Trial,
+        (target, cluster): (&Target, &SharedCluster),
+        chart: &Path,
+        unused: impl Iterator<Item = &'v UnusedValues>,
+    ) -> Result<()> {
+        let mut options = self.everywhere(target, trial);
+        options.files.paths = vec![paths::relative(chart, Path::new("."))];
+        options.values.clear();
+        let with_defaults = self.load(target, &options, cluster)?;
+        // Nobody installs a chart without the values that it requires.
+        if with_defaults.inputs.unrendered.is_empty() {
+            self.add(verdicts, target, with_defaults, cluster);
+        }
+        for values in unused {
+            options.values.clone_from(&target.values);
+            options.values.push(values.path.clone());
+            let project = self.load(target, &options, cluster)?;
+            self.add(verdicts, target, project, cluster);
+        }
+        Ok(())
     }
 
     fn load(
         &self,
         target: &Target,
         options: &render::Options,
-        cluster: Option<&Cluster>,
-    ) -> Result<project::Project> {
+        cluster: &SharedCluster,
+    ) -> Result<Project> {
         project::load(options, &self.plan.project_options(target), || {
-            self.plan.capabilities(target, cluster)
+            self.plan.capabilities(target, cluster.as_deref())
         })
     }
 
@@ -129,53 +185,63 @@ impl<'a, 'b> Trial<'a, 'b> {
     fn add(
         &self,
         verdicts: &mut Verdicts,
-        lint: usize,
         target: &Target,
-        read: (project::Project, Option<Arc<Cluster>>),
+        project: Project,
+        cluster: &SharedCluster,
     ) {
-        let severities = self.suppression.severities.clone();
         let suppression = Suppression {
-            severities,
+            severities: self.suppression.severities.clone(),
             distrusts_manifests: true,
             ..Suppression::default()
         };
+        let read = (project, cluster.clone());
         let one = pipeline::judge(self.plan, target, read, &suppression, false, self.progress);
         verdicts.add(
-            lint,
+            &one.project,
             &one.reported.unignored,
             &one.placements,
             one.cluster.as_deref(),
         );
-        verdicts.unrendered.extend(one.project.inputs.unrendered);
     }
 }
 
 pub fn verdicts_of(checked: &[Checked]) -> Verdicts {
     let mut verdicts = Verdicts::new(checked.len());
-    for (lint, one) in checked.iter().enumerate() {
+    for one in checked {
         verdicts.add(
-            lint,
+            &one.project,
             &one.reported.findings,
             &one.placements,
             one.cluster.as_deref(),
         );
-        verdicts
-            .unrendered
-            .extend(one.project.inputs.unrendered.iter().cloned());
     }
     verdicts
 }
 
+/// A snapshot that this machine lacks leaves the rules that need none.
+fn snapshot_of(target: &Target) -> SharedCluster {
+    if target.nodes.is_empty() {
+        return None;
+    }
+    let cluster = snapshot::load(&target.nodes, Cluster::default()).ok()?;
+    Some(Arc::new(cluster))
+}
+
+/// The real paths of the charts that hold a file to be fixed, or that were rendered with one.
+fn charts_in_use(project: &Project, trial: &Trial) -> BTreeSet<PathBuf> {
+    let rendered = project.manifests.iter().filter(|it| it.tracer.is_some());
+    let roots = rendered.flat_map(|file| dunce::canonicalize(&file.name));
+    roots
+        .chain(trial.files.iter().cloned())
+        .filter_map(|file| chart_of(&file).map(Path::to_owned))
+        .collect()
+}
+
 /// The repository of each file, and each folder on the way down to it, which a walk might pass over as hidden or ignored.
 fn folders_to_search(files: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
-    let mut folders = Vec::new();
-    for folder in files
-        .iter()
-        .filter_map(|file| file.parent())
-        .sorted()
-        .dedup()
-        .collect_vec()
-    {
+    let parents: BTreeSet<_> = files.iter().filter_map(|file| file.parent()).collect();
+    let mut folders = BTreeSet::new();
+    for folder in parents {
         let top = top_around(folder);
         folders.extend(
             folder
@@ -184,10 +250,6 @@ fn folders_to_search(files: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
         );
     }
     folders
-        .into_iter()
-        .sorted()
-        .dedup()
-        .collect_vec()
         .into_iter()
         .map(|folder| paths::relative(folder, Path::new(".")))
         .collect()

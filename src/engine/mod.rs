@@ -20,7 +20,7 @@ pub use self::comparison::{Change, Earlier};
 #[cfg(feature = "live")]
 pub use self::comparison::{Comparison, Novelty};
 pub use self::remedies::{Aim, Diagnosis};
-pub use self::suppression::{Baseline, Ignore, Reported, Suppression, merge_targets};
+pub use self::suppression::{Baseline, Ignore, Provenance, Reported, Suppression, merge_targets};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Identity};
 use crate::lint::{self, Case};

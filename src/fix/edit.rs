@@ -199,7 +199,7 @@ fn parse(text: &str) -> Option<Value> {
 }
 
 /// The value at a path, which is made where keys are missing.
-fn slot<'a>(root: &'a mut Json, steps: &[Step]) -> Option<&'a mut Json> {
+pub fn slot<'a>(root: &'a mut Json, steps: &[Step]) -> Option<&'a mut Json> {
     steps.iter().try_fold(root, |value, step| match step {
         Step::Key(key) => (value.is_object() || value.is_null()).then(|| &mut value[key.as_str()]),
         Step::Index(index) => value.get_mut(index),

@@ -1,17 +1,15 @@
 //! What a lint concluded, and whether a later one concluded worse.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Deserialize;
-use serde_json::Value as Json;
 
-use super::reason;
+use super::rendered::Rendered;
 use super::sites::Sites;
+use super::unused_values::UnusedValues;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Severity};
-use crate::model::Workload;
+use crate::project::Project;
 use crate::simulation::Placement;
 use crate::source::Field;
 use crate::text::Str;
@@ -26,8 +24,10 @@ pub struct Verdicts {
     pub unrendered: FxHashMap<PathBuf, Str>,
     /// The replicas that could not be placed, by lint and workload.
     unplaced: FxHashMap<(usize, String), u64>,
-    /// The rendered workloads of the other lints, by lint, root and id.
-    rendered: FxHashMap<(usize, String, String), Vec<Arc<Workload>>>,
+    /// The output of the other lints, which cover everything that uses the files.
+    pub rendered: Rendered,
+    pub unused_values: Vec<UnusedValues>,
+    lints: usize,
 }
 
 /// A finding, as it is known again after an edit.
@@ -77,66 +77,43 @@ impl Verdicts {
 
     pub fn add(
         &mut self,
-        lint: usize,
+        project: &Project,
         findings: &[Finding],
         placements: &[Placement],
         cluster: Option<&Cluster>,
     ) {
+        let lint = self.lints;
+        self.lints += 1;
         self.findings
             .extend(findings.iter().map(|finding| (lint, finding.clone())));
-        for Placement {
-            workload,
-            replicas,
-            placed,
-            ..
-        } in placements
-        {
-            if cluster.is_some() {
-                *self.unplaced.entry((lint, workload.id())).or_default() +=
-                    replicas.saturating_sub(placed.len() as u64);
-            }
-            let origin = &workload.origin;
-            if lint >= self.own_lints && origin.source().tracer.is_some() {
-                self.rendered
-                    .entry((lint, origin.file().into(), workload.id()))
-                    .or_default()
-                    .push(workload.clone());
+        self.unrendered
+            .extend(project.inputs.unrendered.iter().cloned());
+        if lint >= self.own_lints {
+            self.rendered.add(&project.manifests);
+        }
+        if cluster.is_some() {
+            for placement in placements {
+                *self
+                    .unplaced
+                    .entry((lint, placement.workload.id()))
+                    .or_default() += placement
+                    .replicas
+                    .saturating_sub(placement.placed.len() as u64);
             }
         }
     }
 
-    /// Whether a rendered workload still has the field of a finding.
-    pub fn still_has(&self, symptom: &Symptom) -> bool {
-        let workloads =
-            self.rendered
-                .get(&(symptom.lint, symptom.file.clone(), symptom.subject.clone()));
-        workloads
-            .into_iter()
-            .flatten()
-            .any(|workload| workload.origin.tree().at(&symptom.field).is_some())
-    }
-
-    /// The subjects that a batch of fixes has harmed, each with the reason to refuse a fix for that.
-    pub fn harm_since(
-        &self,
-        before: &Self,
-        to_cure: &[&Symptom],
-    ) -> FxHashMap<String, &'static str> {
-        let mut harm = FxHashMap::default();
-        let meant: FxHashSet<_> = to_cure
+    pub fn symptoms(&self) -> FxHashSet<Symptom> {
+        let mut sites = Sites::default();
+        self.findings
             .iter()
-            .map(|it| (it.lint, &it.file, &it.subject))
-            .collect();
-        for (key @ (lint, root, workload), old) in &before.rendered {
-            let is_same = || {
-                self.rendered
-                    .get(key)
-                    .is_some_and(|new| pod_specs(new).eq(pod_specs(old)))
-            };
-            if !meant.contains(&(*lint, root, workload)) && !is_same() {
-                harm.insert(workload.clone(), reason::SHARED);
-            }
-        }
+            .map(|(lint, finding)| Symptom::of(*lint, finding, &mut sites))
+            .collect()
+    }
+
+    /// The subjects that a batch of fixes has harmed.
+    pub fn worse_than(&self, before: &Self, to_cure: &[&Symptom]) -> Vec<String> {
+        let mut harm = Vec::new();
         // Curing an error may uncover another fault that it hid.
         let cured: FxHashSet<_> = to_cure
             .iter()
@@ -146,12 +123,12 @@ impl Verdicts {
         let earlier = before.tally();
         for (key @ (_, subject, ..), count) in self.tally() {
             if earlier.get(&key).is_none_or(|old| count > *old) && !cured.contains(subject) {
-                harm.insert(subject.into(), reason::WORSE);
+                harm.push(subject.into());
             }
         }
         for (key @ (_, workload), now) in &self.unplaced {
             if before.unplaced.get(key).is_some_and(|old| now > old) {
-                harm.insert(workload.clone(), reason::WORSE);
+                harm.push(workload.clone());
             }
         }
         for (_, user) in self
@@ -159,7 +136,7 @@ impl Verdicts {
             .iter()
             .filter(|(file, _)| !before.unrendered.contains_key(*file))
         {
-            harm.insert(user.to_string(), reason::WORSE);
+            harm.push(user.to_string());
         }
         harm
     }
@@ -179,10 +156,4 @@ impl Verdicts {
         }
         tally
     }
-}
-
-fn pod_specs(workloads: &[Arc<Workload>]) -> impl Iterator<Item = Option<Json>> {
-    workloads.iter().map(|workload| {
-        Json::deserialize(workload.origin.object()?.at(&workload.fields.pod_spec)?).ok()
-    })
 }

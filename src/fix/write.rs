@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use similar::TextDiff;
 
-use super::reason;
+use super::reason::Reason;
 use crate::atomic;
 use crate::source::file::File;
 use crate::source::{decode, encode_like};
@@ -71,18 +71,18 @@ pub fn write_all(changes: &[Change]) -> Result<()> {
 }
 
 /// Why a file has to be left alone, if it has.
-pub fn obstacle(file: &Path) -> Option<&'static str> {
+pub fn obstacle(file: &Path) -> Option<Reason> {
     let (Ok(metadata), Ok(bytes)) = (fs::metadata(file), fs::read(file)) else {
-        return Some(reason::UNREADABLE);
+        return Some(Reason::Unreadable);
     };
     #[cfg(unix)]
     if std::os::unix::fs::MetadataExt::nlink(&metadata) > 1 {
-        return Some(reason::HARD_LINKED);
+        return Some(Reason::HardLinked);
     }
     if metadata.permissions().readonly() {
-        Some(reason::READ_ONLY)
+        Some(Reason::ReadOnly)
     } else if !decode(bytes.clone()).is_ok_and(|text| encode_like(&bytes, &text) == bytes) {
-        Some(reason::INVALID_TEXT)
+        Some(Reason::InvalidText)
     } else {
         None
     }

@@ -14,6 +14,7 @@ mod workload;
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 pub use custom::CustomResource;
@@ -23,6 +24,7 @@ pub use joined::NamedUnit;
 use crate::diagnostic::{Finding, Impact};
 use crate::model::{KubeVersion, Object, Workload};
 use crate::render::{self, UnitSource};
+use crate::source::file::File;
 use crate::source::{Origin, Problem, ProblemKind, Skipped};
 use crate::text::Str;
 
@@ -44,6 +46,8 @@ pub struct Project {
     pub files: usize,
     pub skipped: Vec<Skipped>,
     pub inputs: render::Inputs,
+    /// Each file, and each output of a render, that objects were read from.
+    pub manifests: Vec<Arc<File>>,
     /// A HelmRelease or a failed render may hold objects that went unseen.
     pub incomplete: bool,
     /// The objects with several definitions, for whose sake a unit was split into alternatives.
@@ -90,6 +94,10 @@ pub fn load(
     };
     let mut clusters: Vec<Vec<unit::Root>> = Vec::new();
     for (source, documents) in sources.units {
+        let files = documents.iter().map(|it| it.header.origin.source());
+        project
+            .manifests
+            .extend(files.dedup_by(|a, b| Arc::ptr_eq(a, b)).cloned());
         let is_shared = source.cluster.is_some() || options.one_cluster;
         let shared = if is_shared {
             clusters

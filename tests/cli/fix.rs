@@ -215,3 +215,73 @@ fn of_two_fixes_to_each_workload_only_the_harmful_one_is_refused() {
         .says("Fixed 3 findings");
     assert_eq!(sandbox.read("all.yaml"), all("kubernetes.io/arch"));
 }
+
+#[test]
+fn a_rename_is_safe_only_if_it_takes_no_node_away_and_opens_none_that_was_excluded() {
+    const MASTER: &str = "node-role.kubernetes.io/master";
+    const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
+    const ARCH: &str = "beta.kubernetes.io/arch";
+    let requires = |key: &str, test: &str| {
+        format!(
+            "affinity: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: \
+             {{nodeSelectorTerms: [{{matchExpressions: [{{key: {key}, operator: {test}}}]}}]}}}}}}"
+        )
+    };
+    let apart = format!(
+        "affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: \
+         [{{topologyKey: {ARCH}, labelSelector: {{matchLabels: {{app: web}}}}}}]}}}}"
+    );
+    let old = node("old").label(MASTER, "");
+    let new = node("new").label(CONTROL_PLANE, "");
+    let both = node("both").label(MASTER, "").label(CONTROL_PLANE, "");
+    let arm = node("arm").label("kubernetes.io/arch", "arm64");
+    let beta = node("beta").label(ARCH, "amd64");
+    for (spec, nodes, is_safe) in [
+        (
+            requires(MASTER, "DoesNotExist"),
+            vec![old.clone(), node("a")],
+            false,
+        ),
+        (
+            requires(MASTER, "DoesNotExist"),
+            vec![new.clone(), node("a")],
+            false,
+        ),
+        (
+            requires(MASTER, "DoesNotExist"),
+            vec![both.clone(), node("a")],
+            true,
+        ),
+        (requires(MASTER, "DoesNotExist"), vec![], false),
+        (requires(MASTER, "Exists"), vec![old, both], false),
+        (requires(MASTER, "Exists"), vec![new], true),
+        (requires(MASTER, "Exists"), vec![], false),
+        (
+            requires(ARCH, "NotIn, values: [arm64]"),
+            vec![arm.clone(), node("a")],
+            false,
+        ),
+        (
+            requires(ARCH, "In, values: [amd64]"),
+            vec![arm.clone(), beta.clone()],
+            true,
+        ),
+        (requires(ARCH, "In, values: [amd64]"), vec![], true),
+        (apart.clone(), vec![node("a"), arm.clone()], false),
+        (apart, vec![beta], true),
+    ] {
+        let text = deployment("web").spec(&spec).to_string();
+        let sandbox = Sandbox::new();
+        let flags = if nodes.is_empty() {
+            ""
+        } else {
+            "--nodes nodes.json"
+        };
+        let nodes = snapshot(nodes);
+        sandbox.write("web.yaml", &text).write("nodes.json", &nodes);
+        sandbox.run(&format!("web.yaml --fix {flags}"));
+        assert_eq!(sandbox.read("web.yaml") != text, is_safe, "{spec}\n{nodes}");
+        sandbox.run(&format!("web.yaml --fix --unsafe-fixes {flags}"));
+        assert_ne!(sandbox.read("web.yaml"), text, "{spec}\n{nodes}");
+    }
+}

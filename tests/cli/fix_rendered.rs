@@ -261,3 +261,140 @@ fn no_report_replaces_what_only_a_kustomization_or_a_chart_reads() {
         .exits(2)
         .says("which is an input");
 }
+
+const SERVICE: &str = "{apiVersion: v1, kind: Service, metadata: {name: web}, \
+    spec: {type: {{ if .Values.public }}LoadBalancer{{ else }}ClusterIP{{ end }} } }";
+
+/// A chart that puts `public` into a label, which needs a string.
+fn labelled_chart(defaults: &str) -> Sandbox {
+    let sandbox = chart(defaults);
+    let web = deployment("web").spec("nodeSelector:\n  public: {{ toYaml .Values.public }}");
+    sandbox.write("chart/templates/web.yaml", web);
+    sandbox
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_value_is_not_quoted_where_that_would_change_anything_else_that_is_rendered() {
+    let only_if_public = "{{ if .Values.public }}\n\
+        {apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web} }\n{{ end }}";
+    let in_the_same_workload = deployment("web")
+        .metadata("annotations: {open: '{{ if .Values.public }}yes{{ end }}'}")
+        .spec("nodeSelector:\n  public: {{ toYaml .Values.public }}")
+        .to_string();
+    for (name, template, effect) in [
+        ("other", SERVICE, "spec.type of Service web"),
+        ("other", only_if_public, "the list of objects"),
+        (
+            "web",
+            &in_the_same_workload,
+            "annotations.open of Deployment web",
+        ),
+    ] {
+        let sandbox = labelled_chart("public: false\n");
+        sandbox.write(&format!("chart/templates/{name}.yaml"), template);
+        sandbox
+            .run("chart --fix --unsafe-fixes")
+            .exits(1)
+            .says(effect);
+        assert_eq!(sandbox.read("chart/values.yaml"), "public: false\n");
+    }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn an_object_that_only_other_values_switch_on_is_compared_too() {
+    let service = format!("{{{{ if .Values.service }}}}\n{SERVICE}\n{{{{ end }}}}");
+    let sandbox = labelled_chart("public: false\n");
+    sandbox.write("chart/templates/service.yaml", &service);
+    sandbox.write("chart/values-prod.yaml", "service: true");
+    sandbox.run("chart --fix").says("spec.type of Service web");
+
+    let sandbox = labelled_chart("public: false\nservice: true\n");
+    sandbox.write("chart/templates/service.yaml", &service);
+    sandbox.write("test.yaml", "service: false");
+    sandbox
+        .run("chart --values test.yaml --fix")
+        .says("spec.type of Service web");
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_generated_password_stops_no_fix_and_hides_no_side_effect() {
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: a{{ randNumeric 9 }} }, \
+        stringData: {password: a{{ randAlphaNum 20 }} } }";
+    let sandbox = labelled_chart("public: false\n");
+    sandbox.write("chart/templates/secret.yaml", secret);
+    sandbox.run("chart --diff").says("Would fix 1 finding");
+    sandbox.write("chart/templates/service.yaml", SERVICE);
+    sandbox.run("chart --diff").says("spec.type of Service web");
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_key_is_not_renamed_under_an_override_that_nothing_names() {
+    let set = format!("nodeSelector: {{{OLD_ZONE}: b}}");
+    let cleared = format!("nodeSelector: {{{OLD_ZONE}: null}}");
+    let nested = format!("web: {{{set}}}");
+    for (name, text) in [
+        ("chart/values-prod.yaml", &set),
+        ("chart/values-prod.yaml", &cleared),
+        ("environments/prod/web.yaml", &set),
+        ("environments/prod/all.yaml", &nested),
+    ] {
+        let sandbox = chart(&values(OLD_ZONE));
+        sandbox.write(name, text);
+        sandbox
+            .run("chart --nodes nodes.json --fix")
+            .says(&format!("{name} sets the same key"));
+        assert_eq!(sandbox.read("chart/values.yaml"), values(OLD_ZONE));
+    }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn the_values_of_another_chart_or_key_stop_no_fix() {
+    let sandbox = chart(&values(OLD_ZONE));
+    sandbox
+        .write("chart/values-prod.yaml", "nodeSelector: {pool: a}")
+        .write(
+            "other/Chart.yaml",
+            "{apiVersion: v2, name: o, version: 1.0.0}",
+        )
+        .write("other/values.yaml", values(OLD_ZONE))
+        .write("other/values-prod.yaml", values(OLD_ZONE));
+    sandbox.run("chart --fix").says("Fixed 1 finding");
+}
+
+#[test]
+#[ignore = "needs kustomize and helm"]
+fn values_are_fixed_through_the_objects_that_carry_them() {
+    let release = |values: &str| {
+        format!(
+            "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: web}}\nspec:\n  \
+             chart: {{spec: {{chart: chart, sourceRef: {{kind: GitRepository, name: flux-system}}}}}}\n  {values}\n"
+        )
+    };
+    let inline = |key: &str| release(&format!("values: {{nodeSelector: {{{key}: a}}}}"));
+    let sandbox = chart("nodeSelector: {}");
+    sandbox
+        .write("app/kustomization.yaml", "resources: [release.yaml]")
+        .write("app/release.yaml", inline(OLD_ZONE));
+    sandbox.run(". --fix").says("Fixed 1 finding");
+    assert_eq!(sandbox.read("app/release.yaml"), inline(ZONE));
+
+    let generator = "resources: [release.yaml]\nconfigurations: [names.yaml]\n\
+        configMapGenerator: [{name: web, files: [values.yaml]}]";
+    let names = "nameReference: [{kind: ConfigMap, version: v1, \
+        fieldSpecs: [{path: spec/valuesFrom/name, kind: HelmRelease}]}]";
+    sandbox
+        .write("app/kustomization.yaml", generator)
+        .write("app/names.yaml", names)
+        .write("app/values.yaml", values(OLD_ZONE))
+        .write(
+            "app/release.yaml",
+            release("valuesFrom: [{kind: ConfigMap, name: web}]"),
+        );
+    sandbox.run(". --fix").says("Fixed 1 finding");
+    assert_eq!(sandbox.read("app/values.yaml"), values(ZONE));
+}

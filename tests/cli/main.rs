@@ -5,6 +5,7 @@ mod admission;
 mod adoption;
 mod assumptions;
 mod base;
+mod baseline;
 mod cases;
 mod changes;
 mod commands;

@@ -1,13 +1,14 @@
 //! The findings that a project has accepted for now.
 
 use std::fs;
+use std::ops::Not;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::{Diagnostic, Gravity, Severity};
+use crate::diagnostic::{Diagnostic, Gravity, Needs, Severity};
 use crate::text::Str;
 use crate::{paths, source};
 
@@ -39,6 +40,9 @@ struct Entry {
     target: Option<String>,
     #[serde(flatten)]
     gravity: Gravity,
+    /// Its rule also runs without a snapshot, but only a snapshot shows this finding.
+    #[serde(default, rename = "needsSnapshot", skip_serializing_if = "Not::not")]
+    needs_snapshot: bool,
 }
 
 /// A finding's identity as it is stored: with no position in a list, and whatever the working directory.
@@ -49,6 +53,18 @@ struct Key {
     workload: Option<String>,
     rule: Str,
     field: String,
+}
+
+/// What an entry was found in, for telling whether a later run has looked there again.
+pub struct Provenance<'a> {
+    pub target: Option<&'a str>,
+    pub rule: &'a str,
+    /// The manifest, or what rendered it.
+    pub source: PathBuf,
+    /// Where the field is set.
+    pub file: PathBuf,
+    /// Something other than its rule shows that it takes a snapshot to find.
+    pub needs_snapshot: bool,
 }
 
 impl Baseline {
@@ -64,49 +80,83 @@ impl Baseline {
         })
     }
 
-    /// Writes the errors and warnings to `file`. What it holds about targets that did not run is kept.
-    pub fn write<'a>(
-        file: &Path,
-        root: &Path,
-        diagnostics: impl Iterator<Item = &'a Diagnostic>,
-        idle_targets: &[&str],
-    ) -> Result<()> {
-        let earlier = if file.is_file() {
-            read(file)
-        } else {
-            Ok(Vec::new())
-        };
-        let mut entries = earlier.map_err(|cause| {
-            anyhow!(
-                "{} is not a baseline: {cause}\nhelp: delete it first, if it is to be replaced",
-                file.display()
-            )
-        })?;
-        entries.retain(|entry| {
-            entry
-                .target
-                .as_deref()
-                .is_some_and(|target| idle_targets.contains(&target))
-        });
-        let baseline = Self {
+    /// The baseline that is about to be written again, which may not exist yet.
+    pub fn open(file: &Path, root: &Path) -> Result<Self> {
+        let mut entries = Vec::new();
+        if file.is_file() {
+            entries = read(file).map_err(|cause| {
+                let file = file.display();
+                anyhow!("{file} is not a baseline: {cause}\nhelp: delete it first, if it is to be replaced")
+            })?;
+        }
+        Ok(Self {
             file: file.into(),
             root: root.into(),
-            entries: Vec::new(),
+            entries,
+        })
+    }
+
+    /// Returns how many entries are kept.
+    pub fn retain(&mut self, keep: impl Fn(&Provenance) -> bool) -> usize {
+        let mut entries = std::mem::take(&mut self.entries);
+        entries.retain(|entry| {
+            keep(&Provenance {
+                target: entry.target.as_deref(),
+                rule: &entry.key.rule,
+                source: self.path_of(entry.source.as_ref().unwrap_or(&entry.key.file)),
+                file: self.path_of(&entry.key.file),
+                needs_snapshot: entry.needs_snapshot || entry.gravity.counts.is_some(),
+            })
+        });
+        self.entries = entries;
+        self.entries.len()
+    }
+
+    /// Adds the errors and warnings that no entry hides yet.
+    /// `without_snapshot` are those that the manifests alone show.
+    pub fn accept(&mut self, found: &[&Diagnostic], without_snapshot: &[&Diagnostic]) {
+        let from_manifests = Self {
+            entries: without_snapshot.iter().map(|one| self.entry(one)).collect(),
+            ..self.clone()
         };
-        let grave = diagnostics.filter(|diagnostic| diagnostic.severity > Severity::Note);
-        entries.extend(grave.map(|one| Entry {
-            key: baseline.key(one, &one.place.file),
-            source: (one.source != one.place.file).then(|| baseline.stored_path(&one.source)),
-            target: one.target.clone(),
-            gravity: one.gravity(),
-        }));
-        entries.sort();
+        let mut from_manifests = from_manifests.ledger();
+        let mut kept = self.ledger();
+        let mut added = Vec::new();
+        for diagnostic in found.iter().filter(|one| one.severity > Severity::Note) {
+            let needs_snapshot =
+                diagnostic.rule.needs == Needs::Manifests && !from_manifests.spend(diagnostic);
+            if !kept.spend(diagnostic) {
+                added.push(Entry {
+                    needs_snapshot,
+                    ..self.entry(diagnostic)
+                });
+            }
+        }
+        self.entries.extend(added);
+    }
+
+    pub fn write(mut self) -> Result<()> {
+        self.entries.sort();
         let text = serde_json::to_string_pretty(&Written {
             version: VERSION,
-            findings: entries,
+            findings: self.entries,
         })? + "\n";
-        crate::atomic::write(file, text.as_bytes())
-            .with_context(|| format!("cannot write the baseline {}", file.display()))
+        crate::atomic::write(&self.file, text.as_bytes())
+            .with_context(|| format!("cannot write the baseline {}", self.file.display()))
+    }
+
+    fn entry(&self, diagnostic: &Diagnostic) -> Entry {
+        let mut source = None;
+        if diagnostic.source != diagnostic.place.file {
+            source = Some(self.stored_path(&diagnostic.source));
+        }
+        Entry {
+            key: self.key(diagnostic, &diagnostic.place.file),
+            source,
+            target: diagnostic.target.clone(),
+            gravity: diagnostic.gravity(),
+            needs_snapshot: false,
+        }
     }
 
     fn key(&self, diagnostic: &Diagnostic, file: &str) -> Key {
@@ -119,16 +169,27 @@ impl Baseline {
         }
     }
 
+    /// From the baseline's folder for a file within it, and else from the project's.
     fn stored_path(&self, file: &str) -> String {
-        let (file, folder) = (Path::new(file), paths::folder_of(&self.file));
-        paths::portable(
-            file,
-            if paths::is_within(file, folder) {
-                folder
-            } else {
-                &self.root
-            },
-        )
+        let file = Path::new(file);
+        let folder = paths::folder_of(&self.file);
+        if paths::is_within(file, folder) {
+            paths::portable(file, folder)
+        } else {
+            paths::portable(file, &self.root)
+        }
+    }
+
+    fn path_of(&self, stored: &str) -> PathBuf {
+        let folder = paths::folder_of(&self.file);
+        let beside = paths::absolute(&folder.join(stored));
+        let in_project = paths::absolute(&self.root.join(stored));
+        let could_be_beside = paths::is_within(&beside, folder);
+        if could_be_beside && (beside.exists() || paths::is_within(&in_project, folder)) {
+            beside
+        } else {
+            in_project
+        }
     }
 
     pub(super) fn ledger(&self) -> Ledger<'_> {

@@ -6,7 +6,7 @@ mod repeats;
 
 use std::path::PathBuf;
 
-pub use baseline::Baseline;
+pub use baseline::{Baseline, Provenance};
 pub use ignores::Ignore;
 pub use repeats::merge_targets;
 

@@ -28,21 +28,43 @@ pub fn is_gone(case: &Case, old: &Deprecation) -> bool {
     case.verdict.is_some() && case.nodes().topology(&old.name).labelled().is_empty()
 }
 
+/// Naming the successor is safe only if that takes no node away, and lets the pods onto none that was excluded.
+/// `excludes` says that the constraint passes every node without the label, as `NotIn` and anti-affinity do.
+pub fn rename_safety(case: &Case, old: &Deprecation, excludes: bool) -> Safety {
+    let old_label = case.nodes().topology(&old.name);
+    let new_label = case.nodes().topology(&old.successor);
+    let is_safe = if old_label.labelled().is_empty() && new_label.labelled().is_empty() {
+        // No node shows how the two labels relate.
+        old.alias && !excludes
+    } else {
+        let agree = old_label.labelled().iter().all(|node_id| {
+            let labels = &case.nodes().get(node_id).labels;
+            labels.get(&old.name) == labels.get(&old.successor)
+        });
+        agree && (!excludes || new_label.labelled().is_subset(old_label.labelled()))
+    };
+    if is_safe {
+        Safety::Safe
+    } else {
+        Safety::Unsafe
+    }
+}
+
 /// `at` is a nodeSelector's entry, or else an expression.
-fn with_rename(finding: Finding, old: &Deprecation, at: At, is_entry: bool) -> Finding {
+fn with_rename(
+    finding: Finding,
+    old: &Deprecation,
+    safety: Safety,
+    at: At,
+    is_entry: bool,
+) -> Finding {
     let successor = old.successor.as_str().into();
     let finding = finding.help(format!("replace it with {}", old.successor));
-    match is_entry {
-        true => finding.fix(Safety::Safe, at, Edit::RenameKey(successor)),
-        false => finding.fix(
-            Safety::Safe,
-            At {
-                field: at.field.then("key"),
-                ..at
-            },
-            Edit::Set(Scalar::Text(successor)),
-        ),
+    if is_entry {
+        return finding.fix(safety, at, Edit::RenameKey(successor));
     }
+    let key = at.origin.at(at.field.then("key"));
+    finding.fix(safety, key, Edit::Set(Scalar::Text(successor)))
 }
 
 /// The old label that leaves the pods with no node.
@@ -85,6 +107,7 @@ pub fn blocking(case: &Case, conflicts: &[Conflict]) -> Option<Finding> {
     Some(with_rename(
         finding,
         old,
+        rename_safety(case, old, false),
         case.at_clause(clause),
         clause.source == ClauseSource::NodeSelector,
     ))
@@ -163,7 +186,7 @@ fn labels(case: &Case, findings: &mut Vec<Finding>) {
                 .flat_map(|term| term.match_expressions.iter())
                 .any(|one: &Requirement| one.key == key)
     };
-    let mut report = |key: &str, field: &dyn Fn() -> Field, is_entry| {
+    let mut report = |key: &str, field: &dyn Fn() -> Field, is_entry, excludes| {
         let Some(old) = tables::deprecated_label(key).filter(|old| !is_used(&old.successor)) else {
             return;
         };
@@ -183,6 +206,7 @@ fn labels(case: &Case, findings: &mut Vec<Finding>) {
                     label,
                 ),
                 old,
+                rename_safety(case, old, excludes),
                 at,
                 is_entry,
             ));
@@ -190,7 +214,7 @@ fn labels(case: &Case, findings: &mut Vec<Finding>) {
     };
     spec.node_selector
         .iter()
-        .for_each(|(key, _)| report(key, &|| Field::of("nodeSelector").key(key), true));
+        .for_each(|(key, _)| report(key, &|| Field::of("nodeSelector").key(key), true, false));
     for (position, term) in terms().enumerate() {
         let required = affinity.required.terms.len();
         let of_term = || {
@@ -205,6 +229,7 @@ fn labels(case: &Case, findings: &mut Vec<Finding>) {
                 &requirement.key,
                 &|| of_term().then("matchExpressions").index(index),
                 false,
+                position < required && requirement.is_exclusion(),
             );
         }
     }

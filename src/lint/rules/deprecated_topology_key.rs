@@ -1,8 +1,8 @@
 //! A beta `topologyKey`. A Service's `topologyKeys` is `validate`'s, as the API server refuses it.
 
-use super::deprecated_node_label::{is_gone, since};
-use crate::diagnostic::{Edit, Finding, Impact, Safety, Scalar};
-use crate::lint::case::{Case, PodRule};
+use super::deprecated_node_label::{is_gone, rename_safety, since};
+use crate::diagnostic::{Edit, Finding, Impact, Scalar};
+use crate::lint::case::{Case, PodRule, RuleKind};
 use crate::model::tables::{self, Deprecation};
 use crate::project::rules::DEPRECATED_TOPOLOGY_KEY as RULE;
 
@@ -24,7 +24,7 @@ fn finding(case: &Case, rule: &PodRule, old: &Deprecation) -> Finding {
     finding
         .help(format!("write:\n  topologyKey: {}", old.successor))
         .fix(
-            Safety::Safe,
+            rename_safety(case, old, rule.kind == RuleKind::AntiAffinity),
             at,
             Edit::Set(Scalar::Text(old.successor.as_str().into())),
         )
