@@ -70,6 +70,9 @@ pub fn judge<'a>(
             .kube_version
             .or_else(|| cluster.as_ref()?.version()),
     );
+    if let Some(cluster) = &cluster {
+        project.merge_with(cluster);
+    }
     let settings = Settings {
         explain: traces,
         ..target.settings.clone()

@@ -103,6 +103,7 @@ impl Plan {
             release_name: target.release_name.clone(),
             cluster: target.cluster.clone(),
             sources: target.sources.clone(),
+            argo_clusters: self.config.argo_clusters.clone(),
             namespace: target.namespace.clone(),
             ..self.reading.clone()
         }

@@ -18,6 +18,7 @@ use crate::diagnostic::Severity;
 use crate::engine::Suppression;
 use crate::policy::Policy;
 use crate::project::CustomResource;
+use crate::render::ArgoCluster;
 use crate::simulation::Settings;
 use crate::text::Str;
 use crate::{paths, source};
@@ -39,6 +40,7 @@ pub struct Config {
     /// With no baseline loaded.
     pub suppression: Suppression,
     pub custom_resources: Vec<CustomResource>,
+    pub argo_clusters: Vec<ArgoCluster>,
     pub policies: Vec<Policy>,
 }
 

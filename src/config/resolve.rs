@@ -85,6 +85,7 @@ pub fn config(mut written: written::File, file: &Path) -> Result<Config, Problem
         fail_on: written.fail_on,
         baseline: written.baseline.map(|path| rooted(&path, root)),
         custom_resources: written.custom_resources,
+        argo_clusters: written.argo_clusters.into_iter().map(Into::into).collect(),
         base,
         suppression,
         policies,

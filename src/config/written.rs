@@ -14,6 +14,7 @@ use super::problem::Problem;
 use crate::diagnostic::Severity;
 use crate::model::tables::AdmissionPlugin;
 use crate::project::CustomResource;
+use crate::render;
 use crate::source::Field;
 use crate::text::Str;
 
@@ -66,6 +67,8 @@ pub struct File {
     pub exclude: Several<String>,
     /// The local folder that stands for each chart or git URL.
     pub sources: BTreeMap<String, PathBuf>,
+    /// The clusters that are registered with Argo CD, for its `clusters` generator.
+    pub argo_clusters: Vec<ArgoCluster>,
     /// The least severity that fails a run.
     pub fail_on: FailOn,
     /// A file of accepted findings.
@@ -130,6 +133,30 @@ impl File {
             admission_plugins: self.admission_plugins.take(),
             schedulers: self.schedulers.take(),
             injections: self.injections.take(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, expecting = "a cluster with a name")]
+pub struct ArgoCluster {
+    pub name: Str,
+    /// The URL of its API server, as Applications write it.
+    pub server: Option<Str>,
+    #[serde(default)]
+    pub labels: BTreeMap<Str, Str>,
+    #[serde(default)]
+    pub annotations: BTreeMap<Str, Str>,
+}
+
+impl From<ArgoCluster> for render::ArgoCluster {
+    fn from(written: ArgoCluster) -> Self {
+        Self {
+            server: written.server.unwrap_or(written.name.clone()),
+            name: written.name,
+            labels: written.labels.into_iter().collect(),
+            annotations: written.annotations.into_iter().collect(),
         }
     }
 }

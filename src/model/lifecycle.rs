@@ -49,26 +49,40 @@ pub enum HookPhase {
 impl Hook {
     /// The hook that an object's annotations make it, if any.
     pub fn of(annotations: &Labels) -> Option<Self> {
-        let (tool, names, weight) = match annotations.get(ARGO_HOOK) {
-            Some(names) => (HookTool::ArgoCd, names, annotations.get(ARGO_SYNC_WAVE)),
-            None => (
-                HookTool::Helm,
-                annotations.get(HELM_HOOK)?,
-                annotations.get(HELM_HOOK_WEIGHT),
-            ),
+        Self::of_tool(HookTool::ArgoCd, annotations)
+            .or_else(|| Self::of_tool(HookTool::Helm, annotations))
+    }
+
+    pub fn of_tool(tool: HookTool, annotations: &Labels) -> Option<Self> {
+        let (names, weight) = match tool {
+            HookTool::ArgoCd => (ARGO_HOOK, ARGO_SYNC_WAVE),
+            HookTool::Helm => (HELM_HOOK, HELM_HOOK_WEIGHT),
         };
-        let phases = names
-            .split(',')
-            .flat_map(|name| phases_named(name.trim()))
-            .copied()
-            .collect();
+        let names = annotations.get(names)?.split(',');
+        let weight = annotations.get(weight);
         Some(Self {
             tool,
-            phases,
+            phases: names
+                .flat_map(|name| phases_named(name.trim()))
+                .copied()
+                .collect(),
             weight: weight
                 .and_then(|text| text.trim().parse().ok())
                 .unwrap_or(0),
         })
+    }
+
+    /// Argo CD runs Helm's hooks for installing and for upgrading on every sync.
+    pub fn under_argo_cd(self) -> Self {
+        let phases = self.phases.iter().flat_map(|phase| match phase {
+            HookPhase::PreInstall | HookPhase::PreUpgrade => phases_named("PreSync"),
+            HookPhase::Sync => phases_named("Sync"),
+            HookPhase::PostInstall | HookPhase::PostUpgrade => phases_named("PostSync"),
+        });
+        Self {
+            phases: phases.copied().collect(),
+            ..self
+        }
     }
 }
 

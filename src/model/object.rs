@@ -43,6 +43,14 @@ pub const KEPT_ANNOTATIONS: &[&str] = &[
     HELM_HOOK_WEIGHT,
     ARGO_HOOK,
     ARGO_SYNC_WAVE,
+    ARGO_SYNC_OPTIONS,
+    ARGO_TRACKING_ID,
+    HELM_RELEASE_NAME,
+    HELM_RELEASE_NAMESPACE,
+    HELM_RESOURCE_POLICY,
+    FLUX_APPLY,
+    FLUX_PRUNE,
+    FLUX_RECONCILE,
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -268,6 +276,12 @@ impl<'de> de::Visitor<'de> for ObjectReader<'_> {
                         ..self
                     })?;
                 }
+                // A controller's also tells who wrote which of its fields.
+                (Key::Metadata, Some(kind)) if kind.is_controller() => {
+                    let whole: Value = map.next_value()?;
+                    metadata = Option::deserialize(&whole).map_err(de::Error::custom)?;
+                    loose.0.push(("metadata", whole));
+                }
                 (Key::Metadata, _) => metadata = map.next_value()?,
                 _ if is_foreign => drop(map.next_value::<IgnoredAny>()?),
                 (Key::Status, _) => status = map.next_value()?,
@@ -393,9 +407,12 @@ fn assemble(
                 ..budget
             }))
         }
-        (Spec::Controller(spec), _) => Object::Controller(Arc::new(
-            RunningController::new(kind, metadata, &spec, status).map_err(de::Error::custom)?,
-        )),
+        (Spec::Controller(spec), _) => {
+            let absent = Value::default();
+            let whole = loose.get("metadata").unwrap_or(&absent);
+            let controller = RunningController::new(kind, metadata, whole, &spec, status);
+            Object::Controller(Arc::new(controller.map_err(de::Error::custom)?))
+        }
         (Spec::Autoscaler(scaler), Kind::ScaledObject) => Object::Autoscaler(Arc::new(
             Autoscaler {
                 name,

@@ -1,7 +1,9 @@
 //! A Deployment, ReplicaSet, StatefulSet, DaemonSet or Job as the cluster stores it.
 
 use super::status::Status;
-use super::{Controller, Kind, Lifecycle, Metadata, Owner, TEMPLATE_DIGEST, Workload};
+use super::{
+    Controller, Kind, LastApplied, Lifecycle, Mark, Metadata, Owner, TEMPLATE_DIGEST, Workload,
+};
 use crate::source::Value;
 use crate::text::Str;
 
@@ -14,6 +16,10 @@ pub struct RunningController {
     /// Its spec, read as a manifest's is. A ReplicaSet's `pod_labels` hold its `pod-template-hash`.
     pub workload: Workload,
     pub owner: Option<Owner>,
+    /// `None` where nothing tells its deployer's fields from the others.
+    pub last_applied: Option<LastApplied>,
+    /// The releases that would prune it.
+    pub marks: Vec<Mark>,
     /// The `controller-revision-hash` of a StatefulSet's pods from the present template.
     pub update_revision: Option<Str>,
     pub template_generation: Option<Str>,
@@ -25,9 +31,15 @@ impl RunningController {
     pub(super) fn new(
         kind: Kind,
         metadata: Metadata,
+        whole_metadata: &Value,
         spec: &Value,
         status: Status,
     ) -> Result<Self, String> {
+        let marks = if metadata.owner_references.is_empty() {
+            Mark::on_prunable(&metadata.labels, &metadata.annotations)
+        } else {
+            Vec::new()
+        };
         let mut workload = Workload {
             kind: Str::constant(kind.name()),
             controller: Controller::of_kind(kind.name()).unwrap_or_default(),
@@ -54,6 +66,10 @@ impl RunningController {
         };
         Ok(Self {
             kind,
+            last_applied: workload
+                .template_digest
+                .and_then(|running| LastApplied::of(whole_metadata, spec, running)),
+            marks,
             workload,
             owner: metadata.owner_references.0.into_iter().next(),
             finished: status.condition("Complete") == Some(true)

@@ -8,6 +8,7 @@ use std::hash::Hasher;
 use std::str::FromStr;
 
 use fnv::FnvHasher;
+use serde::{Deserialize, Serialize};
 
 use super::{CPU, Match, Quantity};
 use crate::source::{Data, Value};
@@ -16,13 +17,32 @@ use crate::text::is_placeholder;
 /// On a controller in a snapshot, whose template is cut to what bears on scheduling.
 pub const TEMPLATE_DIGEST: &str = "afflint/template-digest";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Stands in a render for a value that cannot be known, such as one that differs each time.
+pub const UNKNOWN: &str = "${unknown}";
+
+/// A field manager owns each of these whole, so `managedFields` does not show what admission added to them.
+const ATOMIC_FIELDS: [&str; 2] = ["tolerations", "nodeSelector"];
+
+#[derive(Clone, Copy, Debug, Default, Eq, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct TemplateDigest {
     labels_and_spec: u64,
     annotations: u64,
     annotation_count: usize,
     /// How many strings look like placeholders. Most are shell or `$(VAR)` references, which the cluster stores too.
     placeholders: usize,
+    /// The spec without its `ATOMIC_FIELDS`. Zero in a snapshot's `TEMPLATE_DIGEST`.
+    rest_of_spec: u64,
+    /// What `labels_and_spec` is made of. No snapshot keeps these, nor the field below.
+    labels: u64,
+    spec: u64,
+    has_unknown_annotation: bool,
+}
+
+impl PartialEq for TemplateDigest {
+    fn eq(&self, other: &Self) -> bool {
+        self.labels_and_spec == other.labels_and_spec && self.annotations == other.annotations
+    }
 }
 
 impl TemplateDigest {
@@ -33,15 +53,25 @@ impl TemplateDigest {
         let mut walk = Walk {
             host_network,
             placeholders: 0,
+            atomic_fields: 0,
         };
         let (labels, _) = walk.strings(part("metadata.labels"));
         let (annotations, annotation_count) = walk.strings(part("metadata.annotations"));
         let spec = walk.value("", "spec", part("spec")).unwrap_or(0);
+        let unknown_annotations = part("metadata.annotations")
+            .entries()
+            .iter()
+            .filter(|entry| entry.value.text().is_some_and(|text| text == UNKNOWN))
+            .count();
         Self {
             labels_and_spec: chain(labels, spec),
             annotations,
             annotation_count,
-            placeholders: walk.placeholders,
+            placeholders: walk.placeholders.saturating_sub(unknown_annotations),
+            rest_of_spec: chain(labels, spec.wrapping_sub(walk.atomic_fields)),
+            labels,
+            spec,
+            has_unknown_annotation: unknown_annotations > 0,
         }
     }
 
@@ -49,42 +79,72 @@ impl TemplateDigest {
     pub fn edited(self) -> Self {
         Self {
             labels_and_spec: chain(self.labels_and_spec, 1),
+            rest_of_spec: chain(self.rest_of_spec, 1),
+            spec: chain(self.spec, 1),
             placeholders: 0,
+            ..self
+        }
+    }
+
+    /// That of a manifest's template with another value for one of its labels.
+    pub fn relabelled(self, key: &str, old: &str, new: &str) -> Self {
+        let labels = self
+            .labels
+            .wrapping_sub(chain(hash(key), hash(old)))
+            .wrapping_add(chain(hash(key), hash(new)));
+        Self {
+            labels,
+            labels_and_spec: chain(labels, self.spec),
             ..self
         }
     }
 
     /// Whether applying this template leaves the running one as it is.
     pub fn is_same_as(self, running: Self) -> Match {
-        if self.labels_and_spec != running.labels_and_spec
-            || self.annotations != running.annotations
-        {
-            let may_be_filled_in = self.placeholders > running.placeholders;
-            // Tools such as Reloader annotate a running template, and an apply keeps what it did not write.
-            let may_be_annotated = self.labels_and_spec == running.labels_and_spec
-                && self.annotation_count < running.annotation_count;
-            return if may_be_filled_in || may_be_annotated {
-                Match::Unknown
-            } else {
-                Match::No
-            };
+        if self == running {
+            return Match::Yes;
         }
-        Match::Yes
+        let may_be_filled_in = self.placeholders > running.placeholders;
+        // Tools such as Reloader annotate a running template, and an apply keeps what it did not write.
+        let may_be_annotated = self.labels_and_spec == running.labels_and_spec
+            && (self.annotation_count < running.annotation_count || self.has_unknown_annotation);
+        if may_be_filled_in || may_be_annotated {
+            Match::Unknown
+        } else {
+            Match::No
+        }
+    }
+
+    pub fn differs_only_in_atomic_fields(self, other: Self) -> bool {
+        self != other
+            && self.rest_of_spec == other.rest_of_spec
+            && self.annotations == other.annotations
     }
 }
 
+/// As `TEMPLATE_DIGEST` holds it.
 impl fmt::Display for TemplateDigest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            labels_and_spec,
-            annotations,
-            annotation_count,
-            placeholders,
-        } = self;
         write!(
             f,
-            "{labels_and_spec:x}-{annotations:x}-{annotation_count:x}-{placeholders:x}"
+            "{:x}-{:x}-{:x}-{:x}",
+            self.labels_and_spec, self.annotations, self.annotation_count, self.placeholders
         )
+    }
+}
+
+/// As `LAST_APPLIED` holds it.
+impl From<TemplateDigest> for String {
+    fn from(digest: TemplateDigest) -> Self {
+        format!("{digest}-{:x}", digest.rest_of_spec)
+    }
+}
+
+impl TryFrom<String> for TemplateDigest {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
     }
 }
 
@@ -96,14 +156,17 @@ impl FromStr for TemplateDigest {
             .split('-')
             .map(|part| u64::from_str_radix(part, 16))
             .collect();
-        let Ok(&[labels_and_spec, annotations, count, placeholders]) = parts.as_deref() else {
+        let Ok([labels_and_spec, annotations, count, placeholders, rest @ ..]) = parts.as_deref()
+        else {
             return Err(format!("{text:?} is not a template digest"));
         };
         Ok(Self {
-            labels_and_spec,
-            annotations,
-            annotation_count: count as usize,
-            placeholders: placeholders as usize,
+            labels_and_spec: *labels_and_spec,
+            annotations: *annotations,
+            annotation_count: *count as usize,
+            placeholders: *placeholders as usize,
+            rest_of_spec: rest.first().copied().unwrap_or(0),
+            ..Self::default()
         })
     }
 }
@@ -175,6 +238,8 @@ fn default_pull_policy(image: &str) -> &'static str {
 struct Walk {
     host_network: bool,
     placeholders: usize,
+    /// Their share of the spec's sum.
+    atomic_fields: u64,
 }
 
 impl Walk {
@@ -227,7 +292,11 @@ impl Walk {
                 key => key,
             };
             if let Some(value) = self.value(name, key, &entry.value) {
-                sum = Some(sum.unwrap_or(0).wrapping_add(chain(hash(key), value)));
+                let field = chain(hash(key), value);
+                sum = Some(sum.unwrap_or(0).wrapping_add(field));
+                if name == "spec" && ATOMIC_FIELDS.contains(&key) {
+                    self.atomic_fields = self.atomic_fields.wrapping_add(field);
+                }
             }
         }
         sum
@@ -235,7 +304,8 @@ impl Walk {
 
     /// The digest and size of a map whose keys are the user's, and in which an empty value counts.
     fn strings(&mut self, map: &Value) -> (u64, usize) {
-        let (mut sum, mut count) = (0_u64, 0);
+        let mut sum = 0_u64;
+        let mut count = 0;
         for entry in map.entries() {
             if !entry.value.is_null() && !ADDED_KEYS.contains(&entry.key.as_str()) {
                 sum = sum.wrapping_add(chain(

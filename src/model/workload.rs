@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{
-    ClaimTemplate, Controller, Labels, Lifecycle, PodSpec, Selector, StatefulSetSpec, Strategy,
-    TemplateDigest,
+    ApplyRules, ClaimTemplate, Controller, Labels, Lifecycle, PodSpec, Selector, StatefulSetSpec,
+    Strategy, TemplateDigest,
 };
 use crate::source::{At, Field, Origin};
 use crate::text::Str;
@@ -41,6 +41,7 @@ pub struct Workload {
     /// `None` for a bare Pod and a custom resource.
     pub template_digest: Option<TemplateDigest>,
     pub strategy: Strategy,
+    pub apply: ApplyRules,
     /// Argo CD or Flux is told to delete and create it where an update is refused.
     pub recreated_on_change: bool,
     /// The API server would refuse it, so it makes no pods.
@@ -111,7 +112,11 @@ impl Workload {
         self.lifecycle != Lifecycle::Lasting
     }
 
+    /// It makes no pods until someone resumes it, or its release.
     pub fn is_suspended(&self) -> bool {
+        if self.apply.is_suspended() {
+            return true;
+        }
         match self.controller {
             Controller::Job { suspended }
             | Controller::CronJob { suspended }

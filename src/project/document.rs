@@ -9,7 +9,7 @@ use serde::de::DeserializeSeed;
 use super::header::{Header, Reference, reference};
 use super::{Options, custom, unchecked, validate, workload};
 use crate::diagnostic::Finding;
-use crate::model::{Controller, Kind, Object, ObjectReader, Workload};
+use crate::model::{ApplyMethod, Controller, Kind, Object, ObjectReader, Workload};
 use crate::render::UnitSource;
 use crate::source::{Data, Document, Entry, Value};
 
@@ -39,6 +39,9 @@ pub fn model(document: Document, unit: &UnitSource, options: &Options) -> Box<Mo
         ..Modelled::default()
     };
     let header = &modelled.header;
+    if header.apply.method == ApplyMethod::Skip {
+        return Box::new(modelled);
+    }
     let controller = Controller::of_kind(&header.kind);
     let controller =
         controller.filter(|_| validate::is_built_in(&header.api_version, &header.kind));

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Options;
-use crate::model::read;
+use crate::model::{ApplyRules, ObjectHead, read};
 use crate::render::UnitSource;
 use crate::source::{Origin, Value};
 use crate::text::{Str, is_placeholder};
@@ -26,6 +26,7 @@ pub struct Header {
     pub generated: bool,
     /// Argo CD or Flux deletes it and creates it again where it cannot be updated.
     pub is_forced: bool,
+    pub apply: ApplyRules,
 }
 
 /// The kind and name of an object in the same namespace.
@@ -42,8 +43,9 @@ impl Header {
             .filter(|name| !unit.is_chart || given.is_some() || name != "default");
         let namespace = imposed.or(written).or(given.cloned());
         let name = text("metadata.name");
-        Self {
+        let mut header = Self {
             origin,
+            apply: ApplyRules::default(),
             root: unit.root.as_deref().map(Arc::from),
             api_version: read(object.get("apiVersion")),
             kind: read(object.get("kind")),
@@ -51,7 +53,7 @@ impl Header {
             namespace: namespace.unwrap_or(DEFAULT_NAMESPACE),
             assumed_release: unit.assumed_release.clone(),
             generated: name.is_none(),
-            is_forced: unit.is_forced
+            is_forced: unit.policy.as_ref().is_some_and(|it| it.is_forced)
                 || ["metadata.annotations", "metadata.labels"]
                     .iter()
                     .filter_map(|path| object.dig(path))
@@ -59,7 +61,19 @@ impl Header {
             name: name
                 .or_else(|| text("metadata.generateName"))
                 .unwrap_or_default(),
+        };
+        if let Some(policy) = &unit.policy {
+            let head = ObjectHead {
+                group: header.group(),
+                kind: &header.kind,
+                namespace: &header.namespace,
+                name: &header.name,
+                labels: &read(object.dig("metadata.labels")),
+                annotations: &read(object.dig("metadata.annotations")),
+            };
+            header.apply = ApplyRules::of(policy, &head);
         }
+        header
     }
 
     pub fn group(&self) -> &str {

@@ -5,6 +5,8 @@ mod custom;
 mod document;
 mod header;
 mod joined;
+mod merge;
+mod prune;
 pub mod rules;
 mod unchecked;
 mod unit;

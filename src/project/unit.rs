@@ -10,7 +10,7 @@ use super::document::Modelled;
 use super::header::{Header, Reference};
 use super::rules::NOT_CHECKED;
 use super::{Options, Project, Unit, custom};
-use crate::model::{Object, Workload};
+use crate::model::{ApplyMethod, Object, Tool, Workload};
 use crate::render::UnitSource;
 use crate::source::Skipped;
 use crate::text::Str;
@@ -34,7 +34,8 @@ fn key_of<'a>(reference: &'a Reference, referrer: &'a Modelled) -> Key<'a> {
 pub type Root = (UnitSource, Vec<Box<Modelled>>);
 
 /// Adds the unit of roots that go to one cluster, or a unit for each alternative.
-pub fn add(project: &mut Project, roots: Vec<Root>, options: &Options) {
+pub fn add(project: &mut Project, mut roots: Vec<Root>, options: &Options) {
+    drop_repeats_of_applications(&mut roots);
     let source = match &roots[..] {
         [(only, _)] => only.clone(),
         _ => UnitSource {
@@ -59,6 +60,11 @@ pub fn add(project: &mut Project, roots: Vec<Root>, options: &Options) {
             project.findings.append(&mut document.findings);
             if document.header.is_forced && document.object.is_some() {
                 project.forced.insert(document.header.origin.clone());
+            }
+            if document.header.apply.method == ApplyMethod::Skip {
+                project
+                    .skipped
+                    .push(skipped(&document, "that its deployer never applies"));
             }
             if document.is_fragment {
                 project
@@ -116,6 +122,23 @@ pub fn add(project: &mut Project, roots: Vec<Root>, options: &Options) {
                 .skipped
                 .push(skipped(document, "with a workloadRef to no known workload"));
         }
+    }
+}
+
+/// Where an Application's sources give one object twice, Argo CD applies the later.
+fn drop_repeats_of_applications(roots: &mut [Root]) {
+    let mut seen = FxHashSet::default();
+    for (source, documents) in roots.iter_mut().rev() {
+        let Some(policy) = source.policy.as_ref().filter(|it| it.tool == Tool::ArgoCd) else {
+            continue;
+        };
+        documents.reverse();
+        documents.retain(|document| {
+            let header = &document.header;
+            let object = FxBuildHasher.hash_one((header.group(), key(document)));
+            header.generated || seen.insert((Arc::as_ptr(policy), object))
+        });
+        documents.reverse();
     }
 }
 

@@ -3,7 +3,7 @@
 use super::header::{Header, ignored_rules};
 use crate::diagnostic::Finding;
 use crate::model::{
-    ARGO_SYNC_WAVE, Controller, Hook, Labels, Lifecycle, Number, Workload, WorkloadFields, read,
+    ARGO_SYNC_WAVE, Controller, Labels, Lifecycle, Number, Tool, Workload, WorkloadFields, read,
 };
 use crate::source::{Field, Value};
 
@@ -12,6 +12,10 @@ pub fn named(header: &Header, object: &Value) -> Workload {
     let wave = object
         .dig("metadata.annotations")
         .and_then(|all| all.get(ARGO_SYNC_WAVE));
+    let wave = match header.apply.tool() {
+        Tool::ArgoCd | Tool::Unknown => wave,
+        Tool::Helm | Tool::Flux => None,
+    };
     Workload {
         origin: header.origin.clone(),
         root: header.root.clone(),
@@ -21,6 +25,7 @@ pub fn named(header: &Header, object: &Value) -> Workload {
         assumed_release: header.assumed_release.clone(),
         sync_wave: read::<Number>(wave).known().unwrap_or(0),
         name: header.name.clone(),
+        apply: header.apply.clone(),
         labels: read(object.dig("metadata.labels")),
         ignored_rules: ignored_rules(object),
         ..Workload::default()
@@ -68,7 +73,7 @@ fn lifecycle(workload: &Workload, annotations: &Labels) -> Lifecycle {
         Controller::CronJob { .. } => Lifecycle::Recurring,
         Controller::Pod | Controller::Job { .. } => {
             let ends = matches!(workload.spec.restart_policy.as_str(), "Never" | "OnFailure");
-            match Hook::of(annotations) {
+            match workload.apply.hook(annotations) {
                 Some(hook) => Lifecycle::Hook(hook),
                 None if ends || workload.controller.is_job() => Lifecycle::Once,
                 None => Lifecycle::Lasting,

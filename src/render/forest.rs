@@ -119,11 +119,9 @@ fn tree_of<T: Send>(
             }
             Start::Helmfile => deployers.push(Deployer::of_helmfile(&home, worklist.context)),
             Start::Manifests(objects) => {
-                deployers.extend(
-                    objects
-                        .iter()
-                        .filter_map(|object| Deployer::of(object, &Lineage::starting_at(&home))),
-                );
+                deployers.extend(objects.iter().filter_map(|object| {
+                    Deployer::of(object, &Lineage::starting_at(&home), worklist.context)
+                }));
                 start = home.folders_above().next().unwrap_or(home.clone());
             }
         }
@@ -157,7 +155,9 @@ fn waves<T>(seeds: &[Seed], survey: &Survey, worklist: &Worklist<T>) -> Vec<Wave
         };
         let objects = files.iter().filter_map(|file| survey.get(file)).flatten();
         let deployers: Vec<_> = objects
-            .filter_map(|object| Deployer::of(object, &Lineage::starting_at(&seed.home)))
+            .filter_map(|object| {
+                Deployer::of(object, &Lineage::starting_at(&seed.home), worklist.context)
+            })
             .collect();
         for folder in deployers
             .iter()

@@ -58,7 +58,12 @@ pub fn sources<T: Send>(
         }
     }
     let inputs = inputs(plain.iter().map(|(_, file)| file).chain(&claimed), &trees);
-    let wanted = reader.options.cluster.as_ref();
+    let wanted = reader.options.cluster.as_ref().map(|named| {
+        let mut known = reader.options.argo_clusters.iter();
+        known
+            .find(|it| it.is_called(named))
+            .map_or(named, |it| &it.name)
+    });
     if let Some(cluster) = wanted {
         keep_only(cluster, &mut trees)?;
     }

@@ -5,6 +5,7 @@
 
 mod cache;
 mod context;
+mod envsubst;
 mod files;
 mod forest;
 mod gather;
@@ -26,13 +27,15 @@ mod tree;
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use cache::default_folder as default_cache_folder;
 pub use gitops::is_followed;
-pub use options::{Capabilities, Options};
+pub use options::{ArgoCluster, Capabilities, Options};
 pub use plan::is_root_folder;
 pub use read::read;
 
+use crate::model::ReleasePolicy;
 use crate::source::{At, Problem, Skipped};
 use crate::text::Str;
 
@@ -47,8 +50,8 @@ pub struct UnitSource {
     pub namespace: Option<Str>,
     /// `namespace` also replaces the one that a document names, as Flux's `targetNamespace` does.
     pub overrides_namespace: bool,
-    /// What deploys it deletes an object that cannot be updated, and creates it again.
-    pub is_forced: bool,
+    /// How it is applied, where a deployer says.
+    pub policy: Option<Arc<ReleasePolicy>>,
     /// Helm rendered it.
     pub is_chart: bool,
     /// The release name that a chart was rendered with, if that is only a guess.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::model::KubeVersion;
+use crate::model::{KubeVersion, Labels};
 use crate::source;
 use crate::text::Str;
 
@@ -23,6 +23,8 @@ pub struct Options {
     pub cluster: Option<Str>,
     /// The local folder that stands for each chart or git URL.
     pub sources: Vec<(String, PathBuf)>,
+    /// What Argo CD's `clusters` generator finds.
+    pub argo_clusters: Vec<ArgoCluster>,
     /// Where renders and pulled charts are kept between runs.
     pub cache: Option<PathBuf>,
     pub namespace: Option<Str>,
@@ -47,6 +49,7 @@ impl Default for Options {
             release_name: None,
             cluster: None,
             sources: Vec::new(),
+            argo_clusters: Vec::new(),
             cache: None,
             namespace: None,
             render: true,
@@ -55,6 +58,22 @@ impl Default for Options {
             render_timeout: Duration::from_secs(60),
             only_users_of: None,
         }
+    }
+}
+
+/// A cluster that is registered with Argo CD.
+#[derive(Clone, Debug, Default)]
+pub struct ArgoCluster {
+    pub name: Str,
+    pub server: Str,
+    pub labels: Labels,
+    pub annotations: Labels,
+}
+
+impl ArgoCluster {
+    pub fn is_called(&self, name_or_server: &str) -> bool {
+        self.name == name_or_server
+            || self.server.trim_end_matches('/') == name_or_server.trim_end_matches('/')
     }
 }
 

@@ -90,7 +90,7 @@ impl<T: Send> Worklist<'_, T> {
     /// Starts at a kustomization or a chart in the folder `home`.
     pub fn tree_of_root(&self, root: Root, home: &Found) -> Tree<T> {
         let mut tree = Tree::new(self.context.name_of(&home.real), Inventory::default());
-        let deployers = Self::keep(&mut tree, self.render(root), Lineage::starting_at(home));
+        let deployers = self.keep(&mut tree, self.render(root), Lineage::starting_at(home));
         self.start(&mut tree, deployers);
         if tree.covers.contains(&home.real) {
             // It has been rendered again, as its own tree deploys it.
@@ -174,7 +174,7 @@ impl<T: Send> Worklist<'_, T> {
                     tree.covers.extend(output.root.covers());
                 }
                 let lineage = descend(deployer, &output.root);
-                waiting.extend(Self::keep(tree, output, lineage));
+                waiting.extend(self.keep(tree, output, lineage));
             }
         }
     }
@@ -217,10 +217,10 @@ impl<T: Send> Worklist<'_, T> {
     }
 
     /// Adds an output to the tree, and returns the deployers in it.
-    fn keep(tree: &mut Tree<T>, output: Output<T>, lineage: Lineage) -> Vec<Deployer> {
+    fn keep(&self, tree: &mut Tree<T>, output: Output<T>, lineage: Lineage) -> Vec<Deployer> {
         let mut deployers = Vec::new();
         for object in output.reads.iter().flatten().flat_map(|read| &read.objects) {
-            match Deployer::of(object, &lineage) {
+            match Deployer::of(object, &lineage, self.context) {
                 Some(deployer) => deployers.push(deployer),
                 None => tree.inventory.add(object),
             }
@@ -234,6 +234,7 @@ fn descend(deployer: &Deployer, root: &Root) -> Lineage {
     let mut lineage = Lineage {
         cluster: root.unit.cluster.clone(),
         unseen: root.unseen.clone(),
+        policy: root.unit.policy.clone(),
         ..deployer.lineage.clone()
     };
     lineage.ancestors.push(deployer.identity());

@@ -1,9 +1,13 @@
 //! An object that has a controller deploy something, and what following it leads to.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
 
 use super::inventory::{Inventory, Object, Reference};
+use super::{argo, flux};
+use crate::model::{Mark, ReleasePolicy, Tool};
 use crate::render::cache::Digest;
 use crate::render::context::Context;
 use crate::render::files::first_document;
@@ -12,7 +16,7 @@ use crate::render::plan::Plan;
 use crate::render::root::{Root, Source};
 use crate::render::setting::Setting;
 use crate::render::tool::Failure;
-use crate::render::{Subject, Unchecked, UnitSource};
+use crate::render::{ArgoCluster, Subject, Unchecked, UnitSource};
 use crate::source::walk::Found;
 use crate::source::{At, Field, Value};
 use crate::text::Str;
@@ -77,6 +81,8 @@ pub struct Lineage {
     /// `None` for the cluster in which the tree's controller runs.
     pub cluster: Option<Str>,
     pub unseen: Option<Str>,
+    /// That of the release which it is a part of.
+    pub policy: Option<Arc<ReleasePolicy>>,
     /// The identities of those that led to it, outermost first.
     pub ancestors: Vec<Digest>,
 }
@@ -87,6 +93,7 @@ impl Lineage {
             home: home.clone(),
             cluster: None,
             unseen: None,
+            policy: None,
             ancestors: Vec::new(),
         }
     }
@@ -111,6 +118,16 @@ pub struct Scope<'a> {
 }
 
 impl Scope<'_> {
+    /// Says so if the files at `place` stand in for a tag or a commit of this repository.
+    /// A branch may be the one that the change is merged into.
+    pub(super) fn other_revision(&self, revision: &str, place: &Found) -> Option<Str> {
+        if !is_tag_or_commit(revision) || !self.context.repositories.holds(&place.real) {
+            return None;
+        }
+        let revision = revision.trim_start_matches("refs/tags/");
+        Some(format!("revision {revision} of the repository, which is what it deploys").into())
+    }
+
     pub(super) fn find(&self, reference: &Reference, deployer: &Deployer) -> Option<&Object> {
         // Settings elsewhere in the repository may be another cluster's, unless there is no tree to say so.
         let is_loose_release =
@@ -132,8 +149,16 @@ impl Scope<'_> {
     }
 }
 
+fn is_tag_or_commit(revision: &str) -> bool {
+    static PINNED: LazyLock<Regex> = LazyLock::new(|| {
+        let forms = r"^refs/tags/|^[0-9a-f]{7,64}$|^v?\d+(\.|$)|^[<>=~^*]|\d\.\d+\.\d";
+        Regex::new(forms).expect("the pattern is valid")
+    });
+    PINNED.is_match(revision)
+}
+
 impl Deployer {
-    pub fn of(object: &Object, lineage: &Lineage) -> Option<Self> {
+    pub fn of(object: &Object, lineage: &Lineage, context: &Context) -> Option<Self> {
         let Object {
             namespace,
             name,
@@ -149,7 +174,7 @@ impl Deployer {
             at: origin.at(Field::default()),
             lineage: lineage.clone(),
         };
-        Some(deployer.with_destination())
+        Some(deployer.with_destination(&context.options.argo_clusters))
     }
 
     pub fn of_helmfile(file: &Found, context: &Context) -> Self {
@@ -167,23 +192,22 @@ impl Deployer {
         }
     }
 
-    /// Notes the cluster that it names, if it names one.
-    pub(super) fn with_destination(mut self) -> Self {
-        const LOCAL: [&str; 3] = [
-            "in-cluster",
-            "https://kubernetes.default.svc",
-            "https://kubernetes.default.svc.cluster.local",
-        ];
+    /// Notes the cluster that it names, if it names one. One that the config lists goes by its name.
+    pub fn with_destination(mut self, clusters: &[ArgoCluster]) -> Self {
         let keys = [
             "destination.name",
             "destination.server",
             "kubeConfig.secretRef.name",
             "kubeConfig.configMapRef.name",
         ];
-        if let Some(named) = keys.iter().find_map(|key| self.spec().get(key).given())
-            && !LOCAL.contains(&named.trim_end_matches('/').trim_end_matches(":443"))
-        {
-            self.lineage.cluster = Some(named);
+        let Some(named) = keys.iter().find_map(|key| self.spec().get(key).given()) else {
+            return self;
+        };
+        match clusters.iter().find(|cluster| cluster.is_called(&named)) {
+            Some(cluster) if argo::is_local(&cluster.server) => {}
+            Some(cluster) => self.lineage.cluster = Some(cluster.name.clone()),
+            None if argo::is_local(&named) => {}
+            None => self.lineage.cluster = Some(named),
         }
         self
     }
@@ -283,8 +307,49 @@ impl Deployer {
             root,
             cluster: cluster.clone(),
             namespace,
+            policy: Some(Arc::new(self.policy())),
             ..UnitSource::default()
         }
+    }
+
+    pub(super) fn policy(&self) -> ReleasePolicy {
+        let mut policy = match self.kind {
+            Kind::FluxKustomization => flux::policy::of_kustomization(self),
+            Kind::HelmRelease => flux::policy::of_release(self),
+            Kind::Application | Kind::ApplicationSet => argo::policy::of(self),
+            Kind::HelmOperatorRelease | Kind::K3sHelmChart | Kind::Helmfile => ReleasePolicy {
+                tool: Tool::Helm,
+                prunes: true,
+                ..ReleasePolicy::default()
+            },
+        };
+        policy.id = self.subject().id().into();
+        if let Some(parent) = &self.lineage.policy {
+            policy.is_suspended |= parent.is_suspended;
+            policy.depends_on.extend(parent.depends_on.iter().cloned());
+        }
+        policy
+    }
+
+    /// The ids of those of its own kind that `spec.dependsOn` names.
+    pub(super) fn dependencies(&self) -> Vec<Str> {
+        let id = |entry: &Setting| {
+            let Reference {
+                namespace, name, ..
+            } = Reference::of(entry, &self.namespace);
+            let subject = Subject {
+                kind: self.kind.name(),
+                namespace,
+                name,
+            };
+            subject.id().into()
+        };
+        self.spec()
+            .get("dependsOn")
+            .items()
+            .iter()
+            .map(id)
+            .collect()
     }
 
     pub(super) fn root(&self, source: Source, at: &At, unit: UnitSource) -> Root {
@@ -295,10 +360,18 @@ impl Deployer {
     }
 
     pub(super) fn release_root(&self, mut release: Release) -> Root {
-        let unit = UnitSource {
+        let mut unit = UnitSource {
             is_chart: true,
             ..self.unit(release.namespace.clone())
         };
+        if let Some(policy) = unit.policy.as_mut().map(Arc::make_mut)
+            && policy.tool == Tool::Helm
+        {
+            policy.marks.push(Mark::Helm {
+                namespace: release.namespace.clone().unwrap_or("default".into()),
+                name: release.name.clone(),
+            });
+        }
         let encrypted: Vec<_> = release
             .values
             .extract_if(.., |values| values.is_encrypted())

@@ -2,6 +2,7 @@
 
 mod api_versions;
 mod chart;
+pub mod go_template;
 mod package;
 mod remote;
 mod schema;
@@ -42,6 +43,7 @@ pub struct Release {
     /// The chart's own `values.yaml` is left out, as under Flux's `valuesFiles`.
     pub drops_defaults: bool,
     pub skips_schema: bool,
+    pub runs_tests: bool,
     /// Served besides those that the cluster is known to serve.
     pub api_versions: Vec<Str>,
     pub post_renderers: Vec<Edits>,
@@ -57,6 +59,7 @@ impl Release {
             values,
             drops_defaults: false,
             skips_schema: false,
+            runs_tests: false,
             api_versions,
             post_renderers,
         }
@@ -136,10 +139,10 @@ impl Release {
             ..
         } = context;
         let namespace = self.namespace.as_deref().unwrap_or("default");
-        let mut flags = vec![
-            "--skip-tests".to_owned(),
-            format!("--namespace={namespace}"),
-        ];
+        let mut flags = vec![format!("--namespace={namespace}")];
+        if !self.runs_tests {
+            flags.push("--skip-tests".into());
+        }
         flags.extend(
             capabilities
                 .version

@@ -14,6 +14,8 @@ enum Edit {
     Set(Json),
     /// Adds an item to a list, with the place where the item is written.
     Append(Json, At),
+    /// Likewise, but in place of the item that has the same `name`. That keeps the fields that this one leaves out.
+    Update(Json, At),
     /// Adds an entry to a mapping.
     Insert(String, Json),
 }
@@ -34,15 +36,19 @@ impl Edits {
         self.0.push((key, Edit::Append(item, at.clone())));
     }
 
+    pub fn update(&mut self, key: &'static str, item: Json, at: &At) {
+        self.0.push((key, Edit::Update(item, at.clone())));
+    }
+
     pub fn append_all(&mut self, key: &'static str, list: &Setting) {
         for item in list.items() {
             self.append(key, item.json(), &item.at);
         }
     }
 
-    pub fn insert_all(&mut self, key: &'static str, mapping: &Setting) {
-        for (name, value) in mapping.entries() {
-            self.0.push((key, Edit::Insert(name.into(), value.json())));
+    pub fn insert_all(&mut self, key: &'static str, mapping: Map<String, Json>) {
+        for (name, value) in mapping {
+            self.0.push((key, Edit::Insert(name, value)));
         }
     }
 
@@ -63,14 +69,24 @@ impl Edits {
             let old = spelt.and_then(|spelt| settings.remove(&spelt));
             let new = match edit {
                 Edit::Set(value) => value.clone(),
-                Edit::Append(item, at) => {
+                Edit::Append(item, at) | Edit::Update(item, at) => {
                     let mut items = if let Some(Json::Array(items)) = old {
                         items
                     } else {
                         Vec::new()
                     };
-                    places.insert(Field::of(key).index(items.len()), at.clone());
-                    items.push(item.clone());
+                    let namesake = items.iter().position(|own| own["name"] == item["name"]);
+                    let index = match (edit, namesake) {
+                        (Edit::Update(..), Some(index)) => index,
+                        _ => items.len(),
+                    };
+                    places.insert(Field::of(key).index(index), at.clone());
+                    match (items.get_mut(index), item) {
+                        (Some(Json::Object(fields)), Json::Object(new)) => {
+                            fields.extend(new.clone())
+                        }
+                        _ => items.push(item.clone()),
+                    }
                     items.into()
                 }
                 Edit::Insert(name, value) => {

@@ -1,4 +1,4 @@
-//! The generators of an ApplicationSet that need nothing but the repository: list, git, matrix and merge.
+//! The generators of an ApplicationSet that need nothing but the repository and the config.
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::parameters::Parameters;
 use super::template::{Syntax, normalized};
-use super::{GENERATE_THEM, bad_pattern};
+use super::{GENERATE_THEM, LOCAL_NAME, LOCAL_SERVER, bad_pattern, is_local};
 use crate::model::{Labels, Selector};
 use crate::paths;
 use crate::render::context::Context;
@@ -22,6 +22,8 @@ pub struct Generators<'a> {
     pub syntax: Syntax,
     pub context: &'a Context<'a>,
     pub home: &'a Found,
+    /// In the second generator of a matrix, the parameters of the first.
+    pub outer: &'a Parameters,
 }
 
 impl Generators<'_> {
@@ -37,6 +39,7 @@ impl Generators<'_> {
         let mut all = match kind {
             "list" => list(&settings),
             "git" => self.git(&settings)?,
+            "clusters" => self.clusters(&settings)?,
             "matrix" => self.matrix(&settings)?,
             "merge" => self.merge(&settings)?,
             other => {
@@ -68,13 +71,15 @@ impl Generators<'_> {
             ));
         };
         let mut all = Vec::new();
-        for outer in self.parameters(first)? {
-            let filled = self.syntax.fill_known(second.value, &outer);
-            for inner in self.parameters(&Setting {
-                value: &filled,
+        let outers = self.parameters(first)?;
+        let seconds = self.syntax.fill(second.value, &outers, self.context)?;
+        for (outer, filled) in outers.iter().zip(&seconds) {
+            let filled = Setting {
+                value: filled,
                 at: second.at.clone(),
-            })? {
-                all.push(inner.overridden_by(&outer));
+            };
+            for inner in (Generators { outer, ..*self }).parameters(&filled)? {
+                all.push(inner.overridden_by(outer));
             }
             if all.len() > MOST_APPLICATIONS {
                 let message = format!("it makes more than {MOST_APPLICATIONS} Applications");
@@ -110,16 +115,62 @@ impl Generators<'_> {
         Ok(all)
     }
 
+    /// Adds a generator's `values`, which may use its other parameters.
+    fn with_values(
+        &self,
+        sets: Vec<Parameters>,
+        settings: &Setting,
+    ) -> Result<Vec<Parameters>, Failure> {
+        let seen = |set: &Parameters| set.clone().overridden_by(self.outer);
+        let seen: Vec<_> = sets.iter().map(seen).collect();
+        let values = self
+            .syntax
+            .fill(settings.get("values").value, &seen, self.context)?;
+        let pairs = sets.into_iter().zip(&values);
+        Ok(pairs
+            .map(|(set, values)| set.with("values", json(values), ""))
+            .collect())
+    }
+
+    fn clusters(&self, settings: &Setting) -> Result<Vec<Parameters>, Failure> {
+        let known = &self.context.options.argo_clusters;
+        if known.is_empty() {
+            return Err(Failure::new(
+                "its clusters generator asks Argo CD for its clusters",
+                "list them under `argoClusters` in the config",
+            ));
+        }
+        let selector = Selector::deserialize(settings.get("selector").value).unwrap_or_default();
+        let mut all = Vec::new();
+        for cluster in known {
+            let mut labels = cluster.labels.clone();
+            labels.insert("argocd.argoproj.io/secret-type".into(), "cluster".into());
+            if selector.matches(&labels).possible() {
+                let metadata = json!({"labels": labels, "annotations": cluster.annotations});
+                all.push(
+                    cluster_parameters(&cluster.name, &cluster.server)
+                        .with("metadata", metadata, ""),
+                );
+            }
+        }
+        // Argo CD's own cluster needs no Secret, and then has no labels to select it by.
+        if selector.0.is_empty() && !known.iter().any(|cluster| is_local(&cluster.server)) {
+            all.push(cluster_parameters(LOCAL_NAME, LOCAL_SERVER));
+        }
+        let all = self.with_values(all, settings)?;
+        if !settings.get("flatList").is_true() {
+            return Ok(all);
+        }
+        let clusters: Vec<_> = all.into_iter().map(|cluster| cluster.all).collect();
+        Ok(vec![json!({ "clusters": clusters }).into()])
+    }
+
     fn git(&self, settings: &Setting) -> Result<Vec<Parameters>, Failure> {
         let url = settings.get("repoURL").text();
         for top in self.context.repositories.tops(Some(url), self.home)? {
-            let mut all = Vec::new();
-            for own in self.paths_in(&top, settings)? {
-                let values = self.syntax.fill(settings.get("values").value, &own)?;
-                all.push(own.with("values", json(&values), ""));
-            }
+            let all = self.paths_in(&top, settings)?;
             if !all.is_empty() {
-                return Ok(all);
+                return self.with_values(all, settings);
             }
         }
         let help = "correct the paths, or map that URL to a checkout under `sources` in the config";
@@ -131,7 +182,8 @@ impl Generators<'_> {
 
     /// A set for each folder that a git generator matches, and for each entry of each file.
     fn paths_in(&self, top: &Found, settings: &Setting) -> Result<Vec<Parameters>, Failure> {
-        let (prefix, mut all) = (settings.get("pathParamPrefix").text(), Vec::new());
+        let prefix = settings.get("pathParamPrefix").text();
+        let mut all = Vec::new();
         for path in matching(top, &settings.get("directories"), str::to_owned)? {
             if top.join(&path).real.is_dir() {
                 all.push(Parameters::default().with("path", path_parameters(&path, None), prefix));
@@ -163,6 +215,11 @@ impl Generators<'_> {
     }
 }
 
+fn cluster_parameters(name: &str, server: &str) -> Parameters {
+    json!({"name": name, "nameNormalized": normalized(name), "server": server, "project": ""})
+        .into()
+}
+
 fn list(settings: &Setting) -> Vec<Parameters> {
     let embedded = settings.get("elementsYaml");
     let parsed = parse_text(embedded.text()).pop().unwrap_or_default();
@@ -186,7 +243,8 @@ fn matching(
     entries: &Setting,
     pattern_of: impl Fn(&str) -> String,
 ) -> Result<Vec<String>, Failure> {
-    let (mut included, mut excluded) = (Vec::new(), FxHashSet::default());
+    let mut included = Vec::new();
+    let mut excluded = FxHashSet::default();
     for entry in entries.items() {
         let pattern = entry
             .get("path")

@@ -12,9 +12,19 @@ pub struct Parameters {
     pub written: Vec<(String, At)>,
 }
 
+impl From<Json> for Parameters {
+    fn from(all: Json) -> Self {
+        Self {
+            all,
+            written: Vec::new(),
+        }
+    }
+}
+
 impl Parameters {
     pub fn of(setting: &Setting) -> Self {
-        let (mut written, mut pending) = (Vec::new(), vec![setting.clone()]);
+        let mut written = Vec::new();
+        let mut pending = vec![setting.clone()];
         while let Some(next) = pending.pop() {
             pending.extend(next.entries().into_iter().map(|(_, inner)| inner));
             written.extend(next.given().map(|text| (text.to_string(), next.at)));
@@ -45,18 +55,15 @@ impl Parameters {
         self
     }
 
-    /// By a name such as `cluster.name`, which may be one key or a path of them.
+    /// By a name such as `cluster.name`, whose dots may part keys or be part of one.
     pub fn get(&self, name: &str) -> Option<&Json> {
-        let nested = || name.split('.').try_fold(&self.all, child);
-        self.all
-            .get(name)
-            .or_else(nested)
-            .filter(|value| !value.is_null())
+        descendant(&self.all, name).filter(|value| !value.is_null())
     }
 
     /// Every scalar by its dotted name.
     pub fn flat(&self) -> Vec<(String, String)> {
-        let (mut flat, mut pending) = (Vec::new(), vec![(String::new(), &self.all)]);
+        let mut flat = Vec::new();
+        let mut pending = vec![(String::new(), &self.all)];
         while let Some((name, value)) = pending.pop() {
             flat.extend(text_of(value).map(|text| (name.trim_start_matches('.').into(), text)));
             for (key, inner) in value.as_object().into_iter().flatten() {
@@ -65,6 +72,13 @@ impl Parameters {
         }
         flat
     }
+}
+
+fn descendant<'a>(value: &'a Json, name: &str) -> Option<&'a Json> {
+    child(value, name).or_else(|| {
+        let mut dots = name.match_indices('.');
+        dots.find_map(|(at, _)| descendant(child(value, &name[..at])?, &name[at + 1..]))
+    })
 }
 
 fn child<'a>(value: &'a Json, key: &str) -> Option<&'a Json> {

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde_json::Value as Json;
 
-use super::GENERATE_THEM;
 use super::generators::Generators;
+use super::parameters::Parameters;
 use super::template::Syntax;
-use crate::render::files::{first_of, last_key, values_along};
+use crate::render::files::{first_of, last_key, parse_text, values_along};
 use crate::render::gitops::deployer::{Deployer, Kind, Scope, Step};
 use crate::render::setting::{Setting, json};
 use crate::render::tool::Failure;
@@ -17,9 +18,6 @@ use crate::text::Str;
 
 pub fn steps(set: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
     let spec = set.spec();
-    if spec.get("templatePatch").is_set() {
-        return Err(Failure::new("it has a templatePatch", GENERATE_THEM));
-    }
     let syntax = if spec.get("goTemplate").is_true() {
         Syntax::Go
     } else {
@@ -29,6 +27,7 @@ pub fn steps(set: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
         syntax,
         context: scope.context,
         home: &set.lineage.home,
+        outer: &Parameters::default(),
     };
     let mut steps = Vec::new();
     for generator in spec.get("generators").items() {
@@ -50,7 +49,7 @@ fn applications(
     for (_, settings) in generator.entries() {
         overlay(&mut template, settings.get("template").value);
     }
-    // Labels and annotations do not bear on what is deployed, and may use more of the template language than we know.
+    // Labels and annotations do not bear on what is deployed, and may use fields that we lack.
     if let Data::Map(entries) = &mut template.data
         && let Some(Data::Map(metadata)) = entries
             .iter_mut()
@@ -59,12 +58,19 @@ fn applications(
     {
         metadata.retain(|entry| entry.key == "name");
     }
+    let Generators {
+        syntax, context, ..
+    } = generators;
+    let sets = generators.parameters(generator)?;
+    let filled = syntax.fill(&template, &sets, context)?;
+    let patches = syntax.fill(set.spec().get("templatePatch").value, &sets, context)?;
     let mut applications = Vec::new();
-    for parameters in generators.parameters(generator)? {
-        let text = format!(
-            "{:#}",
-            json(&generators.syntax.fill(&template, &parameters)?)
-        );
+    for ((parameters, filled), patch) in sets.into_iter().zip(filled).zip(patches) {
+        let mut object = json(&filled);
+        if let Some(patch) = patch.text().and_then(|text| parse_text(text).pop()) {
+            merge_patch(&mut object, json(&patch));
+        }
+        let text = format!("{object:#}");
         let tracer = Generated {
             template: written.at.clone(),
             parameters: parameters.written,
@@ -73,20 +79,15 @@ fn applications(
             value: object,
             origin,
         } = first_of(&Arc::new(File::rendered(tracer, text)));
-        let (name, at) = (
-            object.str_at("metadata.name").into(),
-            origin.at(Field::default()),
-        );
-        let (namespace, lineage) = (set.namespace.clone(), set.lineage.clone());
         let application = Deployer {
             kind: Kind::Application,
-            namespace,
-            name,
+            namespace: set.namespace.clone(),
+            name: object.str_at("metadata.name").into(),
+            at: origin.at(Field::default()),
+            lineage: set.lineage.clone(),
             object,
-            at,
-            lineage,
         };
-        applications.push(application.with_destination());
+        applications.push(application.with_destination(&context.options.argo_clusters));
     }
     Ok(applications)
 }
@@ -110,10 +111,8 @@ impl Tracer for Generated {
         let text_at = |at: &At| {
             Str::deserialize(values_along(at.origin.object()?, at.field.steps()).last()?).ok()
         };
-        let (before, after) = (
-            text_at(&in_template).unwrap_or_default(),
-            text_at(at).unwrap_or_default(),
-        );
+        let before = text_at(&in_template).unwrap_or_default();
+        let after = text_at(at).unwrap_or_default();
         let actions: Vec<_> = before
             .split("{{")
             .skip(1)
@@ -137,6 +136,19 @@ impl Tracer for Generated {
 
     fn unseen(&self) -> Option<&str> {
         None
+    }
+}
+
+/// Mappings are merged, a null deletes, and anything else replaces.
+fn merge_patch(object: &mut Json, patch: Json) {
+    match (object, patch) {
+        (Json::Object(fields), Json::Object(patches)) => {
+            for (key, patch) in patches {
+                merge_patch(fields.entry(key).or_insert(Json::Null), patch);
+            }
+            fields.retain(|_, value| !value.is_null());
+        }
+        (object, patch) => *object = patch,
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use ignore::gitignore::Gitignore;
 use itertools::Itertools;
 
 use super::source;
+use super::source_ignore::SourceIgnore;
 use crate::paths;
 use crate::render::UnitSource;
 use crate::render::gitops::deployer::{Deployer, Scope, Step};
@@ -24,12 +24,13 @@ pub fn steps(flux: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
     let spec = flux.spec();
     let reference = Reference::of(&spec.get("sourceRef"), &flux.namespace);
     let place = source::path_in(&reference, spec.get("path").text(), flux, scope)?.folder()?;
-    let (mut edits, variables) = (edits(flux, &place.found, scope)?, variables(flux, scope));
+    let flux = &source::at_its_revision(flux, &reference, &place, scope);
+    let mut edits = edits(flux, &place.found, scope)?;
+    let variables = variables(flux, scope);
     let only_gathers = edits.is_empty() && variables.is_none();
     edits.set("namespace", &spec.get("targetNamespace"));
     let unit = || UnitSource {
         overrides_namespace: true,
-        is_forced: spec.get("force").is_true(),
         ..flux.unit(spec.get("targetNamespace").given())
     };
     let build = |folder: &Found, edits: &Edits| {
@@ -47,7 +48,10 @@ pub fn steps(flux: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
     if scope.plan.layer(&place.found).is_some() {
         return Ok(vec![build(&place.found, &edits)]);
     }
-    let (files, folders) = scan(&place, scope);
+    let patterns = scope
+        .find(&reference, flux)
+        .map_or("", |source| source.setting().get("spec.ignore").text());
+    let (files, folders) = scan(&place, patterns, scope);
     if only_gathers || (files.is_empty() && folders.is_empty()) {
         // This needs no kustomize, and leaves the files open to `--fix`.
         let plain = Step::Render(flux.root(Source::Files(files), &spec.at, unit()));
@@ -71,7 +75,8 @@ pub fn steps(flux: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
 
 /// All but the namespace.
 fn edits(flux: &Deployer, folder: &Found, scope: &Scope) -> Result<Edits, Failure> {
-    let (spec, mut edits) = (flux.spec(), Edits::default());
+    let spec = flux.spec();
+    let mut edits = Edits::default();
     edits.set("namePrefix", &spec.get("namePrefix"));
     edits.set("nameSuffix", &spec.get("nameSuffix"));
     super::add_patches(&mut edits, &spec);
@@ -86,9 +91,10 @@ fn edits(flux: &Deployer, folder: &Found, scope: &Scope) -> Result<Edits, Failur
     Ok(edits)
 }
 
-/// Later sources win, and `substitute` wins over all. With no variable at all, Flux substitutes nothing.
+/// Later sources win, and `substitute` wins over all. With no variable at all, Flux substitutes only if told to.
 fn variables(flux: &Deployer, scope: &Scope) -> Option<Arc<Variables>> {
-    let (post_build, mut variables) = (flux.spec().get("postBuild"), Variables::default());
+    let post_build = flux.spec().get("postBuild");
+    let mut variables = Variables::default();
     for reference in post_build.get("substituteFrom").items() {
         let Some(object) = scope.find(&Reference::of(&reference, &flux.namespace), flux) else {
             variables.is_partial = true;
@@ -106,7 +112,8 @@ fn variables(flux: &Deployer, scope: &Scope) -> Option<Arc<Variables>> {
             .known
             .insert(name.into(), (value.spelling().replace('\n', ""), value.at));
     }
-    if variables.known.is_empty() {
+    let is_always = post_build.get("substituteStrategy").text() == "Always";
+    if variables.known.is_empty() && !variables.is_partial && !is_always {
         None
     } else {
         Some(Arc::new(variables))
@@ -116,15 +123,14 @@ fn variables(flux: &Deployer, scope: &Scope) -> Option<Arc<Variables>> {
 /// What a generated kustomization lists: the manifests at any depth, but a folder with a kustomization as a whole.
 fn scan(
     InRepository { top, found: start }: &InRepository,
+    patterns: &str,
     scope: &Scope,
 ) -> (Vec<Found>, Vec<Found>) {
-    let ignored = Gitignore::new(top.real.join(".sourceignore")).0;
-    let (mut files, mut folders) = (Vec::new(), Vec::new());
+    let mut ignored = SourceIgnore::new(top, patterns, scope.context);
+    let mut files = Vec::new();
+    let mut folders = Vec::new();
     for file in scope.context.files_at(start) {
-        let inside_top = file.real.strip_prefix(&top.real).ok();
-        if inside_top
-            .is_some_and(|path| ignored.matched_path_or_any_parents(path, false).is_ignore())
-        {
+        if ignored.leaves_out(&file) {
             continue;
         }
         let between: Vec<_> = file

@@ -1,8 +1,10 @@
 //! Flux, after the source of its kustomize-controller and helm-controller.
 
 pub mod kustomization;
+pub mod policy;
 pub mod release;
 mod source;
+mod source_ignore;
 
 use serde_json::json;
 
@@ -36,5 +38,14 @@ fn add_patches(edits: &mut Edits, settings: &Setting) {
             &patch.at,
         );
     }
-    edits.append_all("images", &settings.get("images"));
+    for image in settings.get("images").items() {
+        let mut fields = image.json();
+        // A tag and a digest displace each other.
+        if image.get("newTag").is_set() || image.get("digest").is_set() {
+            for key in ["newTag", "digest"] {
+                fields[key] = image.get(key).spelling().into();
+            }
+        }
+        edits.update("images", fields, &image.at);
+    }
 }

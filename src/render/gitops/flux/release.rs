@@ -8,14 +8,15 @@ use crate::render::helm::{ChartSource, Release, Values};
 use crate::render::kustomize::Edits;
 use crate::render::setting::Setting;
 use crate::render::tool::Failure;
-use crate::source::{At, Data, Value};
+use crate::source::{Data, Value};
 use crate::text::{Str, some_of};
 
 /// Flux ends a longer name with a hash.
 const LONGEST_NAME: usize = 53;
 
 pub fn steps(flux: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
-    let (spec, mut unseen) = (flux.spec(), Vec::new());
+    let spec = flux.spec();
+    let mut unseen = Vec::new();
     let target = spec.get("targetNamespace").given();
     let usual = target.as_ref().map_or(flux.name.clone(), |namespace| {
         format!("{namespace}-{}", flux.name).into()
@@ -25,20 +26,36 @@ pub fn steps(flux: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
         full_name[..full_name.floor_char_boundary(LONGEST_NAME)].trim_end_matches(['-', '.']),
     );
     let own = Some(flux.namespace.clone()).filter(|namespace| !namespace.is_empty());
-    let (chart, values) = chart(flux, scope, &mut unseen)?;
+    let Chart {
+        source,
+        values,
+        other_revision,
+    } = chart(flux, scope, &mut unseen)?;
     let mut release = Release::new(
-        chart,
+        source,
         name.clone(),
         target.or(own).or(scope.context.options.namespace.clone()),
     );
     release.drops_defaults = !values.is_empty() && release.chart.folder().is_some();
     release.values = values;
+    // Flux sets a nested `targetPath` within the inline values, so that it outlasts them.
+    let mut nested = Vec::new();
     for entry in spec.get("valuesFrom").items() {
-        release
-            .values
-            .extend(values_from(&entry, flux, scope, &mut unseen)?);
+        let values = values_from(&entry, flux, scope, &mut unseen)?;
+        if entry
+            .get("targetPath")
+            .text()
+            .replace("\\.", "")
+            .contains('.')
+        {
+            nested.extend(values);
+        } else {
+            release.values.extend(values);
+        }
     }
     release.values.push(Values::inline(&spec.get("values")));
+    release.values.extend(nested);
+    release.runs_tests = spec.get("test.enable").is_true();
     release.skips_schema =
         spec.get("install.disableSchemaValidation").is_true() || !unseen.is_empty();
     for renderer in spec.get("postRenderers").items() {
@@ -50,80 +67,78 @@ pub fn steps(flux: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
     if !unseen.is_empty() {
         root.unseen = Some(format!("the values in {}", some_of(unseen, 3)).into());
     }
+    if other_revision.is_some() {
+        root.unseen = other_revision;
+    }
     if name != full_name {
         root.unit.assumed_release = Some(name);
     }
     Ok(vec![Step::Render(root)])
 }
 
-/// The chart, with the files that stand in for its default values.
-fn chart(
-    flux: &Deployer,
-    scope: &Scope,
-    unseen: &mut Vec<String>,
-) -> Result<(ChartSource, Vec<Values>), Failure> {
+struct Chart {
+    source: ChartSource,
+    /// The files that stand in for its default values.
+    values: Vec<Values>,
+    other_revision: Option<Str>,
+}
+
+impl From<ChartSource> for Chart {
+    fn from(source: ChartSource) -> Self {
+        Self {
+            source,
+            values: Vec::new(),
+            other_revision: None,
+        }
+    }
+}
+
+fn chart(flux: &Deployer, scope: &Scope, unseen: &mut Vec<String>) -> Result<Chart, Failure> {
     let reference = Reference::of(&flux.spec().get("chartRef"), &flux.namespace);
     let (spec, namespace) = match reference.kind.as_str() {
         "" => (flux.spec().get("chart.spec"), &flux.namespace),
-        "HelmChart" => (
-            source::required(&reference, flux, scope)?
-                .setting()
-                .get("spec"),
-            &reference.namespace,
-        ),
+        "HelmChart" => {
+            let chart = source::required(&reference, flux, scope)?;
+            (chart.setting().get("spec"), &reference.namespace)
+        }
         "OCIRepository" => {
-            return Ok((
-                scope.remote_chart(source::oci_chart(source::required(
-                    &reference, flux, scope,
-                )?))?,
-                Vec::new(),
-            ));
+            let repository = source::required(&reference, flux, scope)?;
+            return Ok(scope.remote_chart(source::oci_chart(repository))?.into());
         }
         _ => {
-            return Ok((
-                scope.local_chart(&source::path_in(&reference, "", flux, scope)?.found)?,
-                Vec::new(),
-            ));
+            let place = source::path_in(&reference, "", flux, scope)?;
+            return Ok(scope.local_chart(&place.found)?.into());
         }
     };
-    let (reference, name) = (
-        Reference::of(&spec.get("sourceRef"), namespace),
-        spec.get("chart").text(),
-    );
-    let files = spec.get("valuesFiles").items();
-    let (chart, top) = if reference.kind == "HelmRepository" {
-        let remote = source::chart_in(
-            source::required(&reference, flux, scope)?,
-            name,
-            spec.get("version").spelling(),
-        );
-        let chart = scope.remote_chart(remote)?;
-        (
-            chart.clone(),
-            chart.folder().map(|chart| chart.folder.clone()),
-        )
+    let reference = Reference::of(&spec.get("sourceRef"), namespace);
+    let name = spec.get("chart").text();
+    let (mut chart, top) = if reference.kind == "HelmRepository" {
+        let repository = source::required(&reference, flux, scope)?;
+        let remote = source::chart_in(repository, name, spec.get("version").spelling());
+        let source = scope.remote_chart(remote)?;
+        let folder = source.folder().map(|chart| chart.folder.clone());
+        (Chart::from(source), folder)
     } else {
         let place = source::path_in(&reference, name, flux, scope)?;
-        (scope.local_chart(&place.found)?, Some(place.top))
+        let chart = Chart {
+            other_revision: source::other_revision(flux, &reference, &place, scope),
+            ..scope.local_chart(&place.found)?.into()
+        };
+        (chart, Some(place.top))
     };
-    let Some(top) = top else {
-        unseen.extend(
-            files
-                .iter()
-                .filter(|file| file.text() != "values.yaml")
-                .map(|file| format!("the chart's {}", file.text())),
-        );
-        return Ok((chart, Vec::new()));
-    };
-    let mut values = Vec::new();
-    for file in files {
-        if top.join(file.text()).real.exists() || !spec.get("ignoreMissingValuesFiles").is_true() {
-            values.push(Values::file(
-                &scope.context.repositories.open(&top, file.text())?,
-            )?);
+    for file in spec.get("valuesFiles").items().iter().map(Setting::text) {
+        match &top {
+            None if file == "values.yaml" => {}
+            None => unseen.push(format!("the chart's {file}")),
+            Some(top) => {
+                if top.join(file).real.exists() || !spec.get("ignoreMissingValuesFiles").is_true() {
+                    let file = scope.context.repositories.open(top, file)?;
+                    chart.values.push(Values::file(&file)?);
+                }
+            }
         }
     }
-    Ok((chart, values))
+    Ok(chart)
 }
 
 fn values_from(
@@ -132,10 +147,8 @@ fn values_from(
     scope: &Scope,
     unseen: &mut Vec<String>,
 ) -> Result<Option<Values>, Failure> {
-    let (reference, path) = (
-        Reference::of(entry, &flux.namespace),
-        entry.get("targetPath").text(),
-    );
+    let reference = Reference::of(entry, &flux.namespace);
+    let path = entry.get("targetPath").text();
     let Some(object) = scope.find(&reference, flux) else {
         // One value out of sight is nearly always a password, unless its path says otherwise.
         if path.is_empty() || bears_on_scheduling(path) {
@@ -163,7 +176,12 @@ fn values_from(
     if path.is_empty() {
         return Ok(Some(Values::text(&text, &at)));
     }
-    let values = one_value(path, &text, &at);
+    let value = if entry.get("literal").is_true() {
+        string(&text)
+    } else {
+        as_set_reads(&text)
+    };
+    let values = Values::one(path, value, &at);
     if values.is_none() {
         unseen.push(reference.to_string());
     }
@@ -189,14 +207,18 @@ fn bears_on_scheduling(path: &str) -> bool {
     WORDS.iter().any(|word| path.to_lowercase().contains(word))
 }
 
-/// As `--set` reads it: a whole number or a boolean, or else a string, which quotes also force.
-fn one_value(path: &str, text: &str, at: &At) -> Option<Values> {
-    let typed = parse_text(text)
-        .pop()
-        .filter(|value| matches!(value.data, Data::Int(..)) || ["true", "false"].contains(&text));
-    let string = || Value {
-        data: Data::Text(text.trim_matches(['"', '\'']).into()),
+/// A whole number or a boolean, or else a string, which quotes also force.
+fn as_set_reads(text: &str) -> Value {
+    match parse_text(text).pop() {
+        Some(value) if matches!(value.data, Data::Int(..)) => value,
+        Some(value) if ["true", "false"].contains(&text) => value,
+        _ => string(text.trim_matches(['"', '\''])),
+    }
+}
+
+fn string(text: &str) -> Value {
+    Value {
+        data: Data::Text(text.into()),
         ..Value::default()
-    };
-    Values::one(path, typed.unwrap_or_else(string), at)
+    }
 }

@@ -5,6 +5,7 @@ use crate::render::gitops::inventory::{Object, Reference};
 use crate::render::helm::Remote;
 use crate::render::repositories::InRepository;
 use crate::render::tool::Failure;
+use crate::text::Str;
 
 /// What `flux bootstrap` and the Flux Operator call the repository that they were given.
 const BOOTSTRAP: &str = "flux-system";
@@ -62,6 +63,39 @@ pub fn path_in(
             help,
         ))
     }
+}
+
+/// The deployer, and in its lineage what it does not see where its source follows a tag or a commit.
+pub fn at_its_revision(
+    deployer: &Deployer,
+    reference: &Reference,
+    place: &InRepository,
+    scope: &Scope,
+) -> Deployer {
+    let mut deployer = deployer.clone();
+    if let Some(unseen) = other_revision(&deployer, reference, place, scope) {
+        deployer.lineage.unseen = Some(unseen);
+    }
+    deployer
+}
+
+pub fn other_revision(
+    deployer: &Deployer,
+    reference: &Reference,
+    place: &InRepository,
+    scope: &Scope,
+) -> Option<Str> {
+    let source = scope.find(reference, deployer)?;
+    if source.kind != "GitRepository" {
+        return None;
+    }
+    let wanted = source.setting().get("spec.ref");
+    let tag = |key| Some(format!("refs/tags/{}", wanted.get(key).given()?).into());
+    let revision = (wanted.get("commit").given())
+        .or(wanted.get("name").given())
+        .or(tag("semver"))
+        .or(tag("tag"))?;
+    scope.other_revision(&revision, &place.found)
 }
 
 /// The source and the path from which an ArtifactGenerator copies a path of its artifact.
