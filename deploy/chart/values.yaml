@@ -34,7 +34,8 @@ certManager:
 replicas: 2
 # Use "[::]" on an IPv6 cluster.
 listenHost: 0.0.0.0
-port: 8443
+# The firewall of a private GKE cluster lets the control plane reach pods only on 443 and 10250.
+port: 10250
 resources:
   requests:
     cpu: 100m

@@ -1,4 +1,5 @@
 {{- $name := include "afflint.name" . }}
+{{- $excluded := concat (list "kube-system" .Release.Namespace) .Values.webhook.excludedNamespaces | uniq }}
 {{- $tls := dict }}
 {{- if not .Values.certManager.enabled }}
 {{- /* The Secret is in this file because it and the caBundle must come from one draw. */}}
@@ -45,14 +46,12 @@ webhooks:
     {{- if $tls }}
     caBundle: {{ get $tls "ca.crt" }}
     {{- end }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values: {{ concat (list "kube-system" $.Release.Namespace) $.Values.webhook.excludedNamespaces | uniq | toJson }}
+  # Not a namespaceSelector: AKS writes its own into that field, and the next upgrade would conflict with it.
+  matchConditions:
+  - name: not-in-an-excluded-namespace
+    expression: {{ printf "!has(request.namespace) || !(request.namespace in %s)" (toJson $excluded) | quote }}
   {{- if eq $part "pods" }}
   # The webhook would admit these unread. Not sending them keeps it out of the path of every controller.
-  matchConditions:
   - name: not-made-by-a-controller
     expression: "!has(object.metadata.ownerReferences)"
   rules:
