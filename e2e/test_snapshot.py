@@ -230,6 +230,21 @@ def test_a_forbidden_kind_is_a_warning_and_stays_unknown(plane, run):
     assert listed(partial.stdout) == ["Node", "Namespace"]
 
 
+def test_no_error_rests_on_pools_that_may_not_be_listed(plane, run, tmp_path):
+    apply(plane, POOL_DEFINITION)
+    plane.run("wait", "--for=condition=Established", "crd/nodepools.karpenter.sh")
+    plane.run("create", "serviceaccount", "limited")
+    plane.run("create", "clusterrole", "limited", "--verb=list", "--resource=nodes")
+    plane.run("create", "clusterrolebinding", "limited", "--clusterrole=limited", "--serviceaccount=default:limited")
+    limited = kubeconfig_of(plane, "default", "limited")
+    (tmp_path / "app.json").write_text(json.dumps(deployment("pooled", pod_spec("spot"))))
+    assert "may not list nodepools" in run("snapshot", "--output=cluster.json", kubeconfig=limited).stderr
+    for source in ("--live", "--nodes=cluster.json"):
+        report = json.loads(run("app.json", source, "--format=json", kubeconfig=limited).stdout)
+        assert [one["severity"] for one in report["findings"]] == ["warning"]
+        assert run("app.json", source, "--fixed-nodes", kubeconfig=limited).returncode == 1
+
+
 def test_the_kubeconfig_is_read_as_kubectl_reads_it(plane, run, tmp_path):
     stranger = {
         "current-context": "stranger",
@@ -240,6 +255,9 @@ def test_the_kubeconfig_is_read_as_kubectl_reads_it(plane, run, tmp_path):
     merged = os.pathsep.join(["absent", "first", str(plane.kubeconfig)])
     assert "401 Unauthorized" in run("snapshot", kubeconfig=merged).stderr
     assert run("snapshot", "--context=loopback", kubeconfig=merged).returncode == 0
+
+    (tmp_path / "bare").write_text(plane.kubeconfig.read_text().replace("https://", ""))
+    assert run("snapshot", kubeconfig="bare").returncode == 0
 
 
 def test_it_lists_in_pages_and_leaves_out_finished_pods(plane, run):

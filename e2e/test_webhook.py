@@ -6,8 +6,8 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from admission import CHART, NAME, Webhook, apply, objects_of, render
-from control_plane import wait_for
+from admission import CHART, NAME, REGISTRATION, Webhook, apply, objects_of, render
+from control_plane import ControlPlane, wait_for
 from kubelets import settle
 from objects import POOL_DEFINITION, deployment, near, node, node_pool, pod, pod_spec, resource
 
@@ -170,6 +170,102 @@ def test_a_create_that_installs_is_only_warned_of_its_rollouts(plane, webhook):
     assert verdict(result) == "warned" and "[rollout-deadlock]" in result.stderr
 
 
+def running_pods(plane, app):
+    settle(plane)
+    return plane.run("get", "pods", "-l", f"app={app}", "--field-selector=status.phase=Running", "-oname").split()
+
+
+def test_a_workload_whose_updates_would_hang_can_be_brought_back(plane, webhook):
+    create(plane, *(node(f"trio-{number}", "trio") for number in range(3)))
+    trio = deployment("trio", pod_spec("trio", affinity=near("trio", "podAntiAffinity")), replicas=3)
+    becomes(plane, trio, "warned")
+
+    def applied(manifest):
+        return verdict(plane.kubectl("apply", "-f-", stdin=json.dumps(manifest)))
+
+    assert applied(trio) == "warned"
+    plane.run("scale", "deployment/trio", "--replicas=0")
+    assert applied(trio) == "warned"
+    wait_for(lambda: len(running_pods(plane, "trio")) == 3, "its pods were not placed")
+    assert applied(deployment("trio", pod_spec("trio"), replicas=3)) == "warned"  # The old pods repel the new.
+    wait_for(lambda: len(plane.run("get", "rs", "-l", "app=trio", "-oname").split()) == 2, "no rollout began")
+    assert verdict(plane.kubectl("rollout", "undo", "deployment/trio")) == "warned"
+    plane.run("delete", "deployment/trio", "--wait=false")
+    plane.run("delete", "nodes", "--wait=false", "-l", "pool=trio")
+
+
+def test_a_stuck_rollout_can_be_undone_though_the_old_pods_could_not_be_placed_again(plane, webhook):
+    create(plane, node("till-1", "till"))
+    probe = deployment("probe", pod_spec("till"))
+    becomes(plane, probe, "admitted")
+    create(plane, deployment("till", pod_spec("till")))
+    wait_for(lambda: len(running_pods(plane, "till")) == 2, "its pods were not placed")
+    plane.run("taint", "node", "till-1", "closed=true:NoSchedule")
+    becomes(plane, probe, "denied")
+    spec = {"tolerations": [{"key": "closed", "operator": "Exists"}], "affinity": near("absent")}
+    plane.run("patch", "deployment/till", "-p", json.dumps({"spec": {"template": {"spec": spec}}}))
+    wait_for(lambda: len(plane.run("get", "rs", "-l", "app=till", "-oname").split()) == 2, "no rollout began")
+    assert verdict(plane.kubectl("rollout", "undo", "deployment/till")) == "warned"
+    plane.run("delete", "deployment/till", "node/till-1", "--wait=false")
+
+
+def test_a_passing_state_of_a_node_is_only_a_warning(plane, webhook):
+    trainer = deployment("trainer", pod_spec("lab"), replicas=1)
+    trainer["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] = {"nvidia.com/gpu": "1"}
+    create(plane, node("lab-1", "lab"))
+    becomes(plane, deployment("probe", pod_spec("lab")), "admitted")
+    assert verdict(attempt(plane, trainer)) == "denied"
+    for capacity, allocatable, expected in [(4, 0, "warned"), (4, 4, "admitted"), (0, 0, "warned"), (4, 4, "admitted")]:
+        status = {"capacity": {"nvidia.com/gpu": capacity}, "allocatable": {"nvidia.com/gpu": allocatable}}
+        plane.api("PATCH", "/api/v1/nodes/lab-1/status", {"status": status})
+        becomes(plane, trainer, expected)
+    keys = ["node.cluster.x-k8s.io/uninitialized", "cni.istio.io/not-ready", "aws-node-termination-handler/spot-itn"]
+    for key in keys:
+        plane.run("taint", "node", "lab-1", f"{key}:NoSchedule")
+        becomes(plane, trainer, "warned")
+        plane.run("taint", "node", "lab-1", f"{key}-")
+        becomes(plane, trainer, "admitted")
+    plane.run("delete", "node/lab-1", "--wait=false")
+
+
+def test_an_annotation_that_looks_like_ours_blinds_nothing(plane, webhook, afflint):
+    odd = deployment("odd", pod_spec("general"), replicas=0)
+    odd["metadata"]["annotations"] = {"afflint/template-digest": "x"}
+    create(plane, odd, node("after-1", "after"))
+    becomes(plane, deployment("probe", pod_spec("after")), "admitted")
+    assert verdict(attempt(plane, STRANDED)) == "denied"
+    assert not [line for line in webhook.log() if line["level"] != "info"]
+    snapshot = subprocess.run([afflint, "snapshot", f"--kubeconfig={plane.kubeconfig}"], capture_output=True, text=True)
+    assert (snapshot.returncode, snapshot.stderr) == (0, "") and '"x"' not in snapshot.stdout
+    plane.run("delete", "deployment/odd", "node/after-1", "--wait=false")
+
+
+def test_a_pod_is_judged_without_what_the_api_server_adds_to_it(plane, webhook):
+    create(
+        plane,
+        resource("node.k8s.io/v1", "RuntimeClass", "boxed", handler="boxed", overhead={"podFixed": {"cpu": "1"}}),
+        resource("scheduling.k8s.io/v1", "PriorityClass", "polite", value=5, preemptionPolicy="Never"),
+    )
+
+    def keyed(pool):
+        term = {**apart_from("keyed"), "matchLabelKeys": ["version"], "mismatchLabelKeys": ["tenant"]}
+        preferred = [{"weight": 1, "podAffinityTerm": term}]
+        spread = {**apart_from("keyed"), "matchLabelKeys": ["version"], "maxSkew": 1}
+        spread["whenUnsatisfiable"] = "ScheduleAnyway"
+        apart = {
+            "requiredDuringSchedulingIgnoredDuringExecution": [term],
+            "preferredDuringSchedulingIgnoredDuringExecution": preferred,
+        }
+        classes = {"runtimeClassName": "boxed", "priorityClassName": "polite"}
+        spec = pod_spec(pool, "2500m", affinity={"podAntiAffinity": apart}, topologySpreadConstraints=[spread])
+        labels = {"app": "keyed", "version": "1", "tenant": "a"}
+        return resource("v1", "Pod", "keyed", metadata={"labels": labels}, spec=spec | classes)
+
+    wait_for(lambda: attempt(plane, keyed("general")).returncode == 0, "its classes were never found")
+    becomes(plane, keyed("general"), "admitted")
+    assert "denied the request: [missing-toleration]" in attempt(plane, keyed("gpu")).stderr
+
+
 def test_slow_reviews_hold_up_nothing_and_stop_at_their_deadline(plane, webhook):
     roomy = [node(f"roomy-{number}", "roomy") for number in range(30)]
     for one in roomy:
@@ -238,7 +334,7 @@ def test_it_admits_while_stale_and_catches_up_after_an_api_server_restart(plane,
         response = json.loads(webhook.request("/validate", review)[1])["response"]
         assert response["allowed"] and "stale" in response["warnings"][0]
         assert webhook.request("/readyz")[0] == 200
-        # Paused, it misses the deletion, and only a new list can show it.
+        # Paused, it misses the deletion, and must catch up on it.
         webhook.process.send_signal(signal.SIGSTOP)
     finally:
         plane.resume("kube-apiserver")
@@ -256,6 +352,14 @@ def test_pools_that_it_may_not_read_stop_denials(plane, webhook):
     plane.api("PATCH", path, {"rules": [rule for rule in role["rules"] if "nodepools" not in rule["resources"]]})
     becomes(plane, STRANDED, "warned")
     plane.api("PATCH", path, {"rules": role["rules"]})
+    becomes(plane, STRANDED, "denied")
+
+
+def test_a_pool_that_it_cannot_read_is_named_and_counts_as_unknown(plane, webhook):
+    create(plane, resource("karpenter.sh/v1", "NodePool", "odd", spec={"template": {"spec": {"taints": 7}}}))
+    becomes(plane, STRANDED, "warned")
+    assert [line["object"] for line in webhook.log() if "object" in line] == ["NodePool/odd"]
+    plane.run("delete", "nodepool", "odd")
     becomes(plane, STRANDED, "denied")
 
 
@@ -277,6 +381,29 @@ def test_the_api_server_accepts_the_chart_and_an_upgrade_keeps_its_certificate(p
     registration = chart["ValidatingWebhookConfiguration"]["webhooks"][0]
     assert (registration["failurePolicy"], chart["Deployment"]["spec"]["replicas"]) == ("Ignore", 2)
     assert "--mode=warn" in chart["Deployment"]["spec"]["template"]["spec"]["containers"][0]["args"]
+
+
+def test_helm_upgrades_it_after_aks_has_patched_the_registration():
+    with ControlPlane(controllers=False) as plane:
+
+        def helm(*arguments):
+            where = [f"--namespace={NAME}", f"--kubeconfig={plane.kubeconfig}"]
+            result = subprocess.run(["helm", *arguments, NAME, CHART, *where], capture_output=True, text=True)
+            assert result.returncode == 0, result.stderr
+
+        helm("install", "--create-namespace")
+        managed = {"key": "kubernetes.azure.com/managedby", "operator": "NotIn", "values": ["aks"]}
+        registration = plane.api("GET", f"{REGISTRATION}/{NAME}")
+        for one in registration["webhooks"]:
+            one["namespaceSelector"].setdefault("matchExpressions", []).append(managed)
+        plane.api("PUT", f"{REGISTRATION}/{NAME}?fieldManager=admissionsenforcer", registration)
+
+        helm("upgrade", "--set=webhook.excludedNamespaces={batch}")
+        for one in plane.api("GET", f"{REGISTRATION}/{NAME}")["webhooks"]:
+            assert one["namespaceSelector"] == {"matchExpressions": [managed]}
+            assert '"batch"' in one["matchConditions"][0]["expression"]
+        ports = plane.run("get", "deployment", NAME, "-n", NAME, "-ojsonpath={..containerPort}")
+        assert ports == "10250", "private GKE clusters let no other unprivileged port through"
 
 
 @pytest.mark.parametrize("values", ["{}", "{certManager: {enabled: true}, redact: true, ignoreAnnotation: false}"])

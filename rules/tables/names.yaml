@@ -39,10 +39,15 @@ transientTaints:
 - karpenter.sh/unregistered
 - karpenter.sh/disrupted
 - karpenter.sh/disruption
-- node.cilium.io/agent-not-ready
-- ebs.csi.aws.com/agent-not-ready
-- efs.csi.aws.com/agent-not-ready
-- disk.csi.azure.com/agent-not-ready
+# Cilium, and the CSI drivers of AWS and Azure.
+- "*/agent-not-ready"
+# Cluster API.
+- node.cluster.x-k8s.io/uninitialized
+- node.cluster.x-k8s.io/outdated-revision
+# Istio's CNI.
+- cni.istio.io/not-ready
+# pkg/node/node.go in aws/aws-node-termination-handler.
+- aws-node-termination-handler/*
 - readiness.k8s.io/*
 
 # Labels that name the managed group of a node. Such a group may grow.

@@ -14,8 +14,10 @@ mod postings;
 pub mod snapshot;
 mod term_index;
 mod topology;
+mod unread;
 mod usage;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use catalog::Catalog;
@@ -30,6 +32,7 @@ pub use pods::{PodId, Pods, Running};
 pub use postings::{Key, Postings};
 use term_index::{Holders, TermIndex};
 pub use topology::{Domain, DomainId, Topology};
+pub use unread::Unread;
 pub use usage::Usage;
 
 use crate::model::{Kind, KubeVersion, Object};
@@ -48,6 +51,7 @@ pub struct Cluster {
     /// Running pods that every overlay leaves out.
     pub evicted: rustc_hash::FxHashSet<PodId>,
     pub outage: Option<Outage>,
+    pub unread: BTreeSet<Unread>,
     /// The kinds of which the cluster is known to hold nothing more.
     listed: Vec<Kind>,
 }
@@ -130,6 +134,25 @@ impl Cluster {
         }
     }
 
+    /// Whether inserting the object would change nothing. Most updates of pods and nodes are to fields that are not kept.
+    #[cfg(feature = "live")]
+    pub fn has(&self, prepared: &Prepared) -> bool {
+        match &prepared.0 {
+            Staged::Running(new, node) => {
+                let id = self.pods.named(&new.pod.namespace, &new.pod.name);
+                id.is_some_and(|id| {
+                    let old = &self.pods[id];
+                    self.nodes.get(old.node_id).name == *node && old.is_same_as(new)
+                })
+            }
+            Staged::Other(Object::Node(new)) => {
+                let node_id = self.nodes.named(&new.name);
+                node_id.is_some_and(|node_id| self.nodes.get(node_id) == new)
+            }
+            _ => false,
+        }
+    }
+
     fn see(&mut self, kind: Kind, namespace: &str, name: &str) {
         // Whoever lists kube-system has listed every namespace.
         if namespace == "kube-system" {
@@ -178,10 +201,14 @@ impl Cluster {
         if !self.listed.contains(&kind) {
             self.listed.push(kind);
         }
+        self.unread.remove(&Unread { kind, name: None });
     }
 
     /// Whether an object of this kind that the snapshot lacks is really absent, and not just unseen.
     pub fn knows(&self, kind: Kind, namespace: &Str) -> bool {
+        if Unread::find(&self.unread, kind, namespace).is_some() {
+            return false;
+        }
         self.listed.contains(&kind)
             || match kind {
                 Kind::PersistentVolumeClaim => in_namespace(&self.catalog.claims, namespace)

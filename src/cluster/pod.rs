@@ -10,7 +10,7 @@ use crate::model::{
 use crate::model::{Metadata, Quantities};
 use crate::text::{Str, is_placeholder};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pod {
     pub name: Str,
     pub namespace: Str,

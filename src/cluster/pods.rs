@@ -57,6 +57,15 @@ impl Running {
         }
     }
 
+    /// Whether they differ in nothing but their nodes.
+    #[cfg(feature = "live")]
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        self.pod == other.pod
+            && self.spec == other.spec
+            && self.ready == other.ready
+            && self.start_time == other.start_time
+    }
+
     fn keys(&self) -> impl Iterator<Item = Key> {
         let workload = self.pod.owner.as_ref().map(|_| Key::workload_of(&self.pod));
         Key::all_of(&self.pod)

@@ -23,6 +23,13 @@ pub enum Assumption {
     /// A HelmRelease or a failed render may hold what is missing.
     UncheckedSources,
     UnseenVolumes,
+    /// The cluster has this, and it could not be read.
+    Unread(String),
+    /// The node has more of this resource than is allocatable now.
+    UnhealthyDevices {
+        resource: Str,
+        node: Str,
+    },
     /// It was rendered without this input.
     PartialRender(String),
     /// What is missing exists in this namespace, and the workload's own is assumed.
@@ -115,6 +122,8 @@ impl Assumption {
                 "unseen-volumes",
                 "the snapshot lists no volumes: `afflint snapshot` writes one that does".into(),
             ),
+            Self::Unread(what) => ("unread", format!("{what} could not be read, and may supply what is missing")),
+            Self::UnhealthyDevices { resource, node } => ("unhealthy-devices", format!("node {node} has {resource} that is unhealthy for now: check its device plugin")),
             Self::PartialRender(input) => {
                 ("partial-render", format!("it was rendered without {input}"))
             }

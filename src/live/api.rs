@@ -1,217 +1,47 @@
 //! Paged lists and watch streams, as raw JSON.
 
-use std::fmt;
-use std::time::Duration;
-
 use anyhow::{Result, anyhow};
-use futures_util::{AsyncBufReadExt, Stream};
+use futures_util::{AsyncBufReadExt, Stream, StreamExt};
 use kube::api::{ListParams, WatchParams};
-use kube::core::Request;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
-use tokio::time::timeout;
 
 use super::Target;
-use crate::model::{Kind, KubeVersion};
-use crate::text::printable;
+use super::client::{self, retrying_resets};
+use super::failure::Failure;
+use super::resources::Resource;
+use crate::model::KubeVersion;
 
-const PAGE: u32 = 500;
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
-/// How often a list starts over after the server has dropped the version that its pages come from.
-const RESTARTS: usize = 3;
-
-pub struct Resource {
-    pub kind: Kind,
-    pub plural: &'static str,
-}
-
-/// All that is listed and watched, in the order of a snapshot. The chart's ClusterRole grants exactly these.
-pub static RESOURCES: &[Resource] = &[
-    Resource {
-        kind: Kind::Node,
-        plural: "nodes",
-    },
-    Resource {
-        kind: Kind::NodePool,
-        plural: "nodepools",
-    },
-    Resource {
-        kind: Kind::Namespace,
-        plural: "namespaces",
-    },
-    Resource {
-        kind: Kind::LimitRange,
-        plural: "limitranges",
-    },
-    Resource {
-        kind: Kind::ResourceQuota,
-        plural: "resourcequotas",
-    },
-    Resource {
-        kind: Kind::PriorityClass,
-        plural: "priorityclasses",
-    },
-    Resource {
-        kind: Kind::RuntimeClass,
-        plural: "runtimeclasses",
-    },
-    Resource {
-        kind: Kind::StorageClass,
-        plural: "storageclasses",
-    },
-    Resource {
-        kind: Kind::CSINode,
-        plural: "csinodes",
-    },
-    Resource {
-        kind: Kind::DeviceClass,
-        plural: "deviceclasses",
-    },
-    Resource {
-        kind: Kind::PersistentVolume,
-        plural: "persistentvolumes",
-    },
-    Resource {
-        kind: Kind::PersistentVolumeClaim,
-        plural: "persistentvolumeclaims",
-    },
-    Resource {
-        kind: Kind::PodDisruptionBudget,
-        plural: "poddisruptionbudgets",
-    },
-    Resource {
-        kind: Kind::HorizontalPodAutoscaler,
-        plural: "horizontalpodautoscalers",
-    },
-    Resource {
-        kind: Kind::Deployment,
-        plural: "deployments",
-    },
-    Resource {
-        kind: Kind::ReplicaSet,
-        plural: "replicasets",
-    },
-    Resource {
-        kind: Kind::StatefulSet,
-        plural: "statefulsets",
-    },
-    Resource {
-        kind: Kind::DaemonSet,
-        plural: "daemonsets",
-    },
-    Resource {
-        kind: Kind::Job,
-        plural: "jobs",
-    },
-    Resource {
-        kind: Kind::Pod,
-        plural: "pods",
-    },
-];
-
-impl Resource {
-    /// Only some clusters serve it.
-    pub fn is_optional(&self) -> bool {
-        matches!(self.kind, Kind::NodePool | Kind::DeviceClass)
-    }
-
-    /// Finished pods hold nothing, and on a busy cluster they outnumber the rest.
-    fn field_selector(&self) -> Option<String> {
-        (self.kind == Kind::Pod).then(|| "status.phase!=Succeeded,status.phase!=Failed".into())
-    }
-
-    fn request(&self, api_version: &str) -> Request {
-        let root = if api_version.contains('/') {
-            "apis"
-        } else {
-            "api"
-        };
-        Request::new(format!("/{root}/{api_version}/{}", self.plural))
-    }
-}
-
-pub enum Failure {
-    Forbidden(String),
-    NotServed,
-    /// The server no longer has the version that was asked for.
-    Expired,
-    Other(String),
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Forbidden(why) | Self::Other(why) => f.write_str(why),
-            Self::NotServed => f.write_str("the server does not serve them"),
-            Self::Expired => {
-                f.write_str("the server no longer has the version that was being read")
-            }
-        }
-    }
-}
-
-impl Failure {
-    pub fn of_status(code: u16, message: &str) -> Self {
-        let message = printable(message).chars().take(400).collect();
-        match code {
-            401 => Self::Other("the server refused the credentials (401 Unauthorized)".into()),
-            403 => Self::Forbidden(message),
-            404 => Self::NotServed,
-            410 => Self::Expired,
-            _ => Self::Other(format!("{message} (HTTP {code})")),
-        }
-    }
-
-    /// Only the innermost cause says anything: the outer ones name layers of the client.
-    pub fn caused_by(error: impl Into<anyhow::Error>) -> Self {
-        Self::Other(printable(&error.into().root_cause().to_string()).into_owned())
-    }
-
-    fn unreadable(error: serde_json::Error) -> Self {
-        Self::Other(format!("the answer is not that of an API server: {error}"))
-    }
-}
-
-impl From<kube::Error> for Failure {
-    fn from(error: kube::Error) -> Self {
-        match error {
-            kube::Error::Api(status) => Self::of_status(status.code, &status.message),
-            kube::Error::Auth(error) => Self::Other(printable(&error.to_string()).into_owned()),
-            error => Self::caused_by(error),
-        }
-    }
-}
-
-impl From<anyhow::Error> for Failure {
-    fn from(error: anyhow::Error) -> Self {
-        Self::Other(printable(&format!("{error:#}")).into_owned())
-    }
-}
-
-pub struct Listing<T> {
-    pub items: Vec<T>,
-    pub api_version: String,
-    pub resource_version: String,
-}
-
-#[derive(Deserialize)]
-struct Page<'a> {
-    metadata: PageMetadata,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct PageMetadata {
-    resource_version: String,
-    r#continue: Option<String>,
-}
+const PAGE_SIZE: u32 = 500;
 
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
     server: String,
+}
+
+/// Where a list has got to.
+pub struct Pages<'a> {
+    api: &'a Api,
+    resource: &'a Resource,
+    params: ListParams,
+    is_done: bool,
+    /// Where a watch takes over, once the last page is read.
+    pub position: Position,
+}
+
+/// A point in the history of one kind.
+#[derive(Clone)]
+pub struct Position {
+    pub api_version: String,
+    pub resource_version: String,
+}
+
+#[derive(Deserialize)]
+pub struct Event {
+    pub r#type: String,
+    pub object: Box<RawValue>,
 }
 
 impl Api {
@@ -223,7 +53,7 @@ impl Api {
             .to_string()
             .trim_end_matches('/')
             .to_owned();
-        let client = kube::Client::try_from(config)
+        let client = client::build(config)
             .map_err(|error| anyhow!("cannot connect to {server}: {error}"))?;
         Ok(Self { client, server })
     }
@@ -234,72 +64,47 @@ impl Api {
 
     /// `None` where the server does not say, which leaves the version to the kubelets.
     pub(super) async fn version(&self) -> Option<KubeVersion> {
-        answer(self.client.apiserver_version())
+        let info = retrying_resets(|| self.client.apiserver_version())
             .await
-            .ok()?
-            .git_version
-            .parse()
-            .ok()
+            .ok()?;
+        info.git_version.parse().ok()
     }
 
-    /// Each item is converted, given its `apiVersion`, as its page arrives.
-    pub(super) async fn list<T>(
-        &self,
-        resource: &Resource,
-        convert: impl Fn(&Resource, &str, &RawValue) -> Result<T>,
-    ) -> Result<Listing<T>, Failure> {
-        let api_version = self.api_version(resource).await?;
-        let mut params = ListParams {
-            limit: Some(PAGE),
-            field_selector: resource.field_selector(),
-            ..ListParams::default()
-        };
-        let (mut items, mut restarts) = (Vec::new(), 0);
-        loop {
-            let request = resource
-                .request(&api_version)
-                .list(&params)
-                .map_err(Failure::caused_by)?;
-            let text = match answer(self.client.request_text(request)).await {
-                Err(Failure::Expired) if restarts < RESTARTS => {
-                    (items, params.continue_token, restarts) = (Vec::new(), None, restarts + 1);
-                    continue;
-                }
-                text => text?,
-            };
-            let page: Page = serde_json::from_str(&text).map_err(Failure::unreadable)?;
-            for item in page.items.unwrap_or_default() {
-                items.push(convert(resource, &api_version, item)?);
-            }
-            params.continue_token = page.metadata.r#continue.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(Listing {
-                    items,
-                    api_version,
-                    resource_version: page.metadata.resource_version,
-                });
-            }
-        }
+    pub(super) async fn list<'a>(&'a self, resource: &'a Resource) -> Result<Pages<'a>, Failure> {
+        Ok(Pages {
+            api: self,
+            resource,
+            params: ListParams {
+                limit: Some(PAGE_SIZE),
+                field_selector: resource.field_selector(),
+                ..ListParams::default()
+            },
+            is_done: false,
+            position: Position {
+                api_version: self.api_version(resource).await?,
+                resource_version: String::new(),
+            },
+        })
     }
 
-    /// The events after `resource_version`, one a line, until the server ends the stream after `seconds`.
+    /// The events after `position`, until the server ends the stream after `seconds`.
     pub(super) async fn watch(
         &self,
         resource: &Resource,
-        api_version: &str,
-        resource_version: &str,
+        position: &Position,
         seconds: u32,
-    ) -> Result<impl Stream<Item = std::io::Result<String>> + use<>, Failure> {
+    ) -> Result<impl Stream<Item = Result<Event, Failure>> + use<>, Failure> {
         let params = WatchParams {
             timeout: Some(seconds),
             field_selector: resource.field_selector(),
             ..WatchParams::default()
         };
         let request = resource
-            .request(api_version)
-            .watch(&params, resource_version)
+            .request(&position.api_version)
+            .watch(&params, &position.resource_version)
             .map_err(Failure::caused_by)?;
-        Ok(answer(self.client.request_stream(request)).await?.lines())
+        let lines = self.client.request_stream(request).await?.lines();
+        Ok(lines.map(|line| Event::parse(&line.map_err(Failure::caused_by)?)))
     }
 
     /// Discovery is open to all, so a kind that is not installed is never mistaken for one that is forbidden.
@@ -314,62 +119,63 @@ impl Api {
             version: String,
         }
         let group = resource.kind.group();
-        if !resource.is_optional() {
-            return Ok(if group.is_empty() {
-                "v1".into()
-            } else {
-                format!("{group}/v1")
-            });
+        if group.is_empty() {
+            return Ok("v1".into());
         }
-        let request = http::Request::get(format!("/apis/{group}"))
-            .body(Vec::new())
-            .map_err(Failure::caused_by)?;
-        let text = answer(self.client.request_text(request)).await?;
-        let found: Group = serde_json::from_str(&text).map_err(Failure::unreadable)?;
+        if !resource.is_optional() {
+            return Ok(format!("{group}/v1"));
+        }
+        let request = http::Request::get(format!("/apis/{group}")).body(Vec::new());
+        let found: Group = self.get(request.map_err(Failure::caused_by)?).await?;
         Ok(format!("{group}/{}", found.preferred_version.version))
+    }
+
+    async fn get<T: DeserializeOwned>(
+        &self,
+        request: http::Request<Vec<u8>>,
+    ) -> Result<T, Failure> {
+        let text = retrying_resets(|| self.client.request_text(request.clone())).await?;
+        serde_json::from_str(&text).map_err(Failure::malformed)
     }
 }
 
-async fn answer<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
-    let silent = |_| {
-        Failure::Other(format!(
-            "no answer within {} seconds",
-            ANSWER_TIMEOUT.as_secs()
-        ))
-    };
-    Ok(timeout(ANSWER_TIMEOUT, request).await.map_err(silent)??)
+impl Pages<'_> {
+    /// The items of the next page, or `None` after the last.
+    pub async fn next(&mut self) -> Result<Option<Vec<Box<RawValue>>>, Failure> {
+        #[derive(Deserialize)]
+        struct Page {
+            metadata: Metadata,
+            items: Option<Vec<Box<RawValue>>>,
+        }
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Metadata {
+            resource_version: String,
+            r#continue: Option<String>,
+        }
+        if self.is_done {
+            return Ok(None);
+        }
+        let request = self
+            .resource
+            .request(&self.position.api_version)
+            .list(&self.params);
+        let page: Page = self.api.get(request.map_err(Failure::caused_by)?).await?;
+        self.position.resource_version = page.metadata.resource_version;
+        self.params.continue_token = page.metadata.r#continue.filter(|token| !token.is_empty());
+        self.is_done = self.params.continue_token.is_none();
+        Ok(Some(page.items.unwrap_or_default()))
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use super::*;
-
-    #[test]
-    fn the_chart_grants_exactly_what_is_listed() {
-        let chart = std::fs::read_to_string("deploy/chart/templates/rbac.yaml").unwrap();
-        let rules = chart
-            .split_once("\nrules:")
-            .unwrap()
-            .1
-            .split_once("---")
-            .unwrap()
-            .0;
-        let mut granted = BTreeSet::new();
-        for rule in serde_yaml::from_str::<Vec<serde_json::Value>>(rules).unwrap() {
-            for plural in rule["resources"].as_array().unwrap() {
-                granted.insert(
-                    [&rule["apiGroups"][0], plural].map(|name| name.as_str().unwrap().to_owned()),
-                );
-            }
+impl Event {
+    fn parse(line: &str) -> Result<Self, Failure> {
+        let event: Self = serde_json::from_str(line).map_err(Failure::malformed)?;
+        if event.r#type != "ERROR" {
+            return Ok(event);
         }
-        assert_eq!(
-            granted,
-            RESOURCES
-                .iter()
-                .map(|one| [one.kind.group(), one.plural].map(str::to_owned))
-                .collect()
-        );
+        let status: kube::core::Status =
+            serde_json::from_str(event.object.get()).map_err(Failure::malformed)?;
+        Err(Failure::of_status(status.code, &status.message))
     }
 }

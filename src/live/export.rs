@@ -1,14 +1,18 @@
 //! Writes a snapshot: a Kubernetes List in a fixed order, with nothing in it that changes while the cluster does not.
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::api::Resource;
+use super::Listings;
+use super::object::model;
+use super::resources::Resource;
 use super::trim::trim;
-use super::{Listings, model};
 use crate::cluster::snapshot::VERSION;
-use crate::model::{LISTED_KINDS, Object, SERVER_VERSION, SNAPSHOT_VERSION, TEMPLATE_DIGEST};
+use crate::model::{
+    LISTED_KINDS, Object, SERVER_VERSION, SNAPSHOT_VERSION, TEMPLATE_DIGEST, UNREAD,
+};
 
 /// An object, cut and already written out, since 100,000 trees would fill a gigabyte.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -21,10 +25,10 @@ pub struct Item {
 impl Item {
     /// `None` for an object that a snapshot leaves out.
     pub fn of(resource: &Resource, api_version: &str, raw: &RawValue) -> Result<Option<Self>> {
+        // Every object is modelled, so that a snapshot holds none that would keep it from being read.
+        let modelled = model(resource, raw)?;
         let mut object = Value::Object(trim(resource.kind, serde_json::from_str(raw.get())?));
-        if resource.kind.is_controller()
-            && let Object::Controller(controller) = model(resource, raw)?
-        {
+        if let Object::Controller(controller) = modelled {
             if controller.is_history() {
                 return Ok(None);
             }
@@ -39,10 +43,9 @@ impl Item {
                 .unwrap_or_default()
                 .to_owned()
         };
-        let (namespace, name) = (metadata("namespace"), metadata("name"));
         Ok(Some(Self {
-            namespace,
-            name,
+            namespace: metadata("namespace"),
+            name: metadata("name"),
             text: indented(object, "\n    ")?,
         }))
     }
@@ -63,6 +66,9 @@ pub fn write(listings: Listings<Option<Item>>) -> Result<String> {
     let mut metadata = json!({"annotations": {LISTED_KINDS: kinds.join(","), SNAPSHOT_VERSION: VERSION.to_string()}});
     if let Some(version) = listings.server_version {
         metadata["annotations"][SERVER_VERSION] = version.to_string().into();
+    }
+    if !listings.unread.is_empty() {
+        metadata["annotations"][UNREAD] = listings.unread.iter().join(",").into();
     }
     let metadata = indented(metadata, "\n  ")?;
     let mut text = format!(

@@ -3,23 +3,35 @@
 mod api;
 mod client;
 mod export;
+mod failure;
+mod kubeconfig;
+mod mirror;
+mod object;
+mod reflector;
+mod resources;
 mod shared;
 mod trim;
-mod watch;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde::de::DeserializeSeed;
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail, ensure};
 use serde_json::value::RawValue;
 
 pub use api::Api;
-pub use client::Target;
-pub use watch::{Freshness, Mirror};
+pub use kubeconfig::Target;
+pub use mirror::{Freshness, Mirror, Notice};
 
-use crate::cluster::{Cluster, Prepared};
-use crate::model::{Kind, KubeVersion, Object, ObjectReader};
-use api::{Failure, RESOURCES, Resource};
+use crate::cluster::{Cluster, Unread};
+use crate::model::{Kind, KubeVersion};
+use crate::text::printable;
+use failure::Failure;
+use object::Identity;
+use resources::{RESOURCES, Resource};
 
-/// What was asked for, with a line for each kind that could not be listed.
+/// How often a list starts over after the server has dropped the version that its pages come from.
+const RESTARTS: usize = 3;
+
+/// What was asked for, with a line for each kind or object that could not be read.
 pub struct Fetched<T> {
     pub value: T,
     pub warnings: Vec<String>,
@@ -30,95 +42,129 @@ pub fn snapshot(target: &Target, nodes_only: bool) -> Result<Fetched<String>> {
     let wanted = RESOURCES
         .iter()
         .filter(|resource| !nodes_only || resource.kind == Kind::Node);
-    let Fetched {
-        value: listings,
-        warnings,
-    } = list_each(target, wanted, export::Item::of)?;
+    let mut listings = list_each(target, wanted, export::Item::of)?;
     Ok(Fetched {
+        warnings: std::mem::take(&mut listings.warnings),
         value: export::write(listings)?,
-        warnings,
     })
 }
 
 /// Adds to `cluster` all that a snapshot would hold.
 pub fn load(target: &Target, mut cluster: Cluster) -> Result<Fetched<Cluster>> {
-    let prepare =
-        |resource: &Resource, _: &str, item: &RawValue| Ok(Prepared::new(model(resource, item)?));
-    let Fetched {
-        value: listings,
-        warnings,
-    } = list_each(target, RESOURCES.iter(), prepare)?;
+    let listings = list_each(target, RESOURCES.iter(), |resource, _, item| {
+        object::prepare(resource, item)
+    })?;
     cluster.stated_version = listings.server_version;
     for (resource, objects) in listings.kinds {
         cluster.mark_listed(resource.kind);
-        objects
-            .into_iter()
-            .for_each(|object| cluster.insert(object));
+        for object in objects {
+            cluster.insert(object);
+        }
     }
+    cluster.unread = listings.unread;
     ensure!(
         !cluster.nodes.all().is_empty() || cluster.pool_count() > 0,
         "the cluster has no Node and no NodePool"
     );
     Ok(Fetched {
         value: cluster,
-        warnings,
+        warnings: listings.warnings,
     })
 }
+
+/// Turns an item into what is kept of it, given its `apiVersion`.
+type Convert<T> = fn(&Resource, &str, &RawValue) -> Result<T>;
 
 struct Listings<T> {
     kinds: Vec<(&'static Resource, Vec<T>)>,
+    unread: BTreeSet<Unread>,
+    warnings: Vec<String>,
     server_version: Option<KubeVersion>,
 }
 
-fn list_each<T>(
+struct Listing<T> {
+    items: Vec<T>,
+    /// Each with the cause.
+    unread: Vec<(Unread, String)>,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn list_each<T>(
     target: &Target,
     resources: impl Iterator<Item = &'static Resource>,
-    convert: impl Fn(&Resource, &str, &RawValue) -> Result<T>,
-) -> Result<Fetched<Listings<T>>> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    runtime.block_on(async {
-        let api = Api::connect(target).await?;
-        let (mut listings, mut warnings) = (Vec::new(), Vec::new());
-        for resource in resources {
-            let plural = resource.plural;
-            match api.list(resource, &convert).await {
-                Ok(listing) => listings.push((resource, listing.items)),
-                Err(Failure::NotServed) if resource.is_optional() => {}
-                Err(Failure::Forbidden(why)) if resource.kind != Kind::Node => {
-                    warnings.push(format!(
-                        "may not list {plural}, so they count as unknown: {why}"
-                    ));
+    convert: Convert<T>,
+) -> Result<Listings<T>> {
+    let api = Api::connect(target).await?;
+    let mut kinds = Vec::new();
+    let mut unread = BTreeSet::new();
+    let mut warnings = Vec::new();
+    for resource in resources {
+        let Resource { kind, plural } = *resource;
+        match list_with_restarts(&api, resource, convert).await {
+            Ok(listing) => {
+                kinds.push((resource, listing.items));
+                for (object, cause) in listing.unread {
+                    let warning = format!("cannot read {object}, so it counts as unknown: {cause}");
+                    warnings.push(printable(&warning).into_owned());
+                    unread.insert(object);
                 }
-                Err(failure) => bail!("cannot list {plural} at {}: {failure}", api.server()),
             }
+            Err(Failure::NotServed) if resource.is_optional() => {}
+            Err(Failure::Forbidden(why)) if kind != Kind::Node => {
+                warnings.push(format!(
+                    "may not list {plural}, so they count as unknown: {why}"
+                ));
+                unread.insert(Unread { kind, name: None });
+            }
+            Err(failure) => bail!("cannot list {plural} at {}: {failure}", api.server()),
         }
-        Ok(Fetched {
-            value: Listings {
-                kinds: listings,
-                server_version: api.version().await,
-            },
-            warnings,
-        })
+    }
+    Ok(Listings {
+        kinds,
+        unread,
+        warnings,
+        server_version: api.version().await,
     })
 }
 
-/// Node images are dropped: they are most of a node's size, and only sway a score.
-fn model(resource: &Resource, item: &RawValue) -> Result<Object> {
-    let mut found = None;
-    let reader = ObjectReader {
-        kind: Some(resource.kind),
-        namespace: "",
-        sink: &mut |object| found = Some(object),
-    };
-    reader
-        .deserialize(item)
-        .with_context(|| format!("cannot read one of the {}", resource.plural))?;
-    let mut object =
-        found.ok_or_else(|| anyhow!("the list of {} holds something else", resource.plural))?;
-    if let Object::Node(node) = &mut object {
-        std::sync::Arc::make_mut(node).images = Vec::new();
+async fn list_with_restarts<T>(
+    api: &Api,
+    resource: &Resource,
+    convert: Convert<T>,
+) -> Result<Listing<T>, Failure> {
+    for _ in 0..RESTARTS {
+        match list(api, resource, convert).await {
+            Err(Failure::Expired) => {}
+            listing => return listing,
+        }
     }
-    Ok(object)
+    list(api, resource, convert).await
+}
+
+async fn list<T>(
+    api: &Api,
+    resource: &Resource,
+    convert: Convert<T>,
+) -> Result<Listing<T>, Failure> {
+    let mut items = Vec::new();
+    let mut unread = Vec::new();
+    let mut pages = api.list(resource).await?;
+    while let Some(page) = pages.next().await? {
+        for item in page {
+            match object::contained(|| convert(resource, &pages.position.api_version, &item)) {
+                Ok(converted) => items.push(converted),
+                Err(cause) => {
+                    let name = Some(Identity::of(&item).name());
+                    unread.push((
+                        Unread {
+                            kind: resource.kind,
+                            name,
+                        },
+                        cause,
+                    ));
+                }
+            }
+        }
+    }
+    Ok(Listing { items, unread })
 }

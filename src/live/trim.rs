@@ -41,6 +41,7 @@ const NODE: Keep = Only(&[
         "status",
         Only(&[
             ("allocatable", All),
+            ("capacity", All),
             ("nodeInfo", Keys(&["kubeletVersion"])),
         ]),
     ),

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 use super::status::{Image, Status};
 use super::{
     HOSTNAME, KubeVersion, Labels, List, Metadata, PodSpec, Quantities, Quantity, Taint, flag,
+    is_extended_resource,
 };
 use crate::text::Str;
 
@@ -19,6 +20,8 @@ pub struct Node {
     pub cordoned: bool,
     /// Empty where the snapshot does not say, which makes the node's room unknown.
     pub allocatable: Quantities,
+    /// The capacity of each extended resource of which less is allocatable, as some of its devices are unhealthy.
+    pub degraded: Quantities,
     /// The size in bytes of each image that the node holds.
     pub images: Vec<(ImageId, i64)>,
     pub kubelet_version: Option<KubeVersion>,
@@ -67,6 +70,9 @@ impl Node {
             images: Vec::new(),
             ..self.clone()
         };
+        for (resource, capacity) in std::mem::take(&mut node.degraded).iter() {
+            node.allocatable.set(resource, capacity);
+        }
         node.taints.retain(|taint| !taint.is_transient());
         if node.labels.has(HOSTNAME) {
             node.labels.insert(HOSTNAME.into(), name.into());
@@ -78,6 +84,7 @@ impl Node {
         if metadata.name.is_empty() {
             return Err("a Node has no metadata.name".into());
         }
+        let degraded = degraded(&status);
         let room = if status.allocatable.is_empty() {
             status.capacity
         } else {
@@ -108,8 +115,24 @@ impl Node {
             images: status.images.iter().flat_map(sized).collect(),
             kubelet_version: status.node_info.kubelet_version.parse().ok(),
             allocatable: room.into(),
+            degraded,
         })
     }
+}
+
+fn degraded(status: &Status) -> Quantities {
+    let mut degraded = Quantities::default();
+    for (resource, capacity) in status.capacity.iter() {
+        if is_extended_resource(resource)
+            && let Some(allocatable) = status.allocatable.get(resource)
+            && let (Ok(capacity), Ok(allocatable)) =
+                (capacity.parse(), allocatable.parse::<Quantity>())
+            && allocatable < capacity
+        {
+            degraded.set(resource, capacity);
+        }
+    }
+    degraded
 }
 
 /// A pod as the API server stores it.

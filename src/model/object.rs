@@ -19,6 +19,8 @@ const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
 const BETA_DEFAULT_CLASS: &str = "storageclass.beta.kubernetes.io/is-default-class";
 /// On a snapshot's List: the kinds that were listed whole, separated by commas.
 pub const LISTED_KINDS: &str = "afflint/listed-kinds";
+/// On a snapshot's List: the kinds and objects that could not be read, separated by commas.
+pub const UNREAD: &str = "afflint/unread";
 /// On a snapshot's List: the version of its format.
 pub const SNAPSHOT_VERSION: &str = "afflint/snapshot-version";
 /// On a snapshot's List: the version of the API server.
@@ -34,6 +36,7 @@ pub const KEPT_ANNOTATIONS: &[&str] = &[
     BETA_DEFAULT_CLASS,
     storage::BETA_CLASS,
     LISTED_KINDS,
+    UNREAD,
     SNAPSHOT_VERSION,
     SERVER_VERSION,
     TEMPLATE_DIGEST,

@@ -54,7 +54,10 @@ impl RunningController {
             ..Workload::default()
         };
         workload.set_controller_spec(spec);
-        if let Some(digest) = metadata.annotations.get(TEMPLATE_DIGEST) {
+        // A snapshot cuts the images from a template. On a whole object, the annotation is anybody's.
+        let mut containers = workload.spec.containers.iter();
+        let is_cut = containers.all(|container| container.image.is_empty());
+        if is_cut && let Some(digest) = metadata.annotations.get(TEMPLATE_DIGEST) {
             workload.template_digest = Some(digest.parse()?);
         }
         let stated = |revision: Str| {

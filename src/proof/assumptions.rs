@@ -98,6 +98,8 @@ impl Prover<'_> {
     pub(super) fn assumptions_behind(&self, cause: &Cause, goal: &Goal) -> Vec<Assumption> {
         let mut assumptions = self.assumptions_about(goal.admitted);
         assumptions.extend(self.unseen_objects(cause, goal.admitted));
+        assumptions.extend(self.unread_objects(cause, goal.admitted));
+        assumptions.extend(self.unhealthy_devices(cause, goal.admitted));
         assumptions.extend(self.unseen_nodes(cause, goal.admitted));
         assumptions.extend(self.unseen_tolerations(cause, goal));
         assumptions.dedup();
@@ -352,6 +354,7 @@ impl Prover<'_> {
             })
         };
         match cause {
+            _ if self.awaits_a_device_plugin(admitted) => false,
             // More nodes of a group that it asks for would carry the same taint.
             Cause::Untolerated { .. } => {
                 is_fixed
@@ -381,7 +384,7 @@ impl Prover<'_> {
     }
 }
 
-fn lacking_resource(cause: &Cause) -> Option<&Str> {
+pub(super) fn lacking_resource(cause: &Cause) -> Option<&Str> {
     match cause {
         Cause::TooLarge { resource, .. }
         | Cause::Filtered {

@@ -11,6 +11,7 @@ mod competition;
 mod follower;
 mod goal;
 mod held;
+mod incomplete_view;
 mod mismatch;
 mod nowhere;
 mod peers;

@@ -1,6 +1,7 @@
 //! The requests that are never denied, whatever is found in them.
 
 use super::review::{Operation, Request};
+use crate::cluster::Cluster;
 use crate::model::{PodSpec, Resources, VolumeSource, Workload};
 
 /// Nothing in it can be denied, and a warning about it would help nobody.
@@ -36,17 +37,34 @@ pub fn is_controlled(request: &Request) -> bool {
 
 /// Whether an update takes replicas away, or asks nothing new of the scheduler.
 pub fn is_harmless(new: &Workload, old: &Workload) -> bool {
-    let wanted = |workload: &Workload| {
-        if workload.is_suspended() {
-            0
-        } else {
-            workload.replicas
-        }
-    };
-    wanted(new) < wanted(old)
-        || wanted(new) == wanted(old)
-            && constraints(&new.spec) == constraints(&old.spec)
-            && new.claim_templates() == old.claim_templates()
+    wanted(new) < wanted(old) || wanted(new) == wanted(old) && has_same_constraints(new, old)
+}
+
+/// Whether an update brings back a workload that was scaled to zero or suspended, as it was.
+pub fn is_restart(new: &Workload, old: &Workload) -> bool {
+    wanted(old) == 0 && has_same_constraints(new, old)
+}
+
+/// Whether an update returns to the template of a ReplicaSet that still has pods, as `kubectl rollout undo` does
+/// when a rollout is stuck. Those pods are what serves, whatever would happen to new ones.
+pub fn is_rollback(new: &Workload, old: &Workload, cluster: &Cluster) -> bool {
+    let mut replica_sets = cluster.controllers.replica_sets(&new.namespace, &new.name);
+    new.kind == "Deployment"
+        && new.template_digest != old.template_digest
+        && replica_sets.any(|set| set.workload.template_digest == new.template_digest)
+}
+
+fn wanted(workload: &Workload) -> u64 {
+    if workload.is_suspended() {
+        0
+    } else {
+        workload.replicas
+    }
+}
+
+fn has_same_constraints(new: &Workload, old: &Workload) -> bool {
+    constraints(&new.spec) == constraints(&old.spec)
+        && new.claim_templates() == old.claim_templates()
 }
 
 /// The pod spec without the parts that no filter of the scheduler reads.

@@ -5,11 +5,11 @@ use serde_json::value::RawValue;
 
 use super::exempt;
 use super::reply::Reply;
-use super::review::{Operation, Request, without_managed_fields};
+use super::review::{Operation, Request};
+use super::submitted::as_submitted;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Severity, Webhook};
 use crate::engine::{Comparison, Earlier, Engine, Novelty, Suppression};
-use crate::lint::rules::rollout_deadlock;
 use crate::live::Freshness;
 use crate::model::Workload;
 use crate::policy::Policy;
@@ -76,16 +76,12 @@ impl Judge {
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));
 
         let may_deny = self.mode == Mode::Enforce
-            && freshness == Freshness::Current
             && !exempt::is_controlled(request)
             && findings.iter().any(is_incurable);
         let denials = match request.operation {
             _ if !may_deny || deadline.has_passed() => Vec::new(),
-            // Whoever installs it can still mend its strategy before the first update.
             Operation::Create => findings
-                .extract_if(.., |finding| {
-                    is_incurable(finding) && finding.rule != rollout_deadlock::RULE
-                })
+                .extract_if(.., |finding| is_incurable(finding))
                 .collect(),
             _ => self.take_new_errors(&mut findings, request, &project, cluster, engine),
         };
@@ -98,7 +94,7 @@ impl Judge {
     }
 
     fn model(&self, request: &Request, object: Option<&RawValue>) -> Option<Project> {
-        let documents = source::documents_of("request", without_managed_fields(object?)?);
+        let documents = source::documents_of("request", as_submitted(object?)?);
         let documents: Vec<_> = documents.into_iter().collect::<Result<_, _>>().ok()?;
         let namespace = Some(request.namespace.clone()).filter(|namespace| !namespace.is_empty());
         let options = project::Options {
@@ -125,7 +121,12 @@ impl Judge {
             return Vec::new();
         }
         let is_harmless = |new: &Workload| {
-            workloads(&before).any(|old| old.name == new.name && exempt::is_harmless(new, old))
+            let Some(old) = workloads(&before).find(|old| old.name == new.name) else {
+                return false;
+            };
+            exempt::is_harmless(new, old)
+                || exempt::is_rollback(new, old, cluster)
+                || exempt::is_restart(new, old) && runs_in_part(new, findings)
         };
         let at_stake: Vec<_> = workloads(project)
             .filter(|workload| !is_harmless(workload))
@@ -172,7 +173,7 @@ fn why_unusable(cluster: &Cluster, freshness: Freshness) -> Option<&'static str>
         _ if cluster.nodes.all().is_empty() && cluster.pool_count() == 0 => {
             Some("the cluster has no nodes")
         }
-        Freshness::Current | Freshness::PoolsHidden => None,
+        Freshness::Current => None,
     }
 }
 
@@ -189,6 +190,13 @@ fn workloads(project: &Project) -> impl Iterator<Item = &Workload> {
         .iter()
         .flat_map(|unit| &unit.workloads)
         .map(AsRef::as_ref)
+}
+
+fn runs_in_part(workload: &Workload, findings: &[Finding]) -> bool {
+    findings.iter().any(|finding| {
+        finding.workload == Some(workload.id())
+            && finding.counts.is_some_and(|counts| counts.placed > 0)
+    })
 }
 
 fn is_incurable(finding: &Finding) -> bool {

@@ -1,5 +1,8 @@
 //! The validating admission webhook.
 
+#[cfg(panic = "abort")]
+compile_error!("the webhook must outlive a review that panics, so it needs `panic = \"unwind\"`");
+
 mod exempt;
 mod judge;
 mod log;
@@ -8,6 +11,7 @@ mod reply;
 mod review;
 mod routes;
 mod server;
+mod submitted;
 mod tls;
 mod workers;
 
@@ -24,8 +28,8 @@ use tokio::net::{TcpListener, TcpSocket};
 pub use judge::{Judge, Mode};
 
 use crate::cluster::Cluster;
-use crate::live::{Api, Mirror, Target};
-use metrics::{Metrics, WATCH_FAILURES};
+use crate::live::{Api, Mirror, Notice, Target};
+use metrics::Metrics;
 use routes::Service;
 use tls::Certificate;
 
@@ -65,7 +69,7 @@ async fn serve(options: &Options, source: Source, judge: Judge) -> Result<()> {
     let certificate = Certificate::load(&options.certificate, &options.key)?;
     let listener =
         bind(options.listen).with_context(|| format!("cannot listen on {}", options.listen))?;
-    let metrics = Arc::new(Metrics::default());
+    let metrics = Arc::new(Metrics::new()?);
     let (mirror, cluster) = mirror(source, metrics.clone()).await?;
     log::info(
         "listening",
@@ -92,20 +96,27 @@ async fn mirror(source: Source, metrics: Arc<Metrics>) -> Result<(Arc<Mirror>, S
         Source::Snapshot(cluster) => return Ok((Mirror::fixed(*cluster), "snapshot".into())),
         Source::Live(target) => Api::connect(&target).await?,
     };
-    let observe = move |resource: &str, problem: Option<&str>| match problem {
-        Some(error) => {
-            metrics.add(WATCH_FAILURES, resource, 1);
+    let observer = Arc::new(move |notice: Notice| record(notice, &metrics));
+    Ok((Mirror::following(&api, observer), api.server().into()))
+}
+
+fn record(notice: Notice, metrics: &Metrics) {
+    match notice {
+        Notice::WatchFailed { resource, error } => {
+            metrics.watch_failures.with_label_values(&[resource]).inc();
             log::warn(
                 "cannot watch",
                 json!({"resource": resource, "error": error}),
             );
         }
-        None => log::info("watching again", json!({"resource": resource})),
-    };
-    Ok((
-        Mirror::following(&api, Arc::new(observe)),
-        api.server().into(),
-    ))
+        Notice::WatchRecovered { resource } => {
+            log::info("watching again", json!({"resource": resource}));
+        }
+        Notice::SetAside { object, error } => {
+            let fields = json!({"object": object.to_string(), "error": error});
+            log::warn("cannot read an object, so it counts as unknown", fields);
+        }
+    }
 }
 
 fn bind(address: SocketAddr) -> io::Result<TcpListener> {
@@ -122,10 +133,8 @@ fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 #[cfg(unix)]
 fn termination() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

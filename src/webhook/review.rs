@@ -1,7 +1,5 @@
 //! AdmissionReview v1, as it comes and as it is answered.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -101,23 +99,6 @@ impl Request {
         }
         Ok(request)
     }
-}
-
-/// The API server's record of who set each field is often most of an object.
-pub fn without_managed_fields(object: &RawValue) -> Option<String> {
-    type Fields<'a> = BTreeMap<String, &'a RawValue>;
-    let mut fields: Fields = serde_json::from_str(object.get()).ok()?;
-    let metadata = fields.get("metadata").and_then(|metadata| {
-        let mut kept: Fields = serde_json::from_str(metadata.get()).ok()?;
-        kept.remove("managedFields")
-            .and_then(|_| serde_json::value::to_raw_value(&kept).ok())
-    });
-    fields.extend(
-        metadata
-            .as_deref()
-            .map(|metadata| ("metadata".into(), metadata)),
-    );
-    serde_json::to_string(&fields).ok()
 }
 
 pub fn response(uid: &str, denial: Option<&str>, warnings: &[String]) -> Value {

@@ -17,7 +17,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::judge::Judge;
-use super::metrics::{FINDINGS, Gauge, Metrics, REFUSALS, REVIEWS};
+use super::metrics::Metrics;
 use super::reply::{Reply, Verdict};
 use super::review::{self, Request};
 use super::workers::Workers;
@@ -31,7 +31,7 @@ const LARGEST_BODY: usize = 7 << 20;
 const ALL_BODIES: usize = 128 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 /// The API server's default for a webhook.
-const USUAL_PATIENCE: Duration = Duration::from_secs(10);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 type Refusal = (StatusCode, String);
 
@@ -47,15 +47,11 @@ pub struct Service {
 
 impl Service {
     pub fn new(judge: Judge, mirror: Arc<Mirror>, metrics: Arc<Metrics>) -> Arc<Self> {
-        Verdict::ALL
-            .iter()
-            .for_each(|verdict| metrics.add(REVIEWS, verdict.name(), 0));
-        let workers = Workers::new();
         Arc::new(Self {
             judge,
             mirror,
             metrics,
-            workers,
+            workers: Workers::new(),
             memory: Semaphore::new(ALL_BODIES),
             draining: false.into(),
         })
@@ -75,43 +71,30 @@ impl Service {
     }
 
     async fn receive(&self, body: Body) -> Result<(Request, Vec<SemaphorePermit<'_>>), Refusal> {
-        let busy = |_| {
-            (
-                StatusCode::SERVICE_UNAVAILABLE,
-                "too many large requests at once".to_owned(),
-            )
-        };
-        let malformed = |why: String| {
-            (
-                StatusCode::BAD_REQUEST,
-                format!("not an AdmissionReview: {}", printable(&why)),
-            )
-        };
-        let (mut chunks, mut bytes, mut held, mut length) =
-            (body.into_data_stream(), Vec::new(), Vec::new(), 0);
-        // The excess is read and dropped: closing on unread data would reset the connection and lose the answer.
+        let mut chunks = body.into_data_stream();
+        let mut bytes = Vec::new();
+        let mut permits = Vec::new();
+        let mut is_too_large = false;
         while let Some(chunk) = chunks.next().await {
-            let chunk = chunk.map_err(|error| malformed(error.to_string()))?;
-            length = chunk.len().saturating_add(length);
-            if length <= LARGEST_BODY {
-                held.push(
-                    self.memory
-                        .try_acquire_many(chunk.len() as u32)
-                        .map_err(busy)?,
-                );
-                bytes.extend_from_slice(&chunk);
+            let chunk = chunk.map_err(malformed)?;
+            is_too_large |= bytes.len() + chunk.len() > LARGEST_BODY;
+            // The excess is read and dropped: closing on unread data would reset the connection and lose the answer.
+            if is_too_large {
+                continue;
             }
+            let Ok(permit) = self.memory.try_acquire_many(chunk.len() as u32) else {
+                let why = "too many large requests at once".to_owned();
+                return Err((StatusCode::SERVICE_UNAVAILABLE, why));
+            };
+            permits.push(permit);
+            bytes.extend_from_slice(&chunk);
         }
-        if length > LARGEST_BODY {
-            return Err((
-                StatusCode::PAYLOAD_TOO_LARGE,
-                format!("the body exceeds {} MiB", LARGEST_BODY >> 20),
-            ));
+        if is_too_large {
+            let why = format!("the body exceeds {} MiB", LARGEST_BODY >> 20);
+            return Err((StatusCode::PAYLOAD_TOO_LARGE, why));
         }
-        Ok((
-            Request::parse(&bytes).map_err(|error| malformed(error.to_string()))?,
-            held,
-        ))
+        let request = Request::parse(&bytes).map_err(malformed)?;
+        Ok((request, permits))
     }
 
     async fn review(
@@ -150,12 +133,15 @@ impl Service {
     }
 
     fn record(&self, request: &Request, reply: &Reply, duration: Duration) {
-        self.metrics.add(REVIEWS, reply.verdict.name(), 1);
-        self.metrics.time_review(duration);
-        reply
-            .findings
-            .iter()
-            .for_each(|(rule, _)| self.metrics.add(FINDINGS, rule, 1));
+        let metrics = &self.metrics;
+        metrics
+            .reviews
+            .with_label_values(&[reply.verdict.name()])
+            .inc();
+        metrics.review_duration.observe(duration.as_secs_f64());
+        for (rule, _) in &reply.findings {
+            metrics.findings.with_label_values(&[rule]).inc();
+        }
         if reply.verdict == Verdict::Exempt {
             return;
         }
@@ -185,19 +171,21 @@ impl Service {
 
 async fn validate(State(service): State<Arc<Service>>, uri: Uri, body: Body) -> Response {
     let arrived = Instant::now();
-    let too_slow = |_| {
-        Err((
+    let received = match timeout(BODY_TIMEOUT, service.receive(body)).await {
+        Ok(received) => received,
+        Err(_) => Err((
             StatusCode::REQUEST_TIMEOUT,
             "the body did not arrive in time".to_owned(),
-        ))
+        )),
     };
-    let (request, _held) = match timeout(BODY_TIMEOUT, service.receive(body))
-        .await
-        .unwrap_or_else(too_slow)
-    {
-        Ok((request, held)) => (Arc::new(request), held),
+    let (request, _permits) = match received {
+        Ok((request, permits)) => (Arc::new(request), permits),
         Err((status, why)) => {
-            service.metrics.add(REFUSALS, status.as_str(), 1);
+            service
+                .metrics
+                .refused_requests
+                .with_label_values(&[status.as_str()])
+                .inc();
             let why: String = why.chars().take(300).collect();
             log::warn(
                 "request refused",
@@ -206,16 +194,21 @@ async fn validate(State(service): State<Arc<Service>>, uri: Uri, body: Body) -> 
             return (status, why + "\n").into_response();
         }
     };
-    let reply = service
-        .answer(&request, arrived + patience(&uri) * 2 / 3)
-        .await;
+    // The last third is left for the answer to reach the API server.
+    let deadline = arrived + api_server_timeout(&uri) * 2 / 3;
+    let reply = service.answer(&request, deadline).await;
     service.record(&request, &reply, arrived.elapsed());
     let answer = review::response(&request.uid, reply.denial.as_deref(), &reply.warnings);
     ([(CONTENT_TYPE, "application/json")], answer.to_string()).into_response()
 }
 
+fn malformed(error: impl ToString) -> Refusal {
+    let why = format!("not an AdmissionReview: {}", printable(&error.to_string()));
+    (StatusCode::BAD_REQUEST, why)
+}
+
 /// The API server says how long it will wait, in whole seconds, as `?timeout=3s`.
-fn patience(uri: &Uri) -> Duration {
+fn api_server_timeout(uri: &Uri) -> Duration {
     let mut parameters = uri.query().unwrap_or_default().split('&');
     let seconds = parameters.find_map(|one| {
         one.strip_prefix("timeout=")?
@@ -223,7 +216,7 @@ fn patience(uri: &Uri) -> Duration {
             .parse::<u8>()
             .ok()
     });
-    seconds.map_or(USUAL_PATIENCE, |seconds| {
+    seconds.map_or(DEFAULT_TIMEOUT, |seconds| {
         Duration::from_secs(seconds.into())
     })
 }
@@ -236,40 +229,21 @@ async fn readiness(State(service): State<Arc<Service>>) -> (StatusCode, &'static
         }
         Freshness::Loading => (StatusCode::SERVICE_UNAVAILABLE, "loading the cluster\n"),
         Freshness::Stale => (StatusCode::OK, "ok, but the view of the cluster is stale\n"),
-        Freshness::Current | Freshness::PoolsHidden => (StatusCode::OK, "ok\n"),
+        Freshness::Current => (StatusCode::OK, "ok\n"),
     }
 }
 
-async fn metrics(State(service): State<Arc<Service>>) -> impl IntoResponse {
-    let (cluster, is_current) = (
-        service.mirror.cluster.read().await,
-        service.mirror.freshness() < Freshness::Stale,
-    );
-    let gauge = |name, help, value| Gauge { name, help, value };
-    let text = service.metrics.render(&[
-        gauge(
-            "afflint_cache_current",
-            "1 while verdicts rest on a current view of the cluster.",
-            is_current.into(),
-        ),
-        gauge(
-            "afflint_cache_nodes",
-            "Nodes in that view.",
-            cluster.nodes.all().len(),
-        ),
-        gauge(
-            "afflint_cache_pods",
-            "Pods on those nodes.",
-            cluster.pod_count(),
-        ),
-        gauge(
-            "afflint_reviews_running",
-            "Reviews that are being worked on.",
-            service.workers.busy(),
-        ),
-    ]);
-    (
-        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
-        text,
-    )
+async fn metrics(State(service): State<Arc<Service>>) -> Response {
+    let metrics = &service.metrics;
+    let is_current = service.mirror.freshness() == Freshness::Current;
+    let cluster = service.mirror.cluster.read().await;
+    metrics.cache_current.set(is_current.into());
+    metrics.cache_nodes.set(cluster.nodes.all().len() as i64);
+    metrics.cache_pods.set(cluster.pod_count() as i64);
+    metrics.cache_unread.set(cluster.unread.len() as i64);
+    metrics.reviews_running.set(service.workers.busy() as i64);
+    match metrics.text() {
+        Ok(text) => ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+    }
 }

@@ -22,7 +22,7 @@ use super::log;
 /// Further connections wait in the kernel's queue.
 const MOST_CONNECTIONS: usize = 1000;
 /// For the handshake and the first request's headers together.
-const GREETING: Duration = Duration::from_secs(5);
+const FIRST_REQUEST: Duration = Duration::from_secs(5);
 /// Longer than the API server keeps an idle connection, so that it is never closed under a request.
 const IDLE: Duration = Duration::from_secs(100);
 const LARGEST_HEADERS: usize = 64 << 10;
@@ -35,15 +35,13 @@ pub async fn serve(
     routes: Router,
     stop: impl Future<Output = ()>,
 ) {
-    let (connections, slots) = (
-        GracefulShutdown::new(),
-        Arc::new(Semaphore::new(MOST_CONNECTIONS)),
-    );
+    let connections = GracefulShutdown::new();
+    let slots = Arc::new(Semaphore::new(MOST_CONNECTIONS));
     let accept = async {
         while let Ok(permit) = slots.clone().acquire_owned().await {
             match listener.accept().await {
                 Ok((stream, _)) => {
-                    let served = converse(
+                    let served = serve_connection(
                         stream,
                         acceptors.borrow().clone(),
                         routes.clone(),
@@ -74,11 +72,16 @@ pub async fn serve(
     }
 }
 
-async fn converse(stream: TcpStream, acceptor: TlsAcceptor, routes: Router, watcher: Watcher) {
-    let greeting_ends = Instant::now() + GREETING;
+async fn serve_connection(
+    stream: TcpStream,
+    acceptor: TlsAcceptor,
+    routes: Router,
+    watcher: Watcher,
+) {
+    let first_request_by = Instant::now() + FIRST_REQUEST;
     stream.set_nodelay(true).ok();
     let peer = stream.peer_addr().ok();
-    let stream = match timeout_at(greeting_ends, acceptor.accept(stream)).await {
+    let stream = match timeout_at(first_request_by, acceptor.accept(stream)).await {
         Ok(Ok(stream)) => stream,
         Ok(Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
             return log::warn(
@@ -89,7 +92,8 @@ async fn converse(stream: TcpStream, acceptor: TlsAcceptor, routes: Router, watc
         // A peer that only opens and closes the port is a probe.
         _ => return,
     };
-    let (routes, has_asked) = (TowerToHyperService::new(routes), AtomicBool::new(false));
+    let routes = TowerToHyperService::new(routes);
+    let has_asked = AtomicBool::new(false);
     let service = service_fn(|request| {
         has_asked.store(true, Ordering::Relaxed);
         routes.call(request)
@@ -101,7 +105,7 @@ async fn converse(stream: TcpStream, acceptor: TlsAcceptor, routes: Router, watc
     let mut connection = pin!(watcher.watch(http.serve_connection(TokioIo::new(stream), service)));
     tokio::select! {
         _ = &mut connection => {}
-        () = sleep_until(greeting_ends) => {
+        () = sleep_until(first_request_by) => {
             if has_asked.load(Ordering::Relaxed) {
                 connection.await.ok();
             }

@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 
 use super::log;
-use super::metrics::{Metrics, RELOADS};
+use super::metrics::Metrics;
 
 /// The kubelet swaps a mounted Secret through a symlink, which only a comparison of contents sees everywhere.
 const POLL: Duration = Duration::from_millis(500);
@@ -55,11 +55,17 @@ impl Certificate {
             match contents.and_then(|contents| acceptor(&self.chain, &self.key, &contents)) {
                 Ok(acceptor) => {
                     self.current.send_replace(acceptor);
-                    metrics.add(RELOADS, "loaded", 1);
+                    metrics
+                        .certificate_reloads
+                        .with_label_values(&["loaded"])
+                        .inc();
                     log::info("certificate reloaded", json!({}));
                 }
                 Err(error) => {
-                    metrics.add(RELOADS, "failed", 1);
+                    metrics
+                        .certificate_reloads
+                        .with_label_values(&["failed"])
+                        .inc();
                     log::warn(
                         "keeping the previous certificate",
                         json!({"error": format!("{error:#}")}),
@@ -82,7 +88,8 @@ fn acceptor(
     key_path: &Path,
     [chain, key]: &[Vec<u8>; 2],
 ) -> Result<TlsAcceptor> {
-    let (chain_path, key_path) = (chain_path.display(), key_path.display());
+    let chain_path = chain_path.display();
+    let key_path = key_path.display();
     let chain: Vec<_> = CertificateDer::pem_slice_iter(chain)
         .collect::<Result<_, _>>()
         .with_context(|| format!("{chain_path} is not valid PEM"))?;

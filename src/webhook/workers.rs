@@ -75,3 +75,20 @@ impl Worker {
         receiver.await?.context("the review panicked")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_fails_one_review_and_frees_its_worker() {
+        let workers = Workers::new();
+        for _ in 0..=MOST_AT_ONCE {
+            let worker = workers.take().await.unwrap();
+            let failed = worker.run::<()>(|| panic!("a bug")).await;
+            assert_eq!(failed.unwrap_err().to_string(), "the review panicked");
+        }
+        assert_eq!(workers.take().await.unwrap().run(|| 7).await.unwrap(), 7);
+        assert_eq!(workers.busy(), 0);
+    }
+}

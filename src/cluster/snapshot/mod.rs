@@ -10,8 +10,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use super::{Cluster, Prepared};
-use crate::model::{Kind, LISTED_KINDS, Metadata, Object, SERVER_VERSION, SNAPSHOT_VERSION};
+use super::{Cluster, Prepared, Unread};
+use crate::model::{
+    Kind, LISTED_KINDS, Metadata, Object, SERVER_VERSION, SNAPSHOT_VERSION, UNREAD,
+};
 use crate::source;
 use crate::text::printable;
 
@@ -158,20 +160,26 @@ impl Batch {
             if let Some(version) = list.annotations.get(SERVER_VERSION) {
                 cluster.stated_version = version.parse().ok();
             }
-            let listed = list
-                .annotations
-                .get(LISTED_KINDS)
-                .into_iter()
-                .flat_map(|kinds| kinds.split(','));
-            listed
-                .filter_map(|name| Kind::of("", name.trim()))
-                .for_each(|kind| cluster.mark_listed(kind));
+            for kind in entries(list, LISTED_KINDS).filter_map(|name| Kind::of("", name)) {
+                cluster.mark_listed(kind);
+            }
+            cluster
+                .unread
+                .extend(entries(list, UNREAD).filter_map(Unread::parse));
         }
         self.objects
             .into_iter()
             .for_each(|object| cluster.insert(object));
         Ok(())
     }
+}
+
+/// The entries of an annotation that separates them by commas.
+fn entries<'a>(list: &'a Metadata, annotation: &str) -> impl Iterator<Item = &'a str> {
+    let text = list.annotations.get(annotation);
+    text.into_iter()
+        .flat_map(|text| text.split(','))
+        .map(str::trim)
 }
 
 fn check_version(list: &Metadata) -> Result<()> {

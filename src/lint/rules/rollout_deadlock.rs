@@ -19,7 +19,7 @@ pub const RULE: Rule = rule! {
     name: "rollout-deadlock",
     severity: Error,
     needs: Snapshot,
-    webhook: MayDeny,
+    webhook: OnlyWarns,
     summary: "It installs, and every update hangs",
 };
 

@@ -1,6 +1,9 @@
 //! `afflint webhook` on a snapshot, over real TLS. `e2e/test_webhook.py` puts it behind a real API server.
 
+mod api_server;
+mod live;
 mod operation;
+mod recovery;
 mod server;
 mod verdicts;
 

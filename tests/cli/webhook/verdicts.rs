@@ -8,7 +8,7 @@ use crate::common::{Sandbox, deployment, node, workload};
 
 const TOLERATION: &str = "[missing-toleration]";
 
-fn stranded_pod() -> Value {
+pub fn stranded_pod() -> Value {
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": object(stranded())["spec"]["template"]["spec"]})
 }
 
@@ -20,7 +20,7 @@ fn owned(object: Value) -> Value {
     )
 }
 
-fn pod_term(kind: &str, app: &str) -> String {
+pub fn pod_term(kind: &str, app: &str) -> String {
     let term = format!(
         "{{topologyKey: kubernetes.io/hostname, labelSelector: {{matchLabels: {{app: {app}}}}}}}"
     );
@@ -149,28 +149,6 @@ fn an_update_is_denied_only_for_an_error_that_the_old_object_did_not_have() {
     server
         .review(&update(both, one))
         .warns("[insufficient-resources]");
-}
-
-#[test]
-fn a_rollout_deadlock_is_denied_only_where_an_update_brings_it() {
-    let server = serve_on([node("a")], "", "--mode enforce");
-    let (free, alone) = (
-        deployment("web"),
-        deployment("web").spec(&pod_term("podAntiAffinity", "web")),
-    );
-    server.review(&create(&alone)).warns("[rollout-deadlock]");
-    server
-        .review(&update(&free, &alone))
-        .denies("[rollout-deadlock]");
-    server
-        .review(&update(&alone, alone.clone().requests("cpu: 1")))
-        .warns("[rollout-deadlock]");
-    server
-        .review(&update(
-            alone.clone().requests("cpu: 64"),
-            alone.clone().requests("cpu: 1"),
-        ))
-        .warns("[rollout-deadlock]");
 }
 
 #[test]

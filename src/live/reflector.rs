@@ -1,0 +1,341 @@
+//! Keeps one kind of the mirror current, as client-go's reflector does: it lists once, and then resumes its watch
+//! from the last event, for as long as the server remembers that far back.
+
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::{FutureExt, StreamExt};
+use rustc_hash::FxHashSet;
+use serde_json::value::RawValue;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::api::{Api, Event, Position};
+use super::failure::Failure;
+use super::mirror::{Mirror, Notice, Observer};
+use super::object::{self, Identity};
+use super::resources::Resource;
+use crate::cluster::{Cluster, Name, Prepared, Unread};
+use crate::model::Kind;
+
+/// The server ends each watch after this long, which shows that a quiet connection was alive.
+const WATCH_SECONDS: u32 = 30;
+/// A server that cannot resume a watch says so at once, so one that stays open this long has been resumed.
+const RESUMED_AFTER: Duration = Duration::from_millis(500);
+/// How long a kind stays current after the last sign of its watch. That leaves time to list it again.
+const TRUSTED_FOR: Duration = Duration::from_secs(2 * WATCH_SECONDS as u64);
+/// How long it stays current once requests fail.
+const TRUSTED_WHILE_FAILING: Duration = Duration::from_secs(10);
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LONGEST_RETRY: Duration = Duration::from_secs(4);
+/// The wait before asking again for a kind that is forbidden or not installed.
+const RECHECK: Duration = Duration::from_secs(15);
+/// The most changes that are applied while reviews wait.
+const BATCH: usize = 500;
+
+pub struct Reflector {
+    api: Api,
+    resource: &'static Resource,
+    mirror: Arc<Mirror>,
+    observer: Observer,
+    /// Where the next watch resumes. `None` calls for a list.
+    position: Option<Position>,
+    /// The mirror has held a whole list of this kind.
+    was_listed: bool,
+    last_error: Option<String>,
+    next_retry: Duration,
+}
+
+struct Change {
+    name: Name,
+    action: Action,
+}
+
+enum Action {
+    Put(Prepared),
+    Remove,
+    /// The object cannot be read, for this reason.
+    SetAside(String),
+}
+
+impl Reflector {
+    pub fn new(
+        api: Api,
+        resource: &'static Resource,
+        mirror: Arc<Mirror>,
+        observer: Observer,
+    ) -> Self {
+        Self {
+            api,
+            resource,
+            mirror,
+            observer,
+            position: None,
+            was_listed: false,
+            last_error: None,
+            next_retry: FIRST_RETRY,
+        }
+    }
+
+    pub async fn run(mut self) {
+        loop {
+            let started = Instant::now();
+            match AssertUnwindSafe(self.list_and_watch()).catch_unwind().await {
+                Ok(Ok(())) => sleep_until(started + FIRST_RETRY).await,
+                Ok(Err(failure)) => self.recover_from(failure).await,
+                Err(_) => {
+                    self.position = None;
+                    self.recover_from(Failure::Other("an internal failure".into()))
+                        .await;
+                }
+            }
+        }
+    }
+
+    /// Returns when the server ends the watch.
+    async fn list_and_watch(&mut self) -> Result<(), Failure> {
+        let position = match self.position.clone() {
+            Some(position) => position,
+            None => self.list().await?,
+        };
+        if self.resource.kind == Kind::Node {
+            self.update_server_version().await;
+        }
+        let events = self
+            .api
+            .watch(self.resource, &position, WATCH_SECONDS)
+            .await?;
+
+        let mut batches = pin!(events.ready_chunks(BATCH).peekable());
+        if timeout(RESUMED_AFTER, batches.as_mut().peek())
+            .await
+            .is_err()
+        {
+            self.mark_current();
+        }
+        while let Some(events) = batches.next().await {
+            self.apply_events(events).await?;
+            self.mark_current();
+        }
+        self.mark_current();
+        Ok(())
+    }
+
+    /// Each page is applied as it arrives, so a second copy of the cluster is never held.
+    async fn list(&mut self) -> Result<Position, Failure> {
+        let kind = self.resource.kind;
+        let mut pages = self.api.list(self.resource).await?;
+        let mut gone = self.known_names().await;
+        while let Some(items) = pages.next().await? {
+            let changes: Vec<_> = items.into_iter().map(|item| self.read(&item)).collect();
+            for change in &changes {
+                gone.remove(&change.name);
+            }
+            self.apply(changes).await;
+        }
+        self.remove(gone).await;
+        self.mirror
+            .cluster
+            .edit(|cluster| cluster.mark_listed(kind))
+            .await;
+        self.was_listed = true;
+        self.position = Some(pages.position.clone());
+        Ok(pages.position)
+    }
+
+    /// The events before a failure are applied all the same, since the next watch resumes after them.
+    async fn apply_events(&mut self, events: Vec<Result<Event, Failure>>) -> Result<(), Failure> {
+        let mut changes = Vec::new();
+        let mut outcome = Ok(());
+        for event in events {
+            let event = match event {
+                Ok(event) => event,
+                Err(failure) => {
+                    outcome = Err(failure);
+                    break;
+                }
+            };
+            let identity = Identity::of(&event.object);
+            // An empty version would resume from now, and miss the deletions in between.
+            if let Some(position) = &mut self.position
+                && !identity.resource_version.is_empty()
+            {
+                position
+                    .resource_version
+                    .clone_from(&identity.resource_version);
+            }
+            match event.r#type.as_str() {
+                "ADDED" | "MODIFIED" => changes.push(self.read(&event.object)),
+                "DELETED" => changes.push(Change::removal(identity.name())),
+                _ => {}
+            }
+        }
+        self.apply(changes).await;
+        outcome
+    }
+
+    /// Records what a failure means for verdicts, and waits until it is worth trying again.
+    async fn recover_from(&mut self, failure: Failure) {
+        let kind = self.resource.kind;
+        // Without its nodes nothing can be checked, and a kind that was listed may be forbidden only for a moment.
+        let can_do_without = self.resource.is_optional() || kind != Kind::Node && !self.was_listed;
+        match failure {
+            Failure::NotServed if self.resource.is_optional() => {
+                self.position = None;
+                self.remove(self.known_names().await).await;
+                self.set_forbidden(false).await;
+                self.mark_current();
+                sleep(RECHECK).await;
+            }
+            Failure::Forbidden(_) if can_do_without => {
+                self.position = None;
+                self.set_forbidden(true).await;
+                self.mirror.trust_until(kind, Instant::now() + TRUSTED_FOR);
+                self.report(&failure);
+                sleep(RECHECK).await;
+            }
+            Failure::Expired => {
+                self.position = None;
+                self.report(&failure);
+                self.back_off().await;
+            }
+            _ => {
+                self.mirror
+                    .expire_by(kind, Instant::now() + TRUSTED_WHILE_FAILING);
+                self.report(&failure);
+                self.back_off().await;
+            }
+        }
+    }
+
+    async fn back_off(&mut self) {
+        sleep(self.next_retry).await;
+        self.next_retry = LONGEST_RETRY.min(self.next_retry * 2);
+    }
+
+    fn report(&mut self, failure: &Failure) {
+        let error = failure.to_string();
+        if self.last_error.as_ref() != Some(&error) {
+            let resource = self.resource.plural;
+            (self.observer)(Notice::WatchFailed {
+                resource,
+                error: &error,
+            });
+            self.last_error = Some(error);
+        }
+    }
+
+    fn mark_current(&mut self) {
+        self.mirror
+            .trust_until(self.resource.kind, Instant::now() + TRUSTED_FOR);
+        self.next_retry = FIRST_RETRY;
+        if self.last_error.take().is_some() {
+            let resource = self.resource.plural;
+            (self.observer)(Notice::WatchRecovered { resource });
+        }
+    }
+
+    async fn set_forbidden(&self, is_forbidden: bool) {
+        let whole_kind = Unread {
+            kind: self.resource.kind,
+            name: None,
+        };
+        if self
+            .mirror
+            .cluster
+            .read()
+            .await
+            .unread
+            .contains(&whole_kind)
+            == is_forbidden
+        {
+            return;
+        }
+        let edit = |cluster: &mut Cluster| {
+            if is_forbidden {
+                cluster.unread.insert(whole_kind);
+            } else {
+                cluster.unread.remove(&whole_kind);
+            }
+        };
+        self.mirror.cluster.edit(edit).await;
+    }
+
+    /// An upgrade of the control plane is no event of any watch, so the version is asked for between watches.
+    async fn update_server_version(&self) {
+        let version = self.api.version().await;
+        if version.is_some() && version != self.mirror.cluster.read().await.stated_version {
+            self.mirror
+                .cluster
+                .edit(|cluster| cluster.stated_version = version)
+                .await;
+        }
+    }
+
+    /// The objects of this kind that the mirror holds, or has set aside.
+    async fn known_names(&self) -> FxHashSet<Name> {
+        let kind = self.resource.kind;
+        let cluster = self.mirror.cluster.read().await;
+        let set_aside = cluster.unread.iter().filter(|unread| unread.kind == kind);
+        let set_aside = set_aside.filter_map(|unread| unread.name.clone());
+        cluster.names(kind).into_iter().chain(set_aside).collect()
+    }
+
+    fn read(&self, item: &RawValue) -> Change {
+        let action = match object::contained(|| object::prepare(self.resource, item)) {
+            Ok(prepared) => Action::Put(prepared),
+            Err(cause) => Action::SetAside(cause),
+        };
+        let name = Identity::of(item).name();
+        Change { name, action }
+    }
+
+    async fn remove(&self, names: FxHashSet<Name>) {
+        self.apply(names.into_iter().map(Change::removal).collect())
+            .await;
+    }
+
+    async fn apply(&self, changes: Vec<Change>) {
+        let mut changes = changes.into_iter();
+        while changes.len() > 0 {
+            let apply_batch = |cluster: &mut Cluster| {
+                for change in changes.by_ref().take(BATCH) {
+                    self.apply_one(change, cluster);
+                }
+            };
+            self.mirror.cluster.edit(apply_batch).await;
+        }
+    }
+
+    fn apply_one(&self, Change { name, action }: Change, cluster: &mut Cluster) {
+        let kind = self.resource.kind;
+        let object = Unread {
+            kind,
+            name: Some(name.clone()),
+        };
+        let was_set_aside = cluster.unread.remove(&object);
+        match action {
+            Action::Put(prepared) if cluster.has(&prepared) => {}
+            Action::Put(prepared) => cluster.insert(prepared),
+            Action::Remove => cluster.remove(kind, &name.0, &name.1),
+            Action::SetAside(error) => {
+                cluster.remove(kind, &name.0, &name.1);
+                if !was_set_aside {
+                    (self.observer)(Notice::SetAside {
+                        object: &object,
+                        error: &error,
+                    });
+                }
+                cluster.unread.insert(object);
+            }
+        }
+    }
+}
+
+impl Change {
+    fn removal(name: Name) -> Self {
+        let action = Action::Remove;
+        Self { name, action }
+    }
+}
