@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """The webhook's benchmark, all on loopback. Run `source .ci/tools` first. Exits 1 if a target is missed.
 
-load:        200 clients against 5,000 nodes and 100,000 pods, with every answer checked.
+load:        200 clients, with every answer checked, while it watches a mock API server with 5,000 nodes, 100,000 pods,
+             10,000 Deployments and 120,000 ReplicaSets. Then its watches break, and then they expire. Needs Linux.
 api-server:  a dry-run create through a real API server, with the webhook and without.
 """
 
@@ -15,9 +16,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from random import Random
@@ -28,10 +30,11 @@ sys.path.append(str(ROOT / "e2e"))
 import generate  # noqa: E402
 from admission import Webhook  # noqa: E402
 from control_plane import ApiError, ControlPlane, Json, free_port, wait_for  # noqa: E402
+from mock_api_server import MockApiServer  # noqa: E402
 from objects import deployment, near, pod_spec  # noqa: E402
 
-CLIENTS = 200
 MOST_SLOWDOWN = 1.5
+MOST_MEBIBYTES = 256
 # The least that any webhook costs.
 UNREAD = "one request that is admitted unread"
 STRANDED = deployment("stranded", pod_spec("batch"))
@@ -45,6 +48,9 @@ FITTING = [
     deployment("spread", pod_spec("general", topologySpreadConstraints=[SPREAD]), 6),
 ]
 
+# The time of each request, and whether its answer was right. An unchecked admission is wrong.
+Results = list[tuple[float, bool]]
+
 
 def cluster(nodes: int, pods: int) -> list[Json]:
     rng = Random(0)
@@ -52,23 +58,31 @@ def cluster(nodes: int, pods: int) -> list[Json]:
     return [generate.node(index, rng) for index in range(nodes)] + running
 
 
-def resident_mebibytes(process: subprocess.Popen[bytes]) -> int:
-    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(process.pid)])) >> 10
+def peak_mebibytes(process: subprocess.Popen[bytes]) -> int:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) >> 10
 
 
 @contextmanager
-def serving(binary: Path, folder: Path, port: int) -> Iterator[subprocess.Popen[bytes]]:
-    generate.write_list(folder / "cluster.json", cluster(5_000, 100_000))
+def serving(binary: Path, folder: Path, port: int, api: MockApiServer) -> Iterator[subprocess.Popen[bytes]]:
+    (folder / "kubeconfig").write_text(json.dumps({
+        "current-context": "mock",
+        "contexts": [{"name": "mock", "context": {"cluster": "mock"}}],
+        "clusters": [{"name": "mock", "cluster": {"server": f"http://127.0.0.1:{api.server_port}"}}],
+    }))
     certify = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=bench -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([*certify.split(), "-keyout", "key", "-out", "crt"], cwd=folder, check=True, capture_output=True)
-    arguments = f"webhook --listen 127.0.0.1:{port} --tls-cert crt --tls-key key --mode enforce --nodes cluster.json"
+    arguments = f"webhook --listen 127.0.0.1:{port} --tls-cert crt --tls-key key --mode enforce --kubeconfig kubeconfig"
     command = [str(binary), *arguments.split()]
+    threading.Thread(target=api.serve_forever, daemon=True).start()
     with open(folder / "log", "wb") as log, subprocess.Popen(command, cwd=folder, stderr=log) as process:
         try:
-            wait_for(lambda: "listening" in (folder / "log").read_text(), "the webhook did not start")
+            wait_for(lambda: api.lists.keys() <= api.watched.keys(), "the webhook did not load the cluster", 900)
+            time.sleep(1)
             yield process
         finally:
             process.terminate()
+            api.shutdown()
 
 
 def http_request(manifest: Json) -> bytes:
@@ -77,12 +91,12 @@ def http_request(manifest: Json) -> bytes:
     return f"POST /validate?timeout=3s HTTP/1.1\r\nHost: bench\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
 
 
-async def client(port: int, trust: ssl.SSLContext, until: float) -> list[tuple[float, bool]]:
-    """The time of each request, and whether its answer was right. An unchecked admission is wrong."""
+async def client(port: int, trust: ssl.SSLContext, is_over: Callable[[], bool]) -> Results:
     cases = [*((http_request(one), True) for one in FITTING), (http_request(STRANDED), False)]
     reader, writer = await asyncio.open_connection("127.0.0.1", port, ssl=trust)
-    results: list[tuple[float, bool]] = []
-    while (start := time.perf_counter()) < until:
+    results: Results = []
+    while not is_over():
+        start = time.perf_counter()
         request, allowed = cases[len(results) % len(cases)]
         writer.write(request)
         head = await reader.readuntil(b"\r\n\r\n")
@@ -93,25 +107,40 @@ async def client(port: int, trust: ssl.SSLContext, until: float) -> list[tuple[f
     return results
 
 
-async def clients(count: int, port: int, trust: ssl.SSLContext, seconds: float) -> list[tuple[float, bool]]:
-    until = time.perf_counter() + seconds
-    each = await asyncio.wait_for(asyncio.gather(*(client(port, trust, until) for _ in range(count))), seconds + 30)
+async def clients(count: int, port: int, trust: ssl.SSLContext, is_over: Callable[[], bool]) -> Results:
+    each = await asyncio.wait_for(asyncio.gather(*(client(port, trust, is_over) for _ in range(count))), 900)
     return [result for results in each for result in results]
 
 
-def load(binary: Path, seconds: float) -> bool:
-    port, failed = free_port(), 0
-    with tempfile.TemporaryDirectory() as folder, serving(binary, Path(folder), port) as process:
+def load(binary: Path, seconds: float, nodes: int, most_clients: int) -> bool:
+    def phase(name: str, count: int, is_done: Callable[[], bool] = lambda: True) -> bool:
+        """Runs for `seconds`, and on until `is_done`."""
+        start = time.perf_counter()
+        results = asyncio.run(clients(count, port, trust, lambda: time.perf_counter() > start + seconds and is_done()))
+        took = time.perf_counter() - start
+        percentiles = statistics.quantiles((duration * 1000 for duration, _ in results), n=100)
+        wrong = sum(not right for _, right in results)
+        print(
+            f"{name:14} {count:3} at once for {took:3.0f} s: {len(results) / took:5.0f} reviews/s, "
+            f"median {percentiles[49]:.1f} ms, p99 {percentiles[98]:.1f} ms, {wrong} of {len(results)} failed, "
+            f"peak {peak_mebibytes(process)} MiB"
+        )
+        return wrong == 0
+
+    port = free_port()
+    api = MockApiServer(nodes)
+    with tempfile.TemporaryDirectory() as folder, serving(binary, Path(folder), port, api) as process:
         trust = ssl.create_default_context(cafile=Path(folder) / "crt")
-        for count in (1, CLIENTS):
-            results = asyncio.run(clients(count, port, trust, seconds))
-            percentiles = statistics.quantiles((duration * 1000 for duration, _ in results), n=100)
-            failed += (wrong := sum(not right for _, right in results))
-            print(
-                f"{count:3} at once: {len(results) / seconds:5.0f} reviews/s, median {percentiles[49]:.1f} ms, "
-                f"p99 {percentiles[98]:.1f} ms, {wrong} of {len(results)} failed, {resident_mebibytes(process)} MiB"
-            )
-    return failed == 0
+        print(f"watching {nodes} nodes and {api.pods} pods in {peak_mebibytes(process)} MiB (target: {MOST_MEBIBYTES})")
+        met = phase("steady", 1)
+        met &= phase("steady", most_clients)
+        api.break_watches(expire=False)
+        met &= phase("watches break", most_clients)
+        print(f"  pods were listed {api.listed['pods']} time(s) (target: 1)")
+        met &= api.listed["pods"] == 1
+        api.break_watches(expire=True)
+        met &= phase("watches expire", most_clients, lambda: not api.expired)
+        return met and peak_mebibytes(process) <= MOST_MEBIBYTES
 
 
 def dry_run(plane: ControlPlane, manifest: Json, user: str = "") -> float:
@@ -164,7 +193,7 @@ def through_api_server(binary: Path, nodes: int, pods: int) -> bool:
                 webhook.unregister()
                 wait_for(lambda: not is_guarded(plane), "the webhook was still called")
                 sample(bare)
-            memory = resident_mebibytes(webhook.process)
+            memory = peak_mebibytes(webhook.process)
     print(f"dry-run create, watching {nodes} nodes and {pods} pods in {memory} MiB (target: {MOST_SLOWDOWN} times)")
     met = True
     for way in guarded:
@@ -179,13 +208,15 @@ def main() -> int:
     parser.add_argument("--afflint", type=Path, help="the binary (default: a release build of this checkout)")
     parser.add_argument("--only", choices=["load", "api-server"])
     parser.add_argument("--seconds", type=float, default=10, help="the length of each load run")
+    parser.add_argument("--clients", type=int, default=200, help="clients at once in the load runs")
+    parser.add_argument("--mock-nodes", type=int, default=5_000, help="the size of the mock cluster")
     parser.add_argument("--nodes", type=int, default=500, help="nodes to create in the API server")
     parser.add_argument("--pods", type=int, default=2_000, help="pods to create in the API server")
     arguments = parser.parse_args()
     if not arguments.afflint:
         subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
     binary = (arguments.afflint or ROOT / "target" / "release" / "afflint").resolve()
-    held = arguments.only == "api-server" or load(binary, arguments.seconds)
+    held = arguments.only == "api-server" or load(binary, arguments.seconds, arguments.mock_nodes, arguments.clients)
     quick = arguments.only == "load" or through_api_server(binary, arguments.nodes, arguments.pods)
     return 0 if held and quick else 1
 
