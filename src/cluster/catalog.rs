@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::budget_index::BudgetIndex;
 use super::{Key, Name, Pod, Postings};
 use crate::model::{
-    Autoscaler, Claim, CsiNode, DeviceClass, Kind, LimitRange, Metadata, Object,
+    Autoscaler, Claim, CsiNode, DeviceClass, Kind, LimitRange, Metadata, NodeClass, Object,
     PodDisruptionBudget, Pool, PriorityClass, ResourceClaimTemplate, ResourceQuota, RuntimeClass,
     Service, StorageClass, Volume, Workload,
 };
@@ -24,6 +24,7 @@ pub struct Catalog {
     pub priority_classes: BTreeMap<Str, Arc<PriorityClass>>,
     pub limit_ranges: BTreeMap<Name, Arc<LimitRange>>,
     pub pools: BTreeMap<Str, Arc<Pool>>,
+    pub node_classes: BTreeMap<(Kind, Str), Arc<NodeClass>>,
     pub csi_nodes: BTreeMap<Str, Arc<CsiNode>>,
     pub csi_drivers: BTreeSet<Str>,
     pub device_classes: BTreeMap<Str, Arc<DeviceClass>>,
@@ -73,6 +74,9 @@ impl Catalog {
                 one,
             ),
             Object::Pool(one) => file(&mut self.pools, one.name.clone(), one),
+            Object::NodeClass(one) => {
+                file(&mut self.node_classes, (one.kind, one.name.clone()), one)
+            }
             Object::Definition(one) => self.api_versions.extend(one.api_versions()),
             Object::CsiNode(one) => file(&mut self.csi_nodes, one.name.clone(), one),
             Object::CsiDriver(name) => drop(self.csi_drivers.insert(name.clone())),
@@ -149,6 +153,9 @@ impl Catalog {
             Kind::PriorityClass => drop(self.priority_classes.remove(name)),
             Kind::LimitRange => drop(self.limit_ranges.remove(&full_name)),
             Kind::NodePool => drop(self.pools.remove(name)),
+            Kind::EC2NodeClass | Kind::AKSNodeClass | Kind::NodeClass => {
+                drop(self.node_classes.remove(&(kind, name.into())))
+            }
             Kind::CSINode => drop(self.csi_nodes.remove(name)),
             Kind::CSIDriver => drop(self.csi_drivers.remove(name)),
             Kind::DeviceClass => drop(self.device_classes.remove(name)),
@@ -193,6 +200,13 @@ impl Catalog {
             Kind::PriorityClass => global(self.priority_classes.keys()),
             Kind::LimitRange => Box::new(self.limit_ranges.keys().cloned()),
             Kind::NodePool => global(self.pools.keys()),
+            Kind::EC2NodeClass | Kind::AKSNodeClass | Kind::NodeClass => {
+                let of_kind = self
+                    .node_classes
+                    .values()
+                    .filter(move |one| one.kind == kind);
+                global(of_kind.map(|one| &one.name))
+            }
             Kind::CSINode => global(self.csi_nodes.keys()),
             Kind::CSIDriver => global(self.csi_drivers.iter()),
             Kind::DeviceClass => global(self.device_classes.keys()),
@@ -243,6 +257,7 @@ impl Catalog {
         );
         all.extend(self.limit_ranges.values().cloned().map(Object::LimitRange));
         all.extend(self.pools.values().cloned().map(Object::Pool));
+        all.extend(self.node_classes.values().cloned().map(Object::NodeClass));
         all.extend(self.csi_nodes.values().cloned().map(Object::CsiNode));
         all.extend(self.csi_drivers.iter().cloned().map(Object::CsiDriver));
         all.extend(

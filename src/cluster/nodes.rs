@@ -67,6 +67,11 @@ impl Allocatable {
                 .all(|(name, units)| *units <= self.get(name))
     }
 
+    /// The resources that it lists besides cpu, memory and pods.
+    pub fn others(&self) -> impl Iterator<Item = &Str> {
+        self.others.iter().map(|(name, _)| name)
+    }
+
     pub fn get(&self, resource: &str) -> i64 {
         match resource {
             CPU => self.cpu,

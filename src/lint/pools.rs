@@ -14,7 +14,7 @@ const POOLS_DESCRIBED: usize = 3;
 pub fn title(pool: &Pool) -> String {
     match pool.kind {
         PoolKind::Provider(_) => pool.name.to_string(),
-        PoolKind::Declared | PoolKind::Karpenter(_) => format!("pool {}", pool.name),
+        PoolKind::NodeGroup | PoolKind::Karpenter(_) => format!("pool {}", pool.name),
     }
 }
 
@@ -151,7 +151,7 @@ fn slip(pool: &Pool, requirement: &Requirement) -> Option<NearMiss> {
             .find_map(|value| nearest(value, allowed.iter().map(Str::as_str)))?;
         Requirement::equals(&requirement.key, &value.into())
     } else {
-        let class = pool.node_class();
+        let class = pool.karpenter();
         let of_cloud = class
             .iter()
             .flat_map(|class| &class.labels.0)

@@ -219,6 +219,42 @@ const POOL_TEMPLATE: Keep = Only(&[
     ),
 ]);
 
+/// Its user data, which may hold secrets, is left out.
+const NODE_CLASS: Keep = Only(&[
+    ("metadata", NAME),
+    (
+        "spec",
+        Only(&[
+            (
+                "kubelet",
+                Keys(&[
+                    "maxPods",
+                    "podsPerCore",
+                    "kubeReserved",
+                    "systemReserved",
+                    "evictionHard",
+                ]),
+            ),
+            ("subnetSelectorTerms", Keys(&["id", "tags"])),
+            ("amiFamily", All),
+            ("amiSelectorTerms", Keys(&["alias"])),
+            (
+                "blockDeviceMappings",
+                Only(&[
+                    ("deviceName", All),
+                    ("rootVolume", All),
+                    ("ebs", Keys(&["volumeSize"])),
+                ]),
+            ),
+            ("instanceStorePolicy", All),
+            ("maxPods", All),
+            ("osDiskSizeGB", All),
+            ("ephemeralStorage", Keys(&["size"])),
+        ]),
+    ),
+    ("status", Only(&[("subnets", Keys(&["zone"]))])),
+]);
+
 fn fields_of(kind: Kind) -> Keep {
     match kind {
         Kind::Node => NODE,
@@ -260,9 +296,11 @@ fn fields_of(kind: Kind) -> Keep {
                     ("template", POOL_TEMPLATE),
                     ("limits", All),
                     ("replicas", All),
+                    ("weight", All),
                 ]),
             ),
         ]),
+        Kind::EC2NodeClass | Kind::AKSNodeClass | Kind::NodeClass => NODE_CLASS,
         Kind::CSINode => Only(&[
             ("metadata", NAME),
             ("spec", Only(&[("drivers", Keys(&["name", "allocatable"]))])),

@@ -14,6 +14,7 @@ mod lifecycle;
 mod managed_fields;
 mod mutation;
 mod node;
+mod node_class;
 mod node_group;
 mod object;
 mod pod;
@@ -50,6 +51,7 @@ pub use lenient::*;
 pub use lifecycle::*;
 pub use mutation::*;
 pub use node::*;
+pub use node_class::*;
 pub use node_group::*;
 pub use object::*;
 pub use pod::*;
@@ -72,6 +74,7 @@ pub use workload::*;
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const REGION: &str = "topology.kubernetes.io/region";
 pub const OS: &str = "kubernetes.io/os";
 pub const ARCH: &str = "kubernetes.io/arch";
 

@@ -99,6 +99,7 @@ pub enum Object {
     Service(Arc<Service>),
     Autoscaler(Arc<Autoscaler>),
     Pool(Arc<Pool>),
+    NodeClass(Arc<NodeClass>),
     CsiNode(Arc<CsiNode>),
     /// The name of a driver that the manifests install.
     CsiDriver(Str),
@@ -181,6 +182,7 @@ enum Spec {
     Service(Service),
     Autoscaler(Autoscaler),
     Pool(Box<KarpenterSpec>),
+    NodeClass(Box<NodeClassSpec>),
     CsiNode(CsiNode),
     DeviceClass(DeviceClass),
     ResourceClaimTemplate(ResourceClaimTemplate),
@@ -206,6 +208,9 @@ impl<'de> DeserializeSeed<'de> for Kind {
             Self::Service => Spec::Service(nullable(spec)?),
             Self::HorizontalPodAutoscaler | Self::ScaledObject => Spec::Autoscaler(nullable(spec)?),
             Self::NodePool => Spec::Pool(nullable(spec)?),
+            Self::EC2NodeClass | Self::AKSNodeClass | Self::NodeClass => {
+                Spec::NodeClass(nullable(spec)?)
+            }
             Self::CSINode => Spec::CsiNode(nullable(spec)?),
             Self::DeviceClass => Spec::DeviceClass(nullable(spec)?),
             Self::ResourceClaimTemplate => Spec::ResourceClaimTemplate(nullable(spec)?),
@@ -431,6 +436,9 @@ fn assemble(
         })),
         (Spec::Definition(definition), _) => Object::Definition(definition),
         (Spec::Pool(spec), _) => Object::Pool(Arc::new(Pool::of_karpenter(metadata, *spec))),
+        (Spec::NodeClass(spec), _) => {
+            Object::NodeClass(Arc::new(NodeClass::new(kind, name, *spec, status)))
+        }
         (Spec::CsiNode(node), _) => Object::CsiNode(Arc::new(CsiNode { name, ..node })),
         (Spec::DeviceClass(class), _) => {
             Object::DeviceClass(Arc::new(DeviceClass { name, ..class }))

@@ -1,13 +1,13 @@
-//! A source of nodes that do not exist yet: a Karpenter NodePool, a declared node group, or the provider itself.
+//! A source of nodes that do not exist yet: a Karpenter NodePool, a node group, or the provider itself.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::tables::{self, NodeClass, Provisioner};
+use super::tables::{self, Cloud, KarpenterProvider, Property, Provisioner};
 use super::{
-    HOSTNAME, Labels, List, Metadata, Number, Quantities, Quantity, Requirement, Taint, ValueSet,
-    nullable,
+    ARCH, HOSTNAME, INSTANCE_TYPE, Kind, Labels, List, Metadata, NodeSettings, Number, Operator,
+    Quantities, Quantity, Requirement, Taint, ValueSet, nullable,
 };
 use crate::text::{Str, is_placeholder};
 
@@ -22,21 +22,35 @@ pub struct Pool {
     /// What each label may be. For a key that is not listed, see [`Pool::values`].
     pub labels: BTreeMap<Str, ValueSet>,
     pub taints: Vec<Taint>,
-    /// Empty where the pool picks a node as large as the pod needs.
+    /// The size that the config declares. Where it is empty, the size follows from the instance type.
     pub allocatable: Quantities,
+    pub min_nodes: u64,
     /// How many nodes the pool may hold, those that exist included.
     pub max_nodes: Option<u64>,
+    /// The same for each of its zones, as GKE counts.
+    pub max_nodes_per_zone: Option<u64>,
     /// The most capacity that all its nodes may have together.
     pub limits: Quantities,
+    /// Karpenter tries the heaviest pool first.
+    pub weight: i64,
+    /// Karpenter starts a node only if the instance types that would do have this many values of the label.
+    pub min_values: Vec<(Str, usize)>,
+    pub node_class: Option<(Kind, Str)>,
+    /// Those of a NodePool come from its node class, when the two are put together.
+    pub settings: NodeSettings,
+    /// Set for a group that this cloud manages, and so labels.
+    pub managed_by: Option<Cloud>,
 }
 
+/// What adds the nodes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum PoolKind {
-    /// A node group in the config.
+    /// The Cluster Autoscaler, for a group in the config, a Terraform plan or an eksctl file.
     #[default]
-    Declared,
+    NodeGroup,
     /// `None` for a cloud that the table does not list.
-    Karpenter(Option<&'static NodeClass>),
+    Karpenter(Option<&'static KarpenterProvider>),
+    /// Autopilot or Fargate, which make a node to fit the pod.
     Provider(&'static Provisioner),
 }
 
@@ -53,32 +67,62 @@ impl Pool {
         if let Some(values) = self.closed_values(stable) {
             return values;
         }
-        let is_set_by_cloud = match self.kind {
-            PoolKind::Karpenter(Some(class)) => class.labels.contain(key),
-            PoolKind::Karpenter(None) | PoolKind::Declared => tables::is_cloud_label(key),
-            PoolKind::Provider(_) => false,
-        };
         let may_be_meant = || self.labels.keys().any(|own| is_placeholder(own));
-        if is_set_by_cloud || tables::is_well_known_label(key) || may_be_meant() {
+        if self.may_be_set_by_cloud(key) || tables::is_well_known_label(key) || may_be_meant() {
             ValueSet::anything()
         } else {
             ValueSet::absent()
         }
     }
 
+    fn may_be_set_by_cloud(&self, key: &str) -> bool {
+        match (self.kind, self.managed_by) {
+            (PoolKind::Karpenter(Some(provider)), _) => provider.labels.contain(key),
+            (PoolKind::Provider(_), _) => false,
+            (_, Some(cloud)) => {
+                cloud.node_defaults().labels.contain(key) && !tables::is_node_group_label(key)
+            }
+            // The nodes of a managed group are not Karpenter's.
+            _ if key.starts_with("karpenter.") => {
+                let mut keys = self.labels.keys();
+                tables::is_cloud_label(key) && !keys.any(|own| tables::is_node_group_label(own))
+            }
+            _ => tables::is_cloud_label(key),
+        }
+    }
+
+    /// The labels that follow from a node's instance type.
+    pub fn instance_labels(&self) -> impl Iterator<Item = (&'static str, Property)> + use<> {
+        let of_cloud = self
+            .karpenter()
+            .into_iter()
+            .flat_map(|one| &one.instance_labels);
+        [(INSTANCE_TYPE, Property::Name), (ARCH, Property::Arch)]
+            .into_iter()
+            .chain(of_cloud.map(|(key, property)| (key.as_str(), *property)))
+    }
+
+    pub fn instance_label(&self, key: &str) -> Option<Property> {
+        let mut labels = self.instance_labels();
+        Some(labels.find(|(own, _)| *own == key)?.1)
+    }
+
     /// What the label may be on any node of the pool's cloud, where that is one of a few values.
     pub fn closed_values(&self, key: &str) -> Option<ValueSet> {
         Some(ValueSet::one_of(
-            self.node_class()?.values.get(key)?.iter().cloned(),
+            self.karpenter()?.values.get(key)?.iter().cloned(),
         ))
     }
 
-    pub fn node_class(&self) -> Option<&'static NodeClass> {
-        if let PoolKind::Karpenter(class) = self.kind {
-            class
-        } else {
-            None
+    pub fn karpenter(&self) -> Option<&'static KarpenterProvider> {
+        match self.kind {
+            PoolKind::Karpenter(provider) => provider,
+            PoolKind::NodeGroup | PoolKind::Provider(_) => None,
         }
+    }
+
+    pub fn is_karpenters(&self) -> bool {
+        matches!(self.kind, PoolKind::Karpenter(_))
     }
 
     /// Whether there is an end to the nodes that it makes.
@@ -97,7 +141,12 @@ impl Pool {
         for state in ["karpenter.sh/registered", "karpenter.sh/initialized"] {
             fixed.insert(state.into(), "true".into());
         }
-        fixed.insert(format!("{group}/{}", kind.to_lowercase()).into(), name);
+        fixed.insert(
+            format!("{group}/{}", kind.to_lowercase()).into(),
+            name.clone(),
+        );
+        let class_kind = Kind::of(&format!("{group}/v1"), &kind);
+        let mut providers = tables::karpenter_providers().iter();
 
         // A placeholder would read as a limit of zero.
         let limits = spec
@@ -114,15 +163,30 @@ impl Pool {
             .and_then(|replicas| u64::try_from(replicas).ok());
         let mut pool = Self {
             name: metadata.name,
-            kind: PoolKind::Karpenter(tables::node_class(&group)),
+            kind: PoolKind::Karpenter(providers.find(|one| one.group == group)),
+            weight: spec.weight.known().unwrap_or(0),
+            min_nodes: replicas.unwrap_or(0),
+            node_class: class_kind.map(|kind| (kind, name)),
             taints: claim.taints.0,
             max_nodes: replicas.into_iter().chain(node_limit).min(),
             limits: limits.into(),
             ..Self::default()
         };
         pool.require_labels(&fixed);
-        for requirement in claim.requirements.iter() {
-            pool.require(requirement);
+        for written in claim.requirements.0 {
+            if let Some(least) = written
+                .min_values
+                .known()
+                .and_then(|one| one.try_into().ok())
+            {
+                let key = tables::stable_label(&written.key);
+                pool.min_values.push((key.into(), least));
+            }
+            pool.require(&Requirement::new(
+                &written.key,
+                written.operator,
+                written.values.0,
+            ));
         }
         pool
     }
@@ -150,6 +214,7 @@ pub(super) struct KarpenterSpec {
     template: KarpenterTemplate,
     limits: Labels,
     replicas: Number,
+    weight: Number,
 }
 
 #[derive(Default, Deserialize)]
@@ -164,10 +229,19 @@ struct KarpenterTemplate {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct NodeClaim {
-    requirements: List<Requirement>,
+    requirements: List<PoolRequirement>,
     taints: List<Taint>,
     #[serde(deserialize_with = "nullable")]
     node_class_ref: NodeClassRef,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PoolRequirement {
+    key: Str,
+    operator: Operator,
+    values: List<Str>,
+    min_values: Number,
 }
 
 #[derive(Default, Deserialize)]

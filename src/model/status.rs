@@ -17,6 +17,8 @@ pub(super) struct Status {
     pub images: List<Image>,
     #[serde(deserialize_with = "nullable")]
     pub node_info: NodeInfo,
+    // A node class
+    pub subnets: List<Subnet>,
     // Pod
     pub start_time: Str,
     container_statuses: List<ContainerStatus>,
@@ -32,6 +34,12 @@ pub(super) struct Status {
     current_healthy: Number,
     desired_healthy: Number,
     expected_pods: Number,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Subnet {
+    pub zone: Str,
 }
 
 #[derive(Default, Deserialize)]

@@ -108,26 +108,6 @@ impl ValueSet {
         }
     }
 
-    /// For a label that holds a number. `None` where all are above `most`.
-    pub fn greatest_number_up_to(&self, most: i64) -> Option<i64> {
-        if let Some(only) = &self.only {
-            return only
-                .iter()
-                .filter_map(|value| value.parse().ok())
-                .filter(|number| *number <= most)
-                .max();
-        }
-        let Some((low, high)) = self.range else {
-            return Some(most);
-        };
-        let greatest = high.min(most.into());
-        if greatest < low {
-            None
-        } else {
-            i64::try_from(greatest).ok()
-        }
-    }
-
     /// The values, where there are few; `None` where they are open.
     pub fn listed(&self) -> Option<&[Str]> {
         self.only.as_deref()

@@ -96,10 +96,8 @@ fn shapes(offer: &Offer, seen: &Seen, most: usize) -> Option<Vec<Labels>> {
 /// A label that the pool leaves open takes the values that existing nodes have.
 fn choices(offer: &Offer, key: &str, existing: &[Str]) -> Vec<Str> {
     let values = offer.values(key);
-    let is_open = offer
-        .pool
-        .closed_values(key)
-        .is_some_and(|all| all == values);
+    let required = offer.required(key);
+    let is_open = required.listed().is_none() || offer.pool.closed_values(key) == Some(required);
     match values.listed() {
         Some(listed) if !is_open || listed.len() == 1 => listed.to_vec(),
         _ => existing

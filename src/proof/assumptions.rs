@@ -216,7 +216,7 @@ impl Prover<'_> {
         let needs_an_overlay = |offer: &Offer| {
             offer
                 .pool
-                .node_class()
+                .karpenter()
                 .is_some_and(|class| !class.knows(resource))
         };
         offers

@@ -109,7 +109,7 @@ impl<'a> Sites<'a> {
                     offer: offer.clone(),
                     domains,
                 };
-                list.push(site(Host::Pool(Box::new(host)), offer.status.nodes_left));
+                list.push(site(Host::Pool(Box::new(host)), offer.nodes_left()));
             }
         }
         Self {

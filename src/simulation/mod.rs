@@ -32,7 +32,8 @@ pub use self::directory::{Directory, WorkloadId, WorkloadIds};
 pub use self::order::Order;
 pub use self::own_pods::OwnPods;
 pub use self::placement::Placement;
-pub use self::pools::{AssumedGrowth, Offer, pools_of};
+#[allow(unused_imports, reason = "it has no caller yet")]
+pub use self::pools::{AssumedGrowth, Instance, Offer, pools_of, with_instance_type};
 pub use self::reconcile::SchedulingFailure;
 pub use self::rollout::{NextUpdateStall, contested_volume};
 pub use self::settings::{Growth, Settings};

@@ -74,8 +74,7 @@ impl<'a> World<'a> {
             .all()
             .iter()
             .map(|node_id| &nodes.allocatable()[node_id]);
-        let manifest_pools = catalogs.iter().flat_map(|catalog| catalog.pools.values());
-        let supply = Supply::new(cluster, manifest_pools, settings, &providers);
+        let supply = Supply::new(cluster, &catalogs, settings, &providers);
         Self {
             daemon_sets: if supply.is_empty() {
                 DaemonSets::default()

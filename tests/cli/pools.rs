@@ -148,8 +148,9 @@ fn a_limit_counts_the_capacity_of_the_nodes_that_run() {
             member("n2").into(),
         ]
     };
-    assert_waits(&check(cluster("14"), database("6")));
-    assert_eq!(check(cluster("13"), database("6")).verdicts(), NO_ROOM);
+    assert_waits(&check(cluster("16"), database("6")));
+    // 7 cpu are left, and the next size after 4 is 8.
+    assert_eq!(check(cluster("15"), database("6")).verdicts(), NO_ROOM);
     assert_waits(&check(cluster("${LIMIT}"), database("6")));
     let full = check(cluster("8"), database("6")).finding("insufficient-resources");
     assert!(

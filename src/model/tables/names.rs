@@ -57,6 +57,14 @@ pub fn stable_label(key: &str) -> &str {
     }
 }
 
+/// Each of those other names, with the usual one.
+pub fn label_aliases() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let old = TABLES.deprecated_labels.iter().filter(|old| old.alias);
+    let of_zone = TABLES.zone_labels.0.iter();
+    old.map(|old| (old.name.as_str(), old.successor.as_str()))
+        .chain(of_zone.map(|name| (name.0.as_str(), ZONE)))
+}
+
 pub fn is_transient_taint(key: &str) -> bool {
     TABLES.transient_taints.contain(key)
 }

@@ -1,184 +1,182 @@
-//! The instances that Karpenter could start, given what each label may be.
+//! One kind of node that a pool could start.
 
-use super::status::PoolStatus;
+use std::sync::Arc;
+
+use super::size::{Machine, Range};
 use crate::cluster::Allocatable;
-use crate::model::tables::NodeClass;
-use crate::model::{CPU, INSTANCE_TYPE, MEMORY, Operator, Requirement, ValueSet};
+use crate::model::tables::{InstanceType, LabelValue, Property};
+use crate::model::{CPU, MEMORY, PODS, Pool, PoolKind, ValueSet, is_extended_resource};
 use crate::text::Str;
 
-/// The labels that EC2's names spell out: `m6i.large` is of category `m`, generation 6, family `m6i` and size `large`.
-const SPELLED: [&str; 4] = [
-    "instance-category",
-    "instance-generation",
-    "instance-family",
-    "instance-size",
-];
+const CORE: i64 = 1000;
+const KUBELET_DEFAULT_PODS: i64 = 110;
 
-/// The values of [`SPELLED`] for an instance type, and the first three for a family.
-fn spelled(name: &str) -> Vec<&str> {
-    let (family, size) = name.split_once('.').unzip();
-    let family = family.unwrap_or(name);
-    let category = family
-        .split(|c: char| !c.is_ascii_lowercase())
-        .next()
-        .unwrap_or_default();
-    // `u-6tb1` has its memory before its generation.
-    let rest = family
-        .split_once("tb")
-        .filter(|_| family.starts_with("u-"))
-        .map_or(family, |(_, rest)| rest);
-    let generation = rest
-        .split(|c: char| !c.is_ascii_digit())
-        .find(|digits| !digits.is_empty());
-    [category, generation.unwrap_or_default(), family]
-        .into_iter()
-        .chain(size)
-        .collect()
+#[derive(Clone, Debug)]
+pub struct Instance {
+    pub(super) template: Arc<Template>,
+    /// `None` where the pool does not name its types.
+    pub(super) instance_type: Option<Arc<InstanceType>>,
+    pub(super) running: Option<Arc<RunningSizes>>,
 }
 
-/// Where few instance types or families are left: those that agree with the other labels, and what they make of them.
-pub fn implied_by_names(class: &NodeClass, values: impl Fn(&str) -> ValueSet) -> Vec<Requirement> {
-    let Some(sizes) = &class.instance_sizes else {
-        return Vec::new();
-    };
-    let family_key = class.key("instance-family");
-    let (key, parts) = if values(INSTANCE_TYPE).listed().is_some() {
-        (INSTANCE_TYPE, 4)
-    } else {
-        (&*family_key, 3)
-    };
-    let names = values(key);
-    let Some(names) = names.listed().filter(|_| !names.may_be_absent) else {
-        return Vec::new();
-    };
+/// What all the instances of a pool share.
+#[derive(Debug)]
+pub(super) struct Template {
+    pub pool: Arc<Pool>,
+    /// The size that the config declares.
+    pub declared: Option<Allocatable>,
+    /// The resources of which an edit to the pool gives new nodes another amount than the running ones have.
+    pub resized: Vec<&'static str>,
+    /// No snapshot shows the provider's own DaemonSets.
+    pub lacks_daemon_sets: bool,
+}
 
-    let keys = SPELLED.map(|name| class.key(name));
-    let allowed = keys.each_ref().map(|key| values(key));
-    let is_possible = |name: &&Str| {
-        let spelled = spelled(name);
-        spelled.len() == parts
-            && spelled.get(3).is_none_or(|size| sizes.contain(size))
-            && spelled
-                .iter()
-                .zip(&allowed)
-                .all(|(value, allowed)| allowed.allows(value))
-    };
-    let names: Vec<&Str> = names.iter().filter(is_possible).collect();
-    let mut implied = vec![Requirement::new(
-        key,
-        Operator::In,
-        names.iter().copied().cloned(),
-    )];
-    for (index, key) in keys.iter().enumerate().take(parts) {
-        let mut values: Vec<Str> = names
-            .iter()
-            .map(|name| spelled(name)[index].into())
-            .collect();
-        values.sort();
-        values.dedup();
-        implied.push(Requirement::new(key, Operator::In, values));
+/// What the running nodes of an instance type have.
+#[derive(Debug)]
+pub(super) struct RunningSizes {
+    pub sizes: Vec<Allocatable>,
+    /// They are the pool's own. Those of another pool may have other settings.
+    pub are_members: bool,
+}
+
+impl Instance {
+    #[allow(dead_code, reason = "it has no caller yet")]
+    pub fn name(&self) -> Option<&Str> {
+        let name = &self.instance_type.as_ref()?.name;
+        (!name.is_empty()).then_some(name)
     }
-    implied
-}
 
-/// The most that one new node could have of the resource.
-pub fn largest(
-    class: Option<&NodeClass>,
-    status: &PoolStatus,
-    values: impl Fn(&str) -> ValueSet,
-    resource: &str,
-) -> i64 {
-    // Karpenter starts no instance that is larger than what is left of a limit.
-    let mut most = status
-        .remaining(resource)
-        .unwrap_or(Allocatable::UNKNOWN)
-        .min(Allocatable::UNKNOWN);
-    if let Some(class) = class {
-        most = by_size_label(class, &values, resource, most)
-            .min(by_catalogue(class, &values, resource));
-        let is_seen = || {
-            status
-                .by_instance_type
-                .values()
-                .flatten()
-                .any(|size| size.get(resource) > 0)
-        };
-        if !class.knows(resource) && !is_seen() {
-            return 0;
+    /// Whether the config, a running node or the table says how large it is.
+    pub fn is_sized(&self) -> bool {
+        self.template.declared.is_some() || self.running.is_some() || self.machine().is_some()
+    }
+
+    pub(super) fn is_in_table(&self) -> bool {
+        self.machine().is_some()
+    }
+
+    /// What the simulation gives such a node.
+    pub fn allocatable(&self, resource: &str) -> i64 {
+        self.range(resource).expected
+    }
+
+    /// The most that such a node could have, which is all that a proof may count on.
+    pub fn most(&self, resource: &str) -> i64 {
+        self.range(resource).most
+    }
+
+    /// What it takes of a NodePool's limit. Zero where its size is not known.
+    pub fn capacity(&self, resource: &str) -> i64 {
+        let by_table = self.machine().and_then(|one| one.capacity(resource));
+        match self.allocatable(resource) {
+            Allocatable::UNKNOWN => 0,
+            units => whole_cores(resource, units).max(by_table.unwrap_or(0)),
         }
     }
-    let of_type = |name: &Str| {
-        let sizes = status.by_instance_type.get(name);
-        sizes
-            .and_then(|sizes| sizes.iter().map(|size| size.get(resource)).max())
-            .unwrap_or(most)
-    };
-    let by_type = values(INSTANCE_TYPE)
-        .listed()
-        .and_then(|names| names.iter().map(of_type).max());
-    by_type.map_or(most, |by_type| by_type.min(most))
-}
 
-/// The largest size, up to `most`, that the label for the resource allows.
-fn by_size_label(
-    class: &NodeClass,
-    values: impl Fn(&str) -> ValueSet,
-    resource: &str,
-    most: i64,
-) -> i64 {
-    let (key, unit) = match resource {
-        CPU => (&class.cpu_label, 1000),
-        MEMORY => (&class.memory_label, 1 << 20),
-        _ => return most,
-    };
-    values(key)
-        .greatest_number_up_to(most / unit)
-        .unwrap_or(0)
-        .max(0)
-        * unit
-}
+    pub(super) fn label(&self, property: Property) -> LabelValue {
+        match &self.instance_type {
+            Some(instance_type) => instance_type.label(property),
+            None => LabelValue::Unknown,
+        }
+    }
 
-fn by_catalogue(class: &NodeClass, values: impl Fn(&str) -> ValueSet, resource: &str) -> i64 {
-    let sold = |label: Option<&String>, value: Option<&Str>| {
-        let row = class
-            .largest
-            .iter()
-            .find(|row| row.label.as_ref() == label && row.value.as_ref() == value);
-        row.and_then(|row| row.units(resource))
-            .unwrap_or(Allocatable::UNKNOWN)
-    };
-    let mut labels: Vec<_> = class
-        .largest
-        .iter()
-        .filter_map(|row| row.label.as_ref())
-        .collect();
-    labels.dedup();
-    let by_label = |label: &String| {
-        values(label)
-            .listed()?
-            .iter()
-            .map(|value| sold(Some(label), Some(value)))
-            .max()
-    };
-    labels
-        .into_iter()
-        .filter_map(by_label)
-        .fold(sold(None, None), i64::min)
-}
+    pub(super) fn may_have(&self, property: Property, values: &ValueSet) -> bool {
+        match self.label(property) {
+            LabelValue::Is(value) => values.allows(&value),
+            LabelValue::Absent => values.may_be_absent,
+            LabelValue::Unknown => true,
+        }
+    }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn reads_the_labels_in_a_name() {
-        assert_eq!(spelled("m6i.2xlarge"), ["m", "6", "m6i", "2xlarge"]);
-        assert_eq!(spelled("c7i-flex"), ["c", "7", "c7i-flex"]);
-        assert_eq!(spelled("inf2.xlarge"), ["inf", "2", "inf2", "xlarge"]);
-        assert_eq!(spelled("u-6tb1.metal"), ["u", "1", "u-6tb1", "metal"]);
-        assert_eq!(
-            spelled("u7i-12tb.224xlarge"),
-            ["u", "7", "u7i-12tb", "224xlarge"]
+    /// The resources that such a node would list.
+    pub(super) fn resources(&self) -> Vec<Str> {
+        let sizes = self.running.iter().flat_map(|running| &running.sizes);
+        let listed = sizes.chain(&self.template.declared);
+        let mut names: Vec<Str> = listed.flat_map(Allocatable::others).cloned().collect();
+        names.extend([CPU, MEMORY, PODS].map(Str::from));
+        names.extend(
+            self.machine()
+                .iter()
+                .flat_map(Machine::others)
+                .map(Str::from),
         );
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    fn machine(&self) -> Option<Machine<'_>> {
+        let instance_type = self.instance_type.as_ref()?;
+        let pool = &self.template.pool;
+        Some(Machine {
+            cloud: instance_type.cloud,
+            hardware: instance_type.hardware.as_ref()?,
+            settings: &pool.settings,
+            by_karpenter: pool.is_karpenters(),
+        })
+    }
+
+    /// The config outranks the running nodes, and they the table.
+    fn range(&self, resource: &str) -> Range {
+        let template = &self.template;
+        if let Some(declared) = &template.declared {
+            return Range::exactly(declared.get(resource));
+        }
+        let running = self.running.as_ref();
+        let Some(running) = running.filter(|_| !template.resized.contains(&resource)) else {
+            return self.range_by_table(resource);
+        };
+        let amounts = running.sizes.iter().map(|size| size.get(resource));
+        let least = amounts.clone().min().unwrap_or(0);
+        let most = amounts.max().unwrap_or(0);
+        if running.are_members && self.instance_type.is_some() {
+            return Range::new(least, most);
+        }
+        let by_table = self.range_by_table(resource);
+        if running.are_members || [CPU, MEMORY].contains(&resource) {
+            Range::new(least, most.max(by_table.most))
+        } else {
+            by_table
+        }
+    }
+
+    fn range_by_table(&self, resource: &str) -> Range {
+        let pool = &self.template.pool;
+        let machine = self.machine();
+        if let Some(machine) = &machine
+            && let Some(range) = machine.allocatable(resource)
+        {
+            let unseen = self.template.lacks_daemon_sets && resource == MEMORY;
+            let taken = if unseen {
+                machine.daemon_set_memory()
+            } else {
+                0
+            };
+            return Range::new(range.expected - taken, range.most);
+        }
+        let unknown = Range::exactly(Allocatable::UNKNOWN);
+        match pool.kind {
+            PoolKind::Provider(provisioner) => {
+                let largest = provisioner.largest.units(resource);
+                largest.map_or(unknown, Range::exactly)
+            }
+            PoolKind::Karpenter(Some(provider)) if !provider.knows(resource) => Range::exactly(0),
+            _ if resource == PODS => Range::at_least(KUBELET_DEFAULT_PODS),
+            // A device plugin may add the resource once the node is up.
+            PoolKind::NodeGroup if machine.is_some() && is_extended_resource(resource) => {
+                Range::at_least(0)
+            }
+            _ => unknown,
+        }
+    }
+}
+
+/// A node's capacity has whole cores, and is no less than what is allocatable.
+pub(super) fn whole_cores(resource: &str, allocatable: i64) -> i64 {
+    if resource == CPU {
+        allocatable.saturating_add(CORE - 1) / CORE * CORE
+    } else {
+        allocatable
     }
 }

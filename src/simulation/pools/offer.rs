@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::instance;
+use super::instance::Instance;
+use super::instances::Instances;
 use super::status::PoolStatus;
-use crate::cluster::Allocatable;
+use crate::model::tables::Property;
 use crate::model::{
     HOSTNAME, NodeTerm, Operator, Pool, PoolKind, Requests, Requirement, Toleration, ValueSet,
-    tables,
+    ZONE, tables,
 };
 use crate::text::Str;
 
@@ -17,6 +18,7 @@ pub struct Offer {
     pub pool: Arc<Pool>,
     pub status: Arc<PoolStatus>,
     narrowed: BTreeMap<Str, ValueSet>,
+    instances: Arc<Instances>,
     /// The requests of each DaemonSet that is sure to have a pod on such a node.
     pub(super) daemon_sets: Vec<Requests>,
 }
@@ -25,13 +27,36 @@ impl Offer {
     pub(super) fn new(pool: Arc<Pool>, status: PoolStatus) -> Self {
         Self {
             pool,
+            instances: status.instances.clone(),
             status: Arc::new(status),
             narrowed: BTreeMap::new(),
             daemon_sets: Vec::new(),
         }
     }
 
+    /// The instances that agree with its labels, the cheapest first. They may be over the pool's limits.
+    pub fn instances(&self) -> &[Instance] {
+        &self.instances.list
+    }
+
+    /// What the label may be on such a node.
     pub fn values(&self, key: &str) -> ValueSet {
+        let property = self.pool.instance_label(tables::stable_label(key));
+        let of_instances = property.and_then(|property| self.instances.values(property));
+        of_instances.unwrap_or_else(|| self.required(key))
+    }
+
+    /// The zones that it lists, or else those of the cluster that it allows.
+    #[allow(dead_code, reason = "it has no caller yet")]
+    pub fn zones(&self) -> Vec<Str> {
+        let values = self.required(ZONE);
+        let mut zones = values.listed().unwrap_or(&self.status.usual_zones).to_vec();
+        zones.retain(|zone| values.allows(zone));
+        zones
+    }
+
+    /// What the pool and the pod allow the label to be, whatever instances there are.
+    pub fn required(&self, key: &str) -> ValueSet {
         self.narrowed
             .get(tables::stable_label(key))
             .cloned()
@@ -71,19 +96,79 @@ impl Offer {
         mut self,
         requirements: impl IntoIterator<Item = &'a Requirement>,
     ) -> Option<Self> {
+        let mut narrowed = Vec::new();
         for requirement in requirements {
             self.narrow(requirement)?;
-        }
-        if let Some(class) = self.pool.node_class() {
-            for requirement in instance::implied_by_names(class, |key| self.values(key)) {
-                self.narrow(&requirement)?;
+            let key = tables::stable_label(&requirement.key);
+            if let Some(property) = self.pool.instance_label(key) {
+                narrowed.push((property, self.required(key)));
             }
+        }
+        let may_name_more = |(property, _): &(Property, ValueSet)| {
+            matches!(
+                property,
+                Property::Name | Property::Family | Property::Generation
+            )
+        };
+        if narrowed.iter().any(may_name_more) {
+            self.add_what_is_only_named();
+        }
+        if narrowed.is_empty() && !self.instances().is_empty() {
+            return Some(self);
+        }
+        self.with_only(|one| {
+            let mut narrowed = narrowed.iter();
+            narrowed.all(|(property, values)| one.may_have(*property, values))
+        })
+    }
+
+    /// A pod may name a type that is newer than the table, and that the pool allows.
+    fn add_what_is_only_named(&mut self) {
+        let mut more = self
+            .status
+            .catalog
+            .beyond_the_table(|key| self.required(key));
+        more.retain(|one| {
+            let mut labels = self.pool.instance_labels();
+            labels.all(|(key, property)| one.may_have(property, &self.required(key)))
+        });
+        if !more.is_empty() {
+            let listed = self.instances().iter().filter(|one| one.is_in_table());
+            self.instances = Arc::new(Instances::new(listed.cloned().chain(more).collect()));
+        }
+    }
+
+    /// The offer with some of its instances, if Karpenter would still choose among them.
+    ///
+    /// Proofs do not count on `minValues`, as a flag of the controller relaxes it.
+    #[allow(dead_code, reason = "it has no caller yet")]
+    pub fn keeping(self, keep: impl Fn(&Instance) -> bool) -> Option<Self> {
+        let offer = self.with_only(keep)?;
+        offer.unmet_min_values().is_none().then_some(offer)
+    }
+
+    /// A label of which its instances have fewer values than the pool demands: how many they have, and need.
+    pub fn unmet_min_values(&self) -> Option<(&Str, usize, usize)> {
+        self.pool.min_values.iter().find_map(|(key, least)| {
+            let values = self.instances.values(self.pool.instance_label(key)?)?;
+            let count = values.listed()?.len();
+            (count < *least).then_some((key, count, *least))
+        })
+    }
+
+    pub fn with_only(mut self, keep: impl Fn(&Instance) -> bool) -> Option<Self> {
+        let kept: Vec<&Instance> = self.instances().iter().filter(|one| keep(one)).collect();
+        if kept.is_empty() {
+            return None;
+        }
+        if kept.len() < self.instances().len() {
+            self.instances = Arc::new(Instances::new(kept.into_iter().cloned().collect()));
         }
         Some(self)
     }
 
     fn narrow(&mut self, requirement: &Requirement) -> Option<()> {
-        let mut values = self.values(&requirement.key);
+        let mut values = self.required(&requirement.key);
         values.narrow(requirement);
         if values.is_empty() || names_a_host(requirement) {
             return None;
@@ -105,16 +190,9 @@ impl Offer {
 
     /// The most that such a node has of the resource, before any pod is on it.
     pub fn allocatable(&self, resource: &str) -> i64 {
-        match self.pool.kind {
-            PoolKind::Declared => self.status.declared.get(resource),
-            PoolKind::Provider(provisioner) => provisioner
-                .largest
-                .units(resource)
-                .unwrap_or(Allocatable::UNKNOWN),
-            PoolKind::Karpenter(class) => {
-                instance::largest(class, &self.status, |key| self.values(key), resource)
-            }
-        }
+        let is_within_limits = |one: &Instance| self.status.allows(one);
+        let largest = self.instances.largest(resource, is_within_limits);
+        largest.min(self.status.remaining(resource).unwrap_or(i64::MAX))
     }
 
     /// What DaemonSets take of the resource on each such node.
@@ -131,19 +209,66 @@ impl Offer {
     }
 
     pub fn could_hold(&self, requests: &Requests) -> bool {
-        requests
+        let asked: Vec<_> = requests.iter().collect();
+        asked.iter().all(|(name, units)| *units <= self.free(name))
+            && self.copies(&asked).any(|(_, copies)| copies > 0)
+    }
+
+    /// For each instance within the limits, the most pods with these requests that one such node could hold.
+    fn copies<'a>(&'a self, asked: &'a [(&str, i64)]) -> impl Iterator<Item = (&'a Instance, u64)> {
+        let taken: Vec<_> = (asked.iter())
+            .map(|(name, _)| self.taken_by_daemon_sets(name))
+            .collect();
+        let allowed = self
+            .instances()
             .iter()
-            .all(|(resource, units)| units <= self.free(resource))
+            .filter(|one| self.status.allows(one));
+        allowed.map(move |instance| {
+            let by_resource = asked.iter().zip(&taken).map(|((name, units), taken)| {
+                ((instance.most(name) - taken).max(0) / units) as u64
+            });
+            (instance, by_resource.min().unwrap_or(u64::MAX))
+        })
+    }
+
+    /// How many more nodes the pool may make in the offer's zones.
+    pub fn nodes_left(&self) -> u64 {
+        let zones = self.required(ZONE);
+        let by_zone = zones.listed().map(|zones| self.status.nodes_left_in(zones));
+        self.status.nodes_left.min(by_zone.unwrap_or(u64::MAX))
     }
 
     /// How many portions of the resource, each within one node, all the pool's new nodes could hold.
     pub fn portions(&self, resource: &str, size: i64) -> u64 {
-        let on_nodes = ((self.free(resource) / size) as u64).saturating_mul(self.status.nodes_left);
-        self.status
-            .remaining(resource)
-            .map_or(on_nodes, |remaining| {
-                on_nodes.min((remaining / size) as u64)
-            })
+        self.most_pods(&[(resource, size)])
+    }
+
+    /// The most pods with these requests that all the pool's new nodes could hold, whichever instances it picks.
+    pub fn most_pods(&self, asked: &[(&str, i64)]) -> u64 {
+        if !self.pool.is_limited() {
+            let fits = asked.iter().all(|(name, units)| *units <= self.free(name));
+            return if fits { u64::MAX } else { 0 };
+        }
+        let useful: Vec<_> = self
+            .copies(asked)
+            .filter(|(_, copies)| *copies > 0)
+            .collect();
+        let on_one = useful.iter().map(|(_, copies)| *copies).max().unwrap_or(0);
+        let mut most = on_one.saturating_mul(self.nodes_left());
+        for (resource, remaining) in self.status.limits() {
+            if let Some((_, units)) = asked.iter().find(|(name, _)| *name == resource) {
+                most = most.min((remaining / units) as u64);
+            }
+            // No mix of instances makes more of the limit than the densest would alone.
+            let if_all_were = |(instance, copies): &(&Instance, u64)| {
+                let pods = u128::from(*copies) * remaining as u128;
+                let pods = pods.checked_div(instance.capacity(resource) as u128);
+                pods.and_then(|pods| pods.try_into().ok())
+                    .unwrap_or(u64::MAX)
+            };
+            most = most.min(useful.iter().map(if_all_were).max().unwrap_or(0));
+        }
+        most
     }
 }
 

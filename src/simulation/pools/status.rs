@@ -1,10 +1,17 @@
 //! What a pool has made so far, and how much more its limits allow.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
-use crate::cluster::{Allocatable, Cluster, NodeSet, Nodes};
+use super::catalog::InstanceCatalog;
+use super::instance::{Instance, whole_cores};
+use super::instances::Instances;
+use crate::cluster::{Cluster, NodeSet, Nodes};
 use crate::id::id;
-use crate::model::{CPU, INSTANCE_TYPE, KARPENTER_POOL, MEMORY, Node, Pool, PoolKind, tables};
+use crate::model::{
+    CPU, INSTANCE_TYPE, KARPENTER_POOL, Labels, MEMORY, Node, Pool, PoolKind, REGION, ZONE, tables,
+};
 use crate::text::Str;
 
 const CORE: i64 = 1000;
@@ -24,18 +31,29 @@ pub struct PoolStatus {
     pub nodes_left: u64,
     /// Each of its limits, less what its nodes have.
     remaining: Vec<(Str, i64)>,
-    /// The size that the config declares.
-    pub(super) declared: Allocatable,
-    /// The members that show what a new node of their instance type would offer.
-    pub(super) by_instance_type: FxHashMap<Str, Vec<Allocatable>>,
+    /// The same as `nodes_left` for each zone, where the pool counts by zone.
+    left_by_zone: FxHashMap<Str, u64>,
+    pub(super) catalog: InstanceCatalog,
+    pub(super) instances: Arc<Instances>,
+    /// What running nodes suggest for the labels that the pool leaves open.
+    pub(super) usual_labels: Labels,
+    pub(super) usual_zones: Vec<Str>,
 }
 
 impl PoolStatus {
-    pub(super) fn of(id: PoolId, pool: &Pool, cluster: &Cluster) -> Self {
+    /// `resized` are the resources of which its running nodes do not show what a new one has.
+    pub(super) fn of(
+        id: PoolId,
+        pool: &Arc<Pool>,
+        resized: Vec<&'static str>,
+        cluster: &Cluster,
+    ) -> Self {
         let nodes = &cluster.nodes;
         let members = members(pool, nodes);
         let drifted = match (pool.kind, cluster.catalog.pools.get(&pool.name)) {
-            (PoolKind::Karpenter(_), stored) if stored.is_none_or(|stored| **stored != *pool) => {
+            (PoolKind::Karpenter(_), stored)
+                if stored.is_none_or(|stored| is_edited(stored, pool)) =>
+            {
                 members.filter(|node_id| {
                     has_drifted(nodes.get(node_id), pool, stored.map(|stored| &**stored))
                 })
@@ -48,46 +66,76 @@ impl PoolStatus {
         if let Some(outage) = &cluster.outage {
             staying.subtract(&outage.nodes);
         }
-        let remaining = pool.limits.iter().map(|(resource, limit)| {
-            let used = staying
-                .iter()
-                .map(|node_id| capacity(nodes.get(node_id), resource));
-            (
-                resource.clone(),
-                limit.units(resource) - used.fold(0, i64::saturating_add),
-            )
-        });
-        let remaining: Vec<_> = remaining.collect();
-
-        let mut by_instance_type: FxHashMap<Str, Vec<Allocatable>> = FxHashMap::default();
-        for node_id in staying.iter() {
-            let (node, size) = (nodes.get(node_id), &nodes.allocatable()[node_id]);
-            // A node that is still starting may not list its devices yet.
-            let is_settled = !node.taints.iter().any(|taint| taint.is_transient());
-            if let Some(name) = node.labels.get(INSTANCE_TYPE).filter(|_| is_settled) {
-                let sizes = by_instance_type.entry(name.clone()).or_default();
-                if !sizes.contains(size) {
-                    sizes.push(size.clone());
-                }
-            }
+        let catalog = InstanceCatalog::new(pool, &staying, resized, cluster);
+        let mut remaining = Vec::new();
+        for (resource, limit) in pool.limits.iter() {
+            let capacities = (staying.iter()).map(|id| capacity(nodes.get(id), resource, &catalog));
+            let used = capacities.fold(0, i64::saturating_add);
+            remaining.push((resource.clone(), (limit.units(resource) - used).max(0)));
         }
-        Self {
+        let mut status = Self {
             id,
-            nodes_left: nodes_left(pool, staying.len() as u64, &remaining),
-            declared: Allocatable::of(&pool.allocatable),
+            nodes_left: u64::MAX,
+            remaining,
+            left_by_zone: left_by_zone(pool, &staying, nodes),
+            instances: Arc::new(Instances::new(catalog.all())),
+            catalog,
+            usual_labels: usual_labels(pool, &staying, nodes),
+            usual_zones: usual_zones(pool, &members, nodes),
             members,
             drifted,
-            remaining,
-            by_instance_type,
+        };
+        status.nodes_left = status.nodes_within_limits();
+        if let Some(most) = pool.max_nodes {
+            let by_count = most.saturating_sub(staying.len() as u64);
+            status.nodes_left = status.nodes_left.min(by_count);
         }
+        status
+    }
+
+    /// As many as there is room for of the smallest instance.
+    fn nodes_within_limits(&self) -> u64 {
+        let allowed: Vec<_> = self
+            .instances
+            .list
+            .iter()
+            .filter(|one| self.allows(one))
+            .collect();
+        let by_limit = |(resource, remaining): (&str, i64)| {
+            let least = match resource {
+                CPU => CORE,
+                MEMORY => 1,
+                _ => 0,
+            };
+            let sizes = allowed.iter().map(|one| one.capacity(resource).max(least));
+            match sizes.min() {
+                Some(smallest) => remaining
+                    .checked_div(smallest)
+                    .map_or(u64::MAX, |n| n as u64),
+                None => 0,
+            }
+        };
+        self.limits().map(by_limit).min().unwrap_or(u64::MAX)
+    }
+
+    /// Karpenter starts no instance that is larger than what is left of a limit.
+    pub fn allows(&self, instance: &Instance) -> bool {
+        (self.limits()).all(|(resource, remaining)| instance.capacity(resource) <= remaining)
+    }
+
+    pub fn nodes_left_in(&self, zones: &[Str]) -> u64 {
+        let left = |zone| self.left_by_zone.get(zone).copied().unwrap_or(u64::MAX);
+        zones.iter().map(left).fold(0, u64::saturating_add)
+    }
+
+    /// What is left of each limit.
+    pub fn limits(&self) -> impl Iterator<Item = (&str, i64)> {
+        (self.remaining.iter()).map(|(resource, units)| (resource.as_str(), *units))
     }
 
     /// What its new nodes may have of the resource, all together. `None` where there is no limit.
     pub fn remaining(&self, resource: &str) -> Option<i64> {
-        self.remaining
-            .iter()
-            .find(|(name, _)| name == resource)
-            .map(|(_, units)| (*units).max(0))
+        Some(self.limits().find(|(name, _)| *name == resource)?.1)
     }
 }
 
@@ -101,7 +149,7 @@ fn members(pool: &Pool, nodes: &Nodes) -> NodeSet {
     };
     match pool.kind {
         PoolKind::Karpenter(_) => with_label(KARPENTER_POOL, std::slice::from_ref(&pool.name)),
-        PoolKind::Declared if pool.labels.keys().any(|key| is_own_label(key)) => {
+        PoolKind::NodeGroup if pool.labels.keys().any(|key| is_own_label(key)) => {
             let mut members = nodes.all().clone();
             for (key, values) in &pool.labels {
                 members.intersect_with(&with_label(key, values.listed().unwrap_or_default()));
@@ -109,13 +157,17 @@ fn members(pool: &Pool, nodes: &Nodes) -> NodeSet {
             members
         }
         // A pool with no label of its own cannot tell its nodes from others.
-        PoolKind::Declared | PoolKind::Provider(_) => NodeSet::default(),
+        PoolKind::NodeGroup | PoolKind::Provider(_) => NodeSet::default(),
     }
 }
 
 fn is_own_label(key: &str) -> bool {
     tables::is_node_group_label(key)
         || !tables::is_well_known_label(key) && !tables::is_cloud_label(key)
+}
+
+fn is_edited(stored: &Pool, pool: &Pool) -> bool {
+    stored.labels != pool.labels || stored.taints != pool.taints
 }
 
 /// `stored` is the pool as the cluster has it.
@@ -127,28 +179,51 @@ fn has_drifted(node: &Node, pool: &Pool, stored: Option<&Pool>) -> bool {
     node.labels.iter().any(is_wrong) || pool.taints.iter().any(|taint| !node.taints.contains(taint))
 }
 
-/// Limits count a node's capacity, which is no less than its allocatable and has whole cores.
-fn capacity(node: &Node, resource: &str) -> i64 {
-    let allocatable = node.allocatable.units(resource).unwrap_or(0);
-    if resource == CPU {
-        allocatable.saturating_add(CORE - 1) / CORE * CORE
-    } else {
-        allocatable
+/// What a running node takes of a limit.
+fn capacity(node: &Node, resource: &str, catalog: &InstanceCatalog) -> i64 {
+    let allocatable = whole_cores(resource, node.allocatable.units(resource).unwrap_or(0));
+    match node.labels.get(INSTANCE_TYPE) {
+        Some(name) if resource == MEMORY => allocatable.max(catalog.named(name).capacity(resource)),
+        _ => allocatable,
     }
 }
 
-fn nodes_left(pool: &Pool, nodes: u64, remaining: &[(Str, i64)]) -> u64 {
-    let fewest_cores = pool
-        .node_class()
-        .and_then(|class| pool.values(&class.cpu_label).least_number());
-    let smallest_cpu = fewest_cores.unwrap_or(1).max(1).saturating_mul(CORE);
-    let by_limit = |(resource, units): &(Str, i64)| match resource.as_str() {
-        CPU => ((*units).max(0) / smallest_cpu) as u64,
-        MEMORY if *units <= 0 => 0,
-        _ => u64::MAX,
+fn left_by_zone(pool: &Pool, members: &NodeSet, nodes: &Nodes) -> FxHashMap<Str, u64> {
+    let zones = pool.labels.get(ZONE).and_then(|zones| zones.listed());
+    let (Some(most), Some(zones)) = (pool.max_nodes_per_zone, zones) else {
+        return FxHashMap::default();
     };
-    let by_count = pool
-        .max_nodes
-        .map_or(u64::MAX, |most| most.saturating_sub(nodes));
-    remaining.iter().map(by_limit).fold(by_count, u64::min)
+    let mut left: FxHashMap<_, _> = zones.iter().map(|zone| (zone.clone(), most)).collect();
+    for node_id in members.iter() {
+        let zone = nodes.get(node_id).labels.get(ZONE);
+        if let Some(left) = zone.and_then(|zone| left.get_mut(zone)) {
+            *left = left.saturating_sub(1);
+        }
+    }
+    left
+}
+
+/// The Cluster Autoscaler takes a running node for its group's template. Of any other node, only the region tells.
+fn usual_labels(pool: &Pool, members: &NodeSet, nodes: &Nodes) -> Labels {
+    let mut labels = match members.iter().next() {
+        Some(node_id) if pool.kind == PoolKind::NodeGroup => nodes.get(node_id).labels.clone(),
+        _ => Labels::default(),
+    };
+    if let Some(region) = nodes.topology(REGION).domains().next() {
+        labels.insert(REGION.into(), region.value.clone());
+    }
+    labels
+}
+
+/// A group is taken to span the zones of its nodes, and any other pool those of the cluster.
+fn usual_zones(pool: &Pool, members: &NodeSet, nodes: &Nodes) -> Vec<Str> {
+    let is_like_members = pool.kind == PoolKind::NodeGroup && !members.is_empty();
+    let mut zones = Vec::new();
+    for domain in nodes.topology(ZONE).domains() {
+        if !is_like_members || domain.members().any(|node_id| members.contains(node_id)) {
+            zones.push(domain.value.clone());
+        }
+    }
+    zones.sort();
+    zones
 }

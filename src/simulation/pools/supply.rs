@@ -6,10 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::offer::Offer;
 use super::status::{PoolId, PoolStatus};
-use crate::cluster::{Cluster, Key, NodeSet, Nodes};
+use crate::cluster::{Catalog, Cluster, Key, NodeSet, Nodes};
 use crate::model::tables::{self, Provider, Provisioner, Serves};
 use crate::model::{
-    HOSTNAME, KARPENTER_POOL, Kind, Node, Operator, Pool, PoolKind, Requirement, ValueSet,
+    HOSTNAME, KARPENTER_POOL, Kind, Node, NodeSettings, Operator, Pool, PoolKind, Requirement,
+    ValueSet, ZONE,
 };
 use crate::simulation::providers::Providers;
 use crate::simulation::settings::{Growth, Settings};
@@ -47,16 +48,24 @@ pub struct Supply {
 impl Supply {
     pub fn new<'a>(
         cluster: &'a Cluster,
-        manifests: impl Iterator<Item = &'a Arc<Pool>>,
+        manifests: &'a [Catalog],
         settings: &'a Settings,
         providers: &Providers,
     ) -> Self {
         let nodes = &cluster.nodes;
         let mut supply = Self::default();
         let (mut described, mut limited) = (NodeSet::default(), NodeSet::default());
-        for pool in described_pools(cluster, settings.pools.iter().chain(manifests)) {
-            let pool = with_labels_seen(pool, nodes);
-            let status = PoolStatus::of(PoolId::new(supply.pools.len()), &pool, cluster);
+        let written = manifests.iter().flat_map(|catalog| catalog.pools.values());
+        for pool in described_pools(cluster, settings.pools.iter().chain(written)) {
+            let mut pool = Pool::clone(pool);
+            add_labels_seen(&mut pool, nodes);
+            let resized = apply_node_class(&mut pool, manifests, cluster);
+            if pool.settings.version.is_none() {
+                let first = nodes.all().iter().next();
+                pool.settings.version = first.and_then(|id| nodes.get(id).kubelet_version);
+            }
+            let pool = Arc::new(pool);
+            let status = PoolStatus::of(PoolId::new(supply.pools.len()), &pool, resized, cluster);
             described.union_with(&status.members);
             supply.drifted.union_with(&status.drifted);
             if pool.is_limited() {
@@ -94,9 +103,10 @@ impl Supply {
             if provisioner.serves == Serves::All {
                 managed.subtract(marked);
             }
-            let pool = pool_of(provider, provisioner);
-            let status = PoolStatus::of(PoolId::new(supply.pools.len()), &pool, cluster);
-            supply.add(Arc::new(pool), status, cluster, counts_from);
+            let pool = Arc::new(pool_of(provider, provisioner));
+            let status =
+                PoolStatus::of(PoolId::new(supply.pools.len()), &pool, Vec::new(), cluster);
+            supply.add(pool, status, cluster, counts_from);
         }
 
         supply.groups_unknown = !managed.is_empty();
@@ -142,14 +152,9 @@ impl Supply {
             else {
                 continue;
             };
-            let pool = guess(&domain.value, cluster.nodes.get(node_id));
-            let status = PoolStatus::of(PoolId::new(self.pools.len()), &pool, cluster);
-            self.add(
-                Arc::new(pool),
-                status,
-                cluster,
-                Some(AssumedGrowth::Suggested),
-            );
+            let pool = Arc::new(guess(&domain.value, cluster.nodes.get(node_id)));
+            let status = PoolStatus::of(PoolId::new(self.pools.len()), &pool, Vec::new(), cluster);
+            self.add(pool, status, cluster, Some(AssumedGrowth::Suggested));
             self.karpenter_unknown = true;
         }
     }
@@ -228,21 +233,51 @@ fn described_pools<'a>(
 }
 
 /// A label of the cloud's that some node has is real, though it be newer than the table.
-fn with_labels_seen(pool: &Arc<Pool>, nodes: &Nodes) -> Arc<Pool> {
-    let mut pool = pool.clone();
-    let Some(class) = pool.node_class() else {
-        return pool;
+fn add_labels_seen(pool: &mut Pool, nodes: &Nodes) {
+    let Some(provider) = pool.karpenter() else {
+        return;
     };
-    let (prefix, karpenters) = (class.key(""), nodes.topology(KARPENTER_POOL).labelled());
+    let prefix = provider.key("");
+    let karpenters = nodes.topology(KARPENTER_POOL).labelled();
     for key in nodes.label_keys().filter(|key| key.starts_with(&prefix)) {
         let is_new = !pool.labels.contains_key(key) && !pool.values(key).may_be_present();
         if is_new && nodes.topology(key).labelled().intersects(karpenters) {
-            Arc::make_mut(&mut pool)
-                .labels
-                .insert(key.clone(), ValueSet::anything());
+            pool.labels.insert(key.clone(), ValueSet::anything());
         }
     }
-    pool
+}
+
+/// Gives a NodePool the settings and zones of its node class. Returns the resources that the manifests resize.
+fn apply_node_class(
+    pool: &mut Pool,
+    manifests: &[Catalog],
+    cluster: &Cluster,
+) -> Vec<&'static str> {
+    if !pool.is_karpenters() {
+        return Vec::new();
+    }
+    let find = |catalog: &Catalog, pool: &Pool| {
+        catalog.node_classes.get(pool.node_class.as_ref()?).cloned()
+    };
+    let stored = find(&cluster.catalog, pool);
+    let written = manifests.iter().find_map(|catalog| find(catalog, pool));
+    let Some(class) = written.or(stored.clone()) else {
+        pool.settings.kubelet.is_unseen = true;
+        return Vec::new();
+    };
+    pool.settings = class.settings.clone();
+    if let Some(stored) = stored
+        && stored.subnet_selector == class.subnet_selector
+        && !stored.zones.is_empty()
+    {
+        pool.require(&Requirement::new(ZONE, Operator::In, stored.zones.clone()));
+    }
+    // The running nodes were made with the class that the cluster's own copy of the pool names.
+    let before = cluster.catalog.pools.get(&pool.name);
+    match find(&cluster.catalog, before.map_or(&*pool, |before| before)) {
+        Some(before) => pool.settings.resized_from(&before.settings),
+        None => pool.settings.resized_from(&NodeSettings::default()),
+    }
 }
 
 fn guess(name: &Str, node: &Node) -> Pool {

@@ -153,7 +153,7 @@ impl AdmittedWorkload {
 
     /// What remains of an offer once limits, topology keys, size and shared volumes are allowed for.
     pub fn usable_offers(&self, offer: Offer) -> Vec<Offer> {
-        if offer.status.nodes_left == 0 || !offer.could_hold(&self.pod().requests) {
+        if offer.nodes_left() == 0 || !offer.could_hold(&self.pod().requests) {
             return Vec::new();
         }
         let keys: Vec<_> = self
