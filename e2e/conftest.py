@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-import shlex
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 from control_plane import ControlPlane
-from projects import ROOT, copy_checkout, succeed
+from projects import ROOT, copy_checkout, examples, succeed
 
 
 @pytest.fixture(scope="session")
@@ -41,27 +39,36 @@ def checkout(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return copy_checkout(tmp_path_factory.mktemp("checkout"))
 
 
+@pytest.fixture(scope="session")
+def first_build(checkout: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """The root that the packaged crate is installed into, with the release profile untouched."""
+    folder = tmp_path_factory.mktemp("first-build")
+    package = examples("install.md", "sh", "As a crate")[0]
+    succeed(package, checkout, {"CARGO_TARGET_DIR": str(folder / "target")})
+    succeed("tar -xzf target/package/afflint-*.crate", folder)
+    succeed("cargo install --locked --path afflint-*/ --root .", folder, start_build(folder))
+    return folder
+
+
 @pytest.fixture
-def release_env() -> dict[str, str]:
-    """Variables for a build from source. Builds share their dependencies; afflint itself is compiled anew."""
-    variables = {"CARGO_TARGET_DIR": str(ROOT / "target" / "packaging")}
+def build_env(first_build: Path) -> dict[str, str]:
+    """Variables for another build from source."""
+    return start_build(first_build)
+
+
+def start_build(first_build: Path) -> dict[str, str]:
+    """Builds share their dependencies. Cargo is made to ask for afflint itself, which compile_once.py then supplies."""
+    variables = {
+        "CARGO_TARGET_DIR": str(ROOT / "target" / "packaging"),
+        "RUSTC_WRAPPER": str(ROOT / "e2e" / "compile_once.py"),
+        "AFFLINT_FIRST_BUILD": str(first_build),
+    }
     succeed("cargo clean --release --package afflint", ROOT, variables)
     return variables
-
-
-@pytest.fixture
-def build_env(release_env: dict[str, str], tmp_path_factory: pytest.TempPathFactory) -> dict[str, str]:
-    """The same, with afflint itself not optimised: that takes minutes, and shows nothing about a package."""
-    cargo = tmp_path_factory.mktemp("quick") / "cargo"
-    settings = " ".join(f"--config profile.release.package.afflint.{it}" for it in ("opt-level=0", "codegen-units=16"))
-    # Cargo reads a package's profile from no variable.
-    cargo.write_text(f'#!/bin/sh\nexec {shlex.quote(shutil.which("cargo") or "false")} {settings} "$@"\n')
-    cargo.chmod(0o755)
-    return {**release_env, "PATH": f"{cargo.parent}{os.pathsep}{os.environ['PATH']}"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     for item in items:
-        if "release_env" in getattr(item, "fixturenames", ()):
+        if "first_build" in getattr(item, "fixturenames", ()):
             item.add_marker("from_source")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from projects import PLACEHOLDER_URL, demo, examples, shell, succeed
 
-FROM_GIT, BUILD_WHEEL, INSTALL_WHEEL, PACKAGE = examples("install.md", "sh")
+FROM_GIT, BUILD_WHEEL, INSTALL_WHEEL = examples("install.md", "sh")[:3]
 
 
 def assert_does_the_main_job(binary, folder):
@@ -16,20 +16,15 @@ def assert_does_the_main_job(binary, folder):
     assert "tolerations" in succeed(f"{binary} rules missing-toleration", folder)
 
 
-def test_cargo_installs_from_git(checkout, release_env, tmp_path):
-    # This one is built as users get it, with the release profile untouched.
+def test_cargo_installs_from_git(checkout, build_env, tmp_path):
     command = FROM_GIT.replace(PLACEHOLDER_URL, checkout.as_uri())
-    succeed(command, tmp_path, {**release_env, "CARGO_INSTALL_ROOT": str(tmp_path)})
+    succeed(command, tmp_path, {**build_env, "CARGO_INSTALL_ROOT": str(tmp_path)})
 
     assert_does_the_main_job(tmp_path / "bin" / "afflint", tmp_path)
 
 
-def test_the_crate_holds_all_that_a_build_needs(checkout, build_env, tmp_path):
-    succeed(PACKAGE, checkout, {"CARGO_TARGET_DIR": str(tmp_path / "target")})
-    succeed("tar -xzf target/package/afflint-*.crate", tmp_path)
-    succeed("cargo install --locked --path afflint-*/ --root .", tmp_path, build_env)
-
-    assert_does_the_main_job(tmp_path / "bin" / "afflint", tmp_path)
+def test_the_crate_holds_all_that_a_build_needs(first_build, tmp_path):
+    assert_does_the_main_job(first_build / "bin" / "afflint", tmp_path)
 
 
 def test_pipx_installs_the_wheel_without_rust(checkout, build_env, tmp_path):
