@@ -1,10 +1,14 @@
 #!/usr/bin/env bash
 # Runs afflint once on the action's inputs (INPUT_*): annotations, the job summary, the counts and a SARIF file.
-# Exits as afflint does. Written for bash 3.2, which macOS has.
+# Exits as afflint does, and sets `report` to the Markdown file.
 set -euo pipefail
+# shellcheck source=action/common.sh
+source "$(dirname "$0")/common.sh"
+
+# A step's summary holds 1 MiB.
+readonly MOST_BYTES=1000000
 
 reports=$(mktemp -d "$RUNNER_TEMP/afflint.XXXXXX")
-trap 'rm -rf "$reports"' EXIT
 arguments=(check --format github --format "json=$reports/report.json" --format "markdown=$reports/summary.md")
 
 # add_each PREFIX LIST: one argument for each line of LIST, or for each word if it is one line. Nothing is expanded.
@@ -19,18 +23,7 @@ add_each() {
 add_each --nodes= "${INPUT_NODES:-}"
 [[ -z ${INPUT_CONFIG:-} ]] || arguments+=("--config=$INPUT_CONFIG")
 [[ -z ${INPUT_FAIL_ON:-} ]] || arguments+=("--fail-on=$INPUT_FAIL_ON")
-if [[ -n ${INPUT_BASE:-} ]]; then
-  base=$INPUT_BASE
-  # A checkout holds one commit by default. If the fetch fails too, afflint says that the revision is missing.
-  if ! git rev-parse --quiet --verify --end-of-options "$base^{commit}" >/dev/null; then
-    fetch=(fetch --quiet --no-tags)
-    [[ $(git rev-parse --is-shallow-repository || true) != true ]] || fetch+=(--depth=1)
-    if git "${fetch[@]}" -- origin "${base#origin/}"; then
-      base=$(git rev-parse FETCH_HEAD)
-    fi
-  fi
-  arguments+=("--base=$base")
-fi
+[[ -z ${BASE_COMMIT:-} ]] || arguments+=("--base=$BASE_COMMIT")
 if [[ -n ${INPUT_SARIF_FILE:-} ]]; then
   mkdir -p -- "$(dirname -- "$INPUT_SARIF_FILE")"
   arguments+=(--format "sarif=$INPUT_SARIF_FILE")
@@ -46,11 +39,14 @@ add_each "" "${INPUT_PATHS:-}"
 status=0
 "$AFFLINT_FOLDER/afflint" "${arguments[@]}" || status=$?
 
+echo "report=$reports/summary.md" >>"$GITHUB_OUTPUT"
 if ((status > 1)); then
+  # The comment must not go on showing an earlier commit's verdict.
+  printf '## afflint: could not run\n\nThe log of the job says why.\n\n' >"$reports/summary.md"
   echo "::error title=afflint::afflint could not run; the log above says why"
   exit "$status"
 fi
-cat "$reports/summary.md" >>"$GITHUB_STEP_SUMMARY"
+cut_to "$MOST_BYTES" "$reports/summary.md" >>"$GITHUB_STEP_SUMMARY"
 jq --raw-output '.summary | {errors, warnings, notes, workloads} | to_entries[] | "\(.key)=\(.value)"' \
   <"$reports/report.json" >>"$GITHUB_OUTPUT"
 exit "$status"

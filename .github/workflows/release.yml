@@ -1,6 +1,6 @@
 name: Release
 
-# A tag vX.Y.Z gives a GitHub release with an archive, its checksum and a wheel for each system.
+# A tag vX.Y.Z gives a GitHub release with an archive, its checksum, the hash of its source and a wheel for each system.
 on:
   push:
     tags: ["v[0-9]+.[0-9]+.[0-9]+*"]
@@ -25,7 +25,7 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - name: Check that the tag is the crate's version
@@ -42,7 +42,7 @@ jobs:
           read -ra tags <<<"${WHEEL_TAGS:-}"
           pipx run 'maturin>=1.9,<2' build --release --target "$TARGET" --out dist "${tags[@]}"
       - run: action/archive.sh "target/$TARGET/release" "$TARGET" dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: ${{ matrix.target }}
           path: dist
@@ -53,7 +53,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           path: dist
           merge-multiple: true
