@@ -30,6 +30,8 @@ pub struct Finding {
     pub headline: String,
     /// The field to change.
     pub at: At,
+    /// A field that is likelier to be changed than `at`, and leads the report. `at` still identifies the finding.
+    pub shown_at: Option<At>,
     /// One short clause that stands under that field, and says what is wrong with it.
     pub label: String,
     /// The arithmetic and the context, one fact to a note.
@@ -60,6 +62,7 @@ impl Finding {
             workload: None,
             headline,
             at,
+            shown_at: None,
             label,
             notes: Vec::new(),
             help: None,
@@ -145,6 +148,13 @@ impl Finding {
 
     pub fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
+        self
+    }
+
+    /// Puts it another way. What its label said becomes the first note.
+    pub fn relabel(mut self, label: impl Into<String>) -> Self {
+        let former = std::mem::replace(&mut self.label, label.into());
+        self.notes.insert(0, former);
         self
     }
 

@@ -16,11 +16,10 @@ pub struct Identity {
 impl Identity {
     /// A finding that has not been located yet is taken to be in the file of its object.
     pub fn of(finding: &Finding) -> Self {
-        let (rule, workload) = (finding.rule.clone(), finding.workload.clone());
         Self {
-            rule,
+            rule: finding.rule.clone(),
             file: finding.at.origin.file().into(),
-            workload,
+            workload: finding.workload.clone(),
             field: finding.at.field.to_string(),
         }
     }

@@ -28,6 +28,8 @@ pub struct Diagnostic {
     pub related: Vec<(Place, String)>,
     /// The path of the field within its object.
     pub field: String,
+    /// The file that holds that field.
+    pub field_file: String,
     /// The file of its object: a manifest, or else what renders it, which tells one overlay from another.
     pub source: String,
     pub counts: Option<ReplicaCount>,
@@ -38,15 +40,19 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn of(finding: &Finding) -> Self {
-        let place = locate(&finding.at);
+        let at = finding.shown_at.as_ref().unwrap_or(&finding.at);
+        let place = locate(at);
+        let field_file = match finding.shown_at {
+            Some(_) => finding.at.locate().file,
+            None => place.file.clone(),
+        };
         let field = finding.at.field.to_string();
         let mut related: Vec<_> = finding
             .related
             .iter()
             .map(|(at, label)| (locate(at), label.clone()))
             .collect();
-        let template = finding
-            .at
+        let template = at
             .template_line()
             .filter(|template| template.file != place.file);
         related.extend(template.map(|template| (printable(template), TEMPLATE.into())));
@@ -72,6 +78,7 @@ impl Diagnostic {
             counts: finding.counts,
             place,
             field,
+            field_file,
         }
     }
 
@@ -101,13 +108,13 @@ impl Diagnostic {
         let former = std::mem::replace(&mut self.place, locate(at));
         self.related.insert(0, (former, label.into()));
         self.field = at.field.to_string();
+        self.field_file = self.place.file.clone();
     }
 
     pub fn identity(&self) -> Identity {
-        let (rule, file) = (self.rule.clone(), self.place.file.clone());
         Identity {
-            rule,
-            file,
+            rule: self.rule.clone(),
+            file: self.field_file.clone(),
             workload: self.workload.clone(),
             field: self.field.clone(),
         }

@@ -121,7 +121,7 @@ impl<'a> Case<'a> {
 
     /// Every rule about other pods, in the order of the pod's terms and then its spread constraints.
     pub fn pod_rules(&self) -> impl Iterator<Item = PodRule<'a>> + use<'a> {
-        let affinity = &self.spec().affinity;
+        let spec = self.spec();
         let of_term = |kind, index, term: &'a PodTerm| PodRule {
             kind,
             index,
@@ -129,32 +129,21 @@ impl<'a> Case<'a> {
             selector: term.label_selector.as_ref(),
             term: Some(term),
         };
-        let required = [
-            (RuleKind::Affinity, &affinity.pod_affinity),
-            (RuleKind::AntiAffinity, &affinity.pod_anti_affinity),
-        ];
-        let preferred = [
-            (RuleKind::PreferNear, &affinity.pod_affinity),
-            (RuleKind::PreferApart, &affinity.pod_anti_affinity),
-        ];
-        let required = required.into_iter().flat_map(move |(kind, all)| {
-            all.required
-                .iter()
-                .enumerate()
-                .map(move |(index, term)| of_term(kind, index, term))
-        });
-        let preferred = preferred.into_iter().flat_map(move |(kind, all)| {
-            all.preferred
-                .iter()
-                .enumerate()
-                .map(move |(index, one)| of_term(kind, index, &one.pod_affinity_term))
-        });
-        let spreads = self
-            .spec()
-            .topology_spread_constraints
-            .iter()
-            .enumerate()
-            .map(|(index, spread)| PodRule {
+        let near = &spec.affinity.pod_affinity;
+        let apart = &spec.affinity.pod_anti_affinity;
+        let mut rules = Vec::new();
+        for (kind, terms) in [(RuleKind::Affinity, near), (RuleKind::AntiAffinity, apart)] {
+            for (index, term) in terms.required.iter().enumerate() {
+                rules.push(of_term(kind, index, term));
+            }
+        }
+        for (kind, terms) in [(RuleKind::PreferNear, near), (RuleKind::PreferApart, apart)] {
+            for (index, weighted) in terms.preferred.iter().enumerate() {
+                rules.push(of_term(kind, index, &weighted.pod_affinity_term));
+            }
+        }
+        for (index, spread) in spec.topology_spread_constraints.iter().enumerate() {
+            rules.push(PodRule {
                 kind: if spread.is_hard() {
                     RuleKind::Spread
                 } else {
@@ -165,7 +154,8 @@ impl<'a> Case<'a> {
                 selector: spread.label_selector.as_ref(),
                 term: None,
             });
-        required.chain(preferred).chain(spreads)
+        }
+        rules.into_iter()
     }
 }
 
@@ -198,10 +188,8 @@ pub enum RuleKind {
 
 impl RuleKind {
     pub fn field(self, index: usize) -> Field {
-        let (near, apart) = (
-            Field::of("affinity.podAffinity"),
-            Field::of("affinity.podAntiAffinity"),
-        );
+        let near = Field::of("affinity.podAffinity");
+        let apart = Field::of("affinity.podAntiAffinity");
         match self {
             Self::Affinity => near.key(REQUIRED).index(index),
             Self::AntiAffinity => apart.key(REQUIRED).index(index),

@@ -100,10 +100,12 @@ pub fn finding(case: &Case, constraint: &Constraint, message: &str) -> Finding {
         | Constraint::Clause(_)
         | Constraint::NodeAffinity(_) => (nodes_unavailable::RULE, None),
     };
-    let finding = case.fault(
+    let at = at.unwrap_or_else(|| case.at_replicas());
+    case.fault(
         rule,
-        at.unwrap_or_else(|| case.at_replicas()),
-        format!("no node that is left meets `{constraint}`: {message}"),
-    );
-    finding.help("`afflint explain` shows what is in the way on each node")
+        at,
+        format!("no node that is left meets `{constraint}`"),
+    )
+    .note(format!("the scheduler says: {message}"))
+    .help("`afflint explain` shows what is in the way on each node")
 }

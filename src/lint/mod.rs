@@ -51,7 +51,8 @@ pub fn check(case: &Case, is_off: impl Fn(&Rule) -> bool) -> Vec<Finding> {
     if case.workload().refused {
         return Vec::new();
     }
-    let (mut findings, mut switched_off) = (Vec::new(), Vec::new());
+    let mut findings = Vec::new();
+    let mut switched_off = Vec::new();
     let with_snapshot = if case.verdict.is_some() {
         SNAPSHOT_CHECKS
     } else {

@@ -43,13 +43,14 @@ pub fn key<'a>(nodes: &'a Nodes, key: &str) -> Option<&'a str> {
 }
 
 pub fn node_name<'a>(nodes: &'a Nodes, name: &str) -> Option<&'a str> {
-    let looked_at = match nodes.all().len() > MANY_VALUES {
-        true => &nodes
+    let looked_at = if nodes.all().len() > MANY_VALUES {
+        &nodes
             .topology(HOSTNAME)
             .near(name, NEIGHBOURS)
             .flat_map(Domain::members)
-            .collect(),
-        false => nodes.all(),
+            .collect()
+    } else {
+        nodes.all()
     };
     nearest(
         name,
@@ -61,82 +62,93 @@ pub fn node_name<'a>(nodes: &'a Nodes, name: &str) -> Option<&'a str> {
 
 /// For a requirement that none of `among` meets.
 pub fn of(nodes: &Nodes, requirement: &Requirement, among: &NodeSet) -> Option<NearMiss> {
-    let topology = nodes.topology(&requirement.key);
-    let carriers = |meant: &Requirement| selector::matching(nodes, meant).and(among).len();
-    let suggest = |meant: Requirement| NearMiss {
-        fact: format!("{} {meant}", have(carriers(&meant))),
-        meant: Some(meant),
-    };
-    if !topology.labelled().intersects(among) {
-        let renamed = key(nodes, &requirement.key).map(|key| Requirement {
-            key: key.into(),
-            ..requirement.clone()
-        });
-        let by_value = || {
-            let is_telling = |value: &&Str| {
-                value.len() > 2 && !["true", "false", "yes"].contains(&value.as_str())
-            };
-            let value = requirement
-                .values
-                .iter()
-                .find(is_telling)
-                .filter(|_| requirement.operator == Operator::In)?;
-            let key = nodes
-                .label_keys()
-                .filter(|key| nodes.topology(key).id_of(value).is_some())
-                .min()?;
-            Some(Requirement::equals(key, value))
-        };
-        return renamed
-            .filter(|meant| carriers(meant) > 0)
-            .or_else(by_value)
-            .filter(|meant| carriers(meant) > 0)
-            .map(suggest);
+    if nodes
+        .topology(&requirement.key)
+        .labelled()
+        .intersects(among)
+    {
+        return Some(of_value(nodes, requirement, among));
     }
+    let renamed = key(nodes, &requirement.key).map(|key| Requirement {
+        key: key.into(),
+        ..requirement.clone()
+    });
+    let is_met = |meant: &Requirement| selector::matching(nodes, meant).intersects(among);
+    let meant = renamed
+        .filter(is_met)
+        .or_else(|| under_another_key(nodes, requirement).filter(is_met))?;
+    Some(suggest(nodes, meant, among))
+}
+
+fn suggest(nodes: &Nodes, meant: Requirement, among: &NodeSet) -> NearMiss {
+    let matching = selector::matching(nodes, &meant).and(among).len();
+    NearMiss {
+        fact: format!("{} {meant}", have(matching)),
+        meant: Some(meant),
+    }
+}
+
+/// The label that has the wanted value, if that value is rare enough to mean something.
+fn under_another_key(nodes: &Nodes, requirement: &Requirement) -> Option<Requirement> {
+    if requirement.operator != Operator::In {
+        return None;
+    }
+    let is_telling =
+        |value: &&Str| value.len() > 2 && !["true", "false", "yes"].contains(&value.as_str());
+    let value = requirement.values.iter().find(is_telling)?;
+    let key = nodes
+        .label_keys()
+        .filter(|key| nodes.topology(key).id_of(value).is_some())
+        .min()?;
+    Some(Requirement::equals(key, value))
+}
+
+/// Where the nodes have the key, with other values.
+fn of_value(nodes: &Nodes, requirement: &Requirement, among: &NodeSet) -> NearMiss {
+    let topology = nodes.topology(&requirement.key);
     let all = topology.domains_among(among);
-    let looked_at: Vec<_> = match requirement.values.first().filter(|_| all > MANY_VALUES) {
-        Some(value) => topology.near(value, NEIGHBOURS).collect(),
-        None => topology.domains().collect(),
+    let looked_at: Vec<_> = match requirement.values.first() {
+        Some(value) if all > MANY_VALUES => topology.near(value, NEIGHBOURS).collect(),
+        _ => topology.domains().collect(),
     };
-    let size = |domain: &Domain| {
-        domain
+    let mut values = Vec::new();
+    for domain in looked_at {
+        let size = domain
             .members()
             .filter(|node_id| among.contains(*node_id))
-            .count()
-    };
-    let present = looked_at
-        .into_iter()
-        .filter(|domain| domain.intersects(among));
-    let mut values: Vec<_> = present
-        .map(|domain| (Reverse(size(domain)), &domain.value))
-        .collect();
+            .count();
+        if size > 0 {
+            values.push((Reverse(size), domain.value.as_str()));
+        }
+    }
     values.sort();
-    let typo = requirement
-        .values
-        .iter()
-        .find_map(|value| nearest(value, values.iter().map(|(_, own)| own.as_str())));
-    let only = values
-        .first()
-        .filter(|_| all == 1)
-        .map(|(_, value)| value.as_str());
-    if let Some(value) = typo
-        .or(only)
-        .filter(|_| requirement.operator == Operator::In)
-    {
-        return Some(suggest(Requirement::equals(
-            &requirement.key,
-            &value.into(),
-        )));
+
+    if requirement.operator == Operator::In {
+        let present = || values.iter().map(|(_, value)| *value);
+        let mut meant = requirement
+            .values
+            .iter()
+            .find_map(|value| nearest(value, present()));
+        if all == 1 {
+            meant = present().next();
+        }
+        if let Some(value) = meant {
+            return suggest(
+                nodes,
+                Requirement::equals(&requirement.key, &value.into()),
+                among,
+            );
+        }
     }
     let shown: Vec<_> = values
         .iter()
         .take(4)
-        .map(|(nodes, value)| format!("{value:?} ({})", nodes.0))
+        .map(|(Reverse(size), value)| format!("{value:?} ({size})"))
         .collect();
     let fact = match (shown.len(), all - shown.len()) {
         (0, _) => format!("nodes have {all} other values"),
         (_, 0) => format!("nodes have {}", some_of(shown, 4)),
         (_, more) => format!("nodes have {} and {more} more", shown.join(", ")),
     };
-    Some(NearMiss { fact, meant: None })
+    NearMiss { fact, meant: None }
 }

@@ -1,16 +1,19 @@
 //! Turns the scheduler's account of missing replicas into one finding, under the rule of its cause.
 
+use itertools::Itertools;
+
 use super::case::Case;
 use super::pools;
 use super::rules::*;
 use crate::diagnostic::{Finding, Impact};
 use crate::model::Controller;
 use crate::proof::{
-    Assumption, Bound, Cause, Certainty, Contention, FunnelStep, Limit, Shortfall, Stuck,
+    Assumption, Bound, Cause, Certainty, Competition, Contention, FunnelStep, Limit, Shortfall,
+    Stuck,
 };
 use crate::scheduler::Refusal;
 use crate::source::Field;
-use crate::text::count;
+use crate::text::{count, some_of};
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let Some(verdict) = case.verdict else { return };
@@ -41,14 +44,11 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     finding.headline = format!(
         "{}: {}",
         case.workload().title(),
-        outcome(case, shortfall, is_certain, verdict.updated)
+        problem(case, shortfall, is_certain, verdict.updated)
     );
     if shortfall.staying > 0 {
-        finding.label = format!(
-            "beside the {} that it has, {}",
-            count(shortfall.staying, "running pod"),
-            finding.label
-        );
+        let staying = count(shortfall.staying, "running pod");
+        finding = finding.note(format!("this is beside the {staying} that it has"));
     }
     if let Some(preemptor) = verdict.preempted_by {
         let preemptor = &case.directory.workloads[preemptor].workload;
@@ -158,10 +158,10 @@ pub fn blocker(case: &Case, stuck: &Stuck) -> Finding {
 fn stuck_at(case: &Case, stuck: &Stuck) -> Finding {
     let mut finding = blocker(case, stuck);
     if stuck.updated > 0 {
-        finding.label = format!(
-            "once {} of its new pods run, {}",
-            stuck.updated, finding.label
-        );
+        finding = finding.note(format!(
+            "this happens once {} of its new pods run",
+            stuck.updated
+        ));
     }
     if stuck.is_update {
         finding = update_stuck::restate(case, stuck, finding);
@@ -239,7 +239,10 @@ fn limit(case: &Case, bound: &Bound, want: u64) -> Finding {
 }
 
 /// Says how many nodes each earlier constraint leaves, where any of them removed some.
-fn with_funnel(mut finding: Finding, bound: &Bound) -> Finding {
+fn with_funnel(finding: Finding, bound: &Bound) -> Finding {
+    if bound.funnel.len() < 2 {
+        return finding;
+    }
     let step = |(stage, left): &(FunnelStep, usize)| {
         let after = match stage {
             FunnelStep::Cluster => return format!("of {}", count(*left, "node")),
@@ -254,17 +257,17 @@ fn with_funnel(mut finding: Finding, bound: &Bound) -> Finding {
         };
         format!("{left} left after {after}")
     };
-    if bound.funnel.len() > 1 {
-        finding = finding.note(bound.funnel.iter().map(step).collect::<Vec<_>>().join(", "));
-    }
-    finding
+    finding.note(bound.funnel.iter().map(step).join(", "))
 }
 
-fn outcome(case: &Case, shortfall: &Shortfall, is_certain: bool, placed: u64) -> String {
+/// What follows the workload's name in the headline.
+fn problem(case: &Case, shortfall: &Shortfall, is_certain: bool, placed: u64) -> String {
     let cause = &shortfall.cause;
-    let (admitted, replicas) = (case.admitted, case.admitted.replicas);
+    let admitted = case.admitted;
+    let replicas = case.admitted.replicas;
     let missing = replicas.saturating_sub(placed);
     let is_single = case.workload().controller == Controller::Pod;
+    let runs_in_waves = case.workload().is_batch() && !case.workload().needs_all_replicas();
     match cause {
         _ if admitted.is_idle() => "makes no pods now, and none could run".into(),
         Cause::Stuck(stuck) if stuck.is_update && is_certain => {
@@ -305,18 +308,10 @@ fn outcome(case: &Case, shortfall: &Shortfall, is_certain: bool, placed: u64) ->
                 count(replicas, "node")
             ),
         },
-        _ if is_single => if is_certain {
-            "cannot run"
-        } else {
-            "may stay Pending"
-        }
-        .into(),
-        _ if case.workload().is_batch() && !case.workload().needs_all_replicas() => if is_certain {
-            "none of its pods can run"
-        } else {
-            "its pods may stay Pending"
-        }
-        .into(),
+        _ if is_single && is_certain => "cannot run".into(),
+        _ if is_single => "may stay Pending".into(),
+        _ if runs_in_waves && is_certain => "none of its pods can run".into(),
+        _ if runs_in_waves => "its pods may stay Pending".into(),
         _ if !is_certain => format!(
             "{missing} of {} may stay Pending",
             count(replicas, "replica")
@@ -361,8 +356,8 @@ pub fn with_assumptions(mut finding: Finding, shortfall: &Shortfall) -> Finding 
 }
 
 /// "with StatefulSet default/db and 2 more".
-pub fn rivals(group: &crate::proof::Competition) -> String {
+pub fn rivals(group: &Competition) -> String {
     let named = group.rivals.iter().map(|rival| rival.title());
     let unnamed = std::iter::repeat_n(String::new(), group.rival_count - group.rivals.len());
-    crate::text::some_of(named.chain(unnamed), group.rivals.len())
+    some_of(named.chain(unnamed), group.rivals.len())
 }

@@ -217,7 +217,7 @@ fn the_config_declares_a_sidecar_by_namespace_or_label() {
     assert!(
         finding
             .message
-            .contains("cpu 4100m (with the injected proxy)"),
+            .contains("cpu 4100m; that is with the injected proxy"),
         "{finding:?}"
     );
     with_proxy("namespaceSelector: mesh=on", "unseen").exits(0);

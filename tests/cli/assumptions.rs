@@ -59,3 +59,20 @@ fn the_config_has_the_last_word_and_the_assumptions_stay() {
     assert_eq!(kinds(&finding), ["unavailable-nodes"]);
     assert!(!finding["help"].as_str().unwrap().contains("not an error"));
 }
+
+#[test]
+fn a_finding_that_is_shown_at_another_field_keeps_its_fingerprint_and_can_be_ignored_there() {
+    let sandbox = Sandbox::new();
+    sandbox.copy("testdata/demo", "testdata/demo");
+    let arguments = "testdata/demo/change --nodes testdata/demo/cluster.json";
+    let finding = sandbox.json(arguments).report()["findings"][0].take();
+    assert_eq!(finding["line"], 7);
+    assert_eq!(finding["fingerprint"], "82606d4cf3e4ad2e");
+
+    let file = "testdata/demo/change/gateway.yaml";
+    let ignored =
+        sandbox
+            .read(file)
+            .replacen("\nspec:", "\nspec: # afflint: ignore[update-stuck]", 1);
+    sandbox.write(file, ignored).run(arguments).exits(0);
+}

@@ -133,7 +133,7 @@ fn a_sidecar_that_only_the_pod_shows_is_counted() {
         &[stateful_set("shop", "db", 1, "1"), injected],
     ]
     .concat();
-    explain(cluster, "").prints("each pod requests cpu 2 (with the injected proxy)");
+    explain(cluster, "").prints("each pod requests cpu 2; that is with the injected proxy");
 }
 
 #[test]

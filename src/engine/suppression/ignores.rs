@@ -92,7 +92,9 @@ impl<'a> Excuses<'a> {
         ignores.iter().any(|ignore| ignore.covers(diagnostic, root))
             || !distrusts_manifests
                 && (self.is_annotated(finding)
-                    || finding.at.ignored_rules().contains(&finding.rule.name))
+                    || std::iter::once(&finding.at)
+                        .chain(&finding.shown_at)
+                        .any(|at| at.ignored_rules().contains(&finding.rule.name)))
     }
 
     fn is_annotated(&self, finding: &Finding) -> bool {

@@ -68,9 +68,7 @@ fn at_budget(case: &Case, budget: &Arc<PodDisruptionBudget>, field: &str) -> Opt
 
 fn overlap(case: &Case, budgets: &[&Arc<PodDisruptionBudget>]) -> Finding {
     let names = some_of(budgets.iter().map(|budget| &budget.name), 4);
-    let label = format!(
-        "disruption budgets {names} select its pods, and a pod with more than one cannot be evicted"
-    );
+    let label = format!("disruption budgets {names} select its pods");
     let mut selectors = budgets
         .iter()
         .take(4)
@@ -82,7 +80,9 @@ fn overlap(case: &Case, budgets: &[&Arc<PodDisruptionBudget>]) -> Finding {
     finding
         .related
         .extend(selectors.map(|at| (at, "this selects them too".into())));
-    finding.help("keep one budget for these pods, or narrow the selectors of the others")
+    finding
+        .note("a pod with more than one budget cannot be evicted")
+        .help("keep one budget for these pods, or narrow the selectors of the others")
 }
 
 fn allows_nothing(case: &Case, budget: &Arc<PodDisruptionBudget>) -> Option<Finding> {
@@ -113,12 +113,10 @@ fn allows_nothing(case: &Case, budget: &Arc<PodDisruptionBudget>) -> Option<Find
     let (field, setting) = setting(budget);
     let finding = |field, cause: String, help: String| {
         let at = at_budget(case, budget, field).unwrap_or_else(|| case.at_replicas());
-        let label = format!(
-            "disruption budget {} allows no eviction: {cause}",
-            budget.name
-        );
+        let label = format!("disruption budget {} allows no eviction", budget.name);
         Some(
             case.finding(RULE, Impact::Flaw, at, BLOCKS, label)
+                .note(cause)
                 .help(help),
         )
     };
@@ -159,7 +157,8 @@ fn allows_nothing(case: &Case, budget: &Arc<PodDisruptionBudget>) -> Option<Find
     } else {
         ""
     };
-    let (needed, pods) = (budget.desired_healthy(expected)?, count(expected, "pod"));
+    let needed = budget.desired_healthy(expected)?;
+    let pods = count(expected, "pod");
     finding(
         field,
         format!("{setting} keeps {needed} of {pods}{minimum}"),
@@ -248,9 +247,7 @@ fn returns_to_a_cordoned_node(case: &Case) -> Option<Finding> {
         .tolerations
         .iter()
         .position(|toleration| toleration.tolerates(&cordon).certain())?;
-    let label = format!(
-        "this tolerates {CORDON}, so an evicted pod's replacement may go to the cordoned node"
-    );
+    let label = format!("this tolerates {CORDON}");
     let at = case.at(Field::of("tolerations").index(index));
     let finding = case.finding(
         RULE,
@@ -259,5 +256,9 @@ fn returns_to_a_cordoned_node(case: &Case) -> Option<Finding> {
         "may return to a node that is being drained",
         label,
     );
-    Some(finding.help("tolerate only the taints that it needs, each by its key"))
+    Some(
+        finding
+            .note("an evicted pod's replacement may go to the cordoned node")
+            .help("tolerate only the taints that it needs, each by its key"),
+    )
 }

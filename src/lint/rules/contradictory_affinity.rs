@@ -1,8 +1,10 @@
 //! Required rules that no cluster could satisfy.
 
-use crate::cluster::TermKind;
+use std::sync::Arc;
+
+use crate::cluster::{Term, TermKind};
 use crate::diagnostic::{Assumption, Finding, Impact, Rule, rule};
-use crate::lint::case::{Case, RuleKind, node_term};
+use crate::lint::case::{Case, RuleKind, domain_noun, node_term};
 use crate::model::Selector;
 use crate::proof::{clauses_of, contradiction};
 use crate::text::some_of;
@@ -66,30 +68,27 @@ pub fn dead_term(case: &Case, index: usize) -> Option<Finding> {
     let clauses = contradiction(clauses_of(index, term).collect())?;
     let (last, earlier) = clauses.split_last()?;
     if earlier.is_empty() {
-        let label = format!(
-            "{} matches no node: Gt and Lt compare integers",
-            last.requirement
-        );
-        return Some(finding(case.at_clause(last), label).help("write a whole number, in quotes"));
+        let label = format!("{} matches no node", last.requirement);
+        let finding = finding(case.at_clause(last), label).note("Gt and Lt compare integers");
+        return Some(finding.help("write a whole number, in quotes"));
     }
     let label = format!(
         "no node can have both {} and {}",
         some_of(earlier.iter().map(|clause| &clause.requirement), 3),
         last.requirement
     );
-    let finding =
-        earlier
-            .iter()
-            .take(3)
-            .fold(finding(case.at_clause(last), label), |finding, clause| {
-                finding.related(
-                    case.at_clause(clause),
-                    format!("requires {}", clause.requirement),
-                )
-            });
-    Some(finding.help(
-        "the expressions of one term must all hold; to allow either, list the values in one `In`, or write two terms",
-    ))
+    let mut finding = finding(case.at_clause(last), label);
+    for clause in earlier.iter().take(3) {
+        finding = finding.related(
+            case.at_clause(clause),
+            format!("requires {}", clause.requirement),
+        );
+    }
+    Some(
+        finding
+            .note("the expressions of one term must all hold")
+            .help("to allow either, list the values in one `In`, or write two terms"),
+    )
 }
 
 /// One and the same pod must match every required term.
@@ -109,9 +108,10 @@ fn no_such_pod(case: &Case) -> Option<Finding> {
         };
         wanted.0.extend(selector.0.iter().cloned());
         if wanted.is_contradictory() {
-            let help = "a single pod must match all required terms at once; keep one, and make the others preferred";
             return Some(
-                fault("labelSelector", format!("no pod can have all of {wanted}")).help(help),
+                fault("labelSelector", format!("no pod can have all of {wanted}"))
+                    .note("a single pod must match all required terms at once")
+                    .help("keep one, and make the others preferred"),
             );
         }
     }
@@ -119,7 +119,8 @@ fn no_such_pod(case: &Case) -> Option<Finding> {
 }
 
 fn required_and_forbidden(case: &Case) -> Option<Finding> {
-    let (admitted, pod) = (case.admitted, case.admitted.pod());
+    let admitted = case.admitted;
+    let pod = case.admitted.pod();
     let required: Vec<_> = pod.terms(TermKind::RequiredAffinity).collect();
     let may_start_alone = required
         .iter()
@@ -127,34 +128,25 @@ fn required_and_forbidden(case: &Case) -> Option<Finding> {
     if may_start_alone && (admitted.replicas <= 1 || case.workload().is_batch()) {
         return None;
     }
-    pod.terms(TermKind::RequiredAntiAffinity)
-        .enumerate()
-        .find_map(|(index, forbidden)| {
-            let position = required
-                .iter()
-                .position(|term| term.key == forbidden.key && forbidden.covers(term))?;
-            let noun = crate::lint::case::domain_noun(&forbidden.key);
-            let label =
-                format!("forbids, on the same {noun}, every pod that its affinity requires there");
-            let problem = if may_start_alone {
-                format!("a second replica {NOWHERE}")
-            } else {
-                NOWHERE.into()
-            };
-            let finding = case.impossible(
-                RULE,
-                case.at(RuleKind::AntiAffinity.field(index)),
-                &problem,
-                label,
-            );
-            let finding = finding.related(
-                case.at(RuleKind::Affinity.field(position)),
-                format!("requires {}", required[position]),
-            );
-            Some(
-                finding.help(
-                    "remove one of the two, or require the same zone and forbid the same node",
-                ),
-            )
-        })
+    for (index, forbidden) in pod.terms(TermKind::RequiredAntiAffinity).enumerate() {
+        let is_forbidden = |term: &&Arc<Term>| term.key == forbidden.key && forbidden.covers(term);
+        let Some(position) = required.iter().position(is_forbidden) else {
+            continue;
+        };
+        let problem = if may_start_alone {
+            format!("a second replica {NOWHERE}")
+        } else {
+            NOWHERE.into()
+        };
+        let noun = domain_noun(&forbidden.key);
+        let label = format!("forbids every pod that its affinity requires on the same {noun}");
+        let at = case.at(RuleKind::AntiAffinity.field(index));
+        let at_required = case.at(RuleKind::Affinity.field(position));
+        return Some(
+            case.impossible(RULE, at, &problem, label)
+                .related(at_required, format!("requires {}", required[position]))
+                .help("remove one of the two, or require the same zone and forbid the same node"),
+        );
+    }
+    None
 }

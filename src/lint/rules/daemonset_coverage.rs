@@ -1,6 +1,7 @@
 //! Nodes that a DaemonSet skips.
 
 use super::{deprecated_node_label, missing_toleration};
+use crate::cluster::NodeSet;
 use crate::diagnostic::{Finding, Impact, Rule, rule};
 use crate::lint::case::Case;
 use crate::lint::shortfall::diagnose;
@@ -31,49 +32,47 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let (Some(covered), Some(verdict)) = (&case.admitted.daemon_nodes, case.verdict) else {
         return;
     };
-    if let Some(cause) = verdict
-        .shortfall
-        .as_ref()
-        .map(|shortfall| &shortfall.cause)
-        .filter(|_| covered.is_empty())
-    {
-        if selects_nothing(case, cause) && findings.iter().all(|finding| !finding.is_proved()) {
-            let headline = format!("{}: selects no node", case.workload().title());
-            findings.push(Finding {
-                rule: RULE,
-                impact: Impact::Advice,
-                headline,
-                fix: None,
-                ..diagnose(case, cause, 0)
-            });
+    match &verdict.shortfall {
+        Some(shortfall) if covered.is_empty() => {
+            let is_explained = findings.iter().any(Finding::is_proved);
+            if selects_nothing(case, &shortfall.cause) && !is_explained {
+                findings.push(Finding {
+                    rule: RULE,
+                    impact: Impact::Advice,
+                    headline: format!("{}: selects no node", case.workload().title()),
+                    fix: None,
+                    ..diagnose(case, &shortfall.cause, 0)
+                });
+            }
         }
-        return;
+        _ => findings.extend(skips_tainted_nodes(case, covered)),
     }
-    let skipped = case.admitted.selected.without(covered);
-    if !skipped.is_empty() {
-        let taints = case
-            .nodes()
-            .taints()
-            .filter(|(taint, carriers)| carriers.intersects(&skipped) && taint.blocks());
-        let taints: Vec<_> = taints
-            .map(|(taint, _)| taint)
-            .filter(|taint| !taint.tolerated_by(&case.spec().tolerations).possible())
-            .collect();
-        let problem = format!(
-            "skips {} of the {} that it selects",
-            skipped.len(),
-            count(case.admitted.selected.len(), "node")
-        );
-        let finding = case.finding(
-            RULE,
-            Impact::Advice,
-            case.at(Field::of("tolerations")),
-            &problem,
-            format!("they carry {}", some_of(&taints, 3)),
-        );
-        findings.push(Finding {
-            fix: None,
-            ..missing_toleration::with_tolerations(case, finding, &taints[..taints.len().min(3)])
-        });
+}
+
+fn skips_tainted_nodes(case: &Case, covered: &NodeSet) -> Option<Finding> {
+    let selected = &case.admitted.selected;
+    let skipped = selected.without(covered);
+    if skipped.is_empty() {
+        return None;
     }
+    let mut taints = Vec::new();
+    for (taint, carriers) in case.nodes().taints() {
+        let is_tolerated = taint.tolerated_by(&case.spec().tolerations).possible();
+        if taint.blocks() && !is_tolerated && carriers.intersects(&skipped) {
+            taints.push(taint);
+        }
+    }
+    let problem = format!(
+        "skips {} of the {} that it selects",
+        skipped.len(),
+        count(selected.len(), "node")
+    );
+    let label = format!("they carry {}", some_of(&taints, 3));
+    let at = case.at(Field::of("tolerations"));
+    let finding = case.finding(RULE, Impact::Advice, at, &problem, label);
+    taints.truncate(3);
+    Some(Finding {
+        fix: None,
+        ..missing_toleration::with_tolerations(case, finding, &taints)
+    })
 }

@@ -177,7 +177,8 @@ pub fn with_successor(
 }
 
 fn labels(case: &Case, findings: &mut Vec<Finding>) {
-    let (spec, affinity) = (case.spec(), &case.spec().affinity.node_affinity);
+    let spec = case.spec();
+    let affinity = &case.spec().affinity.node_affinity;
     let preferences = || affinity.preferred.iter().map(|one| &one.preference);
     let terms = || affinity.required.terms.iter().chain(preferences());
     let is_used = |key: &str| {

@@ -14,40 +14,44 @@ pub const RULE: Rule = rule! {
 };
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
-    let (admitted, tolerations) = (case.admitted, &case.spec().tolerations);
-    let evicting = case.nodes().taints().filter(|(taint, carriers)| {
-        taint.evicts() && carriers.intersects(&admitted.reachable) && !taint.is_transient()
-    });
-    let limited = evicting.filter_map(|(taint, carriers)| {
+    let tolerations = &case.spec().tolerations;
+    let mut limited = Vec::new();
+    for (taint, carriers) in case.nodes().taints() {
+        if !taint.evicts() || taint.is_transient() || !carriers.intersects(&case.admitted.reachable)
+        {
+            continue;
+        }
         // The first toleration that matches is the one that counts.
-        let index = tolerations
+        let first = tolerations
             .iter()
-            .position(|toleration| toleration.tolerates(taint).possible())?;
-        Some((
-            index,
-            tolerations[index].toleration_seconds.known()?,
-            taint,
-            carriers.and(&admitted.reachable).len(),
-        ))
-    });
-    let Some((index, seconds, taint, nodes)) = limited.min_by_key(|(index, ..)| *index) else {
+            .position(|toleration| toleration.tolerates(taint).possible());
+        if let Some(index) = first
+            && let Some(seconds) = tolerations[index].toleration_seconds.known()
+        {
+            limited.push((index, seconds, taint, carriers));
+        }
+    }
+    let Some((index, seconds, taint, carriers)) =
+        limited.into_iter().min_by_key(|(index, ..)| *index)
+    else {
         return;
     };
-    let label = format!(
-        "it may land on {} with {taint}, and is evicted there after {seconds} s",
-        count(nodes, "node")
-    );
+    let nodes = count(carriers.and(&case.admitted.reachable).len(), "node");
     let at = case.at(Field::of("tolerations")
         .index(index)
         .then("tolerationSeconds"));
-    let finding = case.finding(
-        RULE,
-        Impact::Flaw,
-        at,
-        "may be evicted again and again",
-        label,
+    let label = format!("it is evicted after {seconds} s");
+    findings.push(
+        case.finding(
+            RULE,
+            Impact::Flaw,
+            at,
+            "may be evicted again and again",
+            label,
+        )
+        .note(format!("it may land on {nodes} with {taint}"))
+        .help(
+            "remove tolerationSeconds to stay on those nodes, or the toleration to keep off them",
+        ),
     );
-    findings.push(finding.help(
-        "remove tolerationSeconds to stay on those nodes, or the toleration to keep off them",
-    ));
 }

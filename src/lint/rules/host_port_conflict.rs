@@ -18,89 +18,73 @@ pub const RULE: Rule = rule! {
 
 pub fn at_port(case: &Case, port: &HostPort) -> At {
     let spec = case.spec();
-    let written = spec
-        .running_containers()
-        .find_map(|(list, container, one)| {
-            let index = one
-                .ports
-                .iter()
-                .position(|own| own.on_host(spec.host_network).as_ref() == Some(port))?;
-            let name = if one.ports[index].host_port.known().is_some() {
-                "hostPort"
-            } else {
-                "containerPort"
+    for (list, position, container) in spec.running_containers() {
+        for (index, written) in container.ports.iter().enumerate() {
+            if written.on_host(spec.host_network).as_ref() != Some(port) {
+                continue;
+            }
+            let name = match written.host_port.known() {
+                Some(_) => "hostPort",
+                None => "containerPort",
             };
-            Some(
-                Field::of(list)
-                    .index(container)
-                    .then("ports")
-                    .index(index)
-                    .then(name),
-            )
-        });
-    case.at(written.unwrap_or_default())
+            return case.at(Field::of(list)
+                .index(position)
+                .then("ports")
+                .index(index)
+                .then(name));
+        }
+    }
+    case.at(Field::default())
 }
 
-fn finding(case: &Case, port: &HostPort, reason: String) -> Finding {
-    let spec = case.spec();
-    let (note, cure) = if spec.host_network {
-        (" (under hostNetwork)", "turn hostNetwork off")
-    } else {
-        ("", "drop hostPort")
-    };
-    let fewer = if case.admitted.daemon_nodes.is_some() || case.admitted.replicas == 1 {
+/// `problem` follows "host port 80/TCP".
+fn finding(case: &Case, port: &HostPort, problem: &str) -> Finding {
+    let mut finding = case.fault(
+        RULE,
+        at_port(case, port),
+        format!("host port {port} {problem}"),
+    );
+    let mut cure = "drop hostPort";
+    if case.spec().host_network {
+        finding = finding.note("under hostNetwork, every container port is a host port");
+        cure = "turn hostNetwork off";
+    }
+    let advice = if case.admitted.daemon_nodes.is_some() || case.admitted.replicas == 1 {
         "use another port"
     } else {
         "run fewer replicas"
     };
-    let finding = case.fault(
-        RULE,
-        at_port(case, port),
-        format!("host port {port}{note} {reason}"),
-    );
     finding
-        .advise(fewer)
+        .advise(advice)
         .help(format!("or {cure} and reach the pods through a Service"))
 }
 
+/// `user` is a workload that has the port on `taken` nodes.
 pub fn diagnose(
     case: &Case,
     port: &HostPort,
-    holder: Option<&str>,
+    user: Option<&str>,
     taken: usize,
     free: usize,
     want: u64,
 ) -> Finding {
-    let tied = case
-        .verdict
-        .and_then(|verdict| verdict.node)
-        .map(|node_id| &case.nodes().get(node_id).name);
-    let arithmetic = format!(
-        "allows one pod to a node: needs {}, has {free}",
-        count(want, "node")
-    );
-    finding(
-        case,
-        port,
-        match (holder, tied) {
-            (Some(holder), Some(node)) => format!("is held on {node} by {holder}"),
-            (Some(holder), None) => {
-                format!("{arithmetic}; it is taken on {taken} more, by {holder}")
-            }
-            (None, _) => arithmetic,
-        },
-    )
+    if let Some(user) = user
+        && let Some(node_id) = case.verdict.and_then(|verdict| verdict.node)
+    {
+        let node = &case.nodes().get(node_id).name;
+        return finding(case, port, &format!("is used on {node} by {user}"));
+    }
+    let finding = finding(case, port, "allows one pod to a node")
+        .note(format!("it needs {}, has {free}", count(want, "node")));
+    match user {
+        Some(user) => finding.note(format!("the port is taken on {taken} more, by {user}")),
+        None => finding,
+    }
 }
 
 pub fn together(case: &Case, port: &HostPort, group: &Competition) -> Finding {
-    finding(
-        case,
-        port,
-        format!(
-            "is also used by {}: needs {} nodes, has {}",
-            rivals(group),
-            group.needed,
-            group.available
-        ),
-    )
+    finding(case, port, &format!("is also used by {}", rivals(group))).note(format!(
+        "together they need {} nodes, and have {}",
+        group.needed, group.available
+    ))
 }

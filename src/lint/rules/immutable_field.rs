@@ -8,7 +8,7 @@ use crate::model::{
     STORAGE, Selector, Workload, amount,
 };
 use crate::project::Project;
-use crate::source::Field;
+use crate::source::{At, Field};
 use crate::text::{Str, is_placeholder};
 
 pub const RULE: Rule = rule! {
@@ -48,16 +48,22 @@ impl Difference {
         }
     }
 
-    fn label(&self, kind: &str) -> String {
-        format!(
-            "`{}` cannot be changed, and the running {kind} has {}",
-            self.field, self.running
+    fn finding(&self, at: At, kind: &str, title: &str) -> Finding {
+        let label = format!("`{}` cannot be changed", self.field);
+        Finding::new(
+            RULE,
+            Impact::Failure,
+            at,
+            format!("{title}: {PROBLEM}"),
+            label,
         )
+        .note(format!("the running {kind} has {}", self.running))
     }
 }
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
-    let (workload, cluster) = (case.workload(), case.context.world.cluster);
+    let workload = case.workload();
+    let cluster = case.context.world.cluster;
     if workload.recreated_on_change || workload.opaque {
         return;
     }
@@ -69,14 +75,9 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         None => in_selector_by_pods(workload, cluster),
     };
     let Some(difference) = difference else { return };
-    let label = difference.label(&workload.kind);
-    let mut finding = case.finding(
-        RULE,
-        Impact::Failure,
-        workload.at(difference.field),
-        PROBLEM,
-        label,
-    );
+    let at = workload.at(difference.field.clone());
+    let mut finding = difference.finding(at, &workload.kind, &workload.title());
+    finding.workload = Some(workload.id());
     finding = finding.help(match workload.controller {
         Controller::Job { .. } => "give the Job a new name, or delete the old one first",
         Controller::StatefulSet(_) => {
@@ -102,7 +103,8 @@ fn is_unknown(workload: &Workload, text: &str) -> bool {
 
 /// The selector without the requirements whose values are unknown, and the keys of those.
 fn known_part(workload: &Workload) -> Option<(Selector, Vec<Str>)> {
-    let (mut known, mut unknown_keys) = (Selector::default(), Vec::new());
+    let mut known = Selector::default();
+    let mut unknown_keys = Vec::new();
     for requirement in &workload.selector.as_ref()?.0 {
         if is_placeholder(&requirement.key) {
             return None;
@@ -273,18 +275,13 @@ pub fn check_objects(project: &Project, cluster: &Cluster) -> Vec<Finding> {
         } else {
             format!("{namespace}/{name}")
         };
-        let (headline, label) = (format!("{kind} {title}: {PROBLEM}"), difference.label(kind));
-        let finding = Finding::new(
-            RULE,
-            Impact::Failure,
-            origin.at(difference.field),
-            headline,
-            label,
-        )
-        .assuming_if(namespace == "default", Assumption::DefaultNamespace);
-        let finding = finding.help(format!(
-            "restore the field, or make a {kind} with a new name"
-        ));
+        let at = origin.at(difference.field.clone());
+        let finding = difference
+            .finding(at, kind, &format!("{kind} {title}"))
+            .assuming_if(namespace == "default", Assumption::DefaultNamespace)
+            .help(format!(
+                "restore the field, or make a {kind} with a new name"
+            ));
         findings.push(Finding {
             workload: Some(format!("{kind}/{namespace}/{name}")),
             ..finding

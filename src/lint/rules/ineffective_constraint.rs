@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 use crate::cluster::Term;
 use crate::diagnostic::{Finding, Impact};
 use crate::lint::case::{Case, PodRule, RuleKind, node_preference, node_term};
-use crate::model::{HOSTNAME, Operator, Requirement, Selector, tables};
+use crate::model::{HOSTNAME, NodeTerm, Operator, Requirement, Selector, tables};
 use crate::project::rules::INEFFECTIVE_CONSTRAINT as RULE;
 use crate::scheduler::selector::matching_term;
-use crate::simulation::AssumedGrowth;
+use crate::simulation::{AssumedGrowth, WorkloadId};
 use crate::text::{Str, nearest};
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
@@ -74,27 +74,24 @@ fn keys_with_one_value(case: &Case) -> Vec<Finding> {
     } else {
         Impact::Flaw
     };
-    let finding = |rule: PodRule| {
-        let label = format!(
-            "{}, so it tells no node from another",
-            causes.get(rule.key)?
-        );
-        let at = case.at(rule.field("topologyKey"));
-        let finding = case.finding(
-            RULE,
-            impact,
-            at,
-            "its preferred anti-affinity does nothing",
-            label,
-        );
-        Some(finding.help(format!(
-            "to keep the pods on different nodes, write:\n  topologyKey: {HOSTNAME}"
-        )))
-    };
-    case.pod_rules()
-        .filter(|rule| rule.kind == RuleKind::PreferApart)
-        .filter_map(finding)
-        .collect()
+    let mut findings = Vec::new();
+    for rule in case.pod_rules() {
+        if rule.kind == RuleKind::PreferApart
+            && let Some(cause) = causes.get(rule.key)
+        {
+            let at = case.at(rule.field("topologyKey"));
+            let problem = "its preferred anti-affinity does nothing";
+            let label = "this key tells no node from another".into();
+            let help =
+                format!("to keep the pods on different nodes, write:\n  topologyKey: {HOSTNAME}");
+            findings.push(
+                case.finding(RULE, impact, at, problem, label)
+                    .note(cause)
+                    .help(help),
+            );
+        }
+    }
+    findings
 }
 
 fn why_one_value(case: &Case, key: &str) -> Option<String> {
@@ -103,7 +100,8 @@ fn why_one_value(case: &Case, key: &str) -> Option<String> {
             "{key} is the same on every node that can run the pod"
         ));
     }
-    let (nodes, topology) = (case.nodes().all(), case.nodes().topology(key));
+    let nodes = case.nodes().all();
+    let topology = case.nodes().topology(key);
     let only = &topology.domain(topology.domain_of(nodes.first()?)?).value;
     if nodes.len() < 2 || topology.labelled() != nodes || topology.domains().nth(1).is_some() {
         return None;
@@ -116,7 +114,8 @@ fn why_one_value(case: &Case, key: &str) -> Option<String> {
 }
 
 fn matches_no_pod(case: &Case, rule: &PodRule, term: &Arc<Term>) -> Option<Finding> {
-    let (context, pod) = (case.context, case.admitted.pod());
+    let context = case.context;
+    let pod = case.admitted.pod();
     // Operators fill in selectors, and give their pods labels, that the manifest does not show.
     if case.workload().controller.is_operator()
         || term.matches(pod, context.namespaces()).possible()
@@ -152,7 +151,7 @@ fn matches_no_pod(case: &Case, rule: &PodRule, term: &Arc<Term>) -> Option<Findi
         return None;
     }
     let targets = case.directory.targets(context, std::slice::from_ref(term));
-    let is_telling = |id: crate::simulation::WorkloadId, certain| {
+    let is_telling = |id: WorkloadId, certain| {
         !is_meant_for_itself || certain && case.directory.workloads[id].unit == context.unit
     };
     if targets
@@ -172,10 +171,7 @@ fn matches_no_pod(case: &Case, rule: &PodRule, term: &Arc<Term>) -> Option<Findi
         Some((key, None)) => format!("its own pods have no {key} label"),
         None => format!("its own pods are in {}", pod.namespace),
     };
-    Some(finding(
-        "labelSelector",
-        format!("no pod matches {selector}; {own}"),
-    ))
+    Some(finding("labelSelector", format!("no pod matches {selector}")).note(own))
 }
 
 /// Every value that it asks for is one that the workload uses for itself, or a slip away from one.
@@ -190,21 +186,10 @@ fn seems_own(case: &Case, selector: &Selector) -> bool {
             .chain([&workload.name])
     };
     let is_slip = |key: &Str, value: &Str| {
-        let written = workload.pod_labels.get(key).map(Str::as_str);
-        // `db-a` and `db-b` are siblings, not a slip.
-        let stem = |text: &str| {
-            text.trim_end_matches(|c: char| c.is_ascii_digit())
-                .rsplit_once('-')
-                .map(|(stem, _)| stem.to_owned())
-        };
-        let is_sibling = |own: &str| {
-            own.len() == value.len()
-                && (stem(own).is_some() && stem(own) == stem(value)
-                    || own.ends_with(|c: char| c.is_ascii_digit()))
-        };
-        nearest(value, written).is_some_and(|own| {
-            !is_sibling(own) && strsim::osa_distance(own, value) <= 1 + own.len() / 12
-        })
+        workload
+            .pod_labels
+            .get(key)
+            .is_some_and(|own| is_misspelling(value, own))
     };
     let mut asked = selector
         .0
@@ -217,6 +202,22 @@ fn seems_own(case: &Case, selector: &Selector) -> bool {
                 .iter()
                 .any(|value| own().any(|own| own == value) || is_slip(&one.key, value))
         })
+}
+
+/// `db-a` and `db-b` are siblings, and neither is a slip for the other.
+fn is_misspelling(asked: &str, own: &str) -> bool {
+    fn stem(text: &str) -> Option<&str> {
+        let (stem, _) = text
+            .trim_end_matches(|c: char| c.is_ascii_digit())
+            .rsplit_once('-')?;
+        Some(stem)
+    }
+    let shares_stem = stem(own).is_some() && stem(own) == stem(asked);
+    let is_numbered = own.ends_with(|c: char| c.is_ascii_digit());
+    let is_sibling = own.len() == asked.len() && (shares_stem || is_numbered);
+    !is_sibling
+        && nearest(asked, [own]).is_some()
+        && strsim::osa_distance(own, asked) <= 1 + own.len() / 12
 }
 
 fn own_labels_help(case: &Case) -> String {
@@ -233,25 +234,26 @@ fn own_labels_help(case: &Case) -> String {
         .filter(|(key, _)| selects(key))
         .map(|(key, value)| format!("{key}: {value:?}"))
         .collect();
-    match labels.is_empty() {
-        true => "give the pods a label, and select it".into(),
-        false => format!(
-            "to select the workload's own pods, write:\n  labelSelector:\n    matchLabels: {{{}}}",
-            labels.join(", ")
-        ),
+    if labels.is_empty() {
+        return "give the pods a label, and select it".into();
     }
+    format!(
+        "to select the workload's own pods, write:\n  labelSelector:\n    matchLabels: {{{}}}",
+        labels.join(", ")
+    )
 }
 
 /// Terms are alternatives, so each lets back in what the others exclude.
 fn ored_exclusions(case: &Case) -> Option<Finding> {
     let terms = case.admitted.required_terms();
-    let (first, second) = (terms.first()?, terms.get(1)?);
+    let first = terms.first()?;
+    let second = terms.get(1)?;
     let is_shared = |one: &Requirement| {
         terms
             .iter()
             .all(|term| term.match_expressions.contains(one))
     };
-    let own = |term: &crate::model::NodeTerm| {
+    let own = |term: &NodeTerm| {
         Selector(
             term.match_expressions
                 .iter()
@@ -273,8 +275,9 @@ fn ored_exclusions(case: &Case) -> Option<Finding> {
     if !differences.iter().all(only_excludes) || differences.iter().any(is_widest) {
         return None;
     }
-    let label = format!(
-        "terms are alternatives: a node that fails {} still passes by {}",
+    let label = "terms are alternatives".into();
+    let note = format!(
+        "a node that fails {} still passes by {}",
         own(first),
         own(second)
     );
@@ -288,31 +291,37 @@ fn ored_exclusions(case: &Case) -> Option<Finding> {
     Some(
         finding
             .related(case.at(node_term(0)), "the other term")
+            .note(note)
             .help("to exclude both, put the expressions in one term"),
     )
 }
 
 fn unmet_preferences(case: &Case) -> Vec<Finding> {
     let affinity = &case.spec().affinity.node_affinity;
-    let is_unmet = |term| {
-        !matching_term(case.nodes(), term).intersects(&case.admitted.selected)
-            && !case.admitted.pool_could_meet(case.context, term)
-    };
-    let preferences = affinity.preferred.iter().enumerate().filter(|_| {
-        !case.admitted.selected.is_empty() && affinity.malformed_preference().is_none()
-    });
-    let unmet = preferences
-        .filter(|(_, one)| is_unmet(&one.preference))
-        .map(|(index, one)| {
-            let label = format!("no node that it may use has {}", one.preference);
+    let selected = &case.admitted.selected;
+    let mut findings = Vec::new();
+    if selected.is_empty() || affinity.malformed_preference().is_some() {
+        return findings;
+    }
+    for (index, weighted) in affinity.preferred.iter().enumerate() {
+        let term = &weighted.preference;
+        if matching_term(case.nodes(), term).intersects(selected)
+            || case.admitted.pool_could_meet(case.context, term)
+        {
+            continue;
+        }
+        let at = case.at(node_preference(index));
+        let label = format!("no node that it may use has {term}");
+        findings.push(
             case.finding(
                 RULE,
                 Impact::Advice,
-                case.at(node_preference(index)),
+                at,
                 "a preference has no effect here",
                 label,
             )
-            .help("label the nodes to prefer, or remove it")
-        });
-    unmet.collect()
+            .help("label the nodes to prefer, or remove it"),
+        );
+    }
+    findings
 }

@@ -9,6 +9,7 @@ use crate::lint::shortfall::{diagnose, rivals};
 use crate::model::{CPU, PODS, Pool, amount, is_extended_resource};
 use crate::proof::{Competition, ResourceLimit};
 use crate::simulation::{AssumedGrowth, MOST_PODS};
+use crate::source::At;
 use crate::text::{Str, count, nearest, some_of};
 
 pub const RULE: Rule = rule! {
@@ -19,36 +20,40 @@ pub const RULE: Rule = rule! {
     summary: "The eligible nodes lack room for the requests",
 };
 
-/// "each pod requests cpu 2".
-fn request(case: &Case, resource: &str) -> String {
+/// "each pod requests cpu 2", with where that comes from if the manifest does not show it.
+fn request(case: &Case, at: At, resource: &str) -> Finding {
+    if resource == PODS {
+        return case.fault(RULE, at, "each pod takes a pod slot".into());
+    }
     let asked = amount(resource, case.admitted.pod().requests.get(resource));
-    let written = || {
-        case.spec()
-            .all_containers()
-            .map(|(_, _, container)| container)
+    let finding = case.fault(RULE, at, format!("each pod requests {resource} {asked}"));
+    let asks_for_it = |name: &&Str| {
+        let container = case.admitted.spec().container(name);
+        container.is_some_and(|container| container.request(resource).is_some())
     };
-    let injected = case.admitted.injected.iter();
-    let injected = injected.filter(|name| {
-        case.admitted
-            .spec()
-            .container(name)
-            .is_some_and(|one| one.request(resource).is_some())
+    let injected = some_of(case.admitted.injected.iter().filter(asks_for_it), 3);
+    let has_only_a_limit = case.spec().all_containers().any(|(_, _, container)| {
+        container.resources.requests.get(resource).is_none()
+            && container.request(resource).is_some()
     });
-    let injected = some_of(injected, 3);
-    let origin = if resource == PODS {
-        return "each pod takes a pod slot".into();
-    } else if !injected.is_empty() {
-        format!(" (with the injected {injected})")
+    if !injected.is_empty() {
+        finding.note(format!("that is with the injected {injected}"))
     } else if let Some(range) = defaulted_by(case, resource) {
-        format!(" (with the default of LimitRange {range})")
-    } else if written().any(|one| {
-        one.resources.requests.get(resource).is_none() && one.request(resource).is_some()
-    }) {
-        " (a limit with no request is the request)".into()
+        finding.note(format!("that is with the default of LimitRange {range}"))
+    } else if has_only_a_limit {
+        finding.note("a limit with no request is the request")
     } else {
-        String::new()
-    };
-    format!("each pod requests {resource} {asked}{origin}")
+        finding
+    }
+}
+
+/// Pods are counted by their replicas, and all else by a request.
+fn at_demand(case: &Case, resource: &str) -> At {
+    if resource == PODS {
+        case.at_replicas()
+    } else {
+        case.at_request(resource)
+    }
 }
 
 /// The LimitRange that gave one of its containers a request for the resource.
@@ -74,7 +79,8 @@ pub fn too_large(
     among: usize,
     jointly: bool,
 ) -> Finding {
-    let (nodes, asked) = (case.nodes(), case.admitted.pod().requests.get(resource));
+    let nodes = case.nodes();
+    let asked = case.admitted.pod().requests.get(resource);
     let has_pools = !case
         .admitted
         .tolerated_offers(case.context, AssumedGrowth::Known)
@@ -110,12 +116,8 @@ pub fn too_large(
         .spec()
         .all_containers()
         .any(|(_, _, container)| container.request(resource).is_some());
-    let finding = case.fault(
-        RULE,
-        case.at_request(resource),
-        format!("{}; {offer}", request(case, resource)),
-    );
-    let help = if let Some(range) = defaulted_by(case, resource).filter(|_| !is_written) {
+    let finding = request(case, case.at_request(resource), resource).note(offer);
+    let help = if !is_written && let Some(range) = defaulted_by(case, resource) {
         format!(
             "it asks for none itself: lower the default of LimitRange {range}, or set a limit of its own"
         )
@@ -160,36 +162,29 @@ pub fn pools_full(case: &Case, full: &[Arc<Pool>]) -> Finding {
 
 pub fn no_room(case: &Case, room: &ResourceLimit, most: u64) -> Finding {
     let resource = room.resource.as_str();
-    let mut label = request(case, resource);
+    let mut finding = request(case, at_demand(case, resource), resource);
     if room.nodes > 1 || most > 0 {
-        label += &format!(
-            "; there is room for {most} on {}{}",
-            usable_nodes(room.nodes),
-            pools::and_new_nodes(case)
-        );
+        let nodes = usable_nodes(room.nodes) + pools::and_new_nodes(case);
+        finding = finding.note(format!("there is room for {most} on {nodes}"));
     }
     if let Some((node_id, free)) = room.roomiest {
-        let (name, offered) = (
-            &case.nodes().get(node_id).name,
-            case.nodes().allocatable()[node_id].get(resource),
+        let name = &case.nodes().get(node_id).name;
+        let allocatable = amount(resource, case.nodes().allocatable()[node_id].get(resource));
+        let free = format!(
+            "has {resource} {} of {allocatable} free",
+            amount(resource, free)
         );
-        let roomiest = if room.nodes > 1 {
-            format!("the roomiest, {name},")
-        } else {
-            name.to_string()
-        };
-        label += &format!(
-            "; {roomiest} has {} of {} free",
-            amount(resource, free),
-            amount(resource, offered)
-        );
-    }
-    if !room.holders.is_empty() {
-        let held = room
-            .holders
-            .iter()
-            .map(|(holder, units)| format!("{holder} ({})", amount(resource, *units)));
-        label += &format!(", after {}", some_of(held, 3));
+        finding = finding.note(match room.nodes {
+            0 | 1 => format!("{name} {free}"),
+            _ => format!("the emptiest node, {name}, {free}"),
+        });
+        if !room.holders.is_empty() {
+            let users = room
+                .holders
+                .iter()
+                .map(|(user, units)| format!("{user} ({})", amount(resource, *units)));
+            finding = finding.note(format!("{name} is used by {}", some_of(users, 3)));
+        }
     }
     let is_daemon = case.admitted.daemon_nodes.is_some();
     let advice = match resource {
@@ -202,17 +197,11 @@ pub fn no_room(case: &Case, room: &ResourceLimit, most: u64) -> Finding {
         _ if most == 0 => "request less, free room, or add nodes",
         _ => "request less, run fewer replicas, or add nodes",
     };
-    let at = if resource == PODS {
-        case.at_replicas()
-    } else {
-        case.at_request(resource)
-    };
-    let finding = case.fault(RULE, at, label).advise(advice);
     if declines_to_preempt(case) {
-        return finding
-            .help("pods of lower priority run in the cluster, but with preemptionPolicy: Never it evicts none");
+        finding = finding
+            .note("pods of lower priority run in the cluster, but with preemptionPolicy: Never it evicts none");
     }
-    finding
+    finding.advise(advice)
 }
 
 fn declines_to_preempt(case: &Case) -> bool {
@@ -229,84 +218,65 @@ pub fn together(
     group: &Competition,
 ) -> Finding {
     let written = |units: i128| amount(resource, units.try_into().unwrap_or(i64::MAX));
-    let (others, nodes) = (
-        rivals(group),
-        count(nodes, "node") + pools::and_new_nodes(case),
-    );
-    let label = match size {
+    let nodes = count(nodes, "node") + pools::and_new_nodes(case);
+    let arithmetic = match size {
         None => format!(
-            "with {others}, it needs {resource} {} on {nodes} with {} free",
+            "together they need {resource} {} on {nodes} with {} free",
             written(group.needed),
             written(group.available)
         ),
         Some(size) => format!(
-            "with {others}, {} pods request {resource} {} or more, and {nodes} can hold {} such",
+            "{} pods request {resource} {} or more, and {nodes} can hold {} such",
             group.needed,
             written(size.into()),
             group.available
         ),
     };
-    let at = if resource == PODS {
-        case.at_replicas()
-    } else {
-        case.at_request(resource)
-    };
-    case.fault(RULE, at, label)
+    let label = format!("it competes for {resource} with {}", rivals(group));
+    case.fault(RULE, at_demand(case, resource), label)
+        .note(arithmetic)
         .advise("lower the requests or the replicas of one of them, or add nodes")
 }
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
-    let admitted = case.admitted;
-    if admitted.replicas > MOST_PODS
-        && !admitted.workload.is_batch()
-        && findings.iter().all(|finding| !finding.is_proved())
-    {
-        let label = format!("Kubernetes supports {MOST_PODS} pods in a cluster");
-        let problem = format!(
-            "{} replicas are more than a cluster holds",
-            admitted.replicas
-        );
-        findings.push(
-            case.finding(RULE, Impact::Flaw, case.at_replicas(), &problem, label)
-                .help("run fewer replicas"),
-        );
+    if !findings.iter().any(Finding::is_proved) {
+        findings.extend(more_than_a_cluster_holds(case));
     }
-    let uncountable = admitted
-        .pod()
-        .requests
-        .iter()
-        .find(|(_, units)| *units == i64::MAX);
-    if let Some((resource, _)) =
-        uncountable.filter(|_| findings.iter().all(|finding| !finding.strands))
-    {
-        let label = format!("its request for {resource} is beyond what Kubernetes can count");
-        let finding = case.finding(
-            RULE,
-            Impact::Flaw,
-            case.at_request(resource),
-            "no node is that large",
-            label,
-        );
-        findings.push(finding.help("request less"));
+    if !findings.iter().any(|finding| finding.strands) {
+        findings.extend(uncountable_request(case));
     }
-    if let Some((cause, most)) = case
-        .verdict
-        .and_then(|verdict| verdict.at_maximum.as_ref())
-        .zip(admitted.most_replicas)
-    {
-        let headline = format!(
-            "{}: cannot reach its autoscaler's maximum of {most}",
-            case.workload().title()
-        );
-        let finding = Finding {
-            impact: Impact::Advice,
-            headline,
-            fix: None,
-            ..diagnose(case, cause, most)
-        };
-        findings.push(Finding {
-            autoscaler_maximum: Some(most),
-            ..finding
-        });
+    findings.extend(at_autoscaler_maximum(case));
+}
+
+fn more_than_a_cluster_holds(case: &Case) -> Option<Finding> {
+    let replicas = case.admitted.replicas;
+    if replicas <= MOST_PODS || case.workload().is_batch() {
+        return None;
     }
+    let label = format!("Kubernetes supports {MOST_PODS} pods in a cluster");
+    let problem = format!("{replicas} replicas are more than a cluster holds");
+    let finding = case.finding(RULE, Impact::Flaw, case.at_replicas(), &problem, label);
+    Some(finding.help("run fewer replicas"))
+}
+
+fn uncountable_request(case: &Case) -> Option<Finding> {
+    let requests = &case.admitted.pod().requests;
+    let (resource, _) = requests.iter().find(|(_, units)| *units == i64::MAX)?;
+    let label = format!("its request for {resource} is beyond what Kubernetes can count");
+    let at = case.at_request(resource);
+    let finding = case.finding(RULE, Impact::Flaw, at, "no node is that large", label);
+    Some(finding.help("request less"))
+}
+
+fn at_autoscaler_maximum(case: &Case) -> Option<Finding> {
+    let cause = case.verdict?.at_maximum.as_ref()?;
+    let most = case.admitted.most_replicas?;
+    let title = case.workload().title();
+    Some(Finding {
+        impact: Impact::Advice,
+        headline: format!("{title}: cannot reach its autoscaler's maximum of {most}"),
+        fix: None,
+        autoscaler_maximum: Some(most),
+        ..diagnose(case, cause, most)
+    })
 }

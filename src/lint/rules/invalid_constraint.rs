@@ -1,7 +1,6 @@
 //! What passes the validation of a manifest, and fails later.
 
-use crate::diagnostic::Rule;
-use crate::diagnostic::{Finding, Impact};
+use crate::diagnostic::{Finding, Impact, Rule};
 use crate::lint::case::{Case, node_preference};
 use crate::model::{CPU, Quantity, amount};
 use crate::project::rules::INVALID_CONSTRAINT as RULE;
@@ -40,39 +39,35 @@ pub fn out_of_range(case: &Case, violation: &OutOfRange) -> Finding {
             written(request)
         ),
     };
-    let set_both = format!("set a request and a limit for {resource} that the LimitRange allows");
-    let (at, label, help) = match *limited {
-        Limited::Claim(source) => (
-            case.at_mount(source),
-            format!("{fault}, so the API server refuses the claim"),
-            "ask for a size that the LimitRange allows".into(),
-        ),
-        Limited::Pod => (
-            case.at_request(resource),
-            format!("for the pod as a whole, {fault}, so the API server refuses its pods"),
-            set_both,
-        ),
+    let finding = match *limited {
+        Limited::Claim(source) => {
+            return case
+                .fault(RULE, case.at_mount(source), fault)
+                .note("the API server refuses the claim")
+                .help("ask for a size that the LimitRange allows");
+        }
+        Limited::Pod => case
+            .fault(RULE, case.at_request(resource), fault)
+            .note("that is for the pod as a whole"),
         Limited::Container(list, index) => {
             let mut containers = case.admitted.spec().all_containers();
-            let name = containers
-                .find(|own| (own.0, own.1) == (list, index))
-                .map(|(_, _, container)| &container.name);
-            let label = format!("{fault}, so the API server refuses its pods");
-            match name.filter(|name| case.admitted.injected.contains(name)) {
-                Some(name) => (
-                    case.at(Field::of("containers")),
-                    format!("in the injected {name}, {label}"),
-                    set_both,
-                ),
-                None => (
+            match containers.find(|own| (own.0, own.1) == (list, index)) {
+                Some((_, _, container)) if case.admitted.injected.contains(&container.name) => case
+                    .fault(RULE, case.at(Field::of("containers")), fault)
+                    .note(format!("that is in the injected {}", container.name)),
+                _ => case.fault(
+                    RULE,
                     case.at(Field::of(list).index(index).then("resources")),
-                    label,
-                    set_both,
+                    fault,
                 ),
             }
         }
     };
-    case.fault(RULE, at, label).help(help)
+    finding
+        .note("the API server refuses its pods")
+        .help(format!(
+            "set a request and a limit for {resource} that the LimitRange allows"
+        ))
 }
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
@@ -88,9 +83,7 @@ pub fn malformed_preference(case: &Case, rule: Rule) -> Option<Finding> {
     let affinity = &case.spec().affinity.node_affinity;
     let (preference, index) = affinity.malformed_preference()?;
     let requirement = &affinity.preferred[preference].preference.match_expressions[index];
-    let label = format!(
-        "the scheduler cannot read {requirement}, and gives up on the pod whenever it has two nodes to compare"
-    );
+    let label = format!("the scheduler cannot read {requirement}");
     let at = case.at(node_preference(preference)
         .then("matchExpressions")
         .index(index));
@@ -101,5 +94,9 @@ pub fn malformed_preference(case: &Case, rule: Rule) -> Option<Finding> {
         "a preference can leave its pods Pending",
         label,
     );
-    Some(finding.help("write a valid label value; Gt and Lt take a whole number, in quotes"))
+    Some(
+        finding
+            .note("it gives up on the pod whenever it has two nodes to compare")
+            .help("write a valid label value; Gt and Lt take a whole number, in quotes"),
+    )
 }

@@ -27,15 +27,15 @@ fn finding(case: &Case, at: At, kind: Kind, name: &Str) -> Finding {
         .collect();
     known.sort();
     known.dedup();
-    let hint = match nearest(name, known.iter().map(Str::as_str)) {
-        Some(near) => format!("; the nearest is {near}"),
-        None if known.is_empty() => String::new(),
-        None => format!(", which have {}", some_of(&known, 4)),
-    };
-    let label = format!("{kind:?} {name} is in neither the snapshot nor the manifests{hint}");
-    case.fault(RULE, at, label).help(format!(
+    let label = format!("{kind:?} {name} is in neither the snapshot nor the manifests");
+    let finding = case.fault(RULE, at, label).help(format!(
         "add the {kind:?} to the manifests, or name one that exists"
-    ))
+    ));
+    match nearest(name, known.iter().map(Str::as_str)) {
+        Some(near) => finding.note(format!("the nearest is {near}")),
+        None if known.is_empty() => finding,
+        None => finding.note(format!("they have {}", some_of(&known, 4))),
+    }
 }
 
 pub fn class(case: &Case, kind: Kind, name: &Str) -> Finding {
@@ -48,11 +48,15 @@ pub fn class(case: &Case, kind: Kind, name: &Str) -> Finding {
 }
 
 pub fn quota(case: &Case, provider: &str) -> Finding {
-    let (class, namespace) = (&case.spec().priority_class_name, &case.workload().namespace);
-    let label = format!(
-        "{provider} refuses pods of {class} unless a ResourceQuota has that scope, and none in {namespace} does"
-    );
-    case.fault(RULE, case.at(Field::of("priorityClassName")), label).help(format!(
+    let class = &case.spec().priority_class_name;
+    let namespace = &case.workload().namespace;
+    let label = format!("{provider} refuses pods of {class} in this namespace");
+    let finding = case
+        .fault(RULE, case.at(Field::of("priorityClassName")), label)
+        .note(format!(
+            "it needs a ResourceQuota with that scope, and {namespace} has none"
+        ));
+    finding.help(format!(
         "use a PriorityClass of your own, or add a ResourceQuota with:\n  hard: {{pods: 100}}\n  scopeSelector:\n    \
          matchExpressions: [{{scopeName: PriorityClass, operator: In, values: [{class}]}}]"
     ))
@@ -69,7 +73,8 @@ pub fn volume(case: &Case, source: MountSource, kind: Kind, name: &Str) -> Findi
 
 /// A hook that runs before the install mounts a claim that the install makes.
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
-    let (workload, cluster) = (case.workload(), case.context.cluster());
+    let workload = case.workload();
+    let cluster = case.context.cluster();
     let Lifecycle::Hook(hook) = &workload.lifecycle else {
         return;
     };
@@ -81,13 +86,12 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let [written, _] = case.context.applied();
     for mount in &case.admitted.storage.shared {
         let name = (workload.namespace.clone(), mount.claim.clone());
-        let Some(claim) = written
-            .claims
-            .get(&name)
-            .filter(|_| !cluster.catalog.claims.contains_key(&name))
-        else {
+        let Some(claim) = written.claims.get(&name) else {
             continue;
         };
+        if cluster.catalog.claims.contains_key(&name) {
+            continue;
+        }
         let is_earlier =
             |own: Hook| own.phases.contains(&HookPhase::PreInstall) && own.weight <= hook.weight;
         if Hook::of(&claim.metadata.annotations).is_some_and(is_earlier) {

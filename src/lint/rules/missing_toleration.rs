@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::deprecated_node_label;
 use crate::cluster::NodeSet;
 use crate::diagnostic::{Edit, Finding, Impact, Rule, Safety, Scalar, rule};
@@ -79,49 +81,52 @@ pub fn cheapest<'a>(
         .unwrap_or_default()
 }
 
-/// A toleration that all but matches: its index, the field that is off, and how.
-fn near_miss(case: &Case, taint: &Taint) -> Option<(usize, &'static str, String)> {
-    case.spec()
-        .tolerations
-        .iter()
-        .enumerate()
-        .find_map(|(index, own)| {
-            let is_renamed =
-                tables::deprecated_taint(&own.key).is_some_and(|old| taint.key == *old.successor);
-            if is_renamed
-                || nearest(&own.key, [taint.key.as_str()]).is_some()
-                    && own.accepts_value(taint).possible()
-            {
-                return Some((
-                    index,
-                    "key",
-                    format!(
-                        "this tolerates {}, and the taint's key is {}",
-                        own.key, taint.key
-                    ),
-                ));
-            }
-            // One that serves another taint is no slip.
-            if own.key != taint.key
-                || case.nodes().taints().any(|(other, carriers)| {
-                    own.tolerates(other).certain() && carriers.intersects(&case.admitted.selected)
-                })
-            {
-                return None;
-            }
-            Some(match own.accepts_value(taint).possible() {
-                true => (
-                    index,
-                    "effect",
-                    format!("the key matches, the effect is {}", taint.effect),
-                ),
-                false => (
-                    index,
-                    "value",
-                    format!("the key matches, the value is {:?}", taint.value),
-                ),
+/// A toleration that all but matches a taint.
+struct Slip {
+    index: usize,
+    /// The field that is off.
+    field: &'static str,
+    label: String,
+}
+
+fn near_miss(case: &Case, taint: &Taint) -> Option<Slip> {
+    for (index, own) in case.spec().tolerations.iter().enumerate() {
+        let slip = |field, label| {
+            Some(Slip {
+                index,
+                field,
+                label,
             })
-        })
+        };
+        let accepts_value = own.accepts_value(taint).possible();
+        let is_renamed =
+            tables::deprecated_taint(&own.key).is_some_and(|old| taint.key == *old.successor);
+        let is_misspelt = accepts_value && nearest(&own.key, [taint.key.as_str()]).is_some();
+        if is_renamed || is_misspelt {
+            return slip("key", format!("the taint's key is {}", taint.key));
+        }
+        if own.key != taint.key || serves_a_taint(case, own) {
+            continue;
+        }
+        if accepts_value {
+            return slip(
+                "effect",
+                format!("the key matches, the effect is {}", taint.effect),
+            );
+        }
+        return slip(
+            "value",
+            format!("the key matches, the value is {:?}", taint.value),
+        );
+    }
+    None
+}
+
+/// A toleration that opens some of the selected nodes is no slip.
+fn serves_a_taint(case: &Case, toleration: &Toleration) -> bool {
+    case.nodes().taints().any(|(taint, carriers)| {
+        toleration.tolerates(taint).certain() && carriers.intersects(&case.admitted.selected)
+    })
 }
 
 fn entries(taints: &[&Taint]) -> Entries {
@@ -155,15 +160,10 @@ pub fn yaml_help(case: &Case, entries: &Entries) -> String {
             format!("{name}: {text:?}")
         }
     };
-    let lines: String = entries
-        .iter()
-        .map(|entry| {
-            format!(
-                "\n  - {{{}}}",
-                entry.iter().map(field).collect::<Vec<_>>().join(", ")
-            )
-        })
-        .collect();
+    let mut lines = String::new();
+    for entry in entries {
+        lines += &format!("\n  - {{{}}}", entry.iter().map(field).join(", "));
+    }
     if case.spec().tolerations.is_empty() {
         format!("add to the pod spec:\n  tolerations:{lines}")
     } else {
@@ -182,7 +182,8 @@ pub fn with_tolerations(case: &Case, finding: Finding, taints: &[&Taint]) -> Fin
 
 /// The field that draws the pod to the tainted nodes, and what it does.
 fn attraction(case: &Case, nodes: &NodeSet) -> Option<(At, String)> {
-    let (admitted, all) = (case.admitted, case.nodes().all());
+    let admitted = case.admitted;
+    let all = case.nodes().all();
     let selects = format!("selects {} of {}", nodes.len(), count(all.len(), "node"));
     if admitted
         .selected
@@ -246,45 +247,42 @@ pub fn diagnose(case: &Case, nodes: &NodeSet, pools: &[Arc<Pool>]) -> Finding {
         (size, total) if total == opened => format!("all {size} carry {listed}"),
         _ => format!("all are tainted, {opened} with {listed}"),
     };
-    let unselective = || {
-        (
-            case.at(Field::of("tolerations")),
-            format!("the cluster has {}", count(nodes.len(), "node")),
-        )
-    };
-    let (at, selects) = attraction(case, nodes).unwrap_or_else(unselective);
-    let label = if nodes.is_empty() {
+    let attraction = attraction(case, nodes);
+    let (at, selects) = attraction.clone().unwrap_or_else(|| {
+        let whole = format!("the cluster has {}", count(nodes.len(), "node"));
+        (case.at(Field::of("tolerations")), whole)
+    });
+    let facts = if nodes.is_empty() {
         carry
     } else {
         format!("{selects}; {carry}")
     };
-    let Some((index, field, how)) = taints.iter().find_map(|taint| near_miss(case, taint)) else {
-        return with_tolerations(case, case.fault(RULE, at, label), &taints);
+    let Some(Slip {
+        index,
+        field,
+        label,
+    }) = taints.iter().find_map(|taint| near_miss(case, taint))
+    else {
+        return with_tolerations(case, case.fault(RULE, at, facts), &taints);
     };
-    let is_renamed =
-        field == "key" && tables::deprecated_taint(&case.spec().tolerations[index].key).is_some();
+
+    let toleration = &case.spec().tolerations[index];
+    let is_renamed = field == "key" && tables::deprecated_taint(&toleration.key).is_some();
     let rule = if is_renamed {
         deprecated_node_label::RULE
     } else {
         RULE
     };
-    let finding = case.fault(
-        rule,
-        case.at(Field::of("tolerations").index(index).then(field)),
-        format!("{how} ({label})"),
-    );
-    let finding = if at == unselective().0 {
-        finding
-    } else {
-        finding.related(at, selects)
-    };
-    match correction(case, &case.spec().tolerations[index], field, &taints) {
+    let at_slip = case.at(Field::of("tolerations").index(index).then(field));
+    let mut finding = case.fault(rule, at_slip.clone(), label).note(facts);
+    if attraction.is_some() {
+        finding = finding.related(at, selects);
+    }
+    match correction(case, toleration, field, &taints) {
         // Clusters of both ages are about, so the old name of a taint stays beside the new.
-        Some(value) if !is_renamed => {
-            let at = finding.at.clone();
-            let finding = finding.advise(format!("correct this toleration:\n  {field}: {value:?}"));
-            finding.fix(Safety::Unsafe, at, Edit::Set(Scalar::Text(value)))
-        }
+        Some(value) if !is_renamed => finding
+            .advise(format!("correct this toleration:\n  {field}: {value:?}"))
+            .fix(Safety::Unsafe, at_slip, Edit::Set(Scalar::Text(value))),
         _ => with_tolerations(case, finding, &taints),
     }
 }
@@ -338,11 +336,7 @@ pub fn check_preferences(case: &Case, findings: &mut Vec<Finding>) {
             continue;
         }
         let (taints, _) = cheapest(case, &favoured, &[]);
-        let label = format!(
-            "favours {}, where it does not tolerate {}",
-            count(favoured.len(), "node"),
-            some_of(&taints, 3)
-        );
+        let label = format!("favours {}", count(favoured.len(), "tainted node"));
         let finding = case.finding(
             RULE,
             Impact::Flaw,
@@ -350,6 +344,7 @@ pub fn check_preferences(case: &Case, findings: &mut Vec<Finding>) {
             "can never land on the nodes that it prefers",
             label,
         );
+        let finding = finding.note(format!("it does not tolerate {}", some_of(&taints, 3)));
         findings.push(with_tolerations(case, finding, &taints));
     }
 }

@@ -31,20 +31,22 @@ pub fn diagnose(case: &Case, unavailable: &NodeSet) -> Finding {
             None => format!("{} (cordoned)", node.name),
         }
     };
-    let label = format!(
-        "it needs nodes that were unavailable when the snapshot was taken: {}",
-        some_of(unavailable.iter().map(state), 3)
-    );
-    let help = match taint_of_every_node(case) {
-        Some(taint) => format!(
-            "every node carries {taint}; if this is the workload that clears it, it must tolerate it\n\
-             otherwise bring the nodes back, or take a new snapshot"
-        ),
-        None => "the manifest is not at fault: bring the nodes back, or take a new snapshot".into(),
-    };
-    case.fault(RULE, narrowing_field(case), label)
-        .assuming(Assumption::UnavailableNodes)
-        .help(help)
+    let label = "it needs nodes that were unavailable when the snapshot was taken".into();
+    let finding = case
+        .fault(RULE, narrowing_field(case), label)
+        .note(format!(
+            "they are {}",
+            some_of(unavailable.iter().map(state), 3)
+        ))
+        .assuming(Assumption::UnavailableNodes);
+    match taint_of_every_node(case) {
+        Some(taint) => finding
+            .note(format!("every node carries {taint}"))
+            .help("if this is the workload that clears that taint, it must tolerate it")
+            .help("otherwise bring the nodes back, or take a new snapshot"),
+        None => finding
+            .help("the manifest is not at fault: bring the nodes back, or take a new snapshot"),
+    }
 }
 
 /// A new cluster's nodes stay tainted until a pod, such as the cloud controller or the network plugin, has run.
@@ -74,15 +76,18 @@ pub fn down(case: &Case, down: &NodeSet) -> Finding {
 
 const DRIFTS: &str = "will have no node once Karpenter replaces the ones that have drifted";
 
+const NO_OTHER: &str = "no pool makes another that would do";
+
 /// An edit to a NodePool that takes away the only nodes which the workload can use.
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     if findings.iter().any(|finding| finding.strands) {
         return;
     }
-    if let Some((at_pool, label)) = condemning_edit(case.context, case.admitted) {
+    if let Some((at_pool, label)) = edit_that_strands(case.context, case.admitted) {
         let finding = case.finding(RULE, Impact::Flaw, narrowing_field(case), DRIFTS, label);
         let finding = finding
             .related(at_pool, "this is the pool")
+            .note(NO_OTHER)
             .help("let it use the pool's new nodes, or keep its kind in the pool");
         findings.push(Finding {
             lasting: false,
@@ -107,12 +112,15 @@ pub fn of_pool_edits(world: &World) -> Vec<Finding> {
             continue;
         }
         let context = world.before_change();
-        if let Some((at_pool, label)) = condemning_edit(context, &admit_running(context, workload))
+        if let Some((at_pool, label)) =
+            edit_that_strands(context, &admit_running(context, workload))
         {
             let finding = Finding::about(workload, RULE, Impact::Flaw, at_pool, DRIFTS, label);
             findings.push(Finding {
                 lasting: false,
-                ..finding.help("keep its kind of node in the pool, or change the workload first")
+                ..finding
+                    .note(NO_OTHER)
+                    .help("keep its kind of node in the pool, or change the workload first")
             });
         }
     }
@@ -120,8 +128,9 @@ pub fn of_pool_edits(world: &World) -> Vec<Finding> {
 }
 
 /// The place of the pool's template, and what it does to the workload.
-fn condemning_edit(context: Context, admitted: &AdmittedWorkload) -> Option<(At, String)> {
-    let (world, reachable) = (context.world, &admitted.reachable);
+fn edit_that_strands(context: Context, admitted: &AdmittedWorkload) -> Option<(At, String)> {
+    let world = context.world;
+    let reachable = &admitted.reachable;
     if world.supply.drifted.is_empty() || !reachable.is_subset(&world.supply.drifted) {
         return None;
     }
@@ -140,7 +149,7 @@ fn condemning_edit(context: Context, admitted: &AdmittedWorkload) -> Option<(At,
     let (_, origin) =
         objects.find(|(object, _)| matches!(object, Object::Pool(pool) if pool.name == *name))?;
     let label = format!(
-        "it fits only {}, which NodePool {name} no longer describes, and no pool makes another that would do",
+        "it fits only {}, which NodePool {name} no longer describes",
         count(reachable.len(), "node")
     );
     Some((

@@ -10,8 +10,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         return;
     };
     let at = case.workload().at(Field::of("metadata.name"));
-    let label =
-        format!("it names no namespace, and would change the workload of its name in {namespace}");
+    let label = "it names no namespace".into();
     let finding = case.finding(
         NOT_CHECKED,
         Impact::Flaw,
@@ -19,6 +18,9 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         "was checked only as a first install",
         label,
     );
+    let finding = finding.note(format!(
+        "it would change the workload of its name in {namespace}"
+    ));
     findings.push(finding.help(format!(
         "to check the update, give --namespace {namespace}, or `namespace` in the config"
     )));

@@ -18,7 +18,9 @@ pub const RULE: Rule = rule! {
 
 pub fn diagnose(case: &Case, over: &OverQuota) -> Finding {
     let limit = over.refusal.limit();
-    let (quota, name, resource) = (&limit.quota.name, &limit.name, &limit.resource);
+    let quota = &limit.quota.name;
+    let name = &limit.name;
+    let resource = &limit.resource;
     let list = if limit.measure == Measure::Limits {
         "limits"
     } else {
@@ -29,48 +31,47 @@ pub fn diagnose(case: &Case, over: &OverQuota) -> Finding {
             container: (containers, index),
             ..
         } => {
-            let label = format!(
-                "ResourceQuota {quota} limits {name}, and so refuses a pod with a container that does not set it"
-            );
-            let finding = case.fault(
-                RULE,
-                case.at(Field::of(containers).index(index).then("resources")),
-                label,
-            );
+            let at = case.at(Field::of(containers).index(index).then("resources"));
+            let finding = case
+                .fault(RULE, at, format!("this container does not set {name}"))
+                .note(format!(
+                    "ResourceQuota {quota} limits {name}, and so refuses the pod"
+                ));
             finding.help(format!(
                 "set resources.{list}.{resource} in every container, or give the namespace a LimitRange with a default"
             ))
         }
         QuotaRefusal::Exceeded { used, asked, .. } => {
             let written = |units| amount(resource, units);
-            let users = match over.rivals.is_empty() {
-                true => "in use".into(),
-                false => format!(
-                    "in use with {}",
-                    some_of(over.rivals.iter().map(|rival| rival.title()), 3)
-                ),
-            };
-            let label = format!(
-                "ResourceQuota {quota} allows {name} {}; {} {users}, and it needs {} more",
-                written(limit.hard),
-                written(used),
-                written(asked)
-            );
+            let mut in_use = format!("{} in use", written(used));
+            if !over.rivals.is_empty() {
+                let rivals = over.rivals.iter().map(|rival| rival.title());
+                in_use += &format!(" with {}", some_of(rivals, 3));
+            }
             let raise = format!(
                 "raise the quota's {name} to {}",
                 written(used.saturating_add(asked))
             );
-            match resource == PODS {
-                true if case.admitted.daemon_nodes.is_some() => {
-                    case.fault(RULE, case.at_replicas(), label).advise(raise)
-                }
-                true => case
-                    .fault(RULE, case.at_replicas(), label)
-                    .advise(format!("{raise}, or run fewer replicas")),
-                false => case
-                    .fault(RULE, case.at_request(resource), label)
-                    .advise(format!("{raise}, or lower the pods' {list}")),
-            }
+            let (at, advice) = if resource != PODS {
+                (
+                    case.at_request(resource),
+                    format!("{raise}, or lower the pods' {list}"),
+                )
+            } else if case.admitted.daemon_nodes.is_some() {
+                (case.at_replicas(), raise)
+            } else {
+                (
+                    case.at_replicas(),
+                    format!("{raise}, or run fewer replicas"),
+                )
+            };
+            let label = format!(
+                "ResourceQuota {quota} allows {name} {}",
+                written(limit.hard)
+            );
+            case.fault(RULE, at, label)
+                .note(format!("{in_use}, and it needs {} more", written(asked)))
+                .advise(advice)
         }
     }
 }

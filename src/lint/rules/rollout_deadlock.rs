@@ -23,7 +23,7 @@ pub const RULE: Rule = rule! {
     summary: "It installs, and every update hangs",
 };
 
-fn at_strategy(case: &Case, field: &str) -> At {
+pub fn at_strategy(case: &Case, field: &str) -> At {
     let strategy = if case.admitted.daemon_nodes.is_some() {
         "spec.updateStrategy"
     } else {
@@ -56,25 +56,15 @@ pub fn why_it_surges(case: &Case) -> String {
 }
 
 /// The help for the cause itself stays only where that is a quota, which is as easy to raise.
-pub fn with_cure(case: &Case, finding: Finding, cause: &Cause) -> Finding {
-    let finding = Finding {
-        fix: None,
-        ..finding
-    };
+pub fn with_cure(case: &Case, mut finding: Finding, cause: &Cause) -> Finding {
+    finding.fix = None;
     if !matches!(cause, Cause::Quota(_)) {
-        return let_an_old_pod_stop(
-            case,
-            Finding {
-                help: None,
-                ..finding
-            },
-        );
+        finding.help = None;
+        return let_an_old_pod_stop(case, finding);
     }
-    let finding = let_an_old_pod_stop(case, finding);
-    Finding {
-        advice: finding.help.clone(),
-        ..finding
-    }
+    finding = let_an_old_pod_stop(case, finding);
+    finding.advice = finding.help.clone();
+    finding
 }
 
 fn let_an_old_pod_stop(case: &Case, finding: Finding) -> Finding {
@@ -96,53 +86,45 @@ fn let_an_old_pod_stop(case: &Case, finding: Finding) -> Finding {
 }
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
-    let (admitted, title) = (case.admitted, case.workload().title());
     let Some(verdict) = case.verdict else { return };
-    let awaited = verdict
-        .next_update
-        .as_ref()
-        .and_then(|shortfall| match &shortfall.cause {
-            Cause::AwaitsNodes(pools) => Some(pools),
-            _ => None,
-        });
-    if let Some(shortfall) = verdict.next_update.as_ref().filter(|_| awaited.is_none()) {
-        let mut finding = hang(case, shortfall);
-        let is_certain = finding.is_proved() && shortfall.assumptions.is_empty();
-        let now = if case.apply().template == Template::New {
-            "installs"
-        } else {
-            "runs"
-        };
-        finding.headline = format!(
-            "{title}: {now}, and {}",
-            if is_certain {
-                "every update hangs"
-            } else {
-                "an update may hang"
-            }
-        );
-        findings.push(with_assumptions(finding, shortfall));
-    } else if let Some(mount) = contested_volume(admitted).filter(|_| verdict.shortfall.is_none()) {
+    let mut awaited: &[Arc<Pool>] = &[];
+    if let Some(shortfall) = &verdict.next_update {
+        match &shortfall.cause {
+            Cause::AwaitsNodes(pools) => awaited = pools,
+            _ => return findings.push(next_update_hangs(case, shortfall)),
+        }
+    }
+    if verdict.shortfall.is_some() {
+        return;
+    }
+    if let Some(mount) = contested_volume(case.admitted) {
         let label = format!(
-            "{}; on another node it cannot attach ReadWriteOnce claim {}",
-            why_it_surges(case),
+            "a new pod on another node cannot attach ReadWriteOnce claim {}",
             mount.claim
         );
-        findings.push(let_an_old_pod_stop(
-            case,
-            case.finding(
-                RULE,
-                Impact::Flaw,
-                case.at_mount(mount.source),
-                "an update may hang",
-                label,
-            ),
-        ));
-    } else if let Some(pools) =
-        awaited.filter(|pools| !pools.is_empty() && verdict.shortfall.is_none())
-    {
-        findings.push(awaits_a_node(case, pools));
+        let at = case.at_mount(mount.source);
+        let finding = case
+            .finding(RULE, Impact::Flaw, at, "an update may hang", label)
+            .note(why_it_surges(case));
+        findings.push(let_an_old_pod_stop(case, finding));
+    } else if !awaited.is_empty() {
+        findings.push(awaits_a_node(case, awaited));
     }
+}
+
+fn next_update_hangs(case: &Case, shortfall: &Shortfall) -> Finding {
+    let mut finding = with_assumptions(hang(case, shortfall), shortfall);
+    let now = match case.apply().template {
+        Template::New => "installs",
+        _ => "runs",
+    };
+    let later = if finding.is_proved() {
+        "every update hangs"
+    } else {
+        "an update may hang"
+    };
+    finding.headline = format!("{}: {now}, and {later}", case.workload().title());
+    finding
 }
 
 fn hang(case: &Case, shortfall: &Shortfall) -> Finding {
@@ -150,38 +132,30 @@ fn hang(case: &Case, shortfall: &Shortfall) -> Finding {
         Cause::Stuck(stuck) => {
             let mut finding = blocker(case, stuck);
             if stuck.updated > 0 {
-                finding.label = format!(
-                    "after replacing {}, {}",
-                    count(stuck.updated, "pod"),
-                    finding.label
-                );
+                finding = finding.note(format!(
+                    "this happens after replacing {}",
+                    count(stuck.updated, "pod")
+                ));
             }
             (&stuck.blocker, finding)
         }
-        cause => (
-            cause,
-            diagnose(case, cause, case.admitted.replicas + 1 - shortfall.staying),
-        ),
+        cause => {
+            let want = case.admitted.replicas + 1 - shortfall.staying;
+            (cause, diagnose(case, cause, want))
+        }
     };
     let surges = surges_first(case.admitted);
     if surges {
-        finding.label = format!("{}; {}", why_it_surges(case), finding.label);
+        finding.notes.insert(0, why_it_surges(case));
     }
-    match cause {
-        Cause::Unavailable(_) => finding,
-        _ if surges => with_cure(
-            case,
-            Finding {
-                rule: RULE,
-                ..finding
-            },
-            cause,
-        ),
-        _ => Finding {
-            rule: RULE,
-            ..finding
-        },
+    if matches!(cause, Cause::Unavailable(_)) {
+        return finding;
     }
+    finding.rule = RULE;
+    if surges {
+        finding = with_cure(case, finding, cause);
+    }
+    finding
 }
 
 /// A pool from elsewhere in the repository may be meant for another cluster, if this one shows no sign of Karpenter.
@@ -209,23 +183,15 @@ fn awaits_a_node(case: &Case, pools: &[Arc<Pool>]) -> Finding {
     } else {
         "an update makes each pod anew".into()
     };
-    let label =
-        format!("{need}; no node has a place for it, and pool {names} would have to make one");
+    let finding = |impact, problem| {
+        let label = "no node has a place for the new pod".into();
+        case.finding(RULE, impact, case.at_replicas(), problem, label)
+            .note(need)
+            .note(format!("pool {names} would have to make one"))
+    };
     if pools.iter().any(is_of_this_cluster) {
-        return case.finding(
-            RULE,
-            Impact::Advice,
-            case.at_replicas(),
-            "each update waits for a new node",
-            label,
-        );
+        return finding(Impact::Advice, "each update waits for a new node");
     }
-    let finding = case.finding(
-        RULE,
-        Impact::Failure,
-        case.at_replicas(),
-        "installs, and an update may hang",
-        label,
-    );
+    let finding = finding(Impact::Failure, "installs, and an update may hang");
     let_an_old_pod_stop(case, finding).assuming(Assumption::ForeignPool)
 }

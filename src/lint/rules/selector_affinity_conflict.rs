@@ -41,12 +41,9 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         return;
     };
     let strands = conflicts.len() == live.len();
-    let label = format!(
-        "nodeSelector requires {}, and node affinity requires {}",
-        own.requirement, theirs.requirement
-    );
+    let label = format!("nodeSelector requires {}", own.requirement);
     let at = case.at_clause(own);
-    let finding = if strands {
+    let mut finding = if strands {
         Finding {
             strands,
             ..case.impossible(RULE, at, NOWHERE, label)
@@ -63,14 +60,19 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         .iter()
         .filter_map(|clauses| clauses.last())
         .take(4);
-    let finding = opposed.fold(finding, |finding, clause| {
-        finding.related(
+    for clause in opposed {
+        finding = finding.related(
             case.at_clause(clause),
             format!("requires {}", clause.requirement),
-        )
-    });
-    findings.push(finding.help(format!(
-        "a node must satisfy both; remove {} from one of them, or make them agree",
-        own.requirement.key
-    )));
+        );
+    }
+    let key = &own.requirement.key;
+    findings.push(
+        finding
+            .note(format!(
+                "node affinity requires {}, and a node must satisfy both",
+                theirs.requirement
+            ))
+            .help(format!("remove {key} from one of them, or make them agree")),
+    );
 }

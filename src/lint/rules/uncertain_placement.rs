@@ -20,6 +20,9 @@ pub const RULE: Rule = rule! {
     summary: "The simulation leaves pods out, without a proof",
 };
 
+const ONLY_BY_EVICTING: &str = "it can run only by evicting pods of lower priority";
+const MAKE_ROOM: &str = "make room, unless those pods are meant to give way";
+
 fn finding(case: &Case, impact: Impact, at: At, label: String) -> Finding {
     Finding {
         impact,
@@ -28,29 +31,29 @@ fn finding(case: &Case, impact: Impact, at: At, label: String) -> Finding {
 }
 
 pub fn unexplained(case: &Case, message: &str) -> Finding {
-    let label = if message.is_empty() {
-        "the simulation found no node at its turn".into()
-    } else {
-        format!("in the order simulated, {message}")
-    };
-    let finding = case
-        .fault(RULE, case.at_replicas(), label)
-        .assuming(Assumption::Order);
-    let finding = finding
+    let mut finding = case
+        .fault(RULE, case.at_replicas(), "no node is left for it in the order simulated".into())
+        .assuming(Assumption::Order)
         .help("another order, or pods that finish, may leave a node; `afflint explain` shows what is in the way");
-    match case.context.world.supply.groups_unknown {
-        true => finding.help("if the cluster adds nodes by itself, pass --autoscaled"),
-        false => finding,
+    if !message.is_empty() {
+        finding = finding.note(format!("the scheduler says: {message}"));
     }
+    if case.context.world.supply.groups_unknown {
+        finding = finding.help("if the cluster adds nodes by itself, pass --autoscaled");
+    }
+    finding
 }
 
 pub fn preempts(case: &Case, without_evictions: Finding) -> Finding {
-    let label = format!(
-        "it can run only by evicting pods of lower priority: {}",
-        without_evictions.label
-    );
-    finding(case, Impact::Flaw, without_evictions.at, label)
-        .advise("make room, unless those pods are meant to give way")
+    let Finding {
+        at, label, notes, ..
+    } = without_evictions;
+    Finding {
+        notes,
+        ..finding(case, Impact::Flaw, at, label)
+    }
+    .relabel(ONLY_BY_EVICTING)
+    .advise(MAKE_ROOM)
 }
 
 pub fn awaits_nodes(case: &Case, pools: &[Arc<Pool>]) -> Finding {
@@ -80,10 +83,9 @@ pub fn handed_over(case: &Case, external_scheduler: &ExternalScheduler) -> Findi
     let (field, label, help) = match external_scheduler {
         ExternalScheduler::Scheduler(name) => (
             "schedulerName",
-            format!(
-                "only the scheduler {name} will place it, and the snapshot shows no pod that it placed"
-            ),
-            "if it runs in this cluster, list it under `schedulers` in .afflint.yaml",
+            format!("only the scheduler {name} will place it"),
+            "the snapshot shows no pod that it placed; if it runs in this cluster, list it under \
+             `schedulers` in .afflint.yaml",
         ),
         ExternalScheduler::Gates => (
             "schedulingGates",
@@ -117,51 +119,33 @@ fn is_placeholder(spec: &PodSpec, priority: i64) -> bool {
 
 /// Adds to the finding about a workload that it was left out because another evicted its pods.
 pub fn preempted(case: &Case, finding: Finding, preemptor: &Workload) -> Finding {
-    let label = format!("{} preempts its pods; {}", preemptor.title(), finding.label);
-    let finding = Finding { label, ..finding }.related(
-        preemptor.at_spec(Field::of("priorityClassName")),
-        "outranks it",
-    );
-    match is_placeholder(case.spec(), case.admitted.pod().priority) {
-        true => Finding {
-            impact: Impact::Advice,
-            help: None,
-            ..finding
-        }
-        .help("nothing to change, as these pods are there to give way"),
-        false => finding,
+    let mut finding = finding
+        .relabel(format!("{} preempts its pods", preemptor.title()))
+        .related(
+            preemptor.at_spec(Field::of("priorityClassName")),
+            "outranks it",
+        );
+    if is_placeholder(case.spec(), case.admitted.pod().priority) {
+        finding.impact = Impact::Advice;
+        finding.help = Some("nothing to change, as these pods are there to give way".into());
     }
+    finding
 }
 
 /// The same where the scheduler could as well pick another victim, so that only the preemptor is certain.
 pub fn one_of_its_victims(case: &Case, finding: Finding, preemptor: &Workload) -> Finding {
-    let Finding {
-        rule,
-        impact,
-        assumptions,
-        at,
-        label,
-        ..
-    } = preempted(case, finding, preemptor);
-    let own = preemptor.at_spec(Field::of("priorityClassName"));
-    let label = format!(
-        "{} may be the one left out: {label}",
-        case.workload().title()
-    );
-    let finding = Finding::about(
-        preemptor,
-        rule,
-        impact,
-        own,
-        "preempts pods that cannot all run again",
-        label,
-    );
-    Finding {
-        assumptions,
-        ..finding
-    }
-    .related(at, "finds no node again")
-    .help("request less, or add nodes")
+    let victim = preempted(case, finding, preemptor);
+    let at = preemptor.at_spec(Field::of("priorityClassName"));
+    let problem = "preempts pods that cannot all run again";
+    let label = format!("{} may be the one left out", case.workload().title());
+    let finding = Finding {
+        assumptions: victim.assumptions,
+        notes: victim.notes,
+        ..Finding::about(preemptor, victim.rule, victim.impact, at, problem, label)
+    };
+    finding
+        .related(victim.at, "finds no node again")
+        .help("request less, or add nodes")
 }
 
 /// It runs by evicting other workloads' pods, which then have no node.
@@ -179,28 +163,21 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let give_way = victims
         .iter()
         .all(|victim| is_placeholder(&victim.spec, victim.pod.priority));
-    let holders = victims
+    let owners = victims
         .iter()
         .map(|victim| victim.pod.workload_title())
         .sorted()
-        .dedup()
-        .collect_vec();
-    let label = format!(
-        "it can run only by evicting pods of lower priority, which do not come back: {}",
-        some_of(holders, 3)
-    );
+        .dedup();
     let impact = if give_way {
         Impact::Advice
     } else {
         Impact::Flaw
     };
     let problem = format!("preempts {}", count(victims.len(), "running pod"));
-    let finding = case.finding(
-        RULE,
-        impact,
-        case.at(Field::of("priorityClassName")),
-        &problem,
-        label,
+    let at = case.at(Field::of("priorityClassName"));
+    findings.push(
+        case.finding(RULE, impact, at, &problem, ONLY_BY_EVICTING.into())
+            .note(format!("they do not come back: {}", some_of(owners, 3)))
+            .help(MAKE_ROOM),
     );
-    findings.push(finding.help("make room, unless those pods are meant to give way"));
 }

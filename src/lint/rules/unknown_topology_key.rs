@@ -16,33 +16,26 @@ pub const RULE: Rule = rule! {
 };
 
 fn finding(case: &Case, rule: &PodRule, among: usize) -> Finding {
-    let (nodes, key) = (case.nodes(), rule.key);
-    let lacking = match nodes.topology(key).labelled().is_empty() {
-        true => format!("no node has the label {key}"),
-        false => format!("the label {key} is missing from {}", usable_nodes(among)),
+    let nodes = case.nodes();
+    let key = rule.key;
+    let is_nowhere = nodes.topology(key).labelled().is_empty();
+    let label = if is_nowhere {
+        format!("no node has the label {key}")
+    } else {
+        format!("the label {key} is missing from {}", usable_nodes(among))
     };
-    let (label, help) =
-        match near_miss::key(nodes, key).filter(|_| nodes.topology(key).labelled().is_empty()) {
-            Some(near) => (
-                format!(
-                    "{lacking}; {} {near}",
-                    have(nodes.topology(near).labelled().len())
-                ),
-                format!("if that is what you meant, write:\n  topologyKey: {near}"),
-            ),
-            None => (
-                lacking,
-                format!("label the nodes, or use a key that they have, such as {HOSTNAME}"),
-            ),
-        };
-    case.finding(
-        RULE,
-        Impact::Flaw,
-        case.at(rule.field("topologyKey")),
-        &format!("its {} does nothing", rule.kind.name()),
-        label,
-    )
-    .help(help)
+    let problem = format!("its {} does nothing", rule.kind.name());
+    let at = case.at(rule.field("topologyKey"));
+    let finding = case.finding(RULE, Impact::Flaw, at, &problem, label);
+    if is_nowhere && let Some(near) = near_miss::key(nodes, key) {
+        let labelled = have(nodes.topology(near).labelled().len());
+        return finding.note(format!("{labelled} {near}")).help(format!(
+            "if that is what you meant, write:\n  topologyKey: {near}"
+        ));
+    }
+    finding.help(format!(
+        "label the nodes, or use a key that they have, such as {HOSTNAME}"
+    ))
 }
 
 pub fn blocking(case: &Case, key: &str, among: usize) -> Finding {

@@ -3,7 +3,8 @@
 use crate::cluster::NodeSet;
 use crate::diagnostic::{Finding, Impact, Rule, rule};
 use crate::lint::case::Case;
-use crate::model::{HOSTNAME, Taint, Toleration};
+use crate::model::{HOSTNAME, Requirement, Taint, Toleration};
+use crate::scheduler::selector::matching;
 use crate::source::Field;
 use crate::text::{Str, count};
 
@@ -23,7 +24,8 @@ fn names_dedicated(case: &Case, toleration: &Toleration) -> bool {
 }
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
-    let (admitted, nodes) = (case.admitted, case.nodes());
+    let admitted = case.admitted;
+    let nodes = case.nodes();
     // An agent belongs everywhere, and a follower goes where its target is.
     if admitted.daemon_nodes.is_some()
         || admitted.is_pinned()
@@ -32,7 +34,8 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     {
         return;
     }
-    let (mut dedicated, mut first): (NodeSet, Option<(usize, &Taint)>) = Default::default();
+    let mut dedicated = NodeSet::default();
+    let mut first = None;
     for (index, toleration) in case
         .spec()
         .tolerations
@@ -51,24 +54,29 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         return;
     }
     let label = format!(
-        "permits the {} with {taint}, and does not keep it off {}",
-        count(dedicated.len(), "node"),
-        count(elsewhere.len(), "other")
+        "a toleration does not keep it off {}",
+        count(elsewhere.len(), "other node")
     );
-    let finding = case.finding(
-        RULE,
-        Impact::Flaw,
-        case.at(Field::of("tolerations").index(index)),
-        "may land outside its dedicated nodes",
-        label,
-    );
+    let help = match telling_label(case, &dedicated, &elsewhere, taint) {
+        Some((key, value)) => {
+            format!("add to the pod spec:\n  nodeSelector:\n    {key}: {value:?}")
+        }
+        None => "give the dedicated nodes a label, and select it with a nodeSelector".into(),
+    };
+    let at = case.at(Field::of("tolerations").index(index));
     findings.push(
-        finding.help(match telling_label(case, &dedicated, &elsewhere, taint) {
-            Some((key, value)) => {
-                format!("add to the pod spec:\n  nodeSelector:\n    {key}: {value:?}")
-            }
-            None => "give the dedicated nodes a label, and select it with a nodeSelector".into(),
-        }),
+        case.finding(
+            RULE,
+            Impact::Flaw,
+            at,
+            "may land outside its dedicated nodes",
+            label,
+        )
+        .note(format!(
+            "it only permits the {} with {taint}",
+            count(dedicated.len(), "node")
+        ))
+        .help(help),
     );
 }
 
@@ -81,10 +89,7 @@ fn telling_label<'a>(
 ) -> Option<(&'a Str, &'a Str)> {
     let nodes = case.nodes();
     let tells = |(key, value): &(&Str, &Str)| {
-        let carriers = crate::scheduler::selector::matching(
-            nodes,
-            &crate::model::Requirement::equals(key, value),
-        );
+        let carriers = matching(nodes, &Requirement::equals(key, value));
         *key != HOSTNAME && dedicated.is_subset(&carriers) && !carriers.intersects(others)
     };
     nodes

@@ -48,29 +48,35 @@ pub fn too_few(case: &Case, term: usize, key: &str, needed: u64, available: u64)
     with_cure(case.fault(RULE, at_term(case, term), label), key)
 }
 
+/// `term` is its own term that keeps it from `other`. With none, the term is that of `other`.
 pub fn repelled(
     case: &Case,
     term: Option<usize>,
     key: &str,
-    holder: &str,
+    other: &str,
     blocked: usize,
 ) -> Finding {
-    let (noun, blocked) = (domain_noun(key), count(blocked, "node"));
-    match term {
-        Some(term) => {
-            let label = format!("may not share a {noun} with {holder}, which rules out {blocked}");
-            case.fault(RULE, at_term(case, term), label)
-                .help("narrow the term's labelSelector, or make the term preferred")
-        }
+    let noun = domain_noun(key);
+    let finding = match term {
+        Some(term) => case
+            .fault(
+                RULE,
+                at_term(case, term),
+                format!("may not share a {noun} with {other}"),
+            )
+            .help("narrow the term's labelSelector, or make the term preferred"),
         None => {
-            let label = format!(
-                "the anti-affinity of {holder} keeps pods with these labels out of its {noun}, which rules out {blocked}"
-            );
+            let label = if other == case.workload().title() {
+                format!("the anti-affinity of its old pods keeps it out of their {noun}s")
+            } else {
+                format!("the anti-affinity of {other} keeps these labels out of its {noun}")
+            };
             case.fault(RULE, at_labels(case), label).help(format!(
-                "let it use other nodes, or narrow the anti-affinity of {holder}"
+                "let it use other nodes, or narrow the anti-affinity of {other}"
             ))
         }
-    }
+    };
+    finding.note(format!("that rules out {}", count(blocked, "node")))
 }
 
 pub fn together(case: &Case, key: &str, group: &Competition) -> Finding {
@@ -79,17 +85,21 @@ pub fn together(case: &Case, key: &str, group: &Competition) -> Finding {
         .find(|rule| rule.kind == RuleKind::AntiAffinity && rule.key == key);
     let at = own.map_or_else(|| at_labels(case), |rule| at_term(case, rule.index));
     let label = format!(
-        "with {}, {} pods repel each other: needs {}, has {}",
-        rivals(group),
+        "may not share a {} with {}",
+        domain_noun(key),
+        rivals(group)
+    );
+    let mut finding = case.fault(RULE, at, label).note(format!(
+        "{} pods repel each other: needs {}, has {}",
         group.needed,
         domains(group.needed, key),
         group.available
-    );
-    let finding = with_cure(case.fault(RULE, at, label), key);
-    group.rivals.iter().fold(finding, |finding, rival| {
-        finding.related(
+    ));
+    for rival in &group.rivals {
+        finding = finding.related(
             rival.at(Field::of("metadata.name")),
             "repels it, or is repelled by it",
-        )
-    })
+        );
+    }
+    with_cure(finding, key)
 }

@@ -19,10 +19,8 @@ pub fn diagnose(case: &Case, conflicts: &[Conflict]) -> Finding {
         .take(4)
         .filter_map(|conflict| unsatisfiable_node_selector::describe(case, RULE, conflict));
     let all = terms.reduce(|first, other| {
-        first.related(
-            other.at,
-            format!("nor does this term match: {}", other.label),
-        )
+        let label = format!("nor does this term match: {}", other.label);
+        first.related(other.at, label)
     });
     all.unwrap_or_else(|| {
         case.fault(

@@ -84,38 +84,36 @@ pub fn describe(case: &Case, rule: Rule, conflict: &Conflict) -> Option<Finding>
             pools::near_miss(case, &last.requirement, on_nodes)
         }
     };
-    let sources = if case
+    let has_pools = case
         .context
         .world
         .supply
         .pools(AssumedGrowth::Known)
         .next()
-        .is_none()
-    {
-        "node"
+        .is_some();
+    let sources = if has_pools { "node or pool" } else { "node" };
+    let at = case.at_clause(last);
+    let wanted = with_source(last);
+    let mut finding;
+    if earlier.is_empty() {
+        finding = case.fault(rule, at, format!("no {sources} has {wanted}"));
+        finding
+            .notes
+            .extend(miss.iter().map(|miss| miss.fact.clone()));
     } else {
-        "node or pool"
-    };
-    let others = some_of(earlier.iter().map(|(clause, _)| with_source(clause)), 3);
-    let label = match (earlier.is_empty(), &miss) {
-        (true, Some(miss)) => format!("no {sources} has {}; {}", with_source(last), miss.fact),
-        (true, None) => format!("no {sources} has {}", with_source(last)),
-        (false, _) => format!(
-            "{} {others}, {} {}, and no {sources} has both",
-            have(conflict.nearest.len()),
-            have(*alone),
-            with_source(last)
-        ),
-    };
-    let finding = earlier.iter().take(3).fold(
-        case.fault(rule, case.at_clause(last), label),
-        |finding, (clause, alone)| {
-            finding.related(
-                case.at_clause(clause),
-                format!("leaves {alone} of {}", count(nodes.all().len(), "node")),
-            )
-        },
-    );
+        let others = some_of(earlier.iter().map(|(clause, _)| with_source(clause)), 3);
+        finding = case
+            .fault(rule, at, format!("no {sources} has both this and {others}"))
+            .note(format!(
+                "{} {others}, and {} {wanted}",
+                have(conflict.nearest.len()),
+                have(*alone)
+            ));
+    }
+    for (clause, alone) in earlier.iter().take(3) {
+        let label = format!("leaves {alone} of {}", count(nodes.all().len(), "node"));
+        finding = finding.related(case.at_clause(clause), label);
+    }
     Some(finding.help(match miss.and_then(|miss| miss.meant) {
         Some(meant) if last.source == ClauseSource::NodeSelector && meant.values.len() == 1 => {
             format!(
@@ -133,10 +131,9 @@ pub fn describe(case: &Case, rule: Rule, conflict: &Conflict) -> Option<Finding>
 
 fn takes_no_daemons(case: &Case, clause: &Clause, provider: &str) -> Finding {
     let Requirement { key, values, .. } = &clause.requirement;
-    let label = format!(
-        "its controller makes a pod for each {provider} node that it tolerates, and none starts there"
-    );
+    let label = format!("no DaemonSet's pod starts on a {provider} node");
     case.fault(RULE, case.at_clause(clause), label)
+        .note("its controller still makes a pod for each one that it tolerates")
         .help(format!(
             "leave those nodes out, with this in its required node affinity:\n  \
          - {{key: {key}, operator: NotIn, values: [{}]}}",
@@ -146,7 +143,8 @@ fn takes_no_daemons(case: &Case, clause: &Clause, provider: &str) -> Finding {
 
 /// A namespace's selector that would strand pods, where nothing shows whether the plugin that adds it is on.
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
-    let (admitted, nodes) = (case.admitted, case.nodes());
+    let admitted = case.admitted;
+    let nodes = case.nodes();
     let wanted = possible_namespace_selector(case.context, &case.workload().namespace);
     if wanted.is_empty()
         || admitted.has_evidence

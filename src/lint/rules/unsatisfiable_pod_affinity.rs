@@ -1,9 +1,12 @@
 //! The pods that it must be near are absent, cannot run, or are out of its reach.
 
+use std::sync::Arc;
+
 use super::missing_toleration;
 use crate::cluster::TermKind;
 use crate::diagnostic::{Finding, Rule, rule};
-use crate::lint::case::{Case, RuleKind, domain_noun, domains, usable_nodes};
+use crate::lint::case::{Case, RuleKind, domain_noun, domains};
+use crate::model::Workload;
 use crate::proof::TargetFault;
 use crate::source::Field;
 use crate::text::{count, some_of};
@@ -23,15 +26,18 @@ pub fn diagnose(case: &Case, fault: &TargetFault) -> Finding {
         .terms(TermKind::RequiredAffinity)
         .collect();
     let at = |index: usize| case.at(RuleKind::Affinity.field(index).then("labelSelector"));
-    let name_of = |workload: &crate::model::Workload| workload.at(Field::of("metadata.name"));
+    let name_of = |workload: &Workload| workload.at(Field::of("metadata.name"));
     match fault {
         TargetFault::Absent {
             separately: true, ..
-        } => {
-            let label = "each term matches some pod, and one pod must match them all".into();
-            case.fault(RULE, at(terms.len() - 1), label)
-                .help("keep one term required, and make the others preferred")
-        }
+        } => case
+            .fault(
+                RULE,
+                at(terms.len() - 1),
+                "no one pod matches all the terms".into(),
+            )
+            .note("each term matches some pod, and one pod must match them all")
+            .help("keep one term required, and make the others preferred"),
         TargetFault::Absent {
             other_namespace, ..
         } => {
@@ -44,13 +50,12 @@ pub fn diagnose(case: &Case, fault: &TargetFault) -> Finding {
                 "no pod{} matches {selectors}, running or in the manifests",
                 scope.unwrap_or_default()
             );
+            let finding = case.fault(RULE, at(0), label);
             match other_namespace {
-                Some(other) => case
-                    .fault(RULE, at(0), format!("{label}; one in {other} does"))
+                Some(other) => finding
+                    .note(format!("one in {other} does"))
                     .help(format!("add to the term:\n  namespaces: [{other}]")),
-                None => case
-                    .fault(RULE, at(0), label)
-                    .help("deploy the pods that it needs, correct the selector, or make the term preferred"),
+                None => finding.help("deploy the pods that it needs, correct the selector, or make the term preferred"),
             }
         }
         TargetFault::Stranded { target, root } => {
@@ -59,35 +64,28 @@ pub fn diagnose(case: &Case, fault: &TargetFault) -> Finding {
             } else {
                 "cannot run"
             };
-            let label = match std::sync::Arc::ptr_eq(target, root) {
-                true => format!("it follows {}, which {state}", target.title()),
-                false => format!(
-                    "it follows {}, which waits for {}, which {state}",
-                    target.title(),
-                    root.title()
-                ),
+            let follows = format!("it follows {}", target.title());
+            let finding = if Arc::ptr_eq(target, root) {
+                case.fault(RULE, at(0), format!("{follows}, which {state}"))
+            } else {
+                case.fault(RULE, at(0), follows)
+                    .note(format!("that waits for {}, which {state}", root.title()))
             };
-            case.fault(RULE, at(0), label)
+            finding
                 .related(name_of(root), "the root cause")
                 .help(format!("mend {} first", root.title()))
         }
-        TargetFault::Cycle { target } => {
-            let label = format!(
-                "it waits for {}, in a cycle of required affinities where no pod can be first",
-                target.title()
-            );
-            case.fault(RULE, at(0), label)
-                .related(name_of(target), "waits too")
-                .help("make one affinity of the cycle preferred")
-        }
-        TargetFault::Repels { target } => {
-            let label = format!(
-                "it must be near {target}, and anti-affinity or a host port keeps the two apart"
-            );
-            case.fault(RULE, at(0), label).help(
+        TargetFault::Cycle { target } => case
+            .fault(RULE, at(0), format!("it waits for {}", target.title()))
+            .note("they are in a cycle of required affinities, where no pod can be first")
+            .related(name_of(target), "waits too")
+            .help("make one affinity of the cycle preferred"),
+        TargetFault::Repels { target } => case
+            .fault(RULE, at(0), format!("it must be near {target}"))
+            .note("anti-affinity or a host port keeps the two apart")
+            .help(
                 "narrow the anti-affinity, or require the same zone and forbid only the same node",
-            )
-        }
+            ),
         TargetFault::Apart {
             term,
             target,
@@ -95,24 +93,26 @@ pub fn diagnose(case: &Case, fault: &TargetFault) -> Finding {
             among,
         } => {
             let key = &terms[*term].key;
-            let label = format!(
-                "no {} holds both {target} and one of {}",
-                domain_noun(key),
-                usable_nodes(*among).replace("the only node", "the nodes")
-            );
+            let noun = domain_noun(key);
+            let label = format!("it can run in no {noun} that holds {target}");
             let near = case
                 .nodes()
                 .topology(key)
                 .around(target_nodes)
                 .and(&case.admitted.selected);
-            let finding = case.fault(RULE, at(*term), label);
+            let finding = case
+                .fault(RULE, at(*term), label)
+                .note(format!("it may use {}", count(*among, "node")));
             match missing_toleration::cheapest(case, &near, &[]).0 {
                 taints if taints.is_empty() => {
                     finding.help("let both run on the same nodes, or use a wider topologyKey")
                 }
                 taints => missing_toleration::with_tolerations(
                     case,
-                    finding.help(format!("the nodes near it carry {}", some_of(&taints, 3))),
+                    finding.note(format!(
+                        "the nodes near that pod carry {}",
+                        some_of(&taints, 3)
+                    )),
                     &taints,
                 ),
             }
@@ -128,25 +128,21 @@ pub fn few_targets(
     only_itself: bool,
     most: u64,
 ) -> Finding {
-    let hold = count(most, "replica");
-    let label = match only_itself {
-        true => format!(
-            "keeps all replicas in {}, with room for {hold}",
-            domains(reach, key)
-        ),
-        false => format!(
-            "the pods that it follows are in at most {}, with room for {hold}",
-            domains(reach, key)
-        ),
-    };
-    let finding = case.fault(
-        RULE,
-        case.at(RuleKind::Affinity.field(term).then("topologyKey")),
-        label,
-    );
-    finding.help(if only_itself {
-        "use a wider topologyKey, or make the term preferred"
+    let reach = domains(reach, key);
+    let at = case.at(RuleKind::Affinity.field(term).then("topologyKey"));
+    let finding = if only_itself {
+        case.fault(RULE, at, format!("keeps all replicas in {reach}"))
+            .help("use a wider topologyKey, or make the term preferred")
     } else {
-        "run more of those pods, use a wider topologyKey, or make the term preferred"
-    })
+        case.fault(
+            RULE,
+            at,
+            format!("the pods that it follows are in at most {reach}"),
+        )
+        .help("run more of those pods, use a wider topologyKey, or make the term preferred")
+    };
+    finding.note(format!(
+        "there is room for {} there",
+        count(most, "replica")
+    ))
 }

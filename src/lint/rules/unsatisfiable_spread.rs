@@ -16,14 +16,11 @@ pub const RULE: Rule = rule! {
 
 pub fn diagnose(case: &Case, limit: &SpreadLimit, most: u64) -> Finding {
     let written = &case.spec().topology_spread_constraints[limit.index];
-    let (key, skew, floor) = (&written.topology_key, written.skew(), limit.floor);
+    let key = &written.topology_key;
+    let skew = written.skew();
+    let floor = limit.floor;
     let at = |field: &str| case.at(RuleKind::Spread.field(limit.index).then(field));
     let noun = domain_noun(key);
-    let room = match limit.domains {
-        0 => format!("no {noun} can take another replica"),
-        open => format!("{} in {}", count(most, "replica"), domains(open, key)),
-    };
-    let sum = format!("so none may hold more than {floor} + maxSkew {skew}: {room}");
     let honor = |finding: Finding, policy: &str| {
         finding
             .advise(format!("add to the constraint:\n  {policy}: Honor"))
@@ -33,49 +30,56 @@ pub fn diagnose(case: &Case, limit: &SpreadLimit, most: u64) -> Finding {
                 Edit::Set(Scalar::Text("Honor".into())),
             )
     };
-    match &limit.held_by {
+    let counted = count(floor, "pod");
+    let finding = match &limit.held_by {
         Floor::MinDomains(found) => {
-            let label = format!(
-                "needs {}, has {found}; the lowest count is then taken as 0, {sum}",
-                domains(written.min_domains.known().unwrap_or(1), key)
-            );
-            case.fault(RULE, at("minDomains"), label).help(format!(
+            let needed = domains(written.min_domains.known().unwrap_or(1), key);
+            case.fault(
+                RULE,
+                at("minDomains"),
+                format!("needs {needed}, has {found}"),
+            )
+            .note("with too few, the lowest count is taken as 0")
+            .help(format!(
                 "lower minDomains to {found}, or let it run in more {noun}s"
             ))
         }
-        Floor::Tainted(domain) => honor(
-            case.fault(
-                RULE,
-                at("topologyKey"),
-                format!("{noun} {domain} is tainted, yet counts with {floor}, {sum}"),
-            ),
-            "nodeTaintsPolicy",
-        ),
+        Floor::Tainted(domain) => {
+            let label = format!("{noun} {domain} is tainted, yet counts with {counted}");
+            honor(
+                case.fault(RULE, at("topologyKey"), label),
+                "nodeTaintsPolicy",
+            )
+        }
         Floor::Unselected(domain) => {
-            let label = format!("{noun} {domain} is not selected, yet counts with {floor}, {sum}");
+            let label = format!("{noun} {domain} is not selected, yet counts with {counted}");
             honor(
                 case.fault(RULE, at("nodeAffinityPolicy"), label),
                 "nodeAffinityPolicy",
             )
         }
-        Floor::Small(domain) => {
-            let label = format!("{noun} {domain} can hold {}, {sum}", count(floor, "pod"));
-            case.fault(RULE, at("maxSkew"), label)
-                .advise(format!("make room in {domain}, or raise maxSkew"))
-                .help("or use whenUnsatisfiable: ScheduleAnyway")
-        }
-    }
+        Floor::Small(domain) => case
+            .fault(
+                RULE,
+                at("maxSkew"),
+                format!("{noun} {domain} can hold {counted}"),
+            )
+            .advise(format!("make room in {domain}, or raise maxSkew"))
+            .help("or use whenUnsatisfiable: ScheduleAnyway"),
+    };
+    let room = match limit.domains {
+        0 => format!("no {noun} can take another replica"),
+        open => format!("{} in {}", count(most, "replica"), domains(open, key)),
+    };
+    finding.note(format!(
+        "so no {noun} may hold more than {floor} + maxSkew {skew}: {room}"
+    ))
 }
 
 pub fn together(case: &Case, limit: &SpreadLimit, group: &Competition) -> Finding {
-    let finding = diagnose(case, limit, group.available.try_into().unwrap_or(u64::MAX));
-    Finding {
-        label: format!(
-            "with {}, it counts {} pods; {}",
-            rivals(group),
-            group.needed,
-            finding.label
-        ),
-        ..finding
-    }
+    diagnose(case, limit, group.available.try_into().unwrap_or(u64::MAX)).note(format!(
+        "with {}, it counts {} pods",
+        rivals(group),
+        group.needed
+    ))
 }

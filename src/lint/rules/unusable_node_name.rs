@@ -14,15 +14,18 @@ pub const RULE: Rule = rule! {
 };
 
 pub fn no_such_node(case: &Case) -> Finding {
-    let (nodes, name) = (case.nodes(), &case.spec().node_name);
-    let near = near_miss::node_name(nodes, name);
-    let label = format!(
-        "no node is named {name}{}",
-        near.map(|near| format!("; the nearest is {near}"))
-            .unwrap_or_default()
-    );
-    case.fault(RULE, case.at(Field::of("nodeName")), label)
-        .help("name a node that exists, or use a nodeSelector, which outlives any one node")
+    let name = &case.spec().node_name;
+    let finding = case
+        .fault(
+            RULE,
+            case.at(Field::of("nodeName")),
+            format!("no node is named {name}"),
+        )
+        .help("name a node that exists, or use a nodeSelector, which outlives any one node");
+    match near_miss::node_name(case.nodes(), name) {
+        Some(near) => finding.note(format!("the nearest is {near}")),
+        None => finding,
+    }
 }
 
 pub fn wrong_system(case: &Case) -> Finding {
@@ -41,21 +44,18 @@ pub fn restate(case: &Case, cause: Finding) -> Finding {
         return cause;
     }
     let label = format!(
-        "the kubelet of {} would refuse the pod: {}",
-        case.spec().node_name,
-        cause.label
+        "the kubelet of {} would refuse the pod",
+        case.spec().node_name
     );
     let at = case.at(Field::of("nodeName"));
-    let related = if cause.at == at {
-        Vec::new()
-    } else {
-        vec![(cause.at.clone(), "because of this".into())]
-    };
+    let mut related = Vec::new();
+    if cause.at != at {
+        related.push((cause.at.clone(), "because of this".into()));
+    }
     Finding {
         rule: RULE,
         at,
-        label,
         related,
-        ..cause
+        ..cause.relabel(label)
     }
 }

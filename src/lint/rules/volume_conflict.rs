@@ -6,7 +6,7 @@ use crate::cluster::NodeSet;
 use crate::diagnostic::{Finding, Impact, Rule, rule};
 use crate::lint::case::{Case, usable_nodes};
 use crate::lint::shortfall::rivals;
-use crate::model::{HOSTNAME, VolumeSource, tables};
+use crate::model::{HOSTNAME, NodeTerm, VolumeSource, tables};
 use crate::proof::Competition;
 use crate::scheduler::{Binding, Mount, MountSource};
 use crate::text::{count, is_placeholder, nearest, some_of};
@@ -29,14 +29,7 @@ fn of_class(class: &str) -> String {
 
 /// "claim data is bound to pv-a (zone=a)".
 fn whereabouts(mount: &Mount) -> String {
-    let terms = |terms: &[crate::model::NodeTerm]| {
-        terms
-            .iter()
-            .take(3)
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join(" or ")
-    };
+    let terms = |terms: &[NodeTerm]| terms.iter().take(3).join(" or ");
     let place = match &mount.binding {
         Binding::Bound(volume) if volume.spec.node_affinity.required.terms.is_empty() => {
             format!(
@@ -105,7 +98,7 @@ pub fn out_of_reach(case: &Case, mounts: &[Mount], among: usize) -> Finding {
     let at = mounts
         .last()
         .map_or_else(|| case.at_replicas(), |mount| case.at_mount(mount.source));
-    let places = some_of(mounts.iter().map(whereabouts), 3);
+
     match mounts {
         [
             Mount {
@@ -114,38 +107,32 @@ pub fn out_of_reach(case: &Case, mounts: &[Mount], among: usize) -> Finding {
                 ..
             },
         ] if volumes.is_empty() => {
-            let label = format!(
-                "no free volume {} suits claim {claim}, and nothing provisions one",
-                of_class(class)
-            );
+            let label = format!("no free volume {} suits claim {claim}", of_class(class));
             case.fault(RULE, at, label)
+                .note("nothing provisions one")
                 .help(way_to_a_volume(case, class))
         }
-        [_] => case
-            .fault(
-                RULE,
-                at,
-                format!("{places}, out of reach of {}", usable_nodes(among)),
-            )
+        [mount] => case
+            .fault(RULE, at, format!("out of reach of {}", usable_nodes(among)))
+            .note(whereabouts(mount))
             .help("let it run where the volume is, or move the data"),
-        _ => case
-            .fault(
-                RULE,
-                at,
-                format!("no node reaches all its volumes: {places}"),
-            )
-            .help("move the data so that its volumes are in one place"),
+        _ => {
+            let mut finding = case.fault(RULE, at, "no node reaches all its volumes".into());
+            finding.notes.extend(mounts.iter().take(3).map(whereabouts));
+            finding.help("move the data so that its volumes are in one place")
+        }
     }
 }
 
 pub fn reach(case: &Case, mount: &Mount, replicas: u64, nodes: usize, hold: u64) -> Finding {
     let label = format!(
-        "{}: that leaves {} for {}, with room for {hold}",
-        whereabouts(mount),
+        "this leaves {} for {}",
         count(nodes, "node"),
         count(replicas, "replica")
     );
     case.fault(RULE, case.at_mount(mount.source), label)
+        .note(whereabouts(mount))
+        .note(format!("there is room for {hold} there"))
         .help("make room where the volumes are, or give the replicas volumes elsewhere")
 }
 
@@ -163,37 +150,31 @@ pub fn too_few(case: &Case, mount: &Mount, needed: u64, usable: usize) -> Findin
         .help("create more volumes, or run fewer replicas")
 }
 
-pub fn sole_claim(case: &Case, mount: &Mount, holder: Option<&str>) -> Finding {
-    let who = holder.map_or("so one pod at a time can mount it".into(), |holder| {
-        format!("and {holder} has it")
-    });
-    let finding = case.fault(
-        RULE,
-        case.at_mount(mount.source),
-        format!("claim {} is ReadWriteOncePod, {who}", mount.claim),
-    );
-    finding.help("give each pod a claim of its own, as a StatefulSet's volumeClaimTemplates do")
+pub fn sole_claim(case: &Case, mount: &Mount, user: Option<&str>) -> Finding {
+    let label = format!("claim {} is ReadWriteOncePod", mount.claim);
+    case.fault(RULE, case.at_mount(mount.source), label)
+        .note(match user {
+            Some(user) => format!("it is used by {user}"),
+            None => "one pod at a time can mount it".into(),
+        })
+        .help("give each pod a claim of its own, as a StatefulSet's volumeClaimTemplates do")
 }
 
-pub fn disk(case: &Case, id: &str, holder: Option<&str>, free: usize) -> Finding {
+pub fn disk(case: &Case, id: &str, user: Option<&str>, free: usize) -> Finding {
     let index = case
         .spec()
         .volumes
         .iter()
         .position(|volume| matches!(&volume.source, VolumeSource::Disk(disk) if disk.id == id));
-    let held = holder
-        .map(|holder| format!("; {holder} has it on the rest"))
-        .unwrap_or_default();
-    let label = format!(
-        "{id} takes one pod to a node, and {} can take one{held}",
-        count(free, "node")
-    );
-    case.fault(
-        RULE,
-        case.at_mount(MountSource::Volume(index.unwrap_or(0))),
-        label,
-    )
-    .help("give each pod a disk of its own")
+    let at = case.at_mount(MountSource::Volume(index.unwrap_or(0)));
+    let finding = case
+        .fault(RULE, at, format!("{id} takes one pod to a node"))
+        .note(format!("{} can take one", count(free, "node")))
+        .help("give each pod a disk of its own");
+    match user {
+        Some(user) => finding.note(format!("on the rest it is used by {user}")),
+        None => finding,
+    }
 }
 
 pub fn together(case: &Case, mount: &Mount, group: &Competition) -> Finding {
@@ -203,13 +184,12 @@ pub fn together(case: &Case, mount: &Mount, group: &Competition) -> Finding {
     {
         return sole_claim(case, mount, Some(&rivals(group)));
     }
-    let label = format!(
-        "with {}, {} claims compete for {} free volumes",
-        rivals(group),
-        group.needed,
-        group.available
-    );
+    let label = format!("it competes for volumes with {}", rivals(group));
     case.fault(RULE, case.at_mount(mount.source), label)
+        .note(format!(
+            "{} claims compete for {} free volumes",
+            group.needed, group.available
+        ))
         .help("create more volumes, or run fewer replicas")
 }
 
@@ -220,20 +200,18 @@ pub fn attach_limit(
     nodes: &NodeSet,
     most: u64,
 ) -> Finding {
-    let (driver, catalog) = (
-        mount.driver.clone().unwrap_or_default(),
-        &case.context.cluster().catalog,
-    );
+    let driver = mount.driver.clone().unwrap_or_default();
+    let catalog = &case.context.cluster().catalog;
     let limits = nodes
         .iter()
         .filter_map(|node_id| catalog.attach_limit(&case.nodes().get(node_id).name, &driver));
-    let label = format!(
-        "each pod needs {} of {driver}; a node attaches at most {}, which leaves room for {most} on {}",
-        count(per_pod, "volume"),
-        limits.max().unwrap_or(0),
-        usable_nodes(nodes.len())
-    );
+    let label = format!("each pod needs {} of {driver}", count(per_pod, "volume"));
     case.fault(RULE, case.at_mount(mount.source), label)
+        .note(format!(
+            "a node attaches at most {}, which leaves room for {most} on {}",
+            limits.max().unwrap_or(0),
+            usable_nodes(nodes.len())
+        ))
         .help("use fewer volumes, or nodes that can attach more")
 }
 
@@ -268,7 +246,8 @@ fn warning(case: &Case, mount: &Mount, problem: &str, label: String) -> Finding 
 }
 
 fn driver_on_no_node(case: &Case, mount: &Mount) -> Option<Finding> {
-    let (driver, world) = (mount.driver.as_ref()?, case.context.world);
+    let driver = mount.driver.as_ref()?;
+    let world = case.context.world;
     // Other provisioners need nothing on the nodes.
     let is_csi =
         driver.split('.').any(|part| part == "csi") || matches!(mount.binding, Binding::Bound(_));
@@ -287,17 +266,17 @@ fn driver_on_no_node(case: &Case, mount: &Mount) -> Option<Finding> {
     }
     let mut present: Vec<_> = world.csi_drivers.keys().map(|name| name.as_str()).collect();
     present.sort();
-    let hint = match nearest(driver, present.iter().copied()) {
-        Some(near) => format!("; the nearest is {near}"),
-        None if present.is_empty() => String::new(),
-        None => format!("; nodes have {}", some_of(present, 3)),
-    };
     let label = format!(
-        "claim {} needs the CSI driver {driver}, which runs on no node{hint}",
+        "claim {} needs the CSI driver {driver}, which runs on no node",
         mount.claim
     );
-    let finding = warning(case, mount, "its volume may never be mounted", label);
-    Some(finding.help("install the driver, or use a StorageClass of one that the nodes have"))
+    let finding = warning(case, mount, "its volume may never be mounted", label)
+        .help("install the driver, or use a StorageClass of one that the nodes have");
+    Some(match nearest(driver, present.iter().copied()) {
+        Some(near) => finding.note(format!("the nearest is {near}")),
+        None if present.is_empty() => finding,
+        None => finding.note(format!("nodes have {}", some_of(present, 3))),
+    })
 }
 
 fn shared_disk(case: &Case, mount: &Mount) -> Option<Finding> {
@@ -307,18 +286,18 @@ fn shared_disk(case: &Case, mount: &Mount) -> Option<Finding> {
     if !mount.read_write_many || !tables::is_block_driver(class.driver()) {
         return None;
     }
-    let label = format!(
-        "claim {} is ReadWriteMany, and class {} makes disks ({}), whose file system only one node can mount",
-        mount.claim,
+    let label = format!("claim {} is ReadWriteMany", mount.claim);
+    let finding = warning(case, mount, "its volume may never be provisioned", label).note(format!(
+        "class {} makes disks ({}), whose file system only one node can mount",
         class.name,
         class.driver()
-    );
-    let finding = warning(case, mount, "its volume may never be provisioned", label);
+    ));
     Some(finding.help("ask for ReadWriteOnce, or use a class of file storage, such as NFS"))
 }
 
 fn disk_on_several_nodes(case: &Case, mount: &Mount) -> Option<Finding> {
-    let (admitted, workload) = (case.admitted, case.workload());
+    let admitted = case.admitted;
+    let workload = case.workload();
     let is_shared = admitted
         .storage
         .shared
@@ -361,8 +340,7 @@ fn disk_on_several_nodes(case: &Case, mount: &Mount) -> Option<Finding> {
         return None;
     }
     let label = format!(
-        "its pods land on {}, and ReadWriteOnce claim {} attaches to one at a time",
-        count(nodes.len(), "node"),
+        "ReadWriteOnce claim {} attaches to one node at a time",
         mount.claim
     );
     let finding = warning(
@@ -370,7 +348,8 @@ fn disk_on_several_nodes(case: &Case, mount: &Mount) -> Option<Finding> {
         mount,
         "pods on all nodes but one may never start",
         label,
-    );
+    )
+    .note(format!("its pods land on {}", count(nodes.len(), "node")));
     Some(finding.help(
         "give each pod a claim of its own, as a StatefulSet does, or use ReadWriteMany storage",
     ))
