@@ -195,7 +195,7 @@ def test_junit_keeps_markup_as_text(lint):
 def test_markdown_shows_each_message_and_its_help(demo):
     page = Rendered(demo("markdown"))
     for finding in listed(demo("json")):
-        assert all(part in page.text for part in finding["message"].split(": "))
+        assert all(part in page.text for part in re.split("[:;] ", finding["message"]))
         assert f"{finding['file']}:{finding['line']}" in page.text
         assert all(line in page.text for line in finding["help"].splitlines())
     assert "pre" in page.tags
@@ -212,6 +212,12 @@ def test_markdown_keeps_markup_as_text(lint):
     page = Rendered(lint("markdown", {FILE: old_label(NAME)}))
     assert set(page.tags) <= {"h2", "p", "ul", "li", "strong", "br", "pre", "code"}
     assert NAME.replace("@", "@\u200b") in page.text and FILE in page.text
+
+
+def test_markdown_keeps_the_gravest_findings_in_view_and_folds_the_rest(demo):
+    in_view = re.sub("<details>.*?</details>", "", demo("markdown"), flags=re.DOTALL)
+    assert in_view.count("<br>error ") == 3 and "<br>warning " not in in_view
+    assert len(in_view.splitlines()) < 40
 
 
 def test_markdown_fits_a_comment(lint):

@@ -213,7 +213,8 @@ def test_the_keyboard_alone(report, demo):
     page.keyboard.press("/")
     expect(page.get_by_label("Filter", exact=True)).to_be_focused()
     page.keyboard.type("shop/")
-    page.locator("#theme").focus()
+    page.get_by_role("button", name="Map").focus()
+    page.keyboard.press("Enter")
     page.keyboard.press("Tab")
     rows = page.locator("[role=grid] tbody tr")
     steps = [("Home", 0, 0), ("ArrowLeft", 0, 0), ("ArrowUp", 0, 0), ("ArrowRight", 0, 1)]
@@ -239,6 +240,16 @@ def test_the_theme_follows_the_system_and_the_button(report, demo, scheme, dark)
 def test_a_phone_needs_no_sideways_scrolling(report, demo):
     page = report(demo, viewport={"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_on_a_phone_the_reasons_of_a_cell_come_into_view(report, demo):
+    page = report(demo, viewport={"width": 390, "height": 800})
+    cell = page.locator(f"{TRAINER} .near").last
+    cell.evaluate("cell => cell.scrollIntoView({block: 'end'})")
+    cell.focus()
+    for part in (cell, page.locator("aside .verdict"), page.locator("aside .fails")):
+        expect(part).to_be_in_viewport(ratio=0.95)
+    assert page.locator("aside").evaluate("aside => aside.scrollWidth <= aside.clientWidth")
 
 
 @pytest.mark.parametrize("width", [390, 640])

@@ -1,13 +1,13 @@
 //! One workload under judgement, and the places in it that rules point at.
 
+use std::cmp::Reverse;
+
 use crate::cluster::Nodes;
-use crate::diagnostic::Rule;
-use crate::diagnostic::{Assumption, Finding, Impact};
+use crate::diagnostic::{Assumption, Finding, Impact, Rule};
 use crate::model::{HOSTNAME, PREFERRED, PodSpec, PodTerm, REQUIRED, Selector, Workload, ZONE};
 use crate::proof::Verdict;
 use crate::scheduler::{AdmittedWorkload, Clause, ClauseSource, MountSource};
-use crate::simulation::{Apply, WorkloadId};
-use crate::simulation::{Context, Directory};
+use crate::simulation::{Apply, Context, Directory, WorkloadId};
 use crate::source::{At, Field};
 use crate::text::{Str, count};
 
@@ -80,21 +80,25 @@ impl<'a> Case<'a> {
         let containers = spec
             .all_containers()
             .map(|(list, index, container)| (Field::of(list).index(index), &container.resources));
-        let written = [(Field::default(), &spec.resources)]
+        let mut written = Vec::new();
+        for (field, resources) in [(Field::default(), &spec.resources)]
             .into_iter()
             .chain(containers)
-            .filter_map(|(field, resources)| {
-                let lists = [
-                    ("requests", &resources.requests),
-                    ("limits", &resources.limits),
-                ];
-                let (list, quantity) = lists
-                    .into_iter()
-                    .find_map(|(list, quantities)| Some((list, quantities.get(resource)?)))?;
-                Some((field.then("resources").then(list).key(resource), quantity))
-            });
-        let largest = written.min_by_key(|(_, quantity)| std::cmp::Reverse(*quantity));
-        self.at(largest.map_or_else(|| Field::of("containers").index(0), |(field, _)| field))
+        {
+            let field = field.then("resources");
+            if let Some(quantity) = resources.requests.get(resource) {
+                written.push((field.then("requests").key(resource), quantity));
+            } else if let Some(quantity) = resources.limits.get(resource) {
+                written.push((field.then("limits").key(resource), quantity));
+            }
+        }
+        match written
+            .into_iter()
+            .min_by_key(|(_, quantity)| Reverse(*quantity))
+        {
+            Some((field, _)) => self.at(field),
+            None => self.at(Field::of("containers").index(0)),
+        }
     }
 
     pub fn finding(

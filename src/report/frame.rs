@@ -120,7 +120,8 @@ impl miette::SourceCode for Frames<'_> {
                 ""
             }
         );
-        let (whole, lines) = ((offset, text.len()).into(), text.lines().count());
+        let whole = (offset, text.len()).into();
+        let lines = text.lines().count();
         Ok(Box::new(MietteSpanContents::new_named(
             name,
             text.as_bytes(),
@@ -169,12 +170,15 @@ impl<'a> Frame<'a> {
     fn absorb(&mut self, other: &Self) -> bool {
         let same_text = self.place.file == other.place.file
             && self.place.excerpt.rendered == other.place.excerpt.rendered;
+        if !same_text {
+            return false;
+        }
         let (upper, lower) = if self.first_line <= other.first_line {
             (&*self, other)
         } else {
             (other, &*self)
         };
-        let Some(joined) = same_text.then(|| upper.followed_by(lower)).flatten() else {
+        let Some(joined) = upper.followed_by(lower) else {
             return false;
         };
         *self = Self {

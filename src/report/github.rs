@@ -16,7 +16,8 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
         };
         let file = property(&paths::from_checkout(&diagnostic.place.file));
         let title = property(&format!("afflint {}", diagnostic.rule));
-        let (region, text) = (region(&diagnostic.place), data(&diagnostic.in_full()));
+        let region = region(&diagnostic.place);
+        let text = data(&diagnostic.in_full());
         writeln!(
             out,
             "::{command} file={file},{region},title={title}::{text}"

@@ -221,10 +221,10 @@ impl<'a> Workload<'a> {
             replicas: placement.replicas,
             placed: target.cluster.map(|_| placement.placed.len()),
             target: target.name,
-            explanation: target
-                .cluster
-                .filter(|_| explain)
-                .map(|cluster| Explanation::of(placement, &cluster.nodes)),
+            explanation: match target.cluster {
+                Some(cluster) if explain => Some(Explanation::of(placement, &cluster.nodes)),
+                _ => None,
+            },
         }
     }
 }

@@ -5,18 +5,20 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::summary::Summary;
-use super::{Diagnostic, Report, Section, Style, escape, paths};
+use super::{Diagnostic, Report, Section, Style, Table, escape, paths};
 use crate::source::Place;
-use crate::text::count;
+use crate::text::{count, some_of};
 
 /// A comment on GitHub holds 65,536 characters. Findings and a command's own sections get so many bytes each.
-const FOR_FINDINGS: usize = 40_000;
-const FOR_A_SECTION: usize = 8_000;
-/// Past this many, warnings are folded away, so that a comment leads with what must be mended.
-const WARNINGS_UNFOLDED: usize = 5;
+const FOR_FINDINGS: usize = 30_000;
+const FOR_A_SECTION: usize = 6_000;
+/// So many findings are in view, the gravest, so that a comment fits a screen. The rest are folded.
+const UNFOLDED: usize = 3;
+const ROWS_UNFOLDED: usize = 6;
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-');
 /// Lets a workflow find its earlier comment, to replace it.
 const MARKER: &str = "<!-- afflint -->";
@@ -40,36 +42,7 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
         writeln!(out, "{}?\n", text(&scenario.question))?;
     }
     let listed = report.gravest_first(style);
-    let (errors, others) = listed.split_at(summary.errors);
-    let mut room = style.limit(FOR_FINDINGS);
-    write_within(
-        &mut room,
-        errors.iter().copied().map(finding),
-        "more finding",
-        out,
-    )?;
-    let is_folded = others.len() > WARNINGS_UNFOLDED;
-    if is_folded {
-        let noun = if others.len() == summary.warnings {
-            "warning"
-        } else {
-            "other finding"
-        };
-        writeln!(
-            out,
-            "<details><summary>{}</summary>\n",
-            count(others.len(), noun)
-        )?;
-    }
-    write_within(
-        &mut room,
-        others.iter().copied().map(finding),
-        "more finding",
-        out,
-    )?;
-    if is_folded {
-        writeln!(out, "</details>\n")?;
-    }
+    write_findings(&listed, out, style)?;
     for section in &report.extra.sections {
         write_section(section, out, style)?;
     }
@@ -79,6 +52,26 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
         .map(|remark| format!(" {}", text(remark)))
         .collect();
     writeln!(out, "{}{remarks}\n\n{MARKER}", text(&summary.coverage()))
+}
+
+fn write_findings(listed: &[&Diagnostic], out: &mut impl Write, style: Style) -> io::Result<()> {
+    let (first, rest) = listed.split_at(UNFOLDED.min(listed.len()));
+    let mut room = style.limit(FOR_FINDINGS);
+    let is_alone = listed.len() == 1;
+    let items = first
+        .iter()
+        .map(|diagnostic| finding(diagnostic, !is_alone));
+    write_within(&mut room, items, "more finding", out)?;
+    if rest.is_empty() {
+        return Ok(());
+    }
+    let by_severity = rest.chunk_by(|left, right| left.severity == right.severity);
+    let counts =
+        by_severity.map(|alike| count(alike.len(), &format!("more {}", alike[0].severity.name())));
+    writeln!(out, "<details><summary>{}</summary>\n", some_of(counts, 3))?;
+    let items = rest.iter().map(|diagnostic| finding(diagnostic, false));
+    write_within(&mut room, items, "more finding", out)?;
+    writeln!(out, "</details>\n")
 }
 
 fn write_within(
@@ -101,39 +94,50 @@ fn write_within(
     Ok(())
 }
 
-fn finding(diagnostic: &Diagnostic) -> String {
-    let (severity, rule) = (diagnostic.severity.name(), text(&diagnostic.rule.name));
-    let (title, place) = (text(diagnostic.title().trim()), at(&diagnostic.place));
-    let mut lines = vec![format!("- **{title}**<br>{severity} {rule} at {place}")];
+/// An item of a list. With `is_folded`, only its headline and its label are in view.
+fn finding(diagnostic: &Diagnostic, is_folded: bool) -> String {
+    let mut item = format!(
+        "- **{}**<br>{} {} at {}",
+        text(diagnostic.title().trim()),
+        diagnostic.severity.name(),
+        text(&diagnostic.rule.name),
+        at(&diagnostic.place)
+    );
     if !diagnostic.label.is_empty() {
-        lines[0] += &format!("<br>{}", text(&diagnostic.label));
+        item += &format!(": {}", text(&diagnostic.label));
     }
-    lines.extend(
-        diagnostic
-            .footnotes()
-            .iter()
-            .map(|note| format!("  - {}", text(note))),
-    );
-    lines.extend(
-        diagnostic
-            .related
-            .iter()
-            .map(|(place, label)| format!("  - at {}: {}", at(place), text(label))),
-    );
-    let mut was_code = false;
-    for (position, line) in
-        escape::lines(diagnostic.help.as_deref().unwrap_or_default()).enumerate()
-    {
-        let is_code = position > 0 && line.starts_with(' ');
-        lines.push(match (is_code, was_code) {
-            // An indented block, unlike a fenced one, cannot be closed by what it holds.
-            (true, true) => format!("      {line}"),
-            (true, false) => format!("\n      {line}"),
-            (false, _) => format!("\n  Help: {}", text(&line)),
-        });
-        was_code = is_code;
+    let details = details(diagnostic);
+    if is_folded && !details.is_empty() {
+        format!(
+            "{item}\n  <details><summary>Why, and what to change</summary>\n\n{details}\n  </details>\n\n"
+        )
+    } else {
+        format!("{item}\n{details}\n")
     }
-    lines.join("\n") + "\n\n"
+}
+
+/// The notes, the related places and the help, indented to stand within the finding's item.
+fn details(diagnostic: &Diagnostic) -> String {
+    let mut details = String::new();
+    for note in diagnostic.footnotes() {
+        details += &format!("  - {}\n", text(&note));
+    }
+    for (place, label) in &diagnostic.related {
+        details += &format!("  - at {}: {}\n", at(place), text(label));
+    }
+    let Some(help) = &diagnostic.help else {
+        return details;
+    };
+    // Help is mostly YAML. An indented block, unlike a fenced one, cannot be closed by what it holds.
+    if help.contains('\n') {
+        details += "\n  Help:\n\n";
+        for line in escape::lines(help) {
+            details += &format!("      {line}\n");
+        }
+    } else {
+        details += &format!("\n  Help: {}\n", text(help));
+    }
+    details
 }
 
 /// "k8s/web.yaml:12", which under GitHub Actions is a link to that line of the commit.
@@ -167,28 +171,31 @@ fn write_section(section: &Section, out: &mut impl Write, style: Style) -> io::R
         .iter()
         .map(|line| format!("{}\n\n", text(line.trim_start())));
     write_within(&mut style.limit(FOR_A_SECTION), lines, "more line", out)?;
-    let Some(table) = section.table(usize::MAX) else {
-        return Ok(());
-    };
-    let row = |cells: &Vec<String>| {
-        cells
-            .iter()
-            .map(|cell| format!("| {} ", text(cell)))
-            .collect::<String>()
-            + "|\n"
-    };
-    writeln!(
-        out,
+    match section.table(usize::MAX) {
+        Some(table) => write_table(&table, out, style),
+        None => Ok(()),
+    }
+}
+
+/// Its first rows are in view, and the rest are folded, as a table of their own.
+fn write_table(table: &Table, out: &mut impl Write, style: Style) -> io::Result<()> {
+    let row =
+        |cells: &Vec<String>| format!("| {} |\n", cells.iter().map(|cell| text(cell)).join(" | "));
+    let header = format!(
         "{}{}|",
         row(&table.header),
         "|---".repeat(table.header.len())
-    )?;
-    write_within(
-        &mut style.limit(FOR_A_SECTION),
-        table.rows.iter().map(row),
-        "more row",
-        out,
-    )?;
+    );
+    let (first, rest) = table.rows.split_at(ROWS_UNFOLDED.min(table.rows.len()));
+    let mut room = style.limit(FOR_A_SECTION);
+    writeln!(out, "{header}")?;
+    write_within(&mut room, first.iter().map(row), "more row", out)?;
+    if !rest.is_empty() {
+        let summary = count(rest.len(), "more row");
+        writeln!(out, "\n<details><summary>{summary}</summary>\n\n{header}")?;
+        write_within(&mut room, rest.iter().map(row), "more row", out)?;
+        writeln!(out, "\n</details>")?;
+    }
     writeln!(out)
 }
 

@@ -233,7 +233,8 @@ impl<'a> Summary<'a> {
             text += &format!(" for Kubernetes {}", some_of(&self.kube_versions, 3));
         }
         if self.snapshot {
-            let (nodes, replicas) = (count(self.nodes, "node"), count(self.replicas, "replica"));
+            let nodes = count(self.nodes, "node");
+            let replicas = count(self.replicas, "replica");
             text += &format!(" against {nodes}; {} of {replicas} placed", self.placed);
         }
         if self.not_checked > 0 {

@@ -69,11 +69,11 @@ fn a_pending_pod_has_a_cause_a_holder_and_remedies() {
     explain(cluster(), "")
         .exits(0)
         .prints("StatefulSet shop/db: 1 pod Pending\n  pods:      db-0\n  cause:     error[insufficient-resources]")
-        .prints("held:      cpu on 1 node with too little free, by StatefulSet kube-system/hog (3) and")
+        .prints("used:      cpu on 1 node with too little free, by StatefulSet kube-system/hog (3) and")
         .prints("- request at most cpu 900m\n")
         .prints("then delete the Pending db-0")
         .prints("- add 1 node like worker\n")
-        .prints("1 pod Pending and 1 not made, in 2 workloads.");
+        .prints("1 pod Pending and 1 not created, in 2 workloads.");
 }
 
 #[test]

@@ -58,12 +58,14 @@ pub fn dead_term(case: &Case, index: usize) -> Option<Finding> {
         )
     };
     if term.is_empty() {
+        if case.workload().opaque {
+            return None;
+        }
         let empty = finding(
             case.at(node_term(index)),
             "an empty term matches no node".into(),
         );
-        return (!case.workload().opaque)
-            .then(|| empty.help("give the term an expression, or remove it"));
+        return Some(empty.help("give the term an expression, or remove it"));
     }
     let clauses = contradiction(clauses_of(index, term).collect())?;
     let (last, earlier) = clauses.split_last()?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::cluster::Term;
+use crate::cluster::{Pod, Term};
 use crate::diagnostic::{Finding, Impact};
 use crate::lint::case::{Case, PodRule, RuleKind, node_preference, node_term};
 use crate::model::{HOSTNAME, NodeTerm, Operator, Requirement, Selector, tables};
@@ -18,26 +18,12 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     if case.admitted.is_pinned() || case.workload().opaque {
         return;
     }
-    let terms = &case.admitted.pod().terms;
-    for (position, rule) in case
-        .pod_rules()
-        .enumerate()
-        .filter(|(_, rule)| rule.kind != RuleKind::Affinity)
-    {
-        let spread = || {
-            case.admitted
-                .replica
-                .spreads
-                .iter()
-                .find(|spread| spread.index == rule.index)
-                .map(|spread| &spread.term)
-        };
-        let term = if rule.term.is_some() {
-            terms.get(position).map(|(_, term)| term)
-        } else {
-            spread()
-        };
-        findings.extend(term.and_then(|term| matches_no_pod(case, &rule, term)));
+    for (position, rule) in case.pod_rules().enumerate() {
+        if rule.kind != RuleKind::Affinity
+            && let Some(term) = admitted_term(case, &rule, position)
+        {
+            findings.extend(matches_no_pod(case, &rule, term));
+        }
     }
     for finding in keys_with_one_value(case) {
         // The successor of a deprecated key would have one value too.
@@ -47,6 +33,21 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     if case.verdict.is_some() && case.admitted.daemon_nodes.is_none() {
         findings.extend(unmet_preferences(case));
     }
+}
+
+/// The rule as the scheduler has it. `position` is its place among all the pod's rules.
+fn admitted_term<'a>(case: &Case<'a>, rule: &PodRule, position: usize) -> Option<&'a Arc<Term>> {
+    if rule.term.is_some() {
+        let (_, term) = case.admitted.pod().terms.get(position)?;
+        return Some(term);
+    }
+    let spreads = &case.admitted.replica.spreads;
+    Some(
+        &spreads
+            .iter()
+            .find(|spread| spread.index == rule.index)?
+            .term,
+    )
 }
 
 /// A preferred anti-affinity lowers the score of a whole domain. Where all nodes are in one, it lowers all alike.
@@ -110,7 +111,10 @@ fn why_one_value(case: &Case, key: &str) -> Option<String> {
     let is_alike = offers
         .iter()
         .all(|offer| offer.values(key).listed() == Some(std::slice::from_ref(only)));
-    is_alike.then(|| format!("all {} nodes have {key}={only}", nodes.len()))
+    if !is_alike {
+        return None;
+    }
+    Some(format!("all {} nodes have {key}={only}", nodes.len()))
 }
 
 fn matches_no_pod(case: &Case, rule: &PodRule, term: &Arc<Term>) -> Option<Finding> {
@@ -161,17 +165,22 @@ fn matches_no_pod(case: &Case, rule: &PodRule, term: &Arc<Term>) -> Option<Findi
     {
         return None;
     }
-    let lacking = selector
-        .0
-        .iter()
-        .find(|requirement| !requirement.matches(&pod.labels).possible());
-    let own = match lacking.map(|requirement| (&requirement.key, pod.labels.get(&requirement.key)))
-    {
-        Some((key, Some(value))) => format!("its own pods have {key}={value}"),
-        Some((key, None)) => format!("its own pods have no {key} label"),
-        None => format!("its own pods are in {}", pod.namespace),
-    };
-    Some(finding("labelSelector", format!("no pod matches {selector}")).note(own))
+    let label = format!("no pod matches {selector}");
+    Some(finding("labelSelector", label).note(how_own_pods_differ(pod, selector)))
+}
+
+fn how_own_pods_differ(pod: &Pod, selector: &Selector) -> String {
+    for requirement in &selector.0 {
+        if requirement.matches(&pod.labels).possible() {
+            continue;
+        }
+        let key = &requirement.key;
+        return match pod.labels.get(key) {
+            Some(value) => format!("its own pods have {key}={value}"),
+            None => format!("its own pods have no {key} label"),
+        };
+    }
+    format!("its own pods are in {}", pod.namespace)
 }
 
 /// Every value that it asks for is one that the workload uses for itself, or a slip away from one.

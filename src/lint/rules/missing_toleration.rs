@@ -24,6 +24,9 @@ pub const RULE: Rule = rule! {
     summary: "Every node that would do has a taint that is not tolerated",
 };
 
+/// Some clusters give each node a taint of its own.
+const MOST_TAINTS: usize = 32;
+
 type Entries = Vec<Vec<(&'static str, Str)>>;
 
 /// The taints that are easiest to tolerate, and how many of the nodes and pools that would open.
@@ -32,53 +35,49 @@ pub fn cheapest<'a>(
     nodes: &NodeSet,
     pools: &'a [Arc<Pool>],
 ) -> (Vec<&'a Taint>, usize) {
-    let admitted = case.admitted;
-    let blocks = |taint: &Taint| {
-        admitted.minds(taint, Transient::Overlooked)
-            && !taint.tolerated_by(&admitted.tolerations).possible()
-    };
-    let mut sets = vec![(Vec::new(), nodes.clone())];
-    for (taint, carriers) in case
-        .nodes()
-        .taints()
-        .filter(|(taint, carriers)| carriers.intersects(nodes) && blocks(taint))
-        .take(32)
-    {
-        let parts = sets.iter().flat_map(|(taints, nodes)| {
-            [
-                ([&taints[..], &[taint]].concat(), nodes.and(carriers)),
-                (taints.clone(), nodes.without(carriers)),
-            ]
-        });
-        sets = parts.filter(|(_, nodes)| !nodes.is_empty()).collect();
+    let mut sizes = Vec::new();
+    for (taints, nodes) in by_untolerated_taints(case, nodes) {
+        sizes.push((taints, nodes.len()));
     }
-    let of_nodes = sets
-        .into_iter()
-        .map(|(taints, nodes)| (taints, nodes.len()));
-    let of_pools = pools.iter().map(|pool| {
-        (
-            pool.taints.iter().filter(|taint| blocks(taint)).collect(),
-            1,
-        )
-    });
-    let sizes = grouped(of_nodes.chain(of_pools))
-        .into_iter()
-        .map(|(taints, sizes)| (taints, sizes.iter().sum()));
+    for pool in pools {
+        let taints = pool.taints.iter().filter(|taint| keeps_it_off(case, taint));
+        sizes.push((taints.collect(), 1));
+    }
     let cost = |(taints, size): &(Vec<&Taint>, usize)| {
-        let is_unrelated = !taints.iter().any(|taint| near_miss(case, taint).is_some());
-        (
-            is_unrelated,
-            taints
-                .iter()
-                .any(|taint| taint.key.starts_with("node-role.")),
-            taints.len(),
-            Reverse(*size),
-        )
+        let is_unrelated = taints.iter().all(|taint| near_miss(case, taint).is_none());
+        let is_a_role = taints
+            .iter()
+            .any(|taint| taint.key.starts_with("node-role."));
+        (is_unrelated, is_a_role, taints.len(), Reverse(*size))
     };
-    sizes
+    grouped(sizes)
+        .into_iter()
         .filter(|(taints, _)| !taints.is_empty())
+        .map(|(taints, sizes)| (taints, sizes.iter().sum()))
         .min_by_key(cost)
         .unwrap_or_default()
+}
+
+fn keeps_it_off(case: &Case, taint: &Taint) -> bool {
+    case.admitted.minds(taint, Transient::Overlooked)
+        && !taint.tolerated_by(&case.admitted.tolerations).possible()
+}
+
+/// Divides the nodes into sets that keep the pod off by the same taints.
+fn by_untolerated_taints<'a>(case: &Case<'a>, nodes: &NodeSet) -> Vec<(Vec<&'a Taint>, NodeSet)> {
+    let taints = case
+        .nodes()
+        .taints()
+        .filter(|(taint, carriers)| carriers.intersects(nodes) && keeps_it_off(case, taint));
+    let mut sets = vec![(Vec::new(), nodes.clone())];
+    for (taint, carriers) in taints.take(MOST_TAINTS) {
+        for (taints, nodes) in std::mem::take(&mut sets) {
+            sets.push(([&taints[..], &[taint]].concat(), nodes.and(carriers)));
+            sets.push((taints, nodes.without(carriers)));
+        }
+        sets.retain(|(_, nodes)| !nodes.is_empty());
+    }
+    sets
 }
 
 /// A toleration that all but matches a taint.
@@ -185,36 +184,10 @@ fn attraction(case: &Case, nodes: &NodeSet) -> Option<(At, String)> {
     let admitted = case.admitted;
     let all = case.nodes().all();
     let selects = format!("selects {} of {}", nodes.len(), count(all.len(), "node"));
-    if admitted
-        .selected
-        .intersects(&admitted.tolerated(case.context.cluster(), Transient::Overlooked))
-    {
-        let requests = &admitted.pod().requests;
-        let is_scarce = |(name, units): &(&str, i64)| {
-            all.iter()
-                .any(|node_id| case.nodes().allocatable()[node_id].get(name) < *units)
-        };
-        let scarce = requests
-            .iter()
-            .filter(is_scarce)
-            .max_by_key(|(name, _)| is_extended_resource(name))
-            .map(|(name, _)| case.at_request(name));
-        let mount = || {
-            admitted
-                .storage
-                .mounts()
-                .find(|mount| mount.nodes.is_some())
-                .map(|mount| case.at_mount(mount.source))
-        };
-        let key = || {
-            case.pod_rules()
-                .find(|rule| rule.kind.needs_key())
-                .map(|rule| case.at(rule.field("topologyKey")))
-        };
-        return Some((
-            scarce.or_else(mount).or_else(key)?,
-            format!("leaves {} of {}", nodes.len(), count(all.len(), "node")),
-        ));
+    let tolerated = admitted.tolerated(case.context.cluster(), Transient::Overlooked);
+    if admitted.selected.intersects(&tolerated) {
+        let leaves = format!("leaves {} of {}", nodes.len(), count(all.len(), "node"));
+        return Some((other_need(case)?, leaves));
     }
     let narrowest = admitted
         .clauses
@@ -232,6 +205,29 @@ fn attraction(case: &Case, nodes: &NodeSet) -> Option<(At, String)> {
         (_, Some(term)) => Some((case.at(node_term(term)), selects)),
         _ => None,
     }
+}
+
+/// What keeps the pod off the untainted nodes, where its selectors do not: a request, a volume or a topology key.
+fn other_need(case: &Case) -> Option<At> {
+    let nodes = case.nodes();
+    let is_scarce = |(resource, units): &(&str, i64)| {
+        let mut all = nodes.all().iter();
+        all.any(|node_id| nodes.allocatable()[node_id].get(resource) < *units)
+    };
+    let scarce = case.admitted.pod().requests.iter().filter(is_scarce);
+    if let Some((resource, _)) = scarce.max_by_key(|(resource, _)| is_extended_resource(resource)) {
+        return Some(case.at_request(resource));
+    }
+    if let Some(mount) = case
+        .admitted
+        .storage
+        .mounts()
+        .find(|mount| mount.nodes.is_some())
+    {
+        return Some(case.at_mount(mount.source));
+    }
+    let rule = case.pod_rules().find(|rule| rule.kind.needs_key())?;
+    Some(case.at(rule.field("topologyKey")))
 }
 
 pub fn diagnose(case: &Case, nodes: &NodeSet, pools: &[Arc<Pool>]) -> Finding {

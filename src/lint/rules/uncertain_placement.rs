@@ -83,9 +83,8 @@ pub fn handed_over(case: &Case, external_scheduler: &ExternalScheduler) -> Findi
     let (field, label, help) = match external_scheduler {
         ExternalScheduler::Scheduler(name) => (
             "schedulerName",
-            format!("only the scheduler {name} will place it"),
-            "the snapshot shows no pod that it placed; if it runs in this cluster, list it under \
-             `schedulers` in .afflint.yaml",
+            format!("the snapshot shows no pod that the scheduler {name} placed"),
+            "if it runs in this cluster, list it under `schedulers` in .afflint.yaml",
         ),
         ExternalScheduler::Gates => (
             "schedulingGates",

@@ -57,23 +57,27 @@ pub fn blocking(case: &Case, key: &str, among: usize) -> Finding {
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let admitted = case.admitted;
-    let is_unknown = |rule: &PodRule| {
-        !rule.kind.needs_key()
-            && !admitted
-                .reachable
-                .intersects(case.nodes().topology(rule.key).labelled())
-            && !is_placeholder(rule.key)
-            && tables::deprecated_label(rule.key).is_none()
-            && !admitted
-                .offers(case.context, AssumedGrowth::Known)
-                .iter()
-                .any(|offer| offer.values(rule.key).may_be_present())
-    };
-    if !admitted.reachable.is_empty() && !admitted.is_pinned() {
-        findings.extend(
-            case.pod_rules()
-                .filter(is_unknown)
-                .map(|rule| finding(case, &rule, admitted.reachable.len())),
-        );
+    if admitted.reachable.is_empty() || admitted.is_pinned() {
+        return;
+    }
+    for rule in case.pod_rules() {
+        let key = rule.key;
+        // A key that is needed strands the pod, and a deprecated one has a rule of its own.
+        if rule.kind.needs_key() || is_placeholder(key) || tables::deprecated_label(key).is_some() {
+            continue;
+        }
+        if admitted
+            .reachable
+            .intersects(case.nodes().topology(key).labelled())
+        {
+            continue;
+        }
+        let offers = admitted.offers(case.context, AssumedGrowth::Known);
+        if !offers
+            .iter()
+            .any(|offer| offer.values(key).may_be_present())
+        {
+            findings.push(finding(case, &rule, admitted.reachable.len()));
+        }
     }
 }

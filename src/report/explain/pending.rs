@@ -78,13 +78,16 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
     )
 }
 
-/// "2 pods Pending, 1 pod not made".
+/// "2 pods Pending, 1 pod not created".
 fn state(one: &Waiting) -> String {
     match (one.pods.len(), one.unmade) {
-        (0, 0) => "its next pod is not made".into(),
-        (0, unmade) => format!("{} not made", count(unmade, "pod")),
+        (0, 0) => "its next pod is not created".into(),
+        (0, unmade) => format!("{} not created", count(unmade, "pod")),
         (pending, 0) => format!("{} Pending", count(pending, "pod")),
-        (pending, unmade) => format!("{} Pending, {unmade} more not made", count(pending, "pod")),
+        (pending, unmade) => format!(
+            "{} Pending, {unmade} more not created",
+            count(pending, "pod")
+        ),
     }
 }
 
@@ -112,9 +115,8 @@ fn write_details(
         )?;
     }
     let trace = placement.left_out.as_ref().or(placement.trace.as_ref());
-    if let Some(message) = trace
-        .and_then(|trace| trace.message.as_ref())
-        .filter(|_| !one.pods.is_empty())
+    if !one.pods.is_empty()
+        && let Some(message) = trace.and_then(|trace| trace.message.as_ref())
     {
         write_indented(message, "  scheduler: ", out)?;
     }
@@ -122,9 +124,9 @@ fn write_details(
         .shortages
         .iter()
         .filter(|it| !it.holders.is_empty())
-        .map(held_by)
+        .map(used_by)
         .collect();
-    write_indented(&shortages.join("\n"), "  held:      ", out)?;
+    write_indented(&shortages.join("\n"), "  used:      ", out)?;
     for found in causes {
         let lead = if found.remedies.is_empty() {
             "  help:      "
@@ -136,7 +138,7 @@ fn write_details(
     writeln!(out)
 }
 
-fn held_by(shortage: &Shortage) -> String {
+fn used_by(shortage: &Shortage) -> String {
     let scope = match &shortage.scope {
         Scope::Nodes(nodes) => format!("on {} with too little free", count(*nodes, "node")),
         Scope::Quota(name) => format!("of ResourceQuota {name}"),
@@ -164,7 +166,7 @@ fn write_totals(all: &[Vec<Waiting>], out: &mut impl Write, style: Style) -> io:
     let pending = count(all().map(|one| one.pods.len()).sum::<usize>(), "pod");
     let unmade = match all().map(|one| one.unmade).sum::<u64>() {
         0 => String::new(),
-        unmade => format!(" and {unmade} not made"),
+        unmade => format!(" and {unmade} not created"),
     };
     let totals = format!(
         "{pending} Pending{unmade}, in {}.",

@@ -10,7 +10,8 @@ use crate::source::{Excerpt, Place};
 
 /// The fingerprint is the finding's address, so a link to it still works in the next run's report.
 pub fn write(diagnostic: &Diagnostic, fingerprint: &str, out: &mut impl Write) -> io::Result<()> {
-    let (severity, rule) = (diagnostic.severity.name(), markup(&diagnostic.rule.name));
+    let severity = diagnostic.severity.name();
+    let rule = markup(&diagnostic.rule.name);
     let workload = markup(diagnostic.workload.as_deref().unwrap_or_default());
     let target = markup(diagnostic.target.as_deref().unwrap_or_default());
     writeln!(
@@ -61,7 +62,8 @@ fn write_place(place: &Place, label: &str, out: &mut impl Write) -> io::Result<(
     } else {
         ""
     };
-    let (position, source) = (markup(&position(place)), source(&place.excerpt, label));
+    let position = markup(&position(place));
+    let source = source(&place.excerpt, label);
     writeln!(
         out,
         "<figure><figcaption>{position}{rendered}</figcaption><pre>{source}</pre></figure>"
@@ -70,17 +72,16 @@ fn write_place(place: &Place, label: &str, out: &mut impl Write) -> io::Result<(
 
 /// Numbered lines, with the highlight marked and the label under its last line.
 fn source(excerpt: &Excerpt, label: &str) -> String {
-    let (mut html, mut offset) = (String::new(), 0);
+    let mut html = String::new();
+    let mut offset = 0;
     for (line, number) in excerpt
         .text
         .split_terminator('\n')
         .zip(excerpt.first_line..)
     {
         let within = |position: usize| position.saturating_sub(offset).min(line.len());
-        let (start, end) = (
-            within(excerpt.highlight.start),
-            within(excerpt.highlight.end),
-        );
+        let start = within(excerpt.highlight.start);
+        let end = within(excerpt.highlight.end);
         html += &format!(r#"<span data-line="{number}">{}"#, code(&line[..start]));
         if start < end {
             html += &format!("<mark>{}</mark>", code(&line[start..end]));

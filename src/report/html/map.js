@@ -153,7 +153,10 @@ class PlacementMap {
     this.rows.sort((left, right) => left.rank - right.rank);
     this.matching = this.rows;
     this.body.addEventListener("focusin", ({ target }) => {
-      if (target instanceof HTMLTableCellElement) this.select(target);
+      if (!(target instanceof HTMLTableCellElement)) return;
+      this.select(target);
+      // On a narrow screen the reasons are beneath the map, and would otherwise change out of sight.
+      if (this.panel.offsetTop > this.scroller.offsetTop) this.scroller.scrollIntoView({ block: "start" });
     });
     this.body.addEventListener("keydown", (event) => this.move(event));
     this.more.addEventListener("click", () => {

@@ -26,8 +26,6 @@ const SCRIPT: &str = concat!(
     include_str!("map.js"),
     include_str!("page.js")
 );
-/// Where the script draws the maps.
-const MAPS: &str = r#"<div id="maps"></div>"#;
 
 pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let summary = Summary::of(report);
@@ -52,14 +50,8 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     for section in &report.extra.sections {
         section::write(section, out)?;
     }
-    // What a change breaks comes before the map, most of which the change leaves as it was.
-    if scenario.is_some() {
-        write_findings(report, out)?;
-        writeln!(out, "{MAPS}")?;
-    } else {
-        writeln!(out, "{MAPS}")?;
-        write_findings(report, out)?;
-    }
+    write_findings(report, out)?;
+    writeln!(out, r#"<div id="maps" tabindex="-1"></div>"#)?;
     write_skipped(report, out)?;
     writeln!(
         out,
@@ -140,7 +132,7 @@ fn write_filters(report: &Report, summary: &Summary, out: &mut impl Write) -> io
 <select id="rule" name="rule" aria-label="Rule"><option value="">All rules</option>{rules}</select>
 <label><input id="troubled" name="troubled" type="checkbox"> Only workloads in trouble</label>
 <label id="workload" hidden><input name="workload" type="checkbox"> <span></span></label>
-<button id="to-findings" type="button">Findings</button>
+<button id="to-map" type="button">Map</button>
 <button id="theme" type="button">Light / dark</button>
 </form>"#,
         choices.map(choice).concat()
@@ -150,7 +142,7 @@ fn write_filters(report: &Report, summary: &Summary, out: &mut impl Write) -> io
 fn write_findings(report: &Report, out: &mut impl Write) -> io::Result<()> {
     writeln!(
         out,
-        r#"<section id="findings" tabindex="-1"><h2>Findings <small id="shown" role="status"></small></h2>"#
+        r#"<section id="findings"><h2>Findings <small id="shown" role="status"></small></h2>"#
     )?;
     let mut fingerprints = Distinct::default();
     for diagnostic in report.gravest_first(Style {

@@ -36,9 +36,10 @@ function start() {
     apply(filter);
   });
   form.addEventListener("submit", (event) => event.preventDefault());
-  find("#to-findings", HTMLButtonElement).addEventListener("click", () => {
-    find("#findings", HTMLElement).focus({ preventScroll: true });
-    find("#findings", HTMLElement).scrollIntoView();
+  find("#to-map", HTMLButtonElement).hidden = maps.length === 0;
+  find("#to-map", HTMLButtonElement).addEventListener("click", () => {
+    find("#maps", HTMLElement).focus({ preventScroll: true });
+    find("#maps", HTMLElement).scrollIntoView();
   });
   find("#theme", HTMLButtonElement).addEventListener("click", switchTheme);
   document.addEventListener("keydown", (event) => {

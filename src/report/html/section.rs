@@ -53,10 +53,8 @@ fn write_table(section: &Section, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn write_row(row: &Row, out: &mut impl Write) -> io::Result<()> {
-    let (workload, name) = (
-        markup(&row.workload),
-        workload_link(&row.workload, &row.title),
-    );
+    let workload = markup(&row.workload);
+    let name = workload_link(&row.workload, &row.title);
     write!(
         out,
         r#"<tr data-workload="{workload}"><th scope="row"{}>{name}</th>"#,
