@@ -209,7 +209,7 @@ def test_a_template_has_changed_only_where_the_api_server_says_so(plane, run, tm
 
 def test_it_records_the_servers_version(plane, run):
     recorded = json.loads(run("snapshot").stdout)["metadata"]["annotations"]["afflint/server-version"]
-    assert plane.api("GET", "/version")["gitVersion"].startswith(f"v{recorded}.")
+    assert plane.api("GET", "/version")["gitVersion"] == recorded
 
 
 def test_nodes_only(run):

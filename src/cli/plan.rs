@@ -123,8 +123,10 @@ impl Plan {
             .iter()
             .flat_map(|cluster| &cluster.catalog.api_versions);
         let api_versions = served.chain(&target.api_versions).cloned().collect();
+        let version = target.settings.kube_version.or_else(|| cluster?.version());
         render::Capabilities {
-            version: target.settings.kube_version.or_else(|| cluster?.version()),
+            version,
+            git_version: version.and_then(|version| cluster?.git_version(version).cloned()),
             api_versions,
         }
     }

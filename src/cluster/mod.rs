@@ -48,6 +48,8 @@ pub struct Cluster {
     pub catalog: Arc<Catalog>,
     /// What the API server or the user said the version is.
     pub stated_version: Option<KubeVersion>,
+    /// The API server's own words for it, such as `v1.33.5-gke.1080000`.
+    git_version: Str,
     /// Running pods that every overlay leaves out.
     pub evicted: rustc_hash::FxHashSet<PodId>,
     pub outage: Option<Outage>,
@@ -102,6 +104,23 @@ impl Prepared {
 }
 
 impl Cluster {
+    pub fn state_version(&mut self, git_version: &Str) {
+        self.stated_version = git_version.parse().ok();
+        self.git_version = git_version.clone();
+    }
+
+    /// The whole of a version, with its patch release and its provider, if the server or a kubelet runs it.
+    pub fn git_version(&self, version: KubeVersion) -> Option<&Str> {
+        let kubelets = self
+            .nodes
+            .all()
+            .iter()
+            .map(|id| &self.nodes.get(id).git_version);
+        std::iter::once(&self.git_version)
+            .chain(kubelets)
+            .find(|text| text.parse() == Ok(version) && text.matches('.').count() >= 2)
+    }
+
     /// The stated version, or else the oldest kubelet's, which the control plane is never behind.
     pub fn version(&self) -> Option<KubeVersion> {
         let kubelets = self

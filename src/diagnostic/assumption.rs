@@ -40,6 +40,8 @@ pub enum Assumption {
     DefaultNamespace,
     /// The release has not been installed before.
     FirstInstall,
+    /// Helm 4 applies it, and not Helm 3.
+    HelmVersion,
     /// The Job of the last deploy is still there.
     JobKept,
     /// This workload is not in the manifests, and may be the one that was renamed.
@@ -149,6 +151,10 @@ impl Assumption {
                 "first-install",
                 "an earlier install may have made the claim".into(),
             ),
+            Self::HelmVersion => (
+                "helm-version",
+                "only Helm 4 refuses it, and Helm 3 installs it without the field".into(),
+            ),
             Self::JobKept => ("job-kept", "Jobs are often deleted between deploys".into()),
             Self::NotPruned(workload) => (
                 "not-pruned",
@@ -197,7 +203,7 @@ impl Assumption {
             Self::InjectedTolerations => (
                 "injected-tolerations",
                 "its running pods have such a toleration, which a webhook may add: a snapshot that \
-                 lists their controller tells"
+                 lists their controller tells, or else --base"
                     .into(),
             ),
             Self::ExternalScheduler => (

@@ -1,5 +1,6 @@
 //! The rules. They read the scheduler's verdicts and do no scheduling arithmetic of their own.
 
+mod applied_later;
 mod case;
 mod constraint;
 pub mod near_miss;
@@ -42,6 +43,7 @@ const SNAPSHOT_CHECKS: &[Check] = &[
     daemonset_coverage::check,
     uncertain_placement::check,
     missing_reference::check,
+    applied_later::check,
     not_checked::check,
 ];
 
@@ -66,6 +68,7 @@ pub fn check(case: &Case, is_off: impl Fn(&Rule) -> bool) -> Vec<Finding> {
         switched_off.extend(findings.extract_if(.., |finding| is_off(&finding.rule)));
     }
     findings.append(&mut switched_off);
+    findings.retain(|finding| finding.strands || !case.workload().is_added_by_others(&finding.at));
     for finding in findings.iter_mut().filter(|finding| finding.strands) {
         let replicas = case.admitted.replicas;
         finding.counts = case.verdict.map(|verdict| ReplicaCount {

@@ -11,7 +11,7 @@ use super::Target;
 use super::client::{self, retrying_resets};
 use super::failure::Failure;
 use super::resources::Resource;
-use crate::model::KubeVersion;
+use crate::text::Str;
 
 const PAGE_SIZE: u32 = 500;
 
@@ -63,11 +63,11 @@ impl Api {
     }
 
     /// `None` where the server does not say, which leaves the version to the kubelets.
-    pub(super) async fn version(&self) -> Option<KubeVersion> {
+    pub(super) async fn version(&self) -> Option<Str> {
         let info = retrying_resets(|| self.client.apiserver_version())
             .await
             .ok()?;
-        info.git_version.parse().ok()
+        Some(info.git_version.into())
     }
 
     pub(super) async fn list<'a>(&'a self, resource: &'a Resource) -> Result<Pages<'a>, Failure> {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -11,8 +12,10 @@ use super::resources::Resource;
 use super::trim::trim;
 use crate::cluster::snapshot::VERSION;
 use crate::model::{
-    LISTED_KINDS, Object, SERVER_VERSION, SNAPSHOT_VERSION, TEMPLATE_DIGEST, UNREAD,
+    Kind, LAST_APPLIED, LISTED_KINDS, LastApplied, Object, SERVER_VERSION, SNAPSHOT_VERSION,
+    TEMPLATE_DIGEST, TemplateDigest, UNREAD,
 };
+use crate::source;
 
 /// An object, cut and already written out, since 100,000 trees would fill a gigabyte.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -34,6 +37,9 @@ impl Item {
             }
             let digest = controller.workload.template_digest.unwrap_or_default();
             object["metadata"]["annotations"][TEMPLATE_DIGEST] = digest.to_string().into();
+            if let Some(last_applied) = last_applied(resource.kind, raw, digest)? {
+                object["metadata"]["annotations"][LAST_APPLIED] = last_applied.into();
+            }
         }
         object["apiVersion"] = api_version.into();
         object["kind"] = resource.kind.name().into();
@@ -51,6 +57,23 @@ impl Item {
     }
 }
 
+/// What its deployer last wrote to a controller, with that template cut as the running one is.
+fn last_applied(kind: Kind, raw: &RawValue, running: TemplateDigest) -> Result<Option<String>> {
+    let whole: source::Value = serde_json::from_str(raw.get())?;
+    let parts = whole.get("metadata").zip(whole.get("spec"));
+    let Some(found) = parts.and_then(|(metadata, spec)| LastApplied::find(metadata, spec, running))
+    else {
+        return Ok(None);
+    };
+    let cut = found.map(|template| {
+        let template = Value::deserialize(&template).unwrap_or_default();
+        let mut object = Value::Object(trim(kind, json!({"spec": {"template": template}})));
+        object.sort_all_objects();
+        object["spec"]["template"].take()
+    });
+    Ok(Some(serde_json::to_string(&cut)?))
+}
+
 fn indented(mut value: Value, newline: &str) -> Result<String> {
     value.sort_all_objects();
     Ok(serde_json::to_string_pretty(&value)?.replace('\n', newline))
@@ -65,7 +88,7 @@ pub fn write(listings: Listings<Option<Item>>) -> Result<String> {
         .collect();
     let mut metadata = json!({"annotations": {LISTED_KINDS: kinds.join(","), SNAPSHOT_VERSION: VERSION.to_string()}});
     if let Some(version) = listings.server_version {
-        metadata["annotations"][SERVER_VERSION] = version.to_string().into();
+        metadata["annotations"][SERVER_VERSION] = version.as_str().into();
     }
     if !listings.unread.is_empty() {
         metadata["annotations"][UNREAD] = listings.unread.iter().join(",").into();

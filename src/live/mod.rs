@@ -22,7 +22,8 @@ pub use kubeconfig::Target;
 pub use mirror::{Freshness, Mirror, Notice};
 
 use crate::cluster::{Cluster, Unread};
-use crate::model::{Kind, KubeVersion};
+use crate::model::Kind;
+use crate::text::Str;
 use crate::text::printable;
 use failure::Failure;
 use object::Identity;
@@ -54,7 +55,9 @@ pub fn load(target: &Target, mut cluster: Cluster) -> Result<Fetched<Cluster>> {
     let listings = list_each(target, RESOURCES.iter(), |resource, _, item| {
         object::prepare(resource, item)
     })?;
-    cluster.stated_version = listings.server_version;
+    if let Some(version) = &listings.server_version {
+        cluster.state_version(version);
+    }
     for (resource, objects) in listings.kinds {
         cluster.mark_listed(resource.kind);
         for object in objects {
@@ -79,7 +82,7 @@ struct Listings<T> {
     kinds: Vec<(&'static Resource, Vec<T>)>,
     unread: BTreeSet<Unread>,
     warnings: Vec<String>,
-    server_version: Option<KubeVersion>,
+    server_version: Option<Str>,
 }
 
 struct Listing<T> {

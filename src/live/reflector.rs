@@ -264,7 +264,7 @@ impl Reflector {
 
     /// An upgrade of the control plane is no event of any watch, so the version is asked for between watches.
     async fn update_server_version(&self) {
-        let version = self.api.version().await;
+        let version = self.api.version().await.and_then(|it| it.parse().ok());
         if version.is_some() && version != self.mirror.cluster.read().await.stated_version {
             self.mirror
                 .cluster

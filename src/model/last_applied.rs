@@ -44,18 +44,14 @@ pub enum Basis {
 }
 
 impl LastApplied {
-    /// `running` is the digest of the template in `spec`. `None` where the object gives no evidence.
-    pub fn of(metadata: &Value, spec: &Value, running: TemplateDigest) -> Option<Self> {
-        let written = match annotation(metadata, LAST_APPLIED) {
-            Some(stored) => serde_json::from_str(stored).ok()?,
-            None => LastApplied::find(metadata, spec, running)?,
-        };
-        Some(written.map(|template: Value| {
-            Box::new(PodTemplate {
-                labels: read(template.dig("metadata.labels")),
-                spec: read(template.get("spec")),
-            })
-        }))
+    /// From the annotation that a snapshot keeps it in.
+    pub fn stored(metadata: &Value) -> Option<Self> {
+        let stored = annotation(metadata, LAST_APPLIED)?;
+        Some(
+            serde_json::from_str::<LastApplied<Value>>(stored)
+                .ok()?
+                .modelled(),
+        )
     }
 }
 
@@ -71,7 +67,17 @@ impl<T> LastApplied<T> {
 }
 
 impl LastApplied<Value> {
-    /// From an object as the API server returns it.
+    pub fn modelled(self) -> LastApplied {
+        self.map(|template| {
+            Box::new(PodTemplate {
+                labels: read(template.dig("metadata.labels")),
+                spec: read(template.get("spec")),
+            })
+        })
+    }
+
+    /// From an object as the API server returns it, whose template has the digest `running`.
+    /// `None` where it gives no evidence.
     pub fn find(metadata: &Value, spec: &Value, running: TemplateDigest) -> Option<Self> {
         // What a controller made is in no manifest.
         if !items_at(metadata, "ownerReferences").is_empty() {

@@ -1,6 +1,6 @@
 //! When a workload's pods run, and for how long.
 
-use super::Labels;
+use super::{Labels, Workload};
 
 pub const HELM_HOOK: &str = "helm.sh/hook";
 pub const HELM_HOOK_WEIGHT: &str = "helm.sh/hook-weight";
@@ -44,6 +44,29 @@ pub enum HookPhase {
     Sync,
     PostInstall,
     PostUpgrade,
+}
+
+/// A release is applied one stage after another, and each waits until those before it are healthy or complete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// Each variant holds a weight or a wave.
+    PreHooks(i64),
+    Objects(i64),
+    PostHooks(i64),
+}
+
+impl Workload {
+    /// The first in which it is applied.
+    pub fn stage(&self) -> Stage {
+        let Lifecycle::Hook(hook) = &self.lifecycle else {
+            return Stage::Objects(self.sync_wave);
+        };
+        match hook.phases.iter().min() {
+            Some(HookPhase::PreInstall | HookPhase::PreUpgrade) => Stage::PreHooks(hook.weight),
+            Some(HookPhase::Sync) => Stage::Objects(hook.weight),
+            _ => Stage::PostHooks(hook.weight),
+        }
+    }
 }
 
 impl Hook {

@@ -25,6 +25,8 @@ pub struct Node {
     /// The size in bytes of each image that the node holds.
     pub images: Vec<(ImageId, i64)>,
     pub kubelet_version: Option<KubeVersion>,
+    /// The same, as the kubelet reports it.
+    pub git_version: Str,
 }
 
 /// The hash of an image's name: a large cluster lists hundreds of thousands, and only equality matters.
@@ -114,6 +116,7 @@ impl Node {
             cordoned: spec.unschedulable,
             images: status.images.iter().flat_map(sized).collect(),
             kubelet_version: status.node_info.kubelet_version.parse().ok(),
+            git_version: status.node_info.kubelet_version.clone(),
             allocatable: room.into(),
             degraded,
         })

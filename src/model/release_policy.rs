@@ -5,6 +5,7 @@ use std::sync::Arc;
 use regex::Regex;
 
 use super::{Hook, HookPhase, HookTool, Labels, Selector, Workload};
+use crate::source::Field;
 use crate::text::Str;
 
 pub const HELM_RELEASE_NAME: &str = "meta.helm.sh/release-name";
@@ -180,6 +181,12 @@ pub struct ApplyRules {
     pub method: ApplyMethod,
     /// It keeps the running values of these.
     pub ignored: Vec<FieldPointer>,
+    /// The fields that only the running object has, and that the apply keeps.
+    pub added: Vec<Field>,
+    /// The running template has more tolerations, which may be admission's or the last manifest's.
+    pub may_gain_tolerations: bool,
+    /// Helm applies it, and version 3 drops an unknown field that version 4 refuses.
+    pub is_by_helm: bool,
     /// The same workload on the revision that the run compares with.
     pub base: Option<Arc<Workload>>,
 }

@@ -60,6 +60,13 @@ impl RunningController {
         if is_cut && let Some(digest) = metadata.annotations.get(TEMPLATE_DIGEST) {
             workload.template_digest = Some(digest.parse()?);
         }
+        let last_applied = match LastApplied::stored(whole_metadata) {
+            Some(stored) if is_cut => Some(stored),
+            _ => {
+                let running = workload.template_digest.unwrap_or_default();
+                LastApplied::find(whole_metadata, spec, running).map(LastApplied::modelled)
+            }
+        };
         let stated = |revision: Str| {
             if revision.is_empty() {
                 None
@@ -69,9 +76,7 @@ impl RunningController {
         };
         Ok(Self {
             kind,
-            last_applied: workload
-                .template_digest
-                .and_then(|running| LastApplied::of(whole_metadata, spec, running)),
+            last_applied,
             marks,
             workload,
             owner: metadata.owner_references.0.into_iter().next(),

@@ -99,6 +99,17 @@ impl Workload {
         self.at(moved.unwrap_or_else(|| self.fields.pod_spec.clone().join(field.steps())))
     }
 
+    /// Whether a field of its pod spec comes from the running object, so that no edit to the manifest can change it.
+    pub fn is_added_by_others(&self, at: &At) -> bool {
+        let steps = at.field.steps();
+        at.origin == self.origin
+            && self
+                .apply
+                .added
+                .iter()
+                .any(|added| steps.starts_with(added.steps()))
+    }
+
     /// It names its node, so only that node's kubelet judges it.
     pub fn is_pinned(&self) -> bool {
         let name = &self.spec.node_name;

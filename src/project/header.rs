@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Options;
-use crate::model::{ApplyRules, ObjectHead, read};
+use crate::model::{ApplyRules, ObjectHead, Tool, read};
 use crate::render::UnitSource;
 use crate::source::{Origin, Value};
 use crate::text::{Str, is_placeholder};
@@ -73,6 +73,7 @@ impl Header {
             };
             header.apply = ApplyRules::of(policy, &head);
         }
+        header.apply.is_by_helm = unit.is_chart && header.apply.tool() != Tool::ArgoCd;
         header
     }
 

@@ -313,7 +313,8 @@ impl Prover<'_> {
             .running
             .iter()
             .filter_map(|id| context.world.cluster.pods.get(*id));
-        if !admitted.has_evidence && running.any(runs_where_tainted) {
+        let may_be_injected = !admitted.has_evidence || workload.apply.may_gain_tolerations;
+        if may_be_injected && running.any(runs_where_tainted) {
             return Some(Assumption::InjectedTolerations);
         }
         None

@@ -81,6 +81,8 @@ impl ArgoCluster {
 #[derive(Clone, Debug, Default)]
 pub struct Capabilities {
     pub version: Option<KubeVersion>,
+    /// The whole of that version, such as `v1.33.5-gke.1080000`.
+    pub git_version: Option<Str>,
     /// Those beyond Kubernetes' own, as `group/version` or `group/version/Kind`.
     pub api_versions: Vec<Str>,
 }

@@ -15,6 +15,7 @@ mod placement;
 pub mod pools;
 mod providers;
 mod reconcile;
+mod releases;
 pub mod rollout;
 mod settings;
 mod simulate;

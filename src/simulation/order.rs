@@ -1,16 +1,14 @@
-//! The order in which a unit's workloads get their turn. It does not depend on the order of the files.
+//! The order in which a unit's workloads are applied. It does not depend on the order of the files.
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashSet;
-
-use super::controllers::job::{self, Release, Timing};
+use super::controllers::job::Timing;
 use super::directory::{Directory, WorkloadId, WorkloadIds};
+use super::releases::Releases;
 use super::world::Context;
 use crate::cluster::TermKind;
-use crate::model::{Controller, Lifecycle};
+use crate::model::Stage;
 use crate::scheduler::AdmittedWorkload;
-use crate::text::Str;
 
 /// More targets than this add nothing to the order, and would make it quadratic.
 const TARGETS_AWAITED: usize = 16;
@@ -32,8 +30,7 @@ enum Phase {
 
 pub struct Order {
     pub sequence: Vec<WorkloadId>,
-    /// The namespaces in which the unit already has pods.
-    upgraded: FxHashSet<Str>,
+    releases: Releases,
 }
 
 impl Order {
@@ -43,32 +40,20 @@ impl Order {
         unit: WorkloadIds,
         doomed: &[WorkloadId],
     ) -> Self {
-        let running = unit
-            .clone()
-            .filter(|id| !directory.applies[*id].own.running.is_empty());
-        let lasting = running
-            .map(|id| &directory.workloads[id].workload)
-            .filter(|workload| !workload.is_batch());
-        let mut order = Self {
-            sequence: Vec::new(),
-            upgraded: lasting.map(|workload| workload.namespace.clone()).collect(),
-        };
-        order.sequence = turns(&order, context, directory, unit, doomed);
-        order
+        let releases = Releases::of(directory, unit.clone());
+        Self {
+            sequence: sequence(&releases, context, directory, unit, doomed),
+            releases,
+        }
     }
 
     pub fn timing(&self, admitted: &AdmittedWorkload) -> Timing {
-        let release = if self.upgraded.contains(&admitted.workload.namespace) {
-            Release::Upgrade
-        } else {
-            Release::Install
-        };
-        job::timing(&admitted.workload, release)
+        self.releases.timing(&admitted.workload)
     }
 }
 
-fn turns(
-    order: &Order,
+fn sequence(
+    releases: &Releases,
     context: Context,
     directory: &Directory,
     unit: WorkloadIds,
@@ -80,17 +65,12 @@ fn turns(
         .filter(|id| workloads[*id].takes_part())
         .collect();
     by_urgency.sort_by_cached_key(|id| {
-        urgency(
-            &workloads[*id],
-            order.timing(&workloads[*id]),
-            doomed.binary_search(id).is_ok(),
-        )
+        urgency(&workloads[*id], releases, doomed.binary_search(id).is_ok())
     });
     let mut rank = vec![usize::MAX; unit.len()];
-    by_urgency
-        .iter()
-        .enumerate()
-        .for_each(|(position, id)| rank[unit.offset(*id)] = position);
+    for (position, id) in by_urgency.iter().enumerate() {
+        rank[unit.offset(*id)] = position;
+    }
     let awaited = |id: WorkloadId| {
         let terms: Vec<_> = workloads[id]
             .pod()
@@ -109,7 +89,8 @@ fn turns(
         own
     };
     // Depth first, with a stack of its own: a chain of affinities can be thousands long.
-    let (mut order, mut seen) = (Vec::new(), vec![false; unit.len()]);
+    let mut order = Vec::new();
+    let mut seen = vec![false; unit.len()];
     let mut stack: Vec<_> = by_urgency.into_iter().rev().map(|id| (id, false)).collect();
     while let Some((id, is_ready)) = stack.pop() {
         if is_ready {
@@ -122,25 +103,24 @@ fn turns(
     order
 }
 
-fn urgency(
-    admitted: &AdmittedWorkload,
-    timing: Timing,
+fn urgency<'a>(
+    admitted: &'a AdmittedWorkload,
+    releases: &Releases,
     is_doomed: bool,
-) -> impl Ord + Send + use<'_> {
-    let (workload, pod) = (&admitted.workload, admitted.pod());
-    let phase = match timing {
+) -> impl Ord + Send + use<'a> {
+    let workload = &admitted.workload;
+    let pod = admitted.pod();
+    let phase = match releases.timing(workload) {
         Timing::Before | Timing::Never => Phase::Before,
+        Timing::Awaited => Phase::Lasting,
         Timing::After => Phase::After,
-        Timing::With if matches!(workload.controller, Controller::Job { .. }) => Phase::Batch,
+        Timing::With if workload.controller.is_job() => Phase::Batch,
         Timing::With if admitted.is_pinned() || admitted.daemon_nodes.is_some() => Phase::Tied,
         Timing::With if workload.is_batch() => Phase::Batch,
         Timing::With if is_doomed => Phase::Doomed,
         Timing::With => Phase::Lasting,
     };
-    let wave = match &workload.lifecycle {
-        Lifecycle::Hook(hook) => hook.weight,
-        _ => workload.sync_wave,
-    };
+    let (Stage::PreHooks(wave) | Stage::Objects(wave) | Stage::PostHooks(wave)) = workload.stage();
     let needs_its_own_place = !pod.ports.is_empty()
         || pod.terms(TermKind::RequiredAntiAffinity).next().is_some()
         || admitted.replica.hard_spreads().next().is_some();
@@ -153,6 +133,7 @@ fn urgency(
     let choice = admitted.open.and(&admitted.reachable).len();
     (
         phase,
+        releases.depth(workload),
         wave,
         Reverse(pod.priority),
         choice,

@@ -158,7 +158,7 @@ impl Batch {
         for list in &self.lists {
             check_version(list)?;
             if let Some(version) = list.annotations.get(SERVER_VERSION) {
-                cluster.stated_version = version.parse().ok();
+                cluster.state_version(version);
             }
             for kind in entries(list, LISTED_KINDS).filter_map(|name| Kind::of("", name)) {
                 cluster.mark_listed(kind);

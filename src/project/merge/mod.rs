@@ -12,9 +12,9 @@ use self::three_way::ThreeWay;
 use super::Project;
 use crate::cluster::Cluster;
 use crate::model::{
-    ApplyMethod, Basis, LastApplied, Match, ReplicasSource, RunningController, TemplateDigest,
-    Workload,
+    ApplyMethod, Basis, LastApplied, Match, PodSpec, ReplicasSource, RunningController, Workload,
 };
+use crate::source::Field;
 
 impl Project {
     /// Makes each workload what the API server stores once it is applied to this cluster.
@@ -50,18 +50,74 @@ fn merged<'a>(written: &'a Workload, controller: &RunningController) -> Cow<'a, 
     for pointer in &written.apply.ignored {
         ignored::keep(workload.to_mut(), running, pointer);
     }
+    if let Cow::Owned(workload) = &mut workload {
+        workload.apply.added = added_fields(written, &workload.spec);
+    }
     workload
+}
+
+/// The rules about placement that the merged spec has, and the manifest does not.
+fn added_fields(workload: &Workload, merged: &PodSpec) -> Vec<Field> {
+    let written = &workload.spec;
+    let field = |path| workload.fields.pod_spec.clone().then(path);
+    let mut added = Vec::new();
+    let mut list = |path, before: usize, after: usize| {
+        added.extend((before..after).map(|index| field(path).index(index)));
+    };
+    list(
+        "tolerations",
+        written.tolerations.len(),
+        merged.tolerations.len(),
+    );
+    list(
+        "containers",
+        written.containers.len(),
+        merged.containers.len(),
+    );
+    list(
+        "initContainers",
+        written.init_containers.len(),
+        merged.init_containers.len(),
+    );
+    list(
+        "topologySpreadConstraints",
+        written.topology_spread_constraints.len(),
+        merged.topology_spread_constraints.len(),
+    );
+    for (key, _) in merged.node_selector.iter() {
+        if !written.node_selector.has(key) {
+            added.push(field("nodeSelector").key(key));
+        }
+    }
+    let before = &written.affinity;
+    let after = &merged.affinity;
+    for (path, differs) in [
+        (
+            "affinity.nodeAffinity",
+            before.node_affinity != after.node_affinity,
+        ),
+        (
+            "affinity.podAffinity",
+            before.pod_affinity != after.pod_affinity,
+        ),
+        (
+            "affinity.podAntiAffinity",
+            before.pod_anti_affinity != after.pod_anti_affinity,
+        ),
+    ] {
+        if differs {
+            added.push(field(path));
+        }
+    }
+    added
 }
 
 /// Most controllers run just as they were written, and the manifest then needs no copy.
 fn has_more_to_say(controller: &RunningController, workload: &Workload) -> bool {
+    let differs = workload.template_digest != controller.workload.template_digest;
     match &controller.last_applied {
-        Some(last) => {
-            last.template.is_some()
-                || last.basis == Basis::Ownership && workload.template_digest != Some(last.digest)
-                || resets_replicas(last, workload)
-        }
-        None => workload.apply.base.is_some(),
+        Some(last) => differs || resets_replicas(last, workload),
+        None => differs && workload.apply.base.is_some(),
     }
 }
 
@@ -71,54 +127,80 @@ fn resets_replicas(last: &LastApplied, workload: &Workload) -> bool {
 
 fn merge(workload: &mut Workload, controller: &RunningController) {
     let running = &controller.workload;
-    let Some(last) = &controller.last_applied else {
-        return merge_with_base(workload, running);
-    };
-    if resets_replicas(last, workload) {
-        workload.replicas_source = ReplicasSource::Written;
-    }
-    let Some(template) = &last.template else {
-        return doubt_owned_lists(workload, running, last);
-    };
-    let is_same = |digest: Option<TemplateDigest>| match (workload.template_digest, digest) {
-        (Some(new), Some(old)) => new.is_same_as(old),
-        _ => Match::Unknown,
-    };
-    let as_last_time = match last.basis {
-        Basis::Intact | Basis::Ownership => is_same(Some(last.digest)),
-        Basis::Unverified => is_same(Some(last.digest)).min(Match::Unknown),
-        Basis::Overwritten => Match::No,
-    };
-    match as_last_time.max(is_same(running.template_digest)) {
+    match keeps_template(workload, controller) {
         Match::Yes => workload.template_digest = running.template_digest,
         Match::Unknown => workload.template_digest = None,
-        Match::No => doubt_owned_lists(workload, running, last),
+        Match::No => {}
     }
-    let merge = ThreeWay { basis: last.basis };
-    merge.labels(
-        &mut workload.pod_labels,
-        &template.labels,
-        &running.pod_labels,
-    );
-    merge.pod_spec(&mut workload.spec, &template.spec, &running.spec);
+    let last = controller.last_applied.as_ref();
+    if let Some(last) = last {
+        if resets_replicas(last, workload) {
+            workload.replicas_source = ReplicasSource::Written;
+        }
+        if let Some(template) = &last.template {
+            let merge = ThreeWay { basis: last.basis };
+            merge.labels(
+                &mut workload.pod_labels,
+                &template.labels,
+                &running.pod_labels,
+            );
+            merge.pod_spec(&mut workload.spec, &template.spec, &running.spec);
+        }
+    }
+    if knows_what_was_written(controller) {
+        return;
+    }
+    match workload.apply.base.clone() {
+        // The snapshot may be older than the base, so what only the running template has may have been the
+        // deployer's own. Only the tolerations are kept, which cannot count against the workload.
+        Some(base) => {
+            let basis = Basis::Unverified;
+            ThreeWay { basis }.tolerations(&mut workload.spec, &base.spec, &running.spec);
+        }
+        None => {
+            let written = &workload.spec.tolerations;
+            workload.apply.may_gain_tolerations = last.is_some()
+                && !written.is_empty()
+                && running.spec.tolerations.starts_with(written);
+        }
+    }
 }
 
-/// The snapshot may be older than the base, so what only the running template has may have been the deployer's own.
-/// Only the tolerations are kept, which cannot count against the workload.
-fn merge_with_base(workload: &mut Workload, running: &Workload) {
-    let Some(base) = workload.apply.base.clone() else {
-        return;
+/// Ownership does not show what admission made of a field that the deployer owns.
+fn knows_what_was_written(controller: &RunningController) -> bool {
+    let last = controller.last_applied.as_ref();
+    last.is_some_and(|last| last.basis != Basis::Ownership)
+}
+
+/// Whether the apply leaves the running template as it is.
+fn keeps_template(workload: &Workload, controller: &RunningController) -> Match {
+    let running = &controller.workload;
+    let Some((new, live)) = workload.template_digest.zip(running.template_digest) else {
+        return Match::Unknown;
     };
-    let merge = ThreeWay {
-        basis: Basis::Unverified,
+    let as_last_time = match &controller.last_applied {
+        None => Match::No,
+        Some(last) => match last.basis {
+            Basis::Intact => new.is_same_as(last.digest),
+            Basis::Unverified => new.is_same_as(last.digest).min(Match::Unknown),
+            Basis::Overwritten => Match::No,
+            Basis::Ownership if may_be_what_was_written(workload, running, last) => Match::Unknown,
+            Basis::Ownership => new.is_same_as(last.digest),
+        },
     };
-    merge.tolerations(&mut workload.spec, &base.spec, &running.spec);
+    let base = workload.apply.base.as_ref();
+    let is_as_on_base = base.is_some_and(|base| base.template_digest == Some(new));
+    if is_as_on_base && !knows_what_was_written(controller) {
+        return new.is_same_as(live).max(as_last_time).max(Match::Unknown);
+    }
+    new.is_same_as(live).max(as_last_time)
 }
 
 /// A manager owns its tolerations and its node selector whole, with whatever admission added to them.
 /// So a manifest that has fewer, and differs in nothing else, may be the very one that was applied.
-fn doubt_owned_lists(workload: &mut Workload, running: &Workload, last: &LastApplied) {
-    let (new, old) = (&workload.spec, &running.spec);
+fn may_be_what_was_written(workload: &Workload, running: &Workload, last: &LastApplied) -> bool {
+    let new = &workload.spec;
+    let old = last.template.as_ref().map_or(&running.spec, |it| &it.spec);
     let has_fewer_tolerations = old.tolerations.starts_with(&new.tolerations)
         && new.tolerations.is_empty() == old.tolerations.is_empty();
     let mut selector = new.node_selector.iter();
@@ -127,11 +209,6 @@ fn doubt_owned_lists(workload: &mut Workload, running: &Workload, last: &LastApp
     let differs_only_there = workload
         .template_digest
         .is_some_and(|digest| digest.differs_only_in_atomic_fields(last.digest));
-    if last.basis == Basis::Ownership
-        && has_fewer_tolerations
-        && has_fewer_labels
-        && differs_only_there
-    {
-        workload.template_digest = None;
-    }
+    // The base settles it.
+    workload.apply.base.is_none() && has_fewer_tolerations && has_fewer_labels && differs_only_there
 }

@@ -17,6 +17,8 @@ pub struct Fault {
     pub label: String,
     pub help: Option<String>,
     pub fix: Option<(Safety, Edit)>,
+    /// Only some clients refuse it. The others apply the object without this field.
+    pub may_be_dropped: bool,
     role: Role,
 }
 
@@ -126,12 +128,22 @@ impl<'a> Checker<'a> {
             label,
             help: None,
             fix: None,
+            may_be_dropped: false,
             role,
         })
     }
 
     pub fn faults(self) -> Vec<Fault> {
         let mut faults = self.faults;
+        let is_by_helm = self.workload.is_some_and(|it| it.apply.is_by_helm);
+        if is_by_helm && !faults.iter().any(|fault| fault.role == Role::Missing) {
+            for fault in &mut faults {
+                if matches!(fault.role, Role::Stray(_)) && fault.impact == Impact::Failure {
+                    fault.problem = "has a field that is refused or dropped";
+                    fault.may_be_dropped = true;
+                }
+            }
+        }
         if faults.len() < 2 {
             return faults;
         }

@@ -21,7 +21,7 @@ use checker::{Checker, Fault};
 use shape::{Shape, walk};
 use spot::Spot;
 
-use crate::diagnostic::{Finding, Impact};
+use crate::diagnostic::{Assumption, Finding, Impact};
 use crate::model::Workload;
 use crate::source::{At, Field, Origin, Step, Value};
 
@@ -99,7 +99,9 @@ fn conclude(
     at: fn(&Workload, Field) -> At,
 ) -> Vec<Finding> {
     workload.opaque = opaque;
-    workload.refused = faults.iter().any(|fault| fault.impact == Impact::Failure);
+    workload.refused = faults
+        .iter()
+        .any(|fault| fault.impact == Impact::Failure && !fault.may_be_dropped);
     let finding = |fault: Fault| {
         let at = at(workload, fault.field.clone());
         finding(fault, at, workload.id(), &workload.title())
@@ -118,7 +120,7 @@ fn finding(fault: Fault, at: At, id: String, title: &str) -> Finding {
     let finding = Finding {
         workload: Some(id),
         help: fault.help,
-        ..finding
+        ..finding.assuming_if(fault.may_be_dropped, Assumption::HelmVersion)
     };
     match fault.fix {
         Some((safety, edit)) => finding.fix(safety, at, edit),

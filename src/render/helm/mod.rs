@@ -143,11 +143,12 @@ impl Release {
         if !self.runs_tests {
             flags.push("--skip-tests".into());
         }
-        flags.extend(
-            capabilities
-                .version
-                .map(|version| format!("--kube-version={version}")),
-        );
+        match (&capabilities.git_version, capabilities.version) {
+            (Some(whole), _) => flags.push(format!("--kube-version={whole}")),
+            // Charts ask for a least patch release, which an unknown one must not fail.
+            (None, Some(minor)) => flags.push(format!("--kube-version={minor}.99")),
+            (None, None) => {}
+        }
         let added = capabilities
             .api_versions
             .iter()

@@ -6,6 +6,8 @@ use crate::model::{Hook, HookPhase, Lifecycle, Workload};
 pub enum Timing {
     /// A hook that ends before the rest is applied.
     Before,
+    /// A Job that ends before a later wave, or a release that depends on its own, is applied.
+    Awaited,
     /// It is applied with the rest.
     With,
     /// It meets the lasting workloads as the apply leaves them.
@@ -14,7 +16,7 @@ pub enum Timing {
     Never,
 }
 
-/// Whether the manifests meet pods of their own.
+/// Whether a release meets pods of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Release {
     Install,

@@ -6,6 +6,7 @@ mod cache;
 mod flux;
 mod helm;
 mod helmfile;
+mod merge;
 mod unchecked;
 
 use serde_json::Value;
