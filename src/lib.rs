@@ -21,6 +21,7 @@ mod lint;
 mod live;
 mod model;
 
+mod outcome;
 mod paths;
 mod policy;
 mod project;

@@ -16,8 +16,7 @@ use super::progress::Progress;
 use super::say;
 use crate::cluster::Cluster;
 use crate::diagnostic::Finding;
-use crate::engine::Judgement;
-use crate::engine::pending::Pending;
+use crate::engine::pending::{Pending, Waiting};
 use crate::model::{Kind, Workload};
 use crate::report::Report;
 use crate::text::some_of;
@@ -107,8 +106,11 @@ impl Explain {
             .namespace
             .as_deref()
             .filter(|namespace| !namespace.is_empty());
-        let is_shown =
-            |it: &Workload| namespace.is_none_or(|name| it.namespace == name) && self.chooses(it);
+        let is_shown = |it: &Waiting| {
+            let is_chosen = self.chooses(&it.workload)
+                || self.workload.iter().any(|name| names_a_pod(it, name));
+            is_chosen && namespace.is_none_or(|name| it.workload.namespace == name)
+        };
         for target in &plan.targets {
             if checked
                 .iter()
@@ -128,7 +130,7 @@ impl Explain {
             );
             let pending = progress.phase("analysis", || {
                 Pending::explain(
-                    cluster,
+                    &cluster,
                     &target.nodes,
                     &target.settings,
                     target.name.as_deref(),
@@ -136,27 +138,15 @@ impl Explain {
                 )
             });
             pending_elsewhere += pending.pending_elsewhere;
-            let Pending {
-                project,
-                cluster,
-                judgement:
-                    Judgement {
-                        reported,
-                        placements,
-                        failing,
-                    },
-                waiting,
-                ..
-            } = pending;
             checked.push(Checked {
                 target,
-                project,
-                cluster: Some(Arc::new(cluster)),
-                placements,
-                reported,
-                failing,
+                project: pending.project,
+                cluster: Some(Arc::new(pending.cluster)),
+                placements: pending.workloads,
+                reported: pending.reported,
+                plan: Default::default(),
             });
-            all_waiting.push(waiting);
+            all_waiting.push(pending.waiting);
         }
         let workloads = || {
             checked
@@ -168,6 +158,12 @@ impl Explain {
             .workload
             .iter()
             .filter(|name| !workloads().any(|workload| is_named(workload, name)))
+            .filter(|name| {
+                !all_waiting
+                    .iter()
+                    .flatten()
+                    .any(|one| names_a_pod(one, name))
+            })
         {
             say(&format!(
                 "note: no pod of `{name}` is Pending{}",
@@ -222,6 +218,18 @@ fn choose(wanted: &[String], checked: &mut [Checked]) -> Result<()> {
         });
     }
     Ok(())
+}
+
+/// An alert names a pod, not its Deployment.
+fn names_a_pod(waiting: &Waiting, wanted: &str) -> bool {
+    let name = wanted
+        .strip_prefix("pod/")
+        .or(wanted.strip_prefix("po/"))
+        .unwrap_or(wanted);
+    let name = name
+        .strip_prefix(&format!("{}/", waiting.workload.namespace))
+        .unwrap_or(name);
+    waiting.pods.iter().any(|pod| pod == name)
 }
 
 fn is_named(workload: &Workload, wanted: &str) -> bool {

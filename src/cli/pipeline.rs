@@ -15,10 +15,11 @@ use super::say;
 use crate::cluster::Cluster;
 use crate::config::{Config, Target};
 use crate::diagnostic::Finding;
-use crate::engine::{self, Aim, Diagnosis, Engine, Failing, Judgement, Reported, Suppression};
+use crate::engine::{self, Aim, Diagnosis, Engine, Judgement, Reported, Suppression};
+use crate::outcome::{self, WorkloadOutcome};
 use crate::project::{self, Project};
 use crate::report::{self, Report};
-use crate::simulation::{Placement, Settings};
+use crate::simulation::Settings;
 use crate::source::Skipped;
 use crate::text::some_of;
 
@@ -27,9 +28,9 @@ pub struct Checked<'a> {
     pub target: &'a Target,
     pub project: Project,
     pub cluster: Option<Arc<Cluster>>,
-    pub placements: Vec<Placement>,
+    pub placements: Vec<WorkloadOutcome>,
     pub reported: Reported,
-    pub failing: Failing,
+    pub plan: outcome::Plan,
 }
 
 /// The results are never dropped: at 5,000 nodes that takes time, and the process is about to end.
@@ -83,18 +84,20 @@ pub fn judge<'a>(
         suppression,
         target: target.name.as_deref(),
     };
-    let Judgement {
-        reported,
-        placements,
-        failing,
-    } = progress.phase("analysis", || engine.judge(&project, cluster.as_deref()));
+    let Judgement { reported, end } =
+        progress.phase("analysis", || engine.judge(&project, cluster.as_deref()));
+    let changes = cluster
+        .as_ref()
+        .map(|before| end.plan(before))
+        .unwrap_or_default();
+    let placements = end.workloads;
     Checked {
         target,
         project,
         cluster,
         placements,
         reported,
-        failing,
+        plan: changes,
     }
 }
 
@@ -130,7 +133,7 @@ pub fn add_remedies(
     let diagnosis = Diagnosis {
         project,
         cluster,
-        placements,
+        workloads: placements,
         aim: Aim::RunsAndUpdates,
     };
     if !reported.findings.is_empty() {
@@ -156,7 +159,13 @@ pub fn add_clashes(suppression: &Suppression, all: &mut [Checked]) {
         }
         let sharing = all.iter().filter(|one| shares_it(one));
         let targets: Vec<_> = sharing
-            .filter_map(|one| Some((one.target.name.as_deref()?, &one.project, &one.failing)))
+            .filter_map(|one| {
+                Some((
+                    one.target.name.as_deref()?,
+                    &one.project,
+                    &one.placements[..],
+                ))
+            })
             .collect();
         if let [(name, ..), _, ..] = targets[..] {
             let engine = Engine {
@@ -231,6 +240,7 @@ pub fn report<'a>(plan: &Plan, all: &'a mut [Checked]) -> Report<'a> {
     let target = |one: &'a Checked| report::Target {
         name: one.target.name.as_deref(),
         placements: &one.placements,
+        plan: Some(&one.plan),
         kube_version: one.project.kube_version,
         contested: &one.project.contested,
         cluster: one.cluster.as_deref(),

@@ -14,8 +14,8 @@ use super::plan::Plan;
 use super::progress::Progress;
 use super::steps::Steps;
 use crate::cluster::{Cluster, snapshot};
-use crate::engine::what_if::{self, LoseEach, Roll, Scenario};
-use crate::engine::{Engine, Judgement};
+use crate::engine::Engine;
+use crate::engine::what_if::{self, LoseEach, Question, Roll};
 use crate::model::Selector;
 use crate::report::Report;
 use crate::simulation::Settings;
@@ -87,12 +87,13 @@ impl WhatIf {
             false => Default::default(),
         };
         project.apply_version(before.version());
+        project.merge_with(&before);
         let load = |path: &PathBuf| {
             let cluster = snapshot::load(std::slice::from_ref(path), Cluster::default());
             cluster.map(|cluster| (path.display().to_string(), cluster))
         };
         let lose_each = self.lose_each.as_deref().map(Str::from);
-        let scenario = Scenario {
+        let question = Question {
             to: self.to.as_ref().map(load).transpose()?,
             steps: &self.steps.all,
             roll: self.roll.as_ref().map(|on| Roll {
@@ -115,31 +116,22 @@ impl WhatIf {
             target: target.name.as_deref().filter(|_| has_manifests),
         };
         let manifests = has_manifests.then_some(&project);
-        let outcome = progress.phase("analysis", || {
-            what_if::judge(engine, manifests, &before, scenario)
+        let answer = progress.phase("analysis", || {
+            what_if::answer(engine, manifests, &before, question)
         })?;
-        let Judgement {
-            reported,
-            placements,
-            failing,
-        } = outcome.judgement;
-        let cluster = Some(Arc::new(outcome.cluster));
         let mut checked = [Checked {
             target,
             project,
-            cluster,
-            placements,
-            reported,
-            failing,
+            cluster: Some(Arc::new(answer.cluster)),
+            placements: answer.workloads,
+            reported: answer.reported,
+            plan: answer.plan,
         }];
         self.output.spare_found(&checked)?;
         if has_manifests {
             pipeline::warn_of_idle_targets(&checked);
         }
-        let (fail_on, extra) = (
-            self.verdict.threshold(&plan.config),
-            outcome.account.extra(),
-        );
+        let (fail_on, extra) = (self.verdict.threshold(&plan.config), answer.details.extra());
         let report = Report {
             fail_on,
             extra,

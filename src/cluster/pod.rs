@@ -131,6 +131,17 @@ impl Pod {
         }
     }
 
+    /// It is a DaemonSet's or a static pod, and so is never placed elsewhere.
+    pub fn belongs_to_its_node(&self) -> bool {
+        self.owner
+            .as_ref()
+            .is_some_and(|owner| owner.kind == "DaemonSet" || owner.kind == "Node")
+    }
+
+    pub fn is_evicted_by_a_drain(&self) -> bool {
+        !self.terminating && !self.belongs_to_its_node()
+    }
+
     /// It will soon give up its place.
     pub fn is_passing(&self) -> bool {
         self.terminating

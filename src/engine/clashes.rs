@@ -7,41 +7,12 @@ use rustc_hash::FxHashSet;
 
 use super::{Engine, Reported};
 use crate::cluster::Cluster;
-use crate::diagnostic::{Assumption, Finding, Rule, Severity};
+use crate::diagnostic::{Assumption, Finding};
 use crate::grouping::grouped;
 use crate::lint::rules::{missing_reference, unsatisfiable_pod_affinity};
+use crate::outcome::{Status, WorkloadOutcome, Workloads};
 use crate::project::{NamedUnit, Project, Unit};
 use crate::text::some_of;
-
-/// The errors that workloads have with nothing else deployed beside them.
-#[derive(Clone, Default)]
-pub struct Failing(FxHashSet<(Option<Rule>, String)>);
-
-impl Failing {
-    pub(super) fn of(findings: &[Finding]) -> Self {
-        Self(
-            findings
-                .iter()
-                .filter(|finding| finding.severity() == Severity::Error)
-                .filter_map(Self::key)
-                .collect(),
-        )
-    }
-
-    /// A workload whose replicas cannot run has failed, whichever rule says why.
-    fn key(finding: &Finding) -> Option<(Option<Rule>, String)> {
-        let rule = if finding.strands {
-            None
-        } else {
-            Some(finding.rule.clone())
-        };
-        Some((rule, finding.workload.clone()?))
-    }
-
-    fn lacks(&self, finding: &Finding) -> bool {
-        Self::key(finding).is_some_and(|key| !self.0.contains(&key))
-    }
-}
 
 impl Engine<'_> {
     /// Nothing says that independent kustomizations and charts are all deployed, so a clash is a warning.
@@ -49,77 +20,81 @@ impl Engine<'_> {
         &self,
         project: &Project,
         cluster: &Cluster,
-        failing: &Failing,
+        alone: &[WorkloadOutcome],
     ) -> Vec<Finding> {
-        let name = |unit: &Unit| {
-            unit.source
-                .root
-                .as_ref()
-                .map_or("the plain manifests".into(), |root| {
-                    root.display().to_string()
-                })
+        if project.units.len() < 2 {
+            return Vec::new();
+        }
+        let name = |unit: &Unit| match &unit.source.root {
+            Some(root) => root.display().to_string(),
+            None => "the plain manifests".into(),
         };
-        let names: Vec<_> = project.units.iter().map(name).collect();
-        let units: Vec<_> = names
+        let names = project.units.iter().map(name).collect_vec();
+        let units = names
             .iter()
             .map(String::as_str)
             .zip(&project.units)
-            .collect();
-        self.clashes(&units, project, cluster, failing)
+            .collect_vec();
+        self.clashes(&units, project, cluster, &Workloads::of(alone))
     }
 
-    /// The same for config targets that name one snapshot, each with its name and its [`Failing`] workloads.
+    /// The same for config targets that name one snapshot, each with its name and what its workloads do alone.
     pub fn clashes_of_targets(
         &self,
-        targets: &[(&str, &Project, &Failing)],
+        targets: &[(&str, &Project, &[WorkloadOutcome])],
         cluster: &Cluster,
     ) -> Reported {
-        let (mut units, mut all, mut failing) =
-            (Vec::new(), Project::default(), Failing::default());
-        for (name, project, of_target) in targets {
+        let mut units = Vec::new();
+        let mut all = Project::default();
+        for (name, project, _) in targets {
             units.extend(project.units.iter().map(|unit| (*name, unit)));
             all.units.extend(project.units.iter().cloned());
             all.incomplete |= project.incomplete;
-            failing.0.extend(of_target.0.iter().cloned());
         }
+        let alone = Workloads::of(targets.iter().flat_map(|(_, _, workloads)| *workloads));
         self.suppression.apply(
-            self.clashes(&units, &all, cluster, &failing),
+            self.clashes(&units, &all, cluster, &alone),
             &all,
             self.target,
         )
     }
 
+    /// The outcome of applying units together, against those of applying each alone.
     fn clashes(
         &self,
         units: &[NamedUnit],
         whole: &Project,
         cluster: &Cluster,
-        failing: &Failing,
+        alone: &Workloads,
     ) -> Vec<Finding> {
-        let (mut warnings, mut said) = (Vec::new(), FxHashSet::default());
+        let mut warnings = Vec::new();
+        let mut said = FxHashSet::default();
         for (unit, names) in Unit::joined(units) {
-            let project = Project {
-                units: vec![unit],
-                incomplete: whole.incomplete,
-                ..Project::default()
-            };
-            let mut errors = Engine {
-                policies: &[],
-                ..*self
-            }
-            .analyse(&project, Some(cluster))
-            .findings;
-            errors.retain(|one| {
-                one.severity() == Severity::Error && failing.lacks(one) && is_about_sharing(one)
-            });
+            let project = whole.with_units(vec![unit]);
+            let together = self.apply(&project, cluster);
+            let all = together.workloads.iter();
+            let mut stuck = all
+                .clone()
+                .filter(|one| one.status == Status::Stuck && alone.compare(one).is_newly_stuck())
+                .collect_vec();
             // Where replicas have no room, that updates have none either is the same clash.
-            if errors.iter().any(|error| error.strands) {
-                errors.retain(|error| error.strands);
+            if stuck.is_empty() {
+                stuck.extend(all.filter(|one| {
+                    one.next_update == Status::Stuck && alone.compare(one).next_update_is_worse()
+                }));
             }
-            let by_rule = grouped(errors.into_iter().map(|error| (error.rule.clone(), error)));
+            let causes = self
+                .causes(&together, stuck)
+                .into_iter()
+                .map(|(_, finding)| finding);
+            let by_rule = grouped(
+                causes
+                    .filter(is_about_sharing)
+                    .map(|cause| (cause.rule.clone(), cause)),
+            );
             for warning in by_rule
                 .into_values()
-                .filter_map(|errors| one_warning(errors, &names))
+                .filter_map(|causes| one_warning(causes, &names))
             {
                 if said.insert((warning.rule.clone(), warning.workload.clone())) {
                     warnings.push(warning);
@@ -132,31 +107,29 @@ impl Engine<'_> {
 
 /// A join may leave out the unit that defines a class or runs an affinity's target, and that is no clash.
 fn is_about_sharing(finding: &Finding) -> bool {
-    ![missing_reference::RULE, unsatisfiable_pod_affinity::RULE].contains(&finding.rule)
+    finding.is_proved()
+        && ![missing_reference::RULE, unsatisfiable_pod_affinity::RULE].contains(&finding.rule)
 }
 
-fn one_warning(errors: Vec<Finding>, names: &BTreeSet<&str>) -> Option<Finding> {
-    let mut errors = errors.into_iter();
-    let first = errors.next()?;
-    let headline = format!(
-        "{}, if {} are deployed together",
-        first.headline,
-        some_of(names, 3)
-    );
+fn one_warning(causes: Vec<Finding>, names: &BTreeSet<&str>) -> Option<Finding> {
+    let mut causes = causes.into_iter();
+    let first = causes.next()?;
     let mut warning = Finding {
-        headline,
+        headline: format!(
+            "{}, if {} are deployed together",
+            first.headline,
+            some_of(names, 3)
+        ),
         lasting: false,
         strands: false,
         counts: None,
         fix: None,
         ..first
     };
-    let others = errors
-        .filter_map(|error| error.workload)
+    let others: BTreeSet<_> = causes
+        .filter_map(|cause| cause.workload)
         .filter(|id| Some(id) != warning.workload.as_ref())
-        .sorted()
-        .dedup()
-        .collect_vec();
+        .collect();
     if !others.is_empty() {
         warning = warning.help(format!("the same goes for {}", some_of(others, 3)));
     }

@@ -1,34 +1,33 @@
-//! The one way in for the command line, the webhook and what-if: from a project and a cluster to what is reported.
+//! From an outcome to what is reported. The command line, the webhook and what-if all come in here.
 
+mod bystanders;
 mod clashes;
 mod comparison;
 mod in_snapshot;
 pub mod pending;
-mod rebuilt;
 mod remedies;
 mod suppression;
 pub mod what_if;
 
+use std::borrow::Cow;
 use std::collections::hash_map::Entry;
-use std::sync::Arc;
 
+use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-pub use self::clashes::Failing;
 pub use self::comparison::{Change, Earlier};
 #[cfg(feature = "live")]
-pub use self::comparison::{Comparison, Novelty};
+pub use self::comparison::{FindingMatcher, Novelty, Run};
 pub use self::remedies::{Aim, Diagnosis};
 pub use self::suppression::{Baseline, Ignore, Provenance, Reported, Suppression, merge_targets};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Identity};
 use crate::lint::{self, Case};
+use crate::outcome::{EndState, Event, Outcome, WorkloadOutcome, simulate};
 use crate::policy::{self, Policy};
 use crate::project::Project;
-use crate::proof::{self, Cause, Verdict};
-use crate::scheduler::AdmittedWorkload;
-use crate::simulation::{self, AssumedGrowth, Directory, Placement, Settings, WorkloadId, World};
+use crate::simulation::{Directory, Settings, WorkloadId};
 
 #[derive(Clone, Copy)]
 pub struct Engine<'a> {
@@ -39,108 +38,109 @@ pub struct Engine<'a> {
     pub target: Option<&'a str>,
 }
 
-pub struct Judgement {
+pub struct Judgement<'a> {
     pub reported: Reported,
-    /// In the order of the project; a workload that several alternatives share is listed once.
-    pub placements: Vec<Placement>,
-    pub failing: Failing,
+    pub end: EndState<'a>,
 }
 
-/// A judgement before any finding is ignored or has its severity configured.
-struct Analysis {
-    findings: Vec<Finding>,
-    placements: Vec<Placement>,
-}
-
-impl Engine<'_> {
-    /// With no cluster, only the rules that need none run, and no replica is placed.
-    pub fn judge(&self, project: &Project, cluster: Option<&Cluster>) -> Judgement {
-        let Analysis {
-            mut findings,
-            placements,
-        } = self.analyse(project, cluster);
-        let failing = Failing::of(&findings);
+impl<'a> Engine<'a> {
+    /// A check: the outcome of applying the project. With no cluster, only the rules that need none run.
+    pub fn judge(&self, project: &'a Project, cluster: Option<&'a Cluster>) -> Judgement<'a> {
+        let outcome = match cluster {
+            Some(cluster) => self.apply(project, cluster),
+            None => Outcome::without_cluster(project, self.settings),
+        };
+        let mut findings = project.findings.clone();
+        findings.extend(self.findings(&outcome));
         if let Some(cluster) = cluster {
-            findings.extend(self.clashes_of_roots(project, cluster, &failing));
+            findings.extend(self.harm_to_bystanders(project, cluster));
+            findings.extend(self.clashes_of_roots(project, cluster, &outcome.workloads));
         }
         Judgement {
             reported: self.suppression.apply(findings, project, self.target),
-            placements,
-            failing,
+            end: outcome.into_end_state(),
         }
     }
 
-    fn analyse(&self, project: &Project, cluster: Option<&Cluster>) -> Analysis {
-        let no_cluster = Cluster::default();
-        let world = World::new(project, cluster.unwrap_or(&no_cluster), self.settings);
-        let (workloads, applies) = simulation::apply(&world);
-        let directory = Directory::new(world.cluster, &workloads, &applies);
-        let verdicts = if cluster.is_some() {
-            proof::verdicts(&world, &directory)
-        } else {
-            Vec::new()
-        };
-        let found = workloads
-            .par_iter()
-            .enumerate()
-            .flat_map_iter(|(id, admitted)| {
-                let context = world.unit(admitted.unit);
-                let case = Case {
-                    context,
-                    directory: &directory,
-                    id: WorkloadId::new(id),
-                    admitted,
-                    verdict: verdicts.get(id),
-                };
-                lint::check(&case, |rule| self.suppression.is_off(rule))
-            });
-        let mut findings = project.findings.clone();
-        findings.extend(worst_of_alternatives(found.collect()));
-        findings.extend(lint::rules::nodes_unavailable::of_pool_edits(&world));
-        drop(directory);
-        let placements = placements(&world, workloads, verdicts);
-        findings.extend(worst_of_alternatives(
-            lint::rules::immutable_field::check_objects(project, world.cluster),
+    fn apply(&self, project: &'a Project, cluster: &'a Cluster) -> Outcome<'a> {
+        let pruned = project.pruned(cluster).into_iter().map(Event::Delete);
+        let events = pruned.chain([Event::Apply(Cow::Borrowed(project))]);
+        simulate(Cow::Borrowed(cluster), events, self.settings)
+    }
+
+    /// What every rule and policy has to say of an outcome, before any is ignored or has its severity configured.
+    fn findings(&self, outcome: &Outcome) -> Vec<Finding> {
+        let world = outcome.world();
+        let everyone = (0..outcome.admitted.len()).map(WorkloadId::new).collect();
+        let mut findings = self
+            .findings_by_workload(outcome, everyone)
+            .into_iter()
+            .flatten()
+            .collect_vec();
+        findings.extend(lint::rules::nodes_unavailable::of_pool_edits(world));
+        findings.extend(lint::rules::immutable_field::check_objects(
+            world.project,
+            world.cluster,
         ));
-        findings.extend(policy::check(self.policies, &placements, cluster));
-        Analysis {
-            findings,
-            placements,
-        }
+        let mut findings = worst_of_alternatives(findings);
+        let cluster = if outcome.has_cluster {
+            Some(world.cluster)
+        } else {
+            None
+        };
+        findings.extend(policy::check(self.policies, &outcome.workloads, cluster));
+        findings
     }
-}
 
-fn placements(
-    world: &World,
-    workloads: Vec<AdmittedWorkload>,
-    mut verdicts: Vec<Verdict>,
-) -> Vec<Placement> {
-    let mut listed = FxHashSet::default();
-    verdicts.resize_with(workloads.len(), Default::default);
-    let judged = workloads.into_iter().zip(verdicts);
-    let judged = judged.filter(|(admitted, _)| listed.insert(Arc::as_ptr(&admitted.workload)));
-    let placement = |(admitted, verdict): (AdmittedWorkload, Verdict)| Placement {
-        offers: admitted.offers(world.unit(admitted.unit), AssumedGrowth::Known),
-        awaiting_nodes: match &verdict.shortfall {
-            Some(shortfall) if matches!(shortfall.cause, Cause::AwaitsNodes(_)) => admitted
-                .replicas
-                .saturating_sub(verdict.placed.len() as u64),
-            _ => 0,
-        },
-        makes_no_pods: verdict.makes_no_pods,
-        has_placeholder: admitted.has_placeholder(),
-        workload: admitted.workload,
-        pod: admitted.replica.pod,
-        replicas: admitted.replicas,
-        placed: verdict.placed,
-        reachable: admitted.reachable,
-        trace: verdict.trace,
-        left_out: verdict.left_out,
-    };
-    Vec::from_iter(judged)
-        .into_par_iter()
-        .map(placement)
-        .collect()
+    fn findings_by_workload(
+        &self,
+        outcome: &Outcome,
+        workloads: Vec<WorkloadId>,
+    ) -> Vec<Vec<Finding>> {
+        let world = outcome.world();
+        let directory = Directory::new(world.cluster, &outcome.admitted, &outcome.applies);
+        let check = |id: WorkloadId| {
+            let admitted = &outcome.admitted[id];
+            let case = Case {
+                context: world.unit(admitted.unit),
+                directory: &directory,
+                id,
+                admitted,
+                verdict: outcome.verdicts.get(id.index()),
+            };
+            lint::check(&case, |rule| self.suppression.is_off(rule))
+        };
+        workloads.into_par_iter().map(check).collect()
+    }
+
+    /// For each of these workloads, the finding that says why it is stuck, or else why its next update is.
+    fn causes<'w>(
+        &self,
+        outcome: &Outcome,
+        workloads: Vec<&'w WorkloadOutcome>,
+    ) -> Vec<(&'w WorkloadOutcome, Finding)> {
+        if workloads.is_empty() {
+            return Vec::new();
+        }
+        let all = self.findings_by_workload(outcome, workloads.iter().map(|one| one.id).collect());
+        let mut causes = Vec::new();
+        for (workload, findings) in workloads.into_iter().zip(all) {
+            let is_the_cause = |finding: &Finding| {
+                if workload.status.is_stuck() {
+                    finding.strands
+                } else {
+                    finding.rule == lint::rules::rollout_deadlock::RULE
+                }
+            };
+            causes.extend(
+                findings
+                    .into_iter()
+                    .find(is_the_cause)
+                    .map(|finding| (workload, finding)),
+            );
+        }
+        causes
+    }
 }
 
 /// Alternatives that share a workload each judge it. The worst verdict stands.

@@ -9,8 +9,8 @@ use super::sites::Sites;
 use super::unused_values::UnusedValues;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Severity};
+use crate::outcome::WorkloadOutcome;
 use crate::project::Project;
-use crate::simulation::Placement;
 use crate::source::Field;
 use crate::text::Str;
 
@@ -79,7 +79,7 @@ impl Verdicts {
         &mut self,
         project: &Project,
         findings: &[Finding],
-        placements: &[Placement],
+        placements: &[WorkloadOutcome],
         cluster: Option<&Cluster>,
     ) {
         let lint = self.lints;

@@ -37,7 +37,7 @@ pub struct LimitRange {
     pub limits: List<Limits>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Limits {
     #[serde(rename = "type")]

@@ -17,7 +17,7 @@ pub struct ResourceQuota {
     pub scopes: Vec<ScopeRequirement>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ScopeRequirement {
     pub scope_name: Str,

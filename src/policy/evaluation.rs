@@ -10,7 +10,7 @@ use super::scope::{Facts, KnownTerms, Scope};
 use super::sites::{Kind, Sites};
 use super::{Expression, cost};
 use crate::cluster::NodeId;
-use crate::simulation::Placement;
+use crate::outcome::WorkloadOutcome;
 use crate::text::{count, some_of};
 
 #[derive(Clone)]
@@ -77,7 +77,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub fn ask(&mut self, position: usize, placement: &'a Placement) -> Answer {
+    pub fn ask(&mut self, position: usize, placement: &'a WorkloadOutcome) -> Answer {
         let reads = &self.question.expression.reads;
         if self.question.is_given_up(position) {
             return Answer::GivenUp;
@@ -101,7 +101,7 @@ impl<'a> Evaluator<'a> {
         answer
     }
 
-    fn evaluate(&self, placement: &Placement, facts: &Facts) -> Answer {
+    fn evaluate(&self, placement: &WorkloadOutcome, facts: &Facts) -> Answer {
         let Question {
             expression,
             cluster_kinds,

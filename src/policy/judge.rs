@@ -9,7 +9,7 @@ use super::sites::{Group, NodeValues, Sites};
 use super::{Expression, Policy, cost, stand_ins};
 use crate::diagnostic::{Assumption, Finding, Impact, Rule, Severity};
 use crate::model::{Node, REQUIRED, Workload};
-use crate::simulation::Placement;
+use crate::outcome::WorkloadOutcome;
 use crate::source::{At, Field};
 use crate::text::is_placeholder;
 
@@ -24,7 +24,7 @@ pub struct Judge<'a> {
 /// What a policy's expressions say of one workload. One that is absent, or was not asked, counts as true.
 struct Answers<'a> {
     position: usize,
-    placement: &'a Placement,
+    placement: &'a WorkloadOutcome,
     applies: Answer,
     require: Answer,
 }
@@ -113,7 +113,7 @@ impl<'a> Judge<'a> {
     }
 
     /// `None` if there would be too many.
-    fn stand_ins(&self, placement: &Placement) -> Option<Vec<Node>> {
+    fn stand_ins(&self, placement: &WorkloadOutcome) -> Option<Vec<Node>> {
         if placement.offers.is_empty()
             || !self
                 .policy
@@ -133,7 +133,7 @@ impl<'a> Judge<'a> {
         )
     }
 
-    fn breach(&self, placement: &Placement, culprits: Option<String>) -> Finding {
+    fn breach(&self, placement: &WorkloadOutcome, culprits: Option<String>) -> Finding {
         let label = culprits.unwrap_or_else(|| "does not meet the policy".into());
         self.finding(placement, label)
             .help(format!("the policy requires: {}", self.policy.require.text))
@@ -142,7 +142,7 @@ impl<'a> Judge<'a> {
     /// The finding for an answer that is neither true nor false.
     fn failure(
         &self,
-        placement: &Placement,
+        placement: &WorkloadOutcome,
         key: &str,
         expression: &Expression,
         answer: Answer,
@@ -182,7 +182,7 @@ impl<'a> Judge<'a> {
         ))
     }
 
-    fn finding(&self, placement: &Placement, label: String) -> Finding {
+    fn finding(&self, placement: &WorkloadOutcome, label: String) -> Finding {
         let (policy, workload) = (self.policy, &*placement.workload);
         let at = if policy.needs_snapshot() {
             node_constraints(workload)
@@ -211,7 +211,7 @@ impl<'a> Judge<'a> {
         finding
     }
 
-    fn rests_on_a_placeholder(&self, placement: &Placement) -> bool {
+    fn rests_on_a_placeholder(&self, placement: &WorkloadOutcome) -> bool {
         let workload = &placement.workload;
         self.policy
             .expressions()

@@ -18,7 +18,7 @@ pub use expression::Expression;
 
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Severity};
-use crate::simulation::Placement;
+use crate::outcome::WorkloadOutcome;
 use crate::text::Str;
 
 /// For the threads that evaluate policies. The interpreter recurses, with large frames where it is not optimised.
@@ -47,7 +47,7 @@ impl Policy {
 /// With no cluster, a policy that [needs one](Policy::needs_snapshot) is left out, and the caller has to say so.
 pub fn check(
     policies: &[Policy],
-    placements: &[Placement],
+    placements: &[WorkloadOutcome],
     cluster: Option<&Cluster>,
 ) -> Vec<Finding> {
     let policies: Vec<_> = policies

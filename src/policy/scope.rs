@@ -14,7 +14,7 @@ use super::reads::{KINDS, Reads, SUSPECTS};
 use super::sites::{Kind, Sites};
 use super::values::{self, Boxed, list, map, text};
 use crate::model::Labels;
-use crate::simulation::Placement;
+use crate::outcome::WorkloadOutcome;
 use crate::text::Str;
 
 /// The fields of `workload` that an expression reads.
@@ -26,7 +26,7 @@ pub struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    pub fn of(placement: &'a Placement, reads: &Reads) -> Self {
+    pub fn of(placement: &'a WorkloadOutcome, reads: &Reads) -> Self {
         let (workload, reads) = (&placement.workload, |field| reads.workload.contains(field));
         let texts = [
             ("kind", &workload.kind),
@@ -69,7 +69,7 @@ impl<'a> KnownTerms<'a> {
 }
 
 pub struct Scope<'a> {
-    placement: &'a Placement,
+    placement: &'a WorkloadOutcome,
     facts: &'a Facts<'a>,
     sites: &'a Sites<'a>,
     kinds: &'a [Kind<'a>],
@@ -90,7 +90,7 @@ struct Built {
 
 impl<'a> Scope<'a> {
     pub fn new(
-        placement: &'a Placement,
+        placement: &'a WorkloadOutcome,
         facts: &'a Facts,
         sites: &'a Sites,
         kinds: &'a [Kind],

@@ -9,12 +9,12 @@ use super::reads::Looks;
 use super::values::{Boxed, NodeValue, list};
 use crate::cluster::{NodeId, NodeSet, Nodes};
 use crate::model::Node;
-use crate::simulation::Placement;
+use crate::outcome::WorkloadOutcome;
 
 /// Workloads that can land on the same nodes, each with its position among all.
-pub type Group<'a> = Vec<(usize, &'a Placement)>;
+pub type Group<'a> = Vec<(usize, &'a WorkloadOutcome)>;
 
-pub fn alike(placements: &[Placement]) -> Vec<Group<'_>> {
+pub fn alike(placements: &[WorkloadOutcome]) -> Vec<Group<'_>> {
     let mut groups = FxHashMap::<_, Group>::default();
     for (position, placement) in placements.iter().enumerate() {
         // Workloads that ask the same of a new node share their offers.

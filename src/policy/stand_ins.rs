@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use super::sites::NodeValues;
 use crate::model::{HOSTNAME, Labels, Node};
-use crate::simulation::{Offer, Placement};
+use crate::outcome::WorkloadOutcome;
+use crate::simulation::Offer;
 use crate::text::Str;
 
 /// For one workload. `docs/extending.md` states it.
@@ -35,7 +36,7 @@ pub fn seen<'w>(words: impl Iterator<Item = &'w Str>, cluster: &NodeValues) -> S
 
 /// One node for each combination of mentioned labels that the pool and the workload's node constraints allow.
 /// `None` if those are more than [`MOST`].
-pub fn of(placement: &Placement, seen: &Seen) -> Option<Vec<Node>> {
+pub fn of(placement: &WorkloadOutcome, seen: &Seen) -> Option<Vec<Node>> {
     let mut nodes = Vec::new();
     for offers in placement
         .offers

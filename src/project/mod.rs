@@ -40,7 +40,7 @@ pub struct Options {
     pub one_cluster: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Project {
     pub units: Vec<Unit>,
     /// What reading found: parse errors, failed renders, and what the API server would refuse.
@@ -52,12 +52,32 @@ pub struct Project {
     pub manifests: Vec<Arc<File>>,
     /// A HelmRelease or a failed render may hold objects that went unseen.
     pub incomplete: bool,
+    /// It holds only some of the workloads of its releases, so one that it lacks is not pruned.
+    pub is_partial: bool,
     /// The objects with several definitions, for whose sake a unit was split into alternatives.
     pub contested: Vec<String>,
     /// The claims and classes that are deleted and created again where they cannot be updated.
     pub forced: FxHashSet<Origin>,
     /// The version that the workloads were read for, where one is known.
     pub kube_version: Option<KubeVersion>,
+}
+
+impl Project {
+    /// A workload that alternatives share comes once for each of them.
+    pub fn workloads(&self) -> impl Iterator<Item = &Arc<Workload>> {
+        self.units.iter().flat_map(|unit| &unit.workloads)
+    }
+
+    /// Other units, to be simulated with the same doubts as these.
+    pub fn with_units(&self, units: Vec<Unit>) -> Self {
+        Self {
+            units,
+            is_partial: true,
+            incomplete: self.incomplete,
+            kube_version: self.kube_version,
+            ..Self::default()
+        }
+    }
 }
 
 /// Objects that are applied together, and so compete for room. Alternatives may share workloads.

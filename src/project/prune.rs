@@ -9,9 +9,8 @@ use crate::cluster::Cluster;
 use crate::model::Workload;
 
 impl Project {
-    #[allow(dead_code)]
     pub fn pruned(&self, cluster: &Cluster) -> Vec<Arc<Workload>> {
-        if self.incomplete {
+        if self.incomplete || self.is_partial {
             return Vec::new();
         }
         let workloads = || self.units.iter().flat_map(|unit| &unit.workloads);

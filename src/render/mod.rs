@@ -72,7 +72,7 @@ pub struct Sources<T> {
 }
 
 /// The files behind some sources, by their real paths.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Inputs {
     pub all: Vec<PathBuf>,
     /// Those that something uses which was not rendered, or not whole, each with that user's own file.

@@ -4,12 +4,13 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 
+use super::json_plan::JsonPlan;
 use super::summary::Summary;
 use super::{Diagnostic, Report, Target, json_writer};
 use crate::cluster::{NodeSet, Nodes};
 use crate::diagnostic::{Assumption, Caveat, Remedy, Safety, Severity};
 use crate::engine::pending::{Shortage, Waiting};
-use crate::simulation::Placement;
+use crate::outcome::WorkloadOutcome;
 use crate::source::Place;
 use crate::text::Str;
 
@@ -20,6 +21,7 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         version: VERSION,
         findings: report.diagnostics.iter().map(Finding::of).collect(),
         workloads: Workloads(report),
+        plan: JsonPlan::of(&report.targets),
         pending: report.pending.map(|all| Pending::all(all, &report.targets)),
         skipped: report
             .skipped
@@ -40,6 +42,7 @@ struct Document<'a> {
     version: u32,
     findings: Vec<Finding<'a>>,
     workloads: Workloads<'a>,
+    plan: JsonPlan<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pending: Option<Vec<Pending<'a>>>,
     skipped: Vec<Skipped<'a>>,
@@ -215,7 +218,7 @@ struct Workload<'a> {
 }
 
 impl<'a> Workload<'a> {
-    fn of(placement: &'a Placement, target: &Target<'a>, explain: bool) -> Self {
+    fn of(placement: &'a WorkloadOutcome, target: &Target<'a>, explain: bool) -> Self {
         Self {
             id: placement.workload.id(),
             replicas: placement.replicas,
@@ -246,7 +249,7 @@ struct Replica<'a> {
 }
 
 impl<'a> Explanation<'a> {
-    fn of(placement: &'a Placement, nodes: &'a Nodes) -> Self {
+    fn of(placement: &'a WorkloadOutcome, nodes: &'a Nodes) -> Self {
         let names = |set: &NodeSet| {
             let mut names: Vec<_> = set
                 .iter()

@@ -8,6 +8,7 @@ mod groups;
 mod html;
 mod human;
 mod json;
+mod json_plan;
 mod json_writer;
 mod junit;
 mod markdown;
@@ -30,7 +31,7 @@ use crate::cluster::Cluster;
 use crate::diagnostic::{Diagnostic, Severity, escape, fingerprint, paths};
 use crate::engine::pending::Waiting;
 use crate::model::KubeVersion;
-use crate::simulation::Placement;
+use crate::outcome::{Plan, WorkloadOutcome};
 use crate::source::Skipped;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -101,7 +102,8 @@ pub struct Compared {
 #[derive(Clone, Copy, Default)]
 pub struct Target<'a> {
     pub name: Option<&'a str>,
-    pub placements: &'a [Placement],
+    pub placements: &'a [WorkloadOutcome],
+    pub plan: Option<&'a Plan>,
     pub cluster: Option<&'a Cluster>,
     pub kube_version: Option<KubeVersion>,
     /// The objects for whose sake its files were split into alternatives.

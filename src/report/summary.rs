@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{Compared, Diagnostic, Report, Target};
 use crate::diagnostic::{Safety, Severity};
-use crate::simulation::Placement;
+use crate::outcome::WorkloadOutcome;
 use crate::source::reason;
 use crate::text::{count, some_of};
 
@@ -57,7 +57,7 @@ struct Waiting<'a> {
 }
 
 impl<'a> Waiting<'a> {
-    fn of(placements: impl Iterator<Item = &'a Placement>) -> Self {
+    fn of(placements: impl Iterator<Item = &'a WorkloadOutcome>) -> Self {
         let mut waiting = Self::default();
         // Many workloads share one list of offers.
         let mut listed = FxHashSet::default();

@@ -4,14 +4,15 @@ use serde_json::{Value, json};
 
 use super::{Extra, Outcome, Row, Scenario, Section};
 use crate::diagnostic::{Finding, Severity};
-use crate::engine::what_if::{self, Account, Cell, Fate, Fates, Losses, Prospect, Upgrade, noun};
+use crate::engine::what_if::{self, Cell, Details, Fate, Fates, Losses, Upgrade, noun};
 use crate::grouping::grouped;
+use crate::outcome::Replacement;
 use crate::text::{count, some_of};
 
 /// Past this many domains, each workload's row lists those that matter.
 const MOST_COLUMNS: usize = 8;
 
-impl Account {
+impl Details {
     pub fn extra(&self) -> Extra {
         let sections: Vec<_> = [
             lines("Change", self.steps.clone()),
@@ -23,6 +24,23 @@ impl Account {
                     .collect(),
             ),
             lines("Broken before, and worse now", self.worsened.clone()),
+            lines(
+                "Down while their pods move",
+                self.downtime
+                    .iter()
+                    .map(|one| {
+                        format!(
+                            "{} ({})",
+                            one.title,
+                            if one.pods == 1 {
+                                "its only pod".into()
+                            } else {
+                                format!("all {} pods", one.pods)
+                            }
+                        )
+                    })
+                    .collect(),
+            ),
             lines(
                 "Not judged, as the API server would refuse them",
                 self.refused.clone(),
@@ -73,6 +91,7 @@ impl Account {
             "change": self.steps,
             "cured": self.cured.iter().map(cured).collect::<Value>(),
             "pods": self.fates.as_ref().map_or(&[][..], |fates| &fates.harmed),
+            "down": self.downtime.iter().map(|one| one.id.as_str()).collect::<Value>(),
             "unharmedPods": self.fates.as_ref().map(|fates| fates.unharmed),
             "roll": self.upgrade.as_ref().map(upgrade_json),
             "domains": self.losses.iter().flat_map(losses_json).collect::<Value>(),
@@ -92,18 +111,18 @@ fn fates_section(fates: &Fates) -> Section {
     let mut pods = Vec::new();
     for harm in &fates.harmed {
         let replacement = if harm.fate == Fate::EvictionBlocked {
-            Prospect::Stuck
+            Replacement::Stuck
         } else {
             harm.replacement
         };
         pods.push((
-            (replacement, harm.fate, &harm.holder, &harm.workload),
+            (replacement, harm.fate, &harm.title, &harm.workload),
             &harm.node,
         ));
     }
     let groups = grouped(pods);
-    let row = |((replacement, fate, holder, workload), mut nodes): (
-        (Prospect, Fate, &String, &String),
+    let row = |((replacement, fate, title, workload), mut nodes): (
+        (Replacement, Fate, &String, &String),
         Vec<&String>,
     )| {
         let pods = nodes.len();
@@ -118,23 +137,23 @@ fn fates_section(fates: &Fates) -> Section {
             Fate::Deselected => "removed by its DaemonSet".into(),
             Fate::CannotReturn => "still running".to_owned(),
         };
-        let prospect = match replacement {
+        let words = match replacement {
             _ if is_blocked => "blocks the drain",
-            Prospect::Stuck => "cannot come back",
-            Prospect::Unsure => "may not come back",
-            Prospect::NewNodes => "waits for new nodes",
-            Prospect::NoController => "nothing recreates it",
-            Prospect::Fits => "placed again",
+            Replacement::Stuck => "cannot come back",
+            Replacement::Unsure => "may not come back",
+            Replacement::NewNodes => "waits for new nodes",
+            Replacement::NoController => "nothing recreates it",
+            Replacement::Fits => "placed again",
         };
-        let prospect = (prospect.into(), Some(outcome(replacement)));
+        let replacement = (words.into(), Some(outcome(replacement)));
         let cells = vec![
             (pods.to_string(), None),
             (fate, None),
-            prospect,
+            replacement,
             (some_of(nodes, 2), None),
         ];
         Row {
-            title: holder.clone(),
+            title: title.clone(),
             workload: workload.clone(),
             cells,
         }
@@ -162,21 +181,21 @@ fn fates_section(fates: &Fates) -> Section {
     }
 }
 
-fn outcome(prospect: Prospect) -> Outcome {
-    match prospect {
-        Prospect::Stuck => Outcome::Stuck,
-        Prospect::Unsure | Prospect::NewNodes | Prospect::NoController => Outcome::Unsure,
-        Prospect::Fits => Outcome::Sound,
+fn outcome(replacement: Replacement) -> Outcome {
+    match replacement {
+        Replacement::Stuck => Outcome::Stuck,
+        Replacement::Unsure | Replacement::NewNodes | Replacement::NoController => Outcome::Unsure,
+        Replacement::Fits => Outcome::Sound,
     }
 }
 
-fn word(prospect: Prospect) -> &'static str {
-    match prospect {
-        Prospect::Stuck => "stuck",
-        Prospect::Unsure => "unsure",
-        Prospect::NewNodes => "new nodes",
-        Prospect::NoController => "gone",
-        Prospect::Fits => "ok",
+fn word(replacement: Replacement) -> &'static str {
+    match replacement {
+        Replacement::Stuck => "stuck",
+        Replacement::Unsure => "unsure",
+        Replacement::NewNodes => "new nodes",
+        Replacement::NoController => "gone",
+        Replacement::Fits => "ok",
     }
 }
 
@@ -230,7 +249,7 @@ fn losses_section(losses: &Losses) -> Section {
             .iter()
             .map(|(_, cell)| cell.replacement)
             .min()
-            .unwrap_or(Prospect::Fits);
+            .unwrap_or(Replacement::Fits);
         let cells = if is_wide {
             worst_case(losses, row, worst)
         } else {
@@ -282,7 +301,7 @@ fn each_case(losses: &Losses, row: &what_if::Row) -> Vec<(String, Option<Outcome
     let mut cells = vec![
         Cell {
             left: row.nodes.len(),
-            replacement: Prospect::Fits
+            replacement: Replacement::Fits
         };
         losses.domains.len()
     ];
@@ -295,7 +314,7 @@ fn each_case(losses: &Losses, row: &what_if::Row) -> Vec<(String, Option<Outcome
 fn worst_case(
     losses: &Losses,
     row: &what_if::Row,
-    worst: Prospect,
+    worst: Replacement,
 ) -> Vec<(String, Option<Outcome>)> {
     let left = row
         .cells
@@ -305,7 +324,7 @@ fn worst_case(
         .unwrap_or(row.nodes.len());
     let to_blame = row.cells.iter().filter(|(_, cell)| match worst {
         _ if row.is_broken => cell.left == left,
-        Prospect::Fits => cell.left == left,
+        Replacement::Fits => cell.left == left,
         _ => cell.replacement == worst,
     });
     let domains = some_of(

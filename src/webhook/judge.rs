@@ -9,9 +9,10 @@ use super::review::{Operation, Request};
 use super::submitted::as_submitted;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Severity, Webhook};
-use crate::engine::{Comparison, Earlier, Engine, Novelty, Suppression};
+use crate::engine::{Engine, FindingMatcher, Judgement, Novelty, Run, Suppression};
 use crate::live::Freshness;
 use crate::model::Workload;
+use crate::outcome::WorkloadOutcome;
 use crate::policy::Policy;
 use crate::project::{self, CustomResource, Project};
 use crate::simulation::{Deadline, Settings};
@@ -71,7 +72,8 @@ impl Judge {
             suppression: &self.suppression,
             target: None,
         };
-        let mut findings = engine.judge(&project, Some(cluster)).reported.findings;
+        let Judgement { reported, end } = engine.judge(&project, Some(cluster));
+        let mut findings = reported.findings;
         findings.retain(|finding| finding.severity() > Severity::Note);
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));
 
@@ -83,7 +85,7 @@ impl Judge {
             Operation::Create => findings
                 .extract_if(.., |finding| is_incurable(finding))
                 .collect(),
-            _ => self.take_new_errors(&mut findings, request, &project, cluster, engine),
+            _ => self.take_new_errors(&mut findings, request, &end.workloads, cluster, engine),
         };
         // An analysis that was cut short proves nothing.
         if deadline.has_passed() {
@@ -110,60 +112,52 @@ impl Judge {
         &self,
         findings: &mut Vec<Finding>,
         request: &Request,
-        project: &Project,
+        new: &[WorkloadOutcome],
         cluster: &Cluster,
         engine: Engine,
     ) -> Vec<Finding> {
-        let Some(before) = self.model(request, request.old_object.as_deref()) else {
+        let Some(old) = self.model(request, request.old_object.as_deref()) else {
             return Vec::new();
         };
-        if workloads(&before).any(has_too_many_pod_rules) {
+        if workloads(&old).any(has_too_many_pod_rules) {
             return Vec::new();
         }
-        let is_harmless = |new: &Workload| {
-            let Some(old) = workloads(&before).find(|old| old.name == new.name) else {
-                return false;
-            };
-            exempt::is_harmless(new, old)
-                || exempt::is_rollback(new, old, cluster)
-                || exempt::is_restart(new, old) && runs_in_part(new, findings)
-        };
-        let at_stake: Vec<_> = workloads(project)
-            .filter(|workload| !is_harmless(workload))
-            .map(Workload::id)
-            .collect();
+        let at_stake = new.iter().filter(|one| !is_recovery(one, &old, cluster));
+        let at_stake: Vec<_> = at_stake.map(|one| Some(one.workload.id())).collect();
         if at_stake.is_empty() {
             return Vec::new();
         }
         // The old object had an error even if an annotation excused it.
-        let suppression = Suppression {
+        let suppression = &Suppression {
             distrusts_manifests: true,
             ..self.suppression.clone()
         };
-        let mut had = Engine {
-            suppression: &suppression,
+        let Judgement { reported, end } = Engine {
+            suppression,
             ..engine
         }
-        .judge(&before, Some(cluster))
-        .reported
-        .findings;
+        .judge(&old, Some(cluster));
+        let mut had = reported.findings;
         had.retain(is_incurable);
-        let earlier = Earlier {
-            project: before,
-            findings: had,
-            folder: ".".into(),
-        };
-        let mut comparison = Comparison::new(&earlier, project, &earlier.folder);
+        let mut matcher = FindingMatcher::new(Run::of(&had, &end.workloads), Run::of(&[], new));
         let is_denied = |finding: &mut Finding| {
             is_incurable(finding)
-                && finding
-                    .workload
-                    .as_ref()
-                    .is_some_and(|id| at_stake.contains(id))
-                && comparison.novelty(finding) == Novelty::New
+                && at_stake.contains(&finding.workload)
+                && matcher.novelty(finding) == Novelty::New
         };
         findings.extract_if(.., is_denied).collect()
     }
+}
+
+/// Whether the update asks nothing new of the scheduler, or is what someone would do to get out of trouble.
+fn is_recovery(outcome: &WorkloadOutcome, old: &Project, cluster: &Cluster) -> bool {
+    let new = &outcome.workload;
+    let Some(old) = workloads(old).find(|old| old.name == new.name) else {
+        return false;
+    };
+    exempt::is_harmless(new, old)
+        || exempt::is_rollback(new, old, cluster)
+        || (exempt::is_restart(new, old) && outcome.updated > 0)
 }
 
 fn why_unusable(cluster: &Cluster, freshness: Freshness) -> Option<&'static str> {
@@ -190,13 +184,6 @@ fn workloads(project: &Project) -> impl Iterator<Item = &Workload> {
         .iter()
         .flat_map(|unit| &unit.workloads)
         .map(AsRef::as_ref)
-}
-
-fn runs_in_part(workload: &Workload, findings: &[Finding]) -> bool {
-    findings.iter().any(|finding| {
-        finding.workload == Some(workload.id())
-            && finding.counts.is_some_and(|counts| counts.placed > 0)
-    })
 }
 
 fn is_incurable(finding: &Finding) -> bool {

@@ -100,7 +100,7 @@ fn only_a_toleration_that_covers_the_cordon_is_reported() {
 }
 
 #[test]
-fn the_clusters_budget_counts_until_the_manifests_bring_their_own() {
+fn the_clusters_budget_counts_until_the_manifests_replace_it() {
     let sandbox = Sandbox::new();
     sandbox.write("cluster.json", snapshot([node("a").into(), of_web("100%")]));
     let check = || sandbox.json("k8s -n shop --nodes cluster.json").verdicts();
@@ -110,6 +110,9 @@ fn the_clusters_budget_counts_until_the_manifests_bring_their_own() {
         "k8s/budget.yaml",
         budget("renamed", of_web(1)["spec"].clone()),
     );
+    // Unless the old one is pruned, it still blocks.
+    assert_eq!(check(), BLOCKED);
+    sandbox.write("k8s/budget.yaml", of_web(1));
     assert!(check().is_empty());
 }
 

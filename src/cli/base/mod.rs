@@ -16,7 +16,7 @@ use super::progress::Progress;
 use super::say;
 use crate::cluster::Cluster;
 use crate::config::{Config, Target};
-use crate::engine::{Change, Earlier, Suppression};
+use crate::engine::{Change, Earlier, Engine, Suppression};
 use crate::paths;
 use crate::report::Compared;
 
@@ -106,6 +106,7 @@ impl Base {
         let earlier = |then: Checked| Earlier {
             project: then.project,
             findings: then.reported.unignored,
+            workloads: then.placements,
             folder: self.checkout.folder.clone(),
         };
         let earlier: Vec<_> = judged
@@ -124,11 +125,18 @@ impl Base {
                 revision,
                 earlier: &earlier,
                 project: &now.project,
+                workloads: &now.placements,
+                cluster: now.cluster.as_deref(),
                 folder,
                 cluster_changed,
             };
-            let (unchanged, gone) =
-                change.narrow(&mut now.reported, suppression, now.target.name.as_deref());
+            let engine = Engine {
+                settings: &now.target.settings,
+                policies: &[],
+                suppression,
+                target: now.target.name.as_deref(),
+            };
+            let (unchanged, gone) = change.narrow(&mut now.reported, engine);
             compared.unchanged += unchanged;
             compared.gone += gone;
         }

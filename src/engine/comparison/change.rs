@@ -1,23 +1,42 @@
 //! Narrows a report to what a change to the files breaks or worsens.
 
-use std::path::Path;
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::suspects::Suspects;
-use super::{Comparison, Earlier, Novelty};
-use crate::diagnostic::{Finding, Gravity, Severity};
-use crate::engine::{Reported, Suppression};
+use super::{FindingMatcher, Novelty, Run};
+use crate::cluster::Cluster;
+use crate::diagnostic::{Assumption, Finding, Gravity, Severity};
+use crate::engine::{Engine, Reported};
+use crate::model::Match;
+use crate::outcome::{
+    Action, Comparison, Event, WorkloadName, WorkloadOutcome, Workloads, simulate,
+};
 use crate::project::Project;
+use crate::text::some_of;
 
 /// What these rules find is that something went unjudged, so whether it has become worse is unknown.
 const UNJUDGED: [&str; 2] = ["render-failed", "not-checked"];
+
+/// A project as it was, with every finding that it had and what became of its workloads.
+pub struct Earlier {
+    pub project: Project,
+    pub findings: Vec<Finding>,
+    pub workloads: Vec<WorkloadOutcome>,
+    /// The folder that its files are in.
+    pub folder: PathBuf,
+}
 
 pub struct Change<'a> {
     /// What the user calls the earlier state.
     pub revision: &'a str,
     pub earlier: &'a Earlier,
     pub project: &'a Project,
+    pub workloads: &'a [WorkloadOutcome],
+    pub cluster: Option<&'a Cluster>,
     /// The folder that the project's files are in.
     pub folder: &'a Path,
     /// The snapshot or the declared pools differ too.
@@ -26,45 +45,99 @@ pub struct Change<'a> {
 
 impl Change<'_> {
     /// Returns how many errors and warnings are as they were, and how many are gone.
-    pub fn narrow(
-        &self,
-        reported: &mut Reported,
-        suppression: &Suppression,
-        target: Option<&str>,
-    ) -> (usize, usize) {
-        let mut comparison = Comparison::new(self.earlier, self.project, self.folder);
-        let (mut kept, mut unchanged) = (Vec::new(), 0);
+    pub fn narrow(&self, reported: &mut Reported, engine: Engine) -> (usize, usize) {
+        let earlier = Run {
+            findings: &self.earlier.findings,
+            workloads: &self.earlier.workloads,
+            folder: &self.earlier.folder,
+        };
+        let later = Run {
+            findings: &[],
+            workloads: self.workloads,
+            folder: self.folder,
+        };
+        let mut matcher = FindingMatcher::new(earlier, later);
+        let mut kept = Vec::new();
+        let mut unchanged = 0;
         for finding in std::mem::take(&mut reported.unignored) {
-            match comparison.novelty(&finding) {
-                Novelty::Known if !UNJUDGED.contains(&finding.rule.name.as_str()) => {
+            let is_new_update =
+                finding.strands && matcher.workload_of(&finding).is_some_and(starts_an_update);
+            match matcher.novelty(&finding) {
+                Novelty::Known
+                    if !is_new_update && !UNJUDGED.contains(&finding.rule.name.as_str()) =>
+                {
                     unchanged += usize::from(finding.severity() > Severity::Note);
                 }
                 Novelty::Worse(then) => kept.push(self.worse_than(then, finding)),
                 _ => kept.push(finding),
             }
         }
-        // A fault of a workload that cannot run now may only be hidden behind that.
-        let stranded: FxHashSet<_> = kept
-            .iter()
-            .filter(|one| one.strands)
-            .map(|one| &one.workload)
-            .collect();
-        let gone = comparison
-            .unmatched()
-            .filter(|old| !stranded.contains(&old.workload))
-            .count();
+        self.allow_for_pruning(&mut kept, &matcher, engine);
 
         *reported = Reported {
             ignored: reported.ignored,
-            ..suppression.apply(kept, self.project, target)
+            ..engine.suppression.apply(kept, self.project, engine.target)
         };
         if !reported.findings.is_empty() {
-            let suspects = Suspects::of(self, &comparison);
+            let suspects = Suspects::of(self, &matcher);
             for (finding, diagnostic) in reported.findings.iter().zip(&mut reported.diagnostics) {
                 suspects.point_at(finding, diagnostic);
             }
         }
-        (unchanged, gone)
+        (unchanged, matcher.gone().count())
+    }
+
+    /// A workload that the change removes may be pruned, so no error may rest on its pods.
+    fn allow_for_pruning(
+        &self,
+        findings: &mut [Finding],
+        matcher: &FindingMatcher,
+        engine: Engine,
+    ) {
+        let Some(cluster) = self.cluster else { return };
+        if !findings.iter().any(Finding::is_proved) {
+            return;
+        }
+        let remaining: FxHashSet<_> = self
+            .project
+            .workloads()
+            .map(|workload| WorkloadName::of(workload))
+            .collect();
+        let removed = self
+            .earlier
+            .workloads
+            .iter()
+            .filter(|one| !one.running.is_empty());
+        let removed = removed
+            .map(|one| &one.workload)
+            .filter(|workload| !remaining.contains(&WorkloadName::of(workload)))
+            .collect_vec();
+        if removed.is_empty() {
+            return;
+        }
+        let mut events = removed
+            .iter()
+            .map(|workload| Event::Delete((*workload).clone()))
+            .collect_vec();
+        events.extend(self.project.pruned(cluster).into_iter().map(Event::Delete));
+        events.push(Event::Apply(Cow::Borrowed(self.project)));
+        let pruned = simulate(Cow::Borrowed(cluster), events, engine.settings);
+        let pruned = Workloads::of(&pruned.workloads);
+        let titles = some_of(removed.iter().map(|workload| workload.title()), 3);
+        for finding in findings
+            .iter_mut()
+            .filter(|finding| finding.is_proved() && !finding.lasting)
+        {
+            let Some(kept) = matcher.workload_of(finding) else {
+                continue;
+            };
+            let unpruned = pruned.compare(kept.after);
+            if unpruned.is_newly_stuck() || unpruned.next_update_is_worse() {
+                finding
+                    .assumptions
+                    .push(Assumption::NotPruned(titles.clone()));
+            }
+        }
     }
 
     fn worse_than(&self, then: Gravity, finding: Finding) -> Finding {
@@ -77,4 +150,14 @@ impl Change<'_> {
             ..finding
         }
     }
+}
+
+/// An edited template rolls out anew, even where the cluster is behind the base and the base would hang too.
+fn starts_an_update(workload: Comparison) -> bool {
+    let before = workload
+        .before
+        .and_then(|before| before.workload.template_digest);
+    let digests = before.zip(workload.after.workload.template_digest);
+    workload.after.action == Some(Action::Roll)
+        && digests.is_some_and(|(old, new)| new.is_same_as(old) == Match::No)
 }

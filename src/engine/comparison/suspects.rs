@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::difference::{Difference, differences};
-use super::{Change, Comparison, file_of, workloads};
+use super::{Change, FindingMatcher, file_of};
 use crate::diagnostic::{Diagnostic, Finding, Needs};
 use crate::model::{Object, Workload};
 use crate::project::Project;
@@ -35,7 +35,7 @@ pub struct Suspects<'a> {
 }
 
 impl<'a> Suspects<'a> {
-    pub fn of(change: &'a Change, comparison: &Comparison) -> Self {
+    pub fn of(change: &'a Change, matcher: &FindingMatcher) -> Self {
         let mut suspects = Self {
             change,
             workloads: Vec::new(),
@@ -45,12 +45,9 @@ impl<'a> Suspects<'a> {
             other_objects: Vec::new(),
             has_unseen_cause: change.cluster_changed,
         };
-        for workload in workloads(change.project) {
+        for workload in change.project.workloads() {
             let origin = workload.origin.clone();
-            let differences = match comparison
-                .predecessors
-                .get(&(Some(workload.id()), file_of(&origin, change.folder)))
-            {
+            let differences = match matcher.predecessor(workload) {
                 Some(old) => scheduling_differences(old, workload),
                 None => {
                     suspects.new_workloads.insert(&workload.origin);

@@ -1,33 +1,34 @@
-//! The pods that wait in a cluster now, and those that their controllers could not make.
-//!
-//! Their workloads are applied again as they are, so the loop and the rules explain them as they would a manifest.
+//! The pods that wait in a cluster now, and those that their controllers could not create: the outcome of no event.
 
 mod shortages;
 mod waiting;
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 pub use self::shortages::{Scope, Shortage};
 pub use self::waiting::Waiting;
 use super::in_snapshot::point_at_pods;
-use super::{Aim, Analysis, Diagnosis, Engine, Failing, Judgement, Suppression};
+use super::{Aim, Diagnosis, Engine, Reported, Suppression};
 use crate::cluster::Cluster;
-use crate::diagnostic::{Finding, Severity};
+use crate::diagnostic::Finding;
 use crate::lint::rules::uncertain_placement;
-use crate::model::Workload;
-use crate::project::{Project, Unit};
-use crate::simulation::{Settings, World};
+use crate::outcome::{Event, WorkloadOutcome, simulate};
+use crate::project::Project;
+use crate::simulation::Settings;
 
-/// Finding who holds a resource looks at every pod on the workload's nodes.
+/// Finding who uses a resource looks at every pod on the workload's nodes.
 const SHORTAGES_EXPLAINED: usize = 200;
 
 pub struct Pending {
     pub project: Project,
     pub cluster: Cluster,
-    pub judgement: Judgement,
-    /// One for each of the judgement's placements.
+    pub reported: Reported,
+    pub workloads: Vec<WorkloadOutcome>,
+    /// One for each of the workloads.
     pub waiting: Vec<Waiting>,
     /// The Pending pods of the workloads that are not shown.
     pub pending_elsewhere: usize,
@@ -36,21 +37,12 @@ pub struct Pending {
 impl Pending {
     /// The workloads that are not shown still compete for room.
     pub fn explain(
-        mut cluster: Cluster,
+        cluster: &Cluster,
         snapshots: &[PathBuf],
         settings: &Settings,
         target: Option<&str>,
-        is_shown: impl Fn(&Workload) -> bool,
+        is_shown: impl Fn(&Waiting) -> bool,
     ) -> Self {
-        let all = waiting::take_from(&mut cluster);
-        let unit = Unit {
-            workloads: all.iter().map(|one| one.workload.clone()).collect(),
-            ..Unit::default()
-        };
-        let project = Project {
-            units: vec![unit],
-            ..Project::default()
-        };
         // What a repository has chosen to ignore is still an outage.
         let engine = Engine {
             settings,
@@ -62,80 +54,59 @@ impl Pending {
             explain: true,
             ..settings.clone()
         };
-        let Analysis {
-            mut findings,
-            placements,
-        } = Engine {
-            settings: &tracing,
-            ..engine
+        let events = [Event::Reconcile(waiting::workloads(cluster))];
+        let outcome = simulate(Cow::Borrowed(cluster), events, &tracing);
+
+        let mut waiting = Vec::new();
+        let mut listed = Vec::new();
+        let mut pending_elsewhere = 0;
+        for workload in &outcome.workloads {
+            let mut one = Waiting::of(workload, cluster);
+            // A controller may lack pods only because it has not caught up, or because its Job is nearly done.
+            let waits = !one.pods.is_empty() || workload.status.is_stuck();
+            if !waits || !is_shown(&one) {
+                pending_elsewhere += one.pods.len();
+                continue;
+            }
+            if workload.status.is_stuck() && waiting.len() < SHORTAGES_EXPLAINED {
+                one.shortages = shortages::of(outcome.world(), workload, one.unmade);
+            }
+            waiting.push(one);
+            listed.push(workload.id);
         }
-        .analyse(&project, Some(&cluster));
-
-        findings.retain(is_a_cause);
-        let faults = findings
-            .iter()
-            .filter(|finding| finding.severity() > Severity::Note);
-        let at_fault: FxHashSet<_> = faults
-            .filter_map(|finding| finding.workload.clone())
-            .collect();
-        // A controller may lack pods only because it has not caught up, or because its Job is nearly done.
-        let is_listed = |one: &Waiting| {
-            is_shown(&one.workload)
-                && (!one.pods.is_empty() || at_fault.contains(&one.workload.id()))
-        };
-        let listed: FxHashSet<_> = all
-            .iter()
-            .filter(|one| is_listed(one))
-            .map(|one| one.workload.id())
-            .collect();
-        findings.retain(|finding| {
-            finding
-                .workload
-                .as_ref()
-                .is_some_and(|id| listed.contains(id))
-        });
-
-        let mut reported = engine.suppression.apply(findings, &project, target);
+        let findings = engine
+            .findings_by_workload(&outcome, listed.clone())
+            .into_iter()
+            .flatten();
+        let mut reported = engine.suppression.apply(
+            findings.filter(is_a_cause).collect_vec(),
+            outcome.project(),
+            target,
+        );
         let diagnosis = Diagnosis {
-            project: &project,
-            cluster: &cluster,
-            placements: &placements,
+            project: outcome.project(),
+            cluster: outcome.cluster(),
+            workloads: &outcome.workloads,
             aim: Aim::Runs,
         };
         engine.add_remedies(diagnosis, &mut reported, |_| true);
-        // There is no manifest to point at, nor any for `--fix` to edit.
-        point_at_pods(&mut reported.findings, &cluster, snapshots);
-        for (finding, diagnostic) in reported.findings.iter().zip(&mut reported.diagnostics) {
-            (diagnostic.place, diagnostic.related, diagnostic.fix) =
-                (finding.at.locate(), Vec::new(), None);
-        }
-        let pending_elsewhere = all
-            .iter()
-            .filter(|one| !is_listed(one))
-            .map(|one| one.pods.len())
-            .sum();
 
-        let (mut waiting, placements): (Vec<_>, Vec<_>) = all
-            .into_iter()
-            .zip(placements)
-            .filter(|(one, _)| is_listed(one))
-            .unzip();
-        let world = World::new(&project, &cluster, settings);
-        for (position, (one, placement)) in waiting.iter_mut().zip(&placements).enumerate() {
-            one.unmade = waiting::unmade(&cluster, &one.workload, placement.replicas);
-            if position < SHORTAGES_EXPLAINED && at_fault.contains(&one.workload.id()) {
-                one.shortages = shortages::of(&world, placement, one.unmade);
-            }
+        // There is no manifest to point at, nor any for `--fix` to edit.
+        point_at_pods(&mut reported.findings, cluster, snapshots);
+        for (finding, diagnostic) in reported.findings.iter().zip(&mut reported.diagnostics) {
+            diagnostic.place = finding.at.locate();
+            diagnostic.related.clear();
+            diagnostic.fix = None;
         }
-        drop(world);
+        let mut end = outcome.into_end_state();
+        let listed: FxHashSet<_> = listed.into_iter().collect();
+        end.workloads
+            .retain(|workload| listed.contains(&workload.id));
         Self {
-            project,
-            cluster,
-            judgement: Judgement {
-                reported,
-                placements,
-                failing: Failing::default(),
-            },
+            project: end.project.into_owned(),
+            cluster: end.cluster.into_owned(),
+            reported,
+            workloads: end.workloads,
             waiting,
             pending_elsewhere,
         }

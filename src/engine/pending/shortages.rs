@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use crate::cluster::{Cluster, Key, NodeSet, Overlay, Pod};
 use crate::model::amount;
-use crate::simulation::{Placement, World, admit_running, limits_in};
+use crate::outcome::WorkloadOutcome;
+use crate::simulation::{World, admit_running, limits_in};
 use crate::text::Str;
 
 const HOLDERS_NAMED: usize = 5;
@@ -36,7 +37,7 @@ pub struct Holder {
     pub amount: String,
 }
 
-pub fn of(world: &World, placement: &Placement, unmade: u64) -> Vec<Shortage> {
+pub fn of(world: &World, placement: &WorkloadOutcome, unmade: u64) -> Vec<Shortage> {
     let mut shortages = if unmade > 0 {
         of_quotas(world, placement)
     } else {
@@ -46,7 +47,7 @@ pub fn of(world: &World, placement: &Placement, unmade: u64) -> Vec<Shortage> {
     shortages
 }
 
-fn of_room(cluster: &Cluster, placement: &Placement) -> Vec<Shortage> {
+fn of_room(cluster: &Cluster, placement: &WorkloadOutcome) -> Vec<Shortage> {
     let (overlay, workload) = (Overlay::new(cluster, []), &placement.workload);
     let mut usable = placement.reachable.clone();
     if workload.controller == crate::model::Controller::DaemonSet {
@@ -77,7 +78,7 @@ fn of_room(cluster: &Cluster, placement: &Placement) -> Vec<Shortage> {
     shortages
 }
 
-fn of_quotas(world: &World, placement: &Placement) -> Vec<Shortage> {
+fn of_quotas(world: &World, placement: &WorkloadOutcome) -> Vec<Shortage> {
     let (context, cluster, namespace) = (
         world.before_change(),
         world.cluster,

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use super::Shortage;
-use crate::cluster::{Cluster, PendingPod, in_namespace};
-use crate::engine::rebuilt;
-use crate::grouping::grouped;
+use crate::cluster::{Cluster, in_namespace};
 use crate::model::{Controller, Kind, RunningController, Workload};
+use crate::outcome::{WorkloadName, WorkloadOutcome};
 use crate::text::Str;
 
 pub struct Waiting {
@@ -19,64 +18,47 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    fn new(workload: Workload, pods: &[&PendingPod]) -> Self {
-        let pods = pods.iter().map(|one| one.pod.name.clone()).collect();
+    pub(super) fn of(outcome: &WorkloadOutcome, cluster: &Cluster) -> Self {
+        let workload = &outcome.workload;
+        let mut pods = Vec::new();
+        if workload.controller == Controller::Pod {
+            if cluster
+                .pods
+                .named(&workload.namespace, &workload.name)
+                .is_none()
+            {
+                pods.push(workload.name.clone());
+            }
+        } else {
+            let pending =
+                cluster
+                    .pending
+                    .of_workload(&workload.kind, &workload.namespace, &workload.name);
+            pods.extend(
+                pending
+                    .filter(|one| !one.pod.terminating)
+                    .map(|one| one.pod.name.clone()),
+            );
+        }
         Self {
-            workload: Arc::new(workload),
+            workload: workload.clone(),
             pods,
-            unmade: 0,
+            unmade: not_created(cluster, workload, outcome.replicas),
             shortages: Vec::new(),
         }
     }
 }
 
-/// In the order of their namespaces. A pod that stands for itself leaves the cluster, or a quota would count it twice.
-pub fn take_from(cluster: &mut Cluster) -> Vec<Waiting> {
-    let mut holders = Vec::new();
-    for pending in cluster.pending.iter().filter(|one| !one.pod.terminating) {
-        holders.push((
-            (
-                pending.pod.namespace.as_str(),
-                pending.pod.workload_kind_and_name(),
-            ),
-            Some(pending),
-        ));
-    }
-    for controller in cluster
+pub fn workloads(cluster: &Cluster) -> Vec<WorkloadName> {
+    let pending = cluster.pending.iter().filter(|one| !one.pod.terminating);
+    let short = cluster
         .controllers
         .iter()
-        .filter(|one| may_lack_pods(cluster, one))
-    {
-        let Workload {
-            namespace,
-            kind,
-            name,
-            ..
-        } = &controller.workload;
-        holders.push(((namespace, (kind, name)), None));
-    }
-    let mut all = Vec::new();
-    for ((namespace, (kind, name)), pods) in grouped(holders) {
-        let pods: Vec<_> = pods.into_iter().flatten().collect();
-        let known = cluster
-            .controllers
-            .get(kind, namespace, name)
-            .map(|one| as_it_runs(one, &pods));
-        match known.or_else(|| from_pods(cluster, &pods)) {
-            Some(workload) => all.push(Waiting::new(workload, &pods)),
-            None => all.extend(
-                pods.iter()
-                    .map(|one| Waiting::new(rebuilt::of_pod(&one.pod, &one.spec), &[one])),
-            ),
-        }
-    }
-    for one in all
-        .iter()
-        .filter(|one| one.workload.controller == Controller::Pod)
-    {
-        cluster.remove(Kind::Pod, &one.workload.namespace, &one.workload.name);
-    }
-    all
+        .filter(|one| may_lack_pods(cluster, one));
+    pending
+        .map(|one| WorkloadName::of_pod(&one.pod))
+        .chain(short.map(|one| WorkloadName::of(&one.workload)))
+        .collect()
 }
 
 fn may_lack_pods(cluster: &Cluster, controller: &RunningController) -> bool {
@@ -93,74 +75,38 @@ fn may_lack_pods(cluster: &Cluster, controller: &RunningController) -> bool {
         Kind::DaemonSet => in_namespace(&cluster.catalog.quotas, &workload.namespace)
             .next()
             .is_some(),
-        _ => unmade(cluster, workload, workload.replicas) > 0,
+        _ => not_created(cluster, workload, workload.replicas) > 0,
     }
 }
 
-/// During an update, a Deployment's ReplicaSets together want more than its replicas.
-pub fn unmade(cluster: &Cluster, workload: &Workload, replicas: u64) -> u64 {
+fn not_created(cluster: &Cluster, workload: &Workload, replicas: u64) -> u64 {
     let Workload {
         kind,
         namespace,
         name,
-        controller,
         ..
     } = workload;
-    let wanted = match controller {
+    let wanted = match workload.controller {
         Controller::Pod => return 0,
-        Controller::Deployment { .. } => replicas.max(
-            cluster
-                .controllers
-                .replica_sets(namespace, name)
-                .map(|set| set.workload.replicas)
-                .sum(),
-        ),
+        // During an update, its ReplicaSets together want more than its replicas.
+        Controller::Deployment { .. } => {
+            let replica_sets = cluster.controllers.replica_sets(namespace, name);
+            replicas.max(replica_sets.map(|set| set.workload.replicas).sum())
+        }
         _ => replicas,
     };
     let running = cluster
         .pods
         .of_workload(kind, namespace, name)
         .map(|(_, one)| &one.pod);
-    let pods = running.chain(
-        cluster
-            .pending
-            .of_workload(kind, namespace, name)
-            .map(|one| &one.pod),
-    );
-    wanted.saturating_sub(pods.filter(|pod| !pod.terminating).count() as u64)
-}
-
-fn as_it_runs(controller: &RunningController, pods: &[&PendingPod]) -> Workload {
-    let mut workload = controller.workload.clone();
-    workload.fields = rebuilt::fields_of(&workload.controller);
-    // A queue gates pods as they are made, and lifts the gates one pod at a time.
-    if let Some(gated) = pods
-        .iter()
-        .find(|one| !one.spec.scheduling_gates.is_empty())
-    {
-        workload.spec.scheduling_gates = gated.spec.scheduling_gates.clone();
-    }
-    workload
-}
-
-fn from_pods(cluster: &Cluster, pending: &[&PendingPod]) -> Option<Workload> {
-    let first = &pending.first()?.pod;
-    let (kind, name) = first.workload_kind_and_name();
-    let running = cluster
-        .pods
-        .of_workload(kind, &first.namespace, name)
-        .map(|(_, one)| (&one.pod, &*one.spec));
-    let pods = pending
-        .iter()
-        .map(|one| (&one.pod, &*one.spec))
-        .chain(running.filter(|(pod, _)| !pod.terminating));
-    let mut workload = rebuilt::of_pods(&pods.collect::<Vec<_>>())?;
-    if workload.controller == Controller::DaemonSet {
-        // Each of its pods names its own node.
-        let terms = pending
-            .iter()
-            .flat_map(|one| one.spec.affinity.node_affinity.required.terms.iter());
-        workload.spec.affinity.node_affinity.required.terms.0 = terms.cloned().collect();
-    }
-    Some(workload)
+    let pending = cluster
+        .pending
+        .of_workload(kind, namespace, name)
+        .map(|one| &one.pod);
+    wanted.saturating_sub(
+        running
+            .chain(pending)
+            .filter(|pod| !pod.terminating)
+            .count() as u64,
+    )
 }

@@ -1,16 +1,16 @@
 //! Add nodes like ones that the workload may use.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::search::{Tried, least};
-use super::stage::{Stage, Trial};
+use super::trial::{Change, Trial};
 use crate::cluster::{Cluster, Namespaces, NodeId, Pod, TermKind};
 use crate::diagnostic::{NodesLike, Remedy, RemedyKind};
 use crate::grouping::grouped;
-use crate::model::{Controller, HOSTNAME, NO_ZONE, Node, pool_of, zone_of};
+use crate::model::{Controller, HOSTNAME, NO_ZONE, Node, Quantity, pool_of, zone_of};
+use crate::outcome::{Event, after_events};
 use crate::text::{count, some_of};
 
 const POOLS_TRIED: usize = 3;
@@ -21,21 +21,21 @@ const MOST_NODES: u64 = 5000;
 /// New nodes are copies of these, in turn.
 type Models = Vec<NodeId>;
 
-pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
-    if stage.workload().controller == Controller::DaemonSet {
+pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
+    if trial.workload().controller == Controller::DaemonSet {
         return Ok(None);
     }
     let mut best: Option<(u64, Models)> = None;
-    for models in choices(stage) {
+    for models in choices(trial) {
         let works = |nodes| {
-            stage.works(Trial {
-                cluster: Some(grown(stage, &models, nodes)),
-                ..Trial::default()
+            trial.works(Change {
+                cluster: Some(grown(trial, &models, nodes)?),
+                ..Change::default()
             })
         };
         let most = best
             .as_ref()
-            .map_or_else(|| plenty(stage), |(fewest, _)| fewest - 1);
+            .map_or_else(|| plenty(trial), |(fewest, _)| fewest - 1);
         if most > 0
             && works(most)?
             && let Some(nodes) = least(most, works)?
@@ -43,30 +43,30 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
             best = Some((nodes, models));
         }
     }
-    Ok(best.map(|(nodes, models)| describe(stage, &models, nodes)))
+    Ok(best.map(|(nodes, models)| describe(trial, &models, nodes)))
 }
 
 /// A node for each of its pods and each that waits beside them, and one more in each zone for an update.
-fn plenty(stage: &Stage) -> u64 {
-    let waiting = stage
-        .cast
+fn plenty(trial: &Trial) -> u64 {
+    let waiting = trial
+        .participants
         .members
         .iter()
         .map(|one| one.replicas.saturating_sub(one.placed.len() as u64));
     waiting
         .fold(
-            stage.replicas().saturating_add(ZONES_TRIED as u64),
+            trial.replicas().saturating_add(ZONES_TRIED as u64),
             u64::saturating_add,
         )
         .min(MOST_NODES)
 }
 
 /// For each pool that it may use, the largest first: one zone, and where zones matter each other and all in turn.
-fn choices(stage: &Stage) -> Vec<Models> {
-    let nodes = &stage.cast.cluster.nodes;
+fn choices(trial: &Trial) -> Vec<Models> {
+    let nodes = &trial.participants.cluster.nodes;
     let pools = grouped(
-        stage
-            .placement
+        trial
+            .subject
             .reachable
             .iter()
             .map(|node_id| (pool_of(nodes.get(node_id)), node_id)),
@@ -90,15 +90,15 @@ fn choices(stage: &Stage) -> Vec<Models> {
                 .min_by_key(|id| Reverse(size_of(nodes.get(*id))))
         };
         let mut models: Models = zones.into_values().filter_map(largest).collect();
-        models.retain(|model| !daemons_on(stage, *model).any(|daemon| keeps_off(stage, daemon)));
+        models.retain(|model| !daemons_on(trial, *model).any(|daemon| keeps_off(trial, daemon)));
         models.sort_by_key(|model| Reverse(size_of(nodes.get(*model))));
-        let singly = if minds_zones(stage) { ZONES_TRIED } else { 1 };
+        let singly = if minds_zones(trial) { ZONES_TRIED } else { 1 };
         choices.extend(models.iter().take(singly).map(|model| vec![*model]));
-        if minds_zones(stage) && models.len() > 1 {
+        if minds_zones(trial) && models.len() > 1 {
             // The zones that hold fewest of its pods get their nodes first.
             let placed = || {
-                stage
-                    .placement
+                trial
+                    .subject
                     .placed
                     .iter()
                     .map(|(node_id, _)| zone_of(nodes.get(*node_id)))
@@ -118,8 +118,8 @@ fn size_of(node: &Node) -> impl Ord + use<> {
     [crate::model::CPU, crate::model::MEMORY].map(|resource| node.allocatable.get(resource))
 }
 
-fn minds_zones(stage: &Stage) -> bool {
-    let (workload, pod) = (stage.workload(), &stage.placement.pod);
+fn minds_zones(trial: &Trial) -> bool {
+    let (workload, pod) = (trial.workload(), &trial.subject.pod);
     let spreads = workload
         .spec
         .topology_spread_constraints
@@ -135,33 +135,17 @@ fn minds_zones(stage: &Stage) -> bool {
     keys.any(|key| key != HOSTNAME) || !workload.claim_templates().is_empty()
 }
 
-/// The pods that a copy of the node gets from DaemonSets which do not take part in the trial.
-fn daemons_on<'a>(stage: &'a Stage, model: NodeId) -> impl Iterator<Item = &'a Pod> {
-    let cast = &stage.cast;
-    let is_written = |pod: &Pod| {
-        let mut written = cast
-            .members
-            .iter()
-            .chain(&cast.other_daemon_sets)
-            .map(|one| &one.workload);
-        written.any(|one| {
-            one.namespace == pod.namespace
-                && pod.workload_kind_and_name() == (&*one.kind, &*one.name)
-        })
-    };
-    let running = cast.cluster.pods.on(model).map(|(_, running)| &running.pod);
-    let running = running
-        .filter(move |pod| pod.workload_kind_and_name().0 == "DaemonSet" && !is_written(pod));
-    let written = cast
-        .other_daemon_sets
-        .iter()
-        .filter(move |one| one.reachable.contains(model));
-    running.chain(written.map(|one| &*one.pod))
+/// The pods that a copy of the node would get from DaemonSets which neither run there nor take part in the trial.
+fn daemons_on<'a>(trial: &'a Trial, model: NodeId) -> impl Iterator<Item = &'a Pod> {
+    let daemon_sets = trial.participants.other_daemon_sets.iter();
+    let absent =
+        daemon_sets.filter(move |one| one.running.is_empty() && one.reachable.contains(model));
+    absent.map(|one| &*one.pod)
 }
 
 /// A trial counts such a pod only as room that is taken.
-fn keeps_off(stage: &Stage, daemon: &Pod) -> bool {
-    let (own, catalog) = (&*stage.placement.pod, &*stage.cast.cluster.catalog);
+fn keeps_off(trial: &Trial, daemon: &Pod) -> bool {
+    let (own, catalog) = (&*trial.subject.pod, &*trial.participants.cluster.catalog);
     let repels = |one: &Pod, other: &Pod| {
         one.terms(TermKind::RequiredAntiAffinity)
             .any(|term| term.matches(other, Namespaces([catalog; 2])).possible())
@@ -173,30 +157,35 @@ fn keeps_off(stage: &Stage, daemon: &Pod) -> bool {
         || repels(daemon, own)
 }
 
-fn grown(stage: &Stage, models: &[NodeId], nodes: u64) -> Cluster {
-    let mut cluster = Cluster::clone(&stage.cast.cluster);
-    for (number, model) in (0..nodes).zip(models.iter().cycle()) {
+fn grown(trial: &Trial, models: &[NodeId], nodes: u64) -> Tried<Cluster> {
+    let cluster = &trial.participants.cluster;
+    // The new nodes' DaemonSet pods go into a copy of all the pods.
+    trial.budget.spend(4 * cluster.pod_count())?;
+    let mut events = Vec::new();
+    for (number, like) in (0..nodes).zip(models.iter().copied().cycle()) {
         // No node of a real cluster has a space in its name.
-        let name = format!("new node {number}");
-        cluster
+        let mut node = cluster
             .nodes
-            .put(Arc::new(cluster.nodes.get(*model).new_like(&name)));
-        let Some(node_id) = cluster.nodes.named(&name) else {
-            continue;
-        };
-        for (resource, units) in daemons_on(stage, *model).flat_map(|daemon| daemon.requests.iter())
-        {
-            cluster.nodes.withhold(node_id, resource, units);
+            .get(like)
+            .new_like(&format!("new node {number}"));
+        for (resource, units) in daemons_on(trial, like).flat_map(|daemon| daemon.requests.iter()) {
+            if let Some(offered) = node.allocatable.units(resource) {
+                node.allocatable.set(
+                    &resource.into(),
+                    Quantity::of_units(resource, (offered - units).max(0)),
+                );
+            }
         }
+        events.push(Event::AddNode { node, like });
     }
-    cluster
+    Ok(after_events(Cluster::clone(cluster), events))
 }
 
-fn describe(stage: &Stage, models: &[NodeId], added: u64) -> Remedy {
+fn describe(trial: &Trial, models: &[NodeId], added: u64) -> Remedy {
     let (mut parts, mut nodes) = (Vec::new(), Vec::new());
     for (position, model) in (0..added).zip(models) {
         let (node, share) = (
-            stage.cast.cluster.nodes.get(*model),
+            trial.participants.cluster.nodes.get(*model),
             (added - position).div_ceil(models.len() as u64),
         );
         let has_pool = node.labels.iter().any(|(_, value)| value == pool_of(node));

@@ -1,33 +1,33 @@
 //! Remedies: the smallest changes that cure a finding about placement.
 //!
-//! Each kind, in a file of its own, proposes changes and has a [`Stage`] run them through the engine.
+//! Each kind, in a file of its own, proposes changes and has a [`Trial`] simulate each.
 
 mod add_nodes;
 mod amounts;
-mod cast;
+mod participants;
 mod priority_class;
 mod quota;
 mod replicas;
 mod request;
 mod rules_fix;
 mod search;
-mod stage;
 mod strategy;
+mod trial;
 
 use std::cmp::Reverse;
 
 use self::search::{Budget, OutOfSteps, Tried};
-use self::stage::Stage;
+use self::trial::Trial;
 use super::{Engine, Reported};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Remedy, Severity};
 use crate::lint::rules::{
     insufficient_resources, missing_reference, rollout_deadlock, unusable_node_name,
 };
+use crate::outcome::WorkloadOutcome;
 use crate::project::Project;
-use crate::simulation::Placement;
 
-type Kind = fn(&Stage) -> Tried<Option<Remedy>>;
+type Kind = fn(&Trial) -> Tried<Option<Remedy>>;
 
 /// In the order in which they are offered: what mends a slip first, and what gives up replicas last.
 const KINDS: [Kind; 7] = [
@@ -48,12 +48,12 @@ pub enum Aim {
     RunsAndUpdates,
 }
 
-/// What the engine was given, and where it put the replicas.
+/// What was simulated, and what became of each workload.
 #[derive(Clone, Copy)]
 pub struct Diagnosis<'a> {
     pub project: &'a Project,
     pub cluster: &'a Cluster,
-    pub placements: &'a [Placement],
+    pub workloads: &'a [WorkloadOutcome],
     pub aim: Aim,
 }
 
@@ -88,24 +88,22 @@ impl Engine<'_> {
         budget: &Budget,
         remedies: &mut Vec<Remedy>,
     ) -> Result<(), OutOfSteps> {
-        budget.spend(diagnosis.placements.len() / 16)?;
-        let is_its = |one: &&Placement| {
+        budget.spend(diagnosis.workloads.len() / 16)?;
+        let is_its = |one: &&WorkloadOutcome| {
             one.workload.origin == finding.at.origin
                 && finding.workload.as_ref() == Some(&one.workload.id())
         };
-        let Some(placement) = diagnosis.placements.iter().find(is_its) else {
+        let Some(subject) = diagnosis.workloads.iter().find(is_its) else {
             return Ok(());
         };
         let may_gain_a_node = finding.fix.is_some() || finding.rule == insufficient_resources::RULE;
-        if placement.workload.opaque || placement.reachable.is_empty() && !may_gain_a_node {
+        if subject.workload.opaque || subject.reachable.is_empty() && !may_gain_a_node {
             return Ok(());
         }
-        let Some(stage) = Stage::new(*self, diagnosis, placement, finding, budget)? else {
-            return Ok(());
-        };
+        let trial = Trial::new(*self, diagnosis, subject, finding, budget)?;
         for kind in KINDS {
-            let remedy = kind(&stage)?;
-            remedies.extend(stage.worded(remedy));
+            let remedy = kind(&trial)?;
+            remedies.extend(trial.worded(remedy));
         }
         Ok(())
     }

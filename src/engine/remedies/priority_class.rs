@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::search::Tried;
-use super::stage::Stage;
+use super::trial::Trial;
 use crate::diagnostic::{Remedy, RemedyKind};
 use crate::model::{Controller, Number, Object};
 use crate::source::Field;
@@ -12,9 +12,9 @@ use crate::text::Str;
 const CLASSES_TRIED: usize = 3;
 const NODE_CRITICAL: (i64, Str) = (2_000_001_000, Str::constant("system-node-critical"));
 
-pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
-    for (_, class) in candidates(stage).into_iter().take(CLASSES_TRIED) {
-        let works = stage.works_with_spec(|spec| {
+pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
+    for (_, class) in candidates(trial).into_iter().take(CLASSES_TRIED) {
+        let works = trial.works_with_spec(|spec| {
             spec.priority_class_name = class.clone();
             (spec.priority, spec.preemption_policy) = (Number::default(), Str::default());
         })?;
@@ -24,7 +24,7 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
                 message: format!(
                     "set priorityClassName: {class}, so that it evicts pods of lower priority"
                 ),
-                changes: vec![stage.change_of_spec(Field::of("priorityClassName"), class.as_str())],
+                changes: vec![trial.change_of_spec(Field::of("priorityClassName"), class.as_str())],
             }));
         }
     }
@@ -32,16 +32,15 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
 }
 
 /// The classes that outrank some pod which it cannot evict now, the lowest first.
-fn candidates(stage: &Stage) -> Vec<(i64, Str)> {
-    let (cluster, workload) = (&stage.cast.cluster, stage.workload());
-    let written =
-        stage.cast.project.units[0]
-            .objects
-            .iter()
-            .filter_map(|(object, _)| match object {
-                Object::PriorityClass(class) => Some(class),
-                _ => None,
-            });
+fn candidates(trial: &Trial) -> Vec<(i64, Str)> {
+    let (cluster, workload) = (&trial.participants.cluster, trial.workload());
+    let written = trial.participants.project.units[0]
+        .objects
+        .iter()
+        .filter_map(|(object, _)| match object {
+            Object::PriorityClass(class) => Some(class),
+            _ => None,
+        });
     let classes = written.chain(cluster.catalog.priority_classes.values());
     let usable = classes.filter(|class| class.preempts && !class.name.starts_with("system-"));
     let mut candidates: Vec<_> = usable
@@ -54,7 +53,7 @@ fn candidates(stage: &Stage) -> Vec<(i64, Str)> {
     let lowest = cluster.pods.lowest_priority().unwrap_or(i64::MAX);
     candidates.retain(|(value, name)| {
         *value > lowest
-            && *value >= stage.placement.pod.priority
+            && *value >= trial.subject.pod.priority
             && *name != workload.spec.priority_class_name
     });
     candidates.into_iter().sorted().dedup().collect_vec()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::amounts::{Scale, exactly};
 use super::search::{Tried, bisect};
-use super::stage::{Stage, Trial};
+use super::trial::{Change, Trial};
 use crate::diagnostic::{FieldChange, Remedy, RemedyKind};
 use crate::grouping::grouped;
 use crate::model::{Object, Quantity, ResourceQuota};
@@ -21,18 +21,18 @@ struct Raise<'a> {
     mark: u64,
 }
 
-pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
-    let limits = limits_with_charges(stage);
+pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
+    let limits = limits_with_charges(trial);
     let works = |raises: &[Raise]| {
-        stage.works(Trial {
+        trial.works(Change {
             objects: raised(raises),
-            ..Trial::default()
+            ..Change::default()
         })
     };
     // Every limit is raised first, as several may be in the way.
     let mut raises = Vec::new();
     for (limit, charge) in &limits {
-        let replicas = i64::try_from(stage.replicas()).unwrap_or(i64::MAX);
+        let replicas = i64::try_from(trial.replicas()).unwrap_or(i64::MAX);
         let plenty = charge
             .saturating_mul(replicas)
             .saturating_add(limit.hard)
@@ -61,18 +61,18 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
 }
 
 /// The limits that the workload's pods count towards, and how much each pod counts.
-fn limits_with_charges(stage: &Stage) -> Vec<(QuotaLimit, i64)> {
-    if !stage.cast.has_quota {
+fn limits_with_charges(trial: &Trial) -> Vec<(QuotaLimit, i64)> {
+    if !trial.participants.has_quota {
         return Vec::new();
     }
     let world = World::new(
-        &stage.cast.project,
-        &stage.cast.cluster,
-        stage.engine.settings,
+        &trial.participants.project,
+        &trial.participants.cluster,
+        trial.engine.settings,
     );
-    let admitted = admit_running(world.unit(0), stage.workload());
+    let admitted = admit_running(world.unit(0), trial.workload());
     let mut charged = Vec::new();
-    for limit in limits_in(world.unit(0), &stage.workload().namespace) {
+    for limit in limits_in(world.unit(0), &trial.workload().namespace) {
         match limit.charge(admitted.pod(), admitted.spec()) {
             0 => {}
             charge => charged.push((limit, charge)),

@@ -1,22 +1,22 @@
 //! Run fewer replicas.
 
 use super::search::{Tried, bisect, least};
-use super::stage::{Stage, Trial};
+use super::trial::{Change, Trial};
 use crate::diagnostic::{FieldChange, Remedy, RemedyKind};
 use crate::model::{Controller, ReplicasSource, Workload};
 use crate::source::Field;
 use crate::text::count;
 
-pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
-    let workload = stage.workload();
-    if let Some(maximum) = stage.finding.autoscaler_maximum {
-        return lower_maximum(stage, maximum);
+pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
+    let workload = trial.workload();
+    if let Some(maximum) = trial.finding.autoscaler_maximum {
+        return lower_maximum(trial, maximum);
     }
     let is_counted = matches!(
         workload.controller,
         Controller::Deployment { .. } | Controller::ReplicaSet | Controller::StatefulSet(_)
     );
-    if !is_counted || workload.has_unknown_replicas() || stage.autoscaler().is_some() {
+    if !is_counted || workload.has_unknown_replicas() || trial.autoscaler().is_some() {
         return Ok(None);
     }
     let works = |replicas| {
@@ -25,12 +25,12 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
             replicas_source: ReplicasSource::Written,
             ..workload.clone()
         };
-        stage.works(Trial {
+        trial.works(Change {
             workload: Some(workload),
-            ..Trial::default()
+            ..Change::default()
         })
     };
-    let too_many = (stage.placement.placed.len() as u64 + 1).min(stage.replicas());
+    let too_many = (trial.subject.placed.len() as u64 + 1).min(trial.replicas());
     let Some(fewer) = least(too_many.saturating_sub(1), |fewer| works(too_many - fewer))? else {
         return Ok(None);
     };
@@ -46,20 +46,20 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
     }))
 }
 
-fn lower_maximum(stage: &Stage, maximum: u64) -> Tried<Option<Remedy>> {
-    let Some(autoscaler) = stage.autoscaler() else {
+fn lower_maximum(trial: &Trial, maximum: u64) -> Tried<Option<Remedy>> {
+    let Some(autoscaler) = trial.autoscaler() else {
         return Ok(None);
     };
     let works = |replicas| {
-        stage.works(Trial {
-            objects: Vec::from_iter(stage.scaled_to(replicas)),
-            ..Trial::default()
+        trial.works(Change {
+            objects: Vec::from_iter(trial.scaled_to(replicas)),
+            ..Change::default()
         })
     };
-    if !works(stage.placement.replicas)? {
+    if !works(trial.subject.replicas)? {
         return Ok(None);
     }
-    let replicas = bisect(maximum, stage.placement.replicas, works)?;
+    let replicas = bisect(maximum, trial.subject.replicas, works)?;
     let (kind, name, field) = match autoscaler.name.strip_prefix("keda-hpa-") {
         Some(name) => ("ScaledObject", name, "maxReplicaCount"),
         None => (

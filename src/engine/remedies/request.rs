@@ -2,7 +2,7 @@
 
 use super::amounts::{Scale, exactly};
 use super::search::{Tried, bisect};
-use super::stage::Stage;
+use super::trial::Trial;
 use crate::diagnostic::{Remedy, RemedyKind};
 use crate::lint::rules::insufficient_resources::meant_as_millicores;
 use crate::model::{CPU, Container, PODS, PodSpec, Quantity, is_extended_resource};
@@ -62,30 +62,30 @@ impl Cap<'_> {
     }
 }
 
-pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
+pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
     let works = |caps: &[Cap]| {
-        stage.works_with_spec(|spec| {
+        trial.works_with_spec(|spec| {
             for cap in caps {
                 cap.apply(spec);
             }
         })
     };
-    if let Some(cap) = missing_suffix(stage)
+    if let Some(cap) = missing_suffix(trial)
         && works(&[cap])?
     {
         let message = format!("for a fraction of a core, write {}m", cap.units());
         return Ok(Some(Remedy {
             message,
-            ..describe(stage, &[cap])
+            ..describe(trial, &[cap])
         }));
     }
     // Every request is lowered first, as several may be in the way. A LimitRange may refuse the lower of these.
-    let mut caps = caps_at(stage, SMALLEST_PART);
+    let mut caps = caps_at(trial, SMALLEST_PART);
     if caps.is_empty() {
         return Ok(None);
     }
     if !works(&caps)? {
-        caps = caps_at(stage, 2);
+        caps = caps_at(trial, 2);
         if !works(&caps)? {
             return Ok(None);
         }
@@ -100,12 +100,12 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
             caps[index].mark = bisect(cap.ceiling, cap.mark, works_at)?;
         }
     }
-    Ok(Some(describe(stage, &caps)))
+    Ok(Some(describe(trial, &caps)))
 }
 
 /// The request that was meant by `cpu: 500`.
-fn missing_suffix(stage: &Stage) -> Option<Cap<'static>> {
-    let asked = stage
+fn missing_suffix(trial: &Trial) -> Option<Cap<'static>> {
+    let asked = trial
         .workload()
         .spec
         .all_containers()
@@ -121,15 +121,15 @@ fn missing_suffix(stage: &Stage) -> Option<Cap<'static>> {
 }
 
 /// A cap on each resource that the containers ask for, at this part of its ceiling.
-fn caps_at<'a>(stage: &Stage<'a>, part: u64) -> Vec<Cap<'a>> {
-    let (spec, nodes) = (&stage.workload().spec, &stage.cast.cluster.nodes);
-    let usable = if stage.placement.reachable.is_empty() {
+fn caps_at<'a>(trial: &Trial<'a>, part: u64) -> Vec<Cap<'a>> {
+    let (spec, nodes) = (&trial.workload().spec, &trial.participants.cluster.nodes);
+    let usable = if trial.subject.reachable.is_empty() {
         nodes.all()
     } else {
-        &stage.placement.reachable
+        &trial.subject.reachable
     };
     let mut caps = Vec::new();
-    for (resource, _) in stage.placement.pod.requests.iter() {
+    for (resource, _) in trial.subject.pod.requests.iter() {
         let is_pod_level = spec
             .resources
             .requests
@@ -165,8 +165,8 @@ fn caps_at<'a>(stage: &Stage<'a>, part: u64) -> Vec<Cap<'a>> {
     caps
 }
 
-fn describe(stage: &Stage, caps: &[Cap]) -> Remedy {
-    let spec = &stage.workload().spec;
+fn describe(trial: &Trial, caps: &[Cap]) -> Remedy {
+    let spec = &trial.workload().spec;
     let (mut parts, mut changes) = (Vec::new(), Vec::new());
     for cap in caps {
         let amount = exactly(cap.resource, cap.units());
@@ -181,7 +181,7 @@ fn describe(stage: &Stage, caps: &[Cap]) -> Remedy {
                     .then("resources")
                     .then(list)
                     .key(cap.resource);
-                changes.push(stage.change_of_spec(field, amount.as_str()));
+                changes.push(trial.change_of_spec(field, amount.as_str()));
             }
         }
         let names = some_of(lowered.iter().map(|(_, _, container)| &container.name), 3);

@@ -1,20 +1,20 @@
 //! The edit that the rule itself proposes for `--fix`: a toleration, or a policy of a spread constraint.
 
 use super::search::Tried;
-use super::stage::Stage;
+use super::trial::Trial;
 use crate::diagnostic::{Edit, FieldChange, Fix, Remedy, RemedyKind, Scalar};
 use crate::model::{PodSpec, Toleration};
 use crate::source::{Field, Step};
 
-pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
-    let (Some(fix), Some(message)) = (&stage.finding.fix, &stage.finding.advice) else {
+pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
+    let (Some(fix), Some(message)) = (&trial.finding.fix, &trial.finding.advice) else {
         return Ok(None);
     };
-    let mut edited = stage.workload().spec.clone();
-    let Some((kind, changes)) = apply(stage, fix, &mut edited) else {
+    let mut edited = trial.workload().spec.clone();
+    let Some((kind, changes)) = apply(trial, fix, &mut edited) else {
         return Ok(None);
     };
-    let works = stage.works_with_spec(|spec| *spec = edited)?;
+    let works = trial.works_with_spec(|spec| *spec = edited)?;
     Ok(if works {
         Some(Remedy {
             kind,
@@ -27,13 +27,13 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
 }
 
 /// `None` for a fix of any other field.
-fn apply(stage: &Stage, fix: &Fix, spec: &mut PodSpec) -> Option<(RemedyKind, Vec<FieldChange>)> {
-    let change = |field: &Field, value| FieldChange::new(stage.workload().id(), field, value);
+fn apply(trial: &Trial, fix: &Fix, spec: &mut PodSpec) -> Option<(RemedyKind, Vec<FieldChange>)> {
+    let change = |field: &Field, value| FieldChange::new(trial.workload().id(), field, value);
     let within = |list| {
         fix.at
             .field
             .steps()
-            .strip_prefix(stage.workload().at_spec(Field::of(list)).field.steps())
+            .strip_prefix(trial.workload().at_spec(Field::of(list)).field.steps())
     };
     match (
         &fix.edit,

@@ -1,12 +1,12 @@
 //! Let old pods stop before new ones start.
 
 use super::search::{Tried, least};
-use super::stage::{Stage, Trial};
+use super::trial::{Change, Trial};
 use crate::diagnostic::{FieldChange, Remedy, RemedyKind};
 use crate::model::{Controller, IntOrPercent, RollingUpdate, Strategy, Workload};
 use crate::source::Field;
 
-pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
+pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
     let Workload {
         strategy: Strategy::RollingUpdate(written),
         controller,
@@ -14,18 +14,18 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
         namespace,
         name,
         ..
-    } = stage.workload()
+    } = trial.workload()
     else {
         return Ok(None);
     };
-    let is_first_install = stage
-        .cast
+    let is_first_install = trial
+        .participants
         .cluster
         .pods
         .of_workload(kind, namespace, name)
         .next()
         .is_none();
-    if stage.finding.strands && is_first_install || stage.finding.autoscaler_maximum.is_some() {
+    if trial.finding.strands && is_first_install || trial.finding.autoscaler_maximum.is_some() {
         return Ok(None);
     }
     let works = |max_surge, unavailable| {
@@ -35,34 +35,34 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
         };
         let workload = Workload {
             strategy: Strategy::RollingUpdate(update),
-            ..stage.workload().clone()
+            ..trial.workload().clone()
         };
-        stage.works(Trial {
+        trial.works(Change {
             workload: Some(workload),
-            ..Trial::default()
+            ..Change::default()
         })
     };
     match controller {
         Controller::DaemonSet if works(IntOrPercent::Int(0), 1)? => Ok(Some(describe(
-            stage,
+            trial,
             "stop the old pod first",
             "updateStrategy",
             &[("maxSurge", 0), ("maxUnavailable", 1)],
         ))),
         Controller::Deployment { .. } => {
-            let found = least(stage.replicas(), |unavailable| {
+            let found = least(trial.replicas(), |unavailable| {
                 works(written.max_surge, unavailable)
             })?;
             let Some(unavailable) = found else {
                 return Ok(None);
             };
             let order = match unavailable {
-                _ if unavailable == stage.replicas() => "let it be down during an update".into(),
+                _ if unavailable == trial.replicas() => "let it be down during an update".into(),
                 1 => "let an old pod stop first".into(),
                 _ => format!("let {unavailable} old pods stop first"),
             };
             Ok(Some(describe(
-                stage,
+                trial,
                 &order,
                 "strategy",
                 &[("maxUnavailable", unavailable)],
@@ -72,14 +72,14 @@ pub fn remedy(stage: &Stage) -> Tried<Option<Remedy>> {
     }
 }
 
-fn describe(stage: &Stage, order: &str, strategy: &str, fields: &[(&str, u64)]) -> Remedy {
+fn describe(trial: &Trial, order: &str, strategy: &str, fields: &[(&str, u64)]) -> Remedy {
     let written: Vec<_> = fields
         .iter()
         .map(|(name, value)| format!("{name}: {value}"))
         .collect();
     let change = |(name, value): &(&str, u64)| {
         FieldChange::new(
-            stage.workload().id(),
+            trial.workload().id(),
             &Field::of("spec")
                 .key(strategy)
                 .key("rollingUpdate")

@@ -1,34 +1,34 @@
-//! What an event in the cluster would break. Pods that it spares stay where they are, and the loop places the rest.
+//! What a change to the nodes would break: the outcome of its events, against the outcome of none.
 
-mod aftermath;
-mod change;
-mod evictions;
-mod fate;
-mod judged;
-mod outage;
+mod drain;
+mod fates;
+mod lose_each;
+mod manifests;
+mod node_changes;
 mod roll;
-mod running;
 mod selection;
-mod workloads;
+mod steps;
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
-pub use self::change::{Edit, Step};
-pub use self::fate::{Fate, Fates};
-pub use self::judged::Prospect;
-pub use self::outage::{Cell, LoseEach, Losses, Row, noun};
+pub use self::fates::{Fate, Fates};
+pub use self::lose_each::{Cell, LoseEach, Losses, Row, noun};
 pub use self::roll::{Roll, Upgrade};
+pub use self::steps::{Edit, Step};
 use super::in_snapshot::point_at_pods;
-use super::{Engine, Judgement};
-use crate::cluster::Cluster;
+use super::{Engine, Reported};
+use crate::cluster::{Cluster, NodeSet};
 use crate::diagnostic::Finding;
+use crate::outcome::{Event, Outcome, Plan, WorkloadName, WorkloadOutcome, simulate};
 use crate::project::{Project, rules};
 use crate::simulation::Settings;
 
 /// The steps come first. The roll and the losses each start from the cluster that they leave.
-pub struct Scenario<'a> {
+pub struct Question<'a> {
     /// Another snapshot and its name.
     pub to: Option<(String, Cluster)>,
     pub steps: &'a [Step],
@@ -38,100 +38,150 @@ pub struct Scenario<'a> {
     pub snapshots: &'a [PathBuf],
 }
 
-pub struct Outcome {
+#[derive(Default)]
+pub struct Answer {
     /// Only what the change newly breaks.
-    pub judgement: Judgement,
-    /// The cluster after the steps.
+    pub reported: Reported,
+    /// After the steps, and before any node is rolled or lost.
+    pub workloads: Vec<WorkloadOutcome>,
+    /// The cluster that those are placed on.
     pub cluster: Cluster,
-    pub account: Account,
+    pub plan: Plan,
+    pub details: Details,
 }
 
-/// What there is to tell besides the findings.
+/// What there is to tell besides the findings and the plan.
 #[derive(Default)]
-pub struct Account {
+pub struct Details {
     pub steps: Vec<String>,
     pub cured: Vec<Finding>,
     pub worsened: Vec<String>,
     /// The API server would refuse these, so no change can break them.
     pub refused: Vec<String>,
+    pub downtime: Vec<Downtime>,
     /// `None` where nothing changes or no pod is known.
     pub fates: Option<Fates>,
     pub upgrade: Option<Upgrade>,
     pub losses: Option<Losses>,
 }
 
-/// With no manifests, the cluster's running workloads are judged.
-pub fn judge(
+/// A workload that loses all its pods at once.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Downtime {
+    pub title: String,
+    pub id: String,
+    pub pods: usize,
+}
+
+impl Downtime {
+    fn of(outcome: &Outcome) -> impl Iterator<Item = Self> {
+        outcome.interrupted().into_iter().map(|one| Self {
+            title: one.workload.title(),
+            id: one.workload.id(),
+            pods: one.running.len(),
+        })
+    }
+}
+
+/// What every part of a question is asked with.
+#[derive(Clone, Copy)]
+struct WhatIf<'a> {
+    engine: Engine<'a>,
+    /// With none, the cluster's running workloads are the subject.
+    manifests: Option<&'a Project>,
+}
+
+pub fn answer(
     engine: Engine,
     manifests: Option<&Project>,
     before: &Cluster,
-    scenario: Scenario,
-) -> Result<Outcome> {
+    question: Question,
+) -> Result<Answer> {
     ensure!(
-        manifests.is_some()
-            || running::has_workloads(before)
-            || before.pending.iter().next().is_some(),
+        manifests.is_some() || has_workloads(before) || before.pending.iter().next().is_some(),
         "with no PATH, what-if judges the running workloads, and the snapshot holds none\n\
          help: name the manifests, or take a snapshot that has pods with `afflint snapshot`"
     );
-    let engine = Engine {
-        settings: &Settings {
-            trusts_likeness: true,
-            ..engine.settings.clone()
-        },
-        ..engine
+    let settings = &Settings {
+        trusts_likeness: true,
+        ..engine.settings.clone()
     };
-    let changed = change::apply(before, scenario.to, scenario.steps)?;
-    let mut account = Account {
-        steps: changed.steps.clone(),
-        ..Account::default()
+    let what_if = WhatIf {
+        engine: Engine { settings, ..engine },
+        manifests,
     };
-    let (mut findings, mut placements) = (Vec::new(), Vec::new());
-    if !changed.steps.is_empty() {
-        let aftermath = aftermath::judge(engine, manifests, before, &changed);
-        (account.cured, account.worsened, account.fates) =
-            (aftermath.cured, aftermath.worsened, aftermath.fates);
-        (findings, placements) = (aftermath.findings, aftermath.placements);
+    let change = steps::change(before, question.to, question.steps)?;
+    let mut answer = Answer::default();
+    let mut findings = Vec::new();
+    if !change.events.is_empty() {
+        findings.extend(what_if.change_nodes(before, &change, &mut answer));
     }
-    if let Some(roll) = scenario.roll {
-        let rolled = roll::judge(engine, manifests, &changed.cluster, roll)?;
-        findings.extend(rolled.findings);
-        (account.upgrade, placements) = (Some(rolled.upgrade), rolled.placements);
+    if let Some(roll) = question.roll {
+        findings.extend(what_if.roll(before, &change.after, roll, &mut answer)?);
     }
-    if let Some(lose_each) = scenario.lose_each {
-        let lost = outage::judge(engine, manifests, &changed.cluster, lose_each)?;
-        findings.extend(lost.findings);
-        (account.losses, placements) = (Some(lost.losses), lost.placements);
+    if let Some(lose_each) = question.lose_each {
+        findings.extend(what_if.lose_each(&change.after, lose_each, &mut answer)?);
     }
+    answer.workloads.retain(|one| what_if.shows(one));
+    answer.details.steps = change.descriptions;
+    answer.details.downtime.sort();
+    answer
+        .details
+        .downtime
+        .dedup_by(|left, right| left.id == right.id);
+    let refused = answer.workloads.iter().filter(|one| one.workload.refused);
+    answer.details.refused = refused.map(|one| one.workload.title()).collect();
 
     // `--fix` would judge the cluster as it is, where there is nothing to fix.
     for finding in &mut findings {
         finding.fix = None;
     }
-    point_at_pods(&mut findings, before, scenario.snapshots);
+    point_at_pods(&mut findings, before, question.snapshots);
     // A manifest that cannot be read was not judged, which must not pass for "nothing breaks".
     let of_reading = manifests.iter().flat_map(|project| &project.findings);
     findings.extend(of_reading.filter(|finding| went_unjudged(finding)).cloned());
-    account.refused = placements
-        .iter()
-        .filter(|one| one.workload.refused)
-        .map(|one| one.workload.title())
-        .collect();
-    let reported = engine.suppression.apply(
+    answer.reported = engine.suppression.apply(
         findings,
         manifests.unwrap_or(&Project::default()),
         engine.target,
     );
-    let judgement = Judgement {
-        reported,
-        placements,
-        failing: Default::default(),
-    };
-    Ok(Outcome {
-        judgement,
-        cluster: changed.cluster,
-        account,
-    })
+    Ok(answer)
+}
+
+impl<'a> WhatIf<'a> {
+    /// The outcome of no event, for the manifests and for these running workloads.
+    fn as_it_is(self, cluster: &'a Cluster, running: Vec<WorkloadName>) -> Outcome<'a> {
+        let project = self
+            .manifests
+            .map(|project| manifests::on_one_cluster(project, cluster));
+        let events = project
+            .map(Event::Apply)
+            .into_iter()
+            .chain([Event::Reconcile(running)]);
+        simulate(Cow::Borrowed(cluster), events, self.engine.settings)
+    }
+
+    /// With manifests, the other workloads take room, and are not listed.
+    fn shows(self, workload: &WorkloadOutcome) -> bool {
+        self.manifests.is_none() || workload.is_applied()
+    }
+}
+
+/// The workloads whose controllers would replace a pod that a drain took from these nodes.
+fn workloads_on(cluster: &Cluster, nodes: &NodeSet) -> Vec<WorkloadName> {
+    let pods = nodes
+        .iter()
+        .flat_map(|node_id| cluster.pods.on(node_id))
+        .map(|(_, running)| &running.pod);
+    let recreated = pods.filter(|pod| pod.owner.is_some() && pod.is_evicted_by_a_drain());
+    recreated.map(WorkloadName::of_pod).collect_vec()
+}
+
+fn has_workloads(cluster: &Cluster) -> bool {
+    cluster
+        .pods
+        .iter()
+        .any(|(_, one)| one.pod.is_evicted_by_a_drain())
 }
 
 fn went_unjudged(finding: &Finding) -> bool {

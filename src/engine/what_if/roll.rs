@@ -1,20 +1,24 @@
 //! An upgrade. Each node in turn is cordoned, drained and replaced by one like it, and its pods stay where they land.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::mem;
+
 use anyhow::Result;
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::change::{add_like, cordon, edit_all};
-use super::evictions::{Budgets, Drain, unplaced_blockers};
-use super::judged::{Difference, Judged, Prospect};
-use super::running::is_movable;
 use super::selection::{by_name, select};
-use super::workloads::{Besides, EntryId, Workloads};
+use super::steps::{new_like, pods_to_evict};
+use super::{Answer, Downtime, WhatIf, drain, workloads_on};
 use crate::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::diagnostic::{Assumption, Finding, Impact, Severity};
-use crate::engine::Engine;
-use crate::model::{Selector, Workload};
-use crate::project::Project;
-use crate::simulation::Placement;
+use crate::model::Selector;
+use crate::outcome::{
+    EndState, Event, EvictionRefusal, Outcome, Plan, Status, WorkloadOutcome, Workloads,
+    after_events, move_pods, owners, simulate,
+};
+use crate::simulation::{Settings, WorkloadId};
 use crate::text::{Str, count};
 
 pub struct Roll<'a> {
@@ -27,218 +31,223 @@ pub struct Roll<'a> {
 pub struct Upgrade {
     pub selector: String,
     pub surge: usize,
-    /// In the order of their turns.
+    /// In the order in which they are replaced.
     pub nodes: Vec<Str>,
     /// The position of the node whose drain does not end, or may not, and why.
     pub stop: Option<(usize, Finding)>,
 }
 
-pub struct Rolled {
-    pub upgrade: Upgrade,
-    pub findings: Vec<Finding>,
-    /// Those before the first node goes.
-    pub placements: Vec<Placement>,
+/// A workload that lost replicas to the roll, and has not got them back.
+struct Shortage {
+    cause: Finding,
+    replicas: u64,
+    /// The node whose replacement left it short. `None` while that replacement is yet to join.
+    since: Option<Str>,
+    /// No later node could help it.
+    is_permanent: bool,
 }
 
 struct Roller<'a> {
-    engine: Engine<'a>,
-    workloads: &'a Workloads<'a>,
-    budgets: Budgets,
-    /// The verdicts before the first node goes.
-    start: &'a Judged,
-    /// The workloads that do not run yet, which are placed afresh at each turn.
-    unplaced: Vec<EntryId>,
+    what_if: WhatIf<'a>,
+    surge: usize,
+    /// The workloads before the first node goes, as a whole, by their definitions and by their pods.
+    start: &'a EndState<'a>,
+    at_first: Workloads<'a>,
+    owners: FxHashMap<PodId, &'a WorkloadOutcome>,
+    /// These are placed afresh for each node that they could land on.
+    not_yet_running: Vec<&'a WorkloadOutcome>,
     cluster: Cluster,
     /// The pods whose node is only the simulation's choice.
     moved: FxHashSet<PodId>,
-    /// The evicted pods that have no replacement.
-    down: FxHashSet<PodId>,
+    /// By the workloads' ids at the start.
+    shortages: BTreeMap<WorkloadId, (&'a WorkloadOutcome, Shortage)>,
+    downtime: Vec<Downtime>,
     /// The gravest for each workload and rule, from the first node that brings it about.
-    findings: FxHashMap<(Option<String>, String), Finding>,
+    findings: BTreeMap<(Option<String>, String), Finding>,
 }
 
-pub fn judge(
-    engine: Engine,
-    manifests: Option<&Project>,
-    cluster: &Cluster,
-    roll: Roll,
-) -> Result<Rolled> {
-    let chosen = select(&cluster.nodes, roll.on)?;
-    let order = by_name(&cluster.nodes, &chosen);
-    let names: Vec<_> = order
-        .iter()
-        .map(|node_id| cluster.nodes.get(*node_id).name.clone())
-        .collect();
-    let mut concerned = chosen.clone();
-    concerned.extend(cluster.evicted.iter().map(|id| cluster.pods[*id].node_id));
-    // A pod that moves to one of these nodes came from another, so its workload is among these.
-    let workloads = &Workloads::on(&concerned, Besides::None, cluster, manifests);
-    let start = workloads.judge_all(engine, cluster);
-    let everyone: Vec<_> = (0..workloads.entries.len()).collect();
-    let mut roller = Roller {
-        engine,
-        workloads,
-        budgets: Budgets::of(manifests),
-        start: &start,
-        unplaced: everyone
+impl WhatIf<'_> {
+    /// `cluster` is `before` with the other steps taken.
+    pub(super) fn roll(
+        self,
+        before: &Cluster,
+        cluster: &Cluster,
+        roll: Roll,
+        answer: &mut Answer,
+    ) -> Result<Vec<Finding>> {
+        let selected = select(&cluster.nodes, roll.on)?;
+        let order = by_name(&cluster.nodes, &selected);
+        let names = order
             .iter()
-            .copied()
-            .filter(|id| workloads.entries[*id].pods.is_empty())
-            .collect(),
-        cluster: cluster.clone(),
-        moved: FxHashSet::default(),
-        down: FxHashSet::default(),
-        findings: FxHashMap::default(),
-    };
-    roller.settle(&everyone, &start);
-
-    let mut stop = None;
-    for spare in order.iter().take(roll.surge) {
-        roller.add_replacement(*spare);
-    }
-    for (position, node_id) in order.iter().enumerate() {
-        let next_to_join = order.get(position.saturating_add(roll.surge)).copied();
-        if let Err(finding) = roller.replace(*node_id, roll.surge, next_to_join) {
-            stop = Some((position, *finding));
-            break;
-        }
-    }
-    let mut findings = unplaced_blockers(workloads, &start, &chosen);
-    let mut found: Vec<_> = roller.findings.into_values().collect();
-    found.sort_by_cached_key(key);
-    findings.append(&mut found);
-    let upgrade = Upgrade {
-        selector: roll.on.to_string(),
-        surge: roll.surge,
-        nodes: names,
-        stop,
-    };
-    Ok(Rolled {
-        upgrade,
-        findings,
-        placements: workloads.placements(start),
-    })
-}
-
-impl Roller<'_> {
-    fn add_replacement(&mut self, node_id: NodeId) {
-        let name = format!("{}-new", self.cluster.nodes.get(node_id).name);
-        add_like(&mut self.cluster, node_id, name);
-    }
-
-    fn workload(&self, id: EntryId) -> &Workload {
-        &self.workloads.entries[id].workload
-    }
-
-    /// One node's turn, after which the replacement of `next_to_join` joins. The error is why its drain does not end.
-    fn replace(
-        &mut self,
-        node_id: NodeId,
-        surge: usize,
-        next_to_join: Option<NodeId>,
-    ) -> Result<(), Box<Finding>> {
-        let node = self.cluster.nodes.get(node_id).clone();
-        let here = self
-            .cluster
-            .pods
-            .on(node_id)
-            .filter(|(id, _)| !self.cluster.evicted.contains(id));
-        let leaving: Vec<_> = here
-            .filter(|(_, one)| is_movable(&one.pod))
-            .map(|(id, _)| id)
+            .map(|node_id| cluster.nodes.get(*node_id).name.clone())
             .collect();
-        let could_land = |id: &EntryId| {
-            self.start
-                .placement(self.workload(*id))
-                .is_some_and(|one| one.reachable.contains(node_id))
-        };
-        let chosen = self.with_owners(
-            self.unplaced.iter().copied().filter(could_land).collect(),
-            &leaving,
+        // A pod that moves to one of these nodes came from another, or was displaced by an earlier step.
+        let mut concerned = selected.clone();
+        concerned.extend(cluster.evicted.iter().map(|pod| cluster.pods[*pod].node_id));
+        let start = self.as_it_is(cluster, workloads_on(cluster, &concerned));
+        let mut findings = self.blockers_not_yet_running(
+            &start.workloads,
+            &self.engine.findings(&start),
+            &selected,
         );
+        let start = start.into_end_state();
 
-        edit_all(
-            &mut self.cluster.nodes,
-            &NodeSet::from_iter([node_id]),
-            cordon,
-        );
-        self.cluster.evicted.extend(&leaving);
-        let cordoned = self
-            .workloads
-            .judge_some(self.engine, &self.cluster, &chosen);
-        self.drain(&node.name, &leaving, &chosen, &cordoned)?;
-        self.settle_off(node_id, &chosen, &cordoned);
-
-        self.cluster.nodes.put(node.clone());
-        if let Some(model) = next_to_join {
-            self.add_replacement(model);
-        }
-        self.cluster.nodes.take(node_id);
-        let difference = Difference {
-            earlier: self.start,
-            later: &cordoned,
+        let settings = &Settings {
+            explain: false,
+            ..self.engine.settings.clone()
         };
-        let is_short = |id: &EntryId| difference.lost(self.workload(*id)) > 0;
-        let is_homeless =
-            |id: &PodId| self.cluster.evicted.contains(id) && self.workloads.owner(*id).is_some();
-        if chosen.iter().any(is_short) || leaving.iter().any(is_homeless) {
-            let replaced = self
+        let mut what_if = self;
+        what_if.engine.settings = settings;
+        let mut roller = Roller::new(what_if, roll.surge, &start);
+        let stop = roller.replace_all(&order);
+        findings.extend(roller.findings.into_values());
+
+        answer.details.downtime.extend(roller.downtime);
+        answer.details.upgrade = Some(Upgrade {
+            selector: roll.on.to_string(),
+            surge: roll.surge,
+            nodes: names,
+            stop,
+        });
+        answer.plan = Plan::of(before, &roller.cluster, &[], &[]);
+        answer.cluster = start.cluster.into_owned();
+        answer.workloads = start.workloads;
+        Ok(findings)
+    }
+}
+
+impl<'a> Roller<'a> {
+    fn new(what_if: WhatIf<'a>, surge: usize, start: &'a EndState<'a>) -> Self {
+        let mut cluster = Cluster::clone(&start.cluster);
+        let moved = move_pods(&mut cluster, &start.workloads);
+        Self {
+            what_if,
+            surge,
+            start,
+            at_first: Workloads::of(&start.workloads),
+            owners: owners(&start.workloads),
+            not_yet_running: start
                 .workloads
-                .judge_some(self.engine, &self.cluster, &chosen);
-            self.report_shortfalls(&node.name, surge, &chosen, [&cordoned, &replaced]);
-            self.settle(&chosen, &replaced);
+                .iter()
+                .filter(|one| one.running.is_empty())
+                .collect(),
+            cluster,
+            moved: moved.into_iter().collect(),
+            shortages: BTreeMap::new(),
+            downtime: Vec::new(),
+            findings: BTreeMap::new(),
         }
-        let bare = leaving
-            .iter()
-            .filter(|id| self.cluster.pods[**id].pod.owner.is_none());
-        self.down.extend(bare);
-        Ok(())
     }
 
-    fn with_owners<'p>(
-        &self,
-        mut chosen: Vec<EntryId>,
-        pods: impl IntoIterator<Item = &'p PodId>,
-    ) -> Vec<EntryId> {
-        chosen.extend(pods.into_iter().filter_map(|id| self.workloads.owner(*id)));
-        chosen.sort();
-        chosen.dedup();
-        chosen
-    }
-
-    fn drain(
-        &mut self,
-        node: &Str,
-        leaving: &[PodId],
-        chosen: &[EntryId],
-        cordoned: &Judged,
-    ) -> Result<(), Box<Finding>> {
-        let drain = Drain {
-            cluster: &self.cluster,
-            workloads: self.workloads,
-            budgets: &self.budgets,
-            leaving,
-        };
-        let mut stops = Vec::new();
-        for blocked in drain.blocked(
-            Difference {
-                earlier: self.start,
-                later: cordoned,
-            },
-            &self.down,
-        ) {
-            let mut finding = blocked.finding;
-            let owner = self
-                .workloads
-                .owner(blocked.pods[0])
-                .map(|id| self.workload(id));
-            let is_by_chance = blocked.pods.iter().any(|id| self.moved.contains(id))
-                || blocked.is_for_want_of_room
-                    && owner.is_some_and(|one| !self.is_stuck_anyhow(one, chosen));
-            if is_by_chance && blocked.is_for_want_of_room {
-                finding = finding.assuming(Assumption::Order);
+    /// Returns where the roll stops, if it does, and why.
+    fn replace_all(&mut self, order: &[NodeId]) -> Option<(usize, Finding)> {
+        let replacement = |like: &NodeId| {
+            let name = format!("{}-new", self.cluster.nodes.get(*like).name);
+            Event::AddNode {
+                node: new_like(&self.cluster.nodes, *like, name),
+                like: *like,
             }
-            let verb = if finding.severity() == Severity::Error {
+        };
+        let mut replacements = order.iter().map(replacement).collect_vec().into_iter();
+        self.cluster = after_events(
+            mem::take(&mut self.cluster),
+            replacements.by_ref().take(self.surge),
+        );
+        let mut stop = None;
+        for (position, node_id) in order.iter().enumerate() {
+            if let Some(finding) = self.replace(*node_id, replacements.next()) {
+                stop = Some((position, finding));
+                break;
+            }
+        }
+        for (workload, shortage) in mem::take(&mut self.shortages).into_values() {
+            self.report_lost(workload, shortage, stop.is_none());
+        }
+        stop
+    }
+
+    /// Drains one node, after which the next replacement joins and the node goes. Returns why the drain does not end.
+    fn replace(&mut self, node_id: NodeId, replacement: Option<Event<'a>>) -> Option<Finding> {
+        let name = self.cluster.nodes.get(node_id).name.clone();
+        let node = NodeSet::from_iter([node_id]);
+        let leaving = pods_to_evict(&self.cluster, &node);
+        let mut involved = leaving
+            .iter()
+            .filter_map(|pod| self.owners.get(pod).copied())
+            .collect_vec();
+        involved.extend(
+            self.not_yet_running
+                .iter()
+                .filter(|one| one.reachable.contains(node_id)),
+        );
+        involved.extend(self.waiting());
+
+        let draining = self.simulate(
+            [Event::Cordon(node.clone()), Event::Evict(leaving.clone())],
+            &involved,
+        );
+        let stop = self.blocked(&draining, &name, &involved);
+        if stop.is_some() {
+            self.cluster = draining.into_end_state().cluster.into_owned();
+            for pod in leaving {
+                self.cluster.evicted.remove(&pod);
+            }
+            return stop;
+        }
+        self.downtime.extend(Downtime::of(&draining));
+        self.settle(draining, None);
+
+        let events = replacement.into_iter().chain([Event::RemoveNodes(node)]);
+        let has_returned = leaving.iter().any(|pod| self.cluster.evicted.contains(pod));
+        if !has_returned && self.waiting().next().is_none() {
+            involved.clear();
+        }
+        let replaced = self.simulate(events, &involved);
+        self.settle(replaced, Some(&name));
+        None
+    }
+
+    /// The workloads that are short, and that a later node may yet help.
+    fn waiting(&self) -> impl Iterator<Item = &'a WorkloadOutcome> {
+        let curable = self
+            .shortages
+            .values()
+            .filter(|(_, shortage)| !shortage.is_permanent);
+        curable.map(|(workload, _)| *workload)
+    }
+
+    /// The outcome has the cluster until it is settled.
+    fn simulate(
+        &mut self,
+        events: impl IntoIterator<Item = Event<'a>>,
+        involved: &[&WorkloadOutcome],
+    ) -> Outcome<'a> {
+        let apply = Event::Apply(self.start.project_of(involved.iter().copied()));
+        let cluster = Cow::Owned(mem::take(&mut self.cluster));
+        simulate(
+            cluster,
+            events.into_iter().chain([apply]),
+            self.what_if.engine.settings,
+        )
+    }
+
+    fn blocked(
+        &mut self,
+        draining: &Outcome,
+        node: &Str,
+        involved: &[&'a WorkloadOutcome],
+    ) -> Option<Finding> {
+        let mut stops = Vec::new();
+        for (blocked, mut finding) in drain::blocked(draining) {
+            if matches!(blocked.refusal, EvictionRefusal::NoReplacements { .. }) {
+                let owner = self.owners.get(&blocked.pods[0]);
+                let is_by_chance = blocked.pods.iter().any(|pod| self.moved.contains(pod))
+                    || owner.is_some_and(|owner| {
+                        !self.is_stuck_anyhow(draining.cluster(), owner, involved)
+                    });
+                finding = finding.assuming_if(is_by_chance, Assumption::Order);
+            }
+            let verb = if finding.is_proved() {
                 "stops"
             } else {
                 "may stop"
@@ -246,174 +255,141 @@ impl Roller<'_> {
             finding.headline = format!("{}: {verb} the upgrade at node {node}", finding.headline);
             stops.push(finding);
         }
-        for finding in drain.returning().into_iter().chain(stops.iter().cloned()) {
-            self.report(finding);
-        }
-        stops
+        for finding in self
+            .what_if
+            .returning(draining)
             .into_iter()
-            .rev()
-            .max_by_key(|finding| finding.severity())
-            .map_or(Ok(()), |finding| Err(Box::new(finding)))
-    }
-
-    /// Whether the workload is left out wherever the pods that have moved so far might have gone.
-    fn is_stuck_anyhow(&self, workload: &Workload, chosen: &[EntryId]) -> bool {
-        if self.moved.is_empty() {
-            return true;
-        }
-        let mut cluster = self.cluster.clone();
-        cluster.evicted.extend(&self.moved);
-        let afresh = self.workloads.judge_some(
-            self.engine,
-            &cluster,
-            &self.with_owners(chosen.to_vec(), &self.moved),
-        );
-        Difference {
-            earlier: self.start,
-            later: &afresh,
-        }
-        .prospect(workload)
-            == Prospect::Stuck
-    }
-
-    /// The replicas that never come back, and those that wait for the node's replacement.
-    fn report_shortfalls(
-        &mut self,
-        node: &Str,
-        surge: usize,
-        chosen: &[EntryId],
-        [cordoned, replaced]: [&Judged; 2],
-    ) {
-        let [during, after] = [cordoned, replaced].map(|later| Difference {
-            earlier: self.start,
-            later,
-        });
-        let is_grave = |finding: &&Finding| finding.strands && finding.severity() > Severity::Note;
-        let mut findings = Vec::new();
-        for finding in after.new_findings(|_| true).filter(is_grave) {
-            let Some(workload) = replaced.workload_of(finding) else {
-                continue;
-            };
-            if self
-                .findings
-                .get(&key(finding))
-                .is_some_and(|known| known.severity() >= finding.severity())
-            {
-                continue;
-            }
-            let is_certain = finding.severity() == Severity::Error
-                && (finding.lasting || self.is_stuck_anyhow(workload, chosen));
-            let verb = if is_certain { "cannot" } else { "may not" };
-            let headline = format!(
-                "{}: {verb} be placed again once node {node} is replaced",
-                workload.title()
-            );
-            findings.push(
-                Finding {
-                    headline,
-                    ..finding.clone()
-                }
-                .assuming_if(finding.is_proved() && !is_certain, Assumption::Order),
-            );
-        }
-        for finding in during.new_findings(|_| true).filter(is_grave) {
-            let Some(workload) = cordoned.workload_of(finding) else {
-                continue;
-            };
-            if during.lost(workload) > 0 && after.prospect(workload) > Prospect::Unsure {
-                let replicas = count(during.lost(workload), "replica");
-                let headline = format!(
-                    "{}: runs {replicas} short until node {node} is replaced",
-                    workload.title()
-                );
-                let finding = Finding {
-                    impact: Impact::Flaw,
-                    headline,
-                    help: None,
-                    ..finding.clone()
-                };
-                findings.push(finding.help(format!(
-                    "a spare node may give it room: try --surge {}",
-                    surge + 1
-                )));
-            }
-        }
-        for finding in findings {
+            .chain(stops.clone())
+        {
             self.report(finding);
         }
+        stops.into_iter().rev().max_by_key(Finding::severity)
+    }
+
+    /// Whether the workload is stuck wherever the pods that have moved so far might have gone.
+    fn is_stuck_anyhow(
+        &self,
+        cluster: &Cluster,
+        workload: &'a WorkloadOutcome,
+        involved: &[&'a WorkloadOutcome],
+    ) -> bool {
+        let owners = self
+            .moved
+            .iter()
+            .filter_map(|pod| self.owners.get(pod).copied());
+        let project = self
+            .start
+            .project_of(owners.chain(involved.iter().copied()).chain([workload]));
+        let events = [
+            Event::Evict(self.moved.iter().copied().collect()),
+            Event::Apply(project),
+        ];
+        let afresh = simulate(Cow::Borrowed(cluster), events, self.what_if.engine.settings);
+        Workloads::of(&afresh.workloads)
+            .get(&workload.workload)
+            .is_some_and(|one| one.status == Status::Stuck)
+    }
+
+    /// Notes who is short and who no longer is, and moves the pods. `replaced` is the node that has just gone.
+    fn settle(&mut self, outcome: Outcome, replaced: Option<&Str>) {
+        let mut short = Vec::new();
+        for after in &outcome.workloads {
+            let comparison = self.at_first.compare(after);
+            let Some(before) = self.at_first.get(&after.workload) else {
+                continue;
+            };
+            if comparison.is_worse() {
+                short.push(after);
+            } else if let Some((workload, shortage)) = self.shortages.remove(&before.id) {
+                self.report_wait(workload, shortage, replaced);
+            }
+        }
+        for (after, cause) in self.what_if.engine.causes(&outcome, short) {
+            let comparison = self.at_first.compare(after);
+            let Some(before) = self.at_first.get(&after.workload) else {
+                continue;
+            };
+            let earlier = self
+                .shortages
+                .remove(&before.id)
+                .map(|(_, shortage)| shortage);
+            let shortage = Shortage {
+                cause,
+                replicas: comparison
+                    .lost()
+                    .max(earlier.as_ref().map_or(0, |it| it.replicas)),
+                since: earlier.and_then(|it| it.since).or(replaced.cloned()),
+                is_permanent: after.is_permanent && replaced.is_some(),
+            };
+            self.shortages.insert(before.id, (before, shortage));
+        }
+        let end = outcome.into_end_state();
+        self.cluster = end.cluster.into_owned();
+        self.moved
+            .extend(move_pods(&mut self.cluster, &end.workloads));
+    }
+
+    /// Its replicas have come back.
+    fn report_wait(
+        &mut self,
+        workload: &WorkloadOutcome,
+        shortage: Shortage,
+        replaced: Option<&Str>,
+    ) {
+        if shortage.replicas == 0 || shortage.cause.severity() == Severity::Note {
+            return;
+        }
+        let until = match replaced {
+            Some(node) => format!("node {node} is replaced"),
+            None => "later nodes are drained".into(),
+        };
+        let replicas = count(shortage.replicas, "replica");
+        let finding = Finding {
+            impact: Impact::Flaw,
+            headline: format!(
+                "{}: runs {replicas} short until {until}",
+                workload.workload.title()
+            ),
+            help: None,
+            advice: None,
+            ..shortage.cause
+        };
+        self.report(finding.help(format!(
+            "a spare node may give it room: try --surge {}",
+            self.surge + 1
+        )));
+    }
+
+    /// Its replicas have not come back by the time that the roll ends or stops.
+    fn report_lost(&mut self, workload: &'a WorkloadOutcome, shortage: Shortage, is_over: bool) {
+        let Some(node) = shortage.since else { return };
+        let is_certain = shortage.cause.is_proved()
+            && (shortage.is_permanent
+                || (is_over && self.is_stuck_anyhow(&self.cluster, workload, &[])));
+        let verb = if is_certain { "cannot" } else { "may not" };
+        let headline = format!(
+            "{}: {verb} be placed again once node {node} is replaced",
+            workload.workload.title()
+        );
+        let rests_on_order = shortage.cause.is_proved() && !is_certain;
+        self.report(
+            Finding {
+                headline,
+                ..shortage.cause
+            }
+            .assuming_if(rests_on_order, Assumption::Order),
+        );
     }
 
     fn report(&mut self, finding: Finding) {
+        let key = (finding.workload.clone(), finding.rule.to_string());
+        let gravity = |finding: &Finding| (finding.severity(), finding.impact == Impact::Failure);
         if self
             .findings
-            .get(&key(&finding))
-            .is_none_or(|known| known.severity() < finding.severity())
+            .get(&key)
+            .is_none_or(|known| gravity(known) < gravity(&finding))
         {
-            self.findings.insert(key(&finding), finding);
+            self.findings.insert(key, finding);
         }
     }
-
-    /// The same as `settle`, but for workloads that went back to the cordoned node, which is about to go.
-    fn settle_off(&mut self, cordoned: NodeId, chosen: &[EntryId], judged: &Judged) {
-        let returned = |one: &Placement| one.placed.iter().any(|(node_id, _)| *node_id == cordoned);
-        let mut gone = chosen.to_vec();
-        gone.retain(|id| !judged.placement(self.workload(*id)).is_some_and(returned));
-        self.settle(&gone, judged);
-    }
-
-    /// Moves each evicted pod to the node where the loop put its replacement.
-    fn settle(&mut self, chosen: &[EntryId], judged: &Judged) {
-        for entry in chosen
-            .iter()
-            .map(|id| &self.workloads.entries[*id])
-            .filter(|entry| entry.moves())
-        {
-            let Some(placement) = judged.placement(&entry.workload) else {
-                continue;
-            };
-            let (mut evicted, staying): (Vec<PodId>, Vec<PodId>) = entry
-                .pods
-                .iter()
-                .partition(|id| self.cluster.evicted.contains(id));
-            if evicted.is_empty() {
-                continue;
-            }
-            let mut new = placement.placed.clone();
-            new.sort_by_key(|(_, turn)| *turn);
-            for id in staying {
-                if let Some(index) = new
-                    .iter()
-                    .position(|(node_id, _)| *node_id == self.cluster.pods[id].node_id)
-                {
-                    new.remove(index);
-                }
-            }
-            // A StatefulSet's pods get their nodes in the order of their ordinals.
-            evicted.sort_by_key(|id| {
-                (
-                    self.cluster.pods[*id].pod.name.len(),
-                    self.cluster.pods[*id].pod.name.clone(),
-                )
-            });
-            let is_stranded = Difference {
-                earlier: self.start,
-                later: judged,
-            }
-            .prospect(&entry.workload)
-                <= Prospect::Unsure;
-            for (index, id) in evicted.into_iter().enumerate() {
-                self.down.remove(&id);
-                if let Some((node_id, _)) = new.get(index) {
-                    self.cluster.rebind(id, *node_id);
-                    self.moved.insert(id);
-                } else if is_stranded {
-                    self.down.insert(id);
-                }
-            }
-        }
-    }
-}
-
-fn key(finding: &Finding) -> (Option<String>, String) {
-    (finding.workload.clone(), finding.rule.to_string())
 }

@@ -28,22 +28,12 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     if !is_evicted_by_a_drain(case.admitted) {
         return;
     }
-    // Budgets in the manifests may be the cluster's under other names, so the two are not taken together.
-    let [written, running] = case.context.applied();
-    let mut budgets = written.budgets_selecting(case.admitted.pod());
-    if budgets.is_empty() && !case.workload().namespace_assumed {
-        budgets = running.budgets_selecting(case.admitted.pod());
-        budgets.retain(|one| {
-            !written
-                .disruption_budgets
-                .contains_key(&(one.namespace.clone(), one.name.clone()))
+    for budgets in case.context.disruption_budgets(case.admitted.pod()) {
+        findings.extend(match budgets[..] {
+            [budget] => allows_nothing(case, budget),
+            _ => Some(overlap(case, &budgets)),
         });
     }
-    findings.extend(match budgets[..] {
-        [] => None,
-        [budget] => allows_nothing(case, budget),
-        _ => Some(overlap(case, &budgets)),
-    });
     findings.extend(returns_to_a_cordoned_node(case));
 }
 

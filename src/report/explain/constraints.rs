@@ -3,11 +3,11 @@
 use crate::cluster::{NodeSet, Nodes};
 use crate::grouping::grouped;
 use crate::model::Controller;
+use crate::outcome::WorkloadOutcome;
 use crate::report::escape::clip;
 use crate::report::groups::{self, Group};
 use crate::report::{Style, Table};
 use crate::scheduler::{Check, CycleTrace};
-use crate::simulation::Placement;
 use crate::text::count;
 
 const MOST_COLUMNS: usize = 6;
@@ -16,7 +16,7 @@ const LONGEST_CONSTRAINT: usize = 72;
 const LONGEST_GROUP: usize = 28;
 
 pub fn table(
-    placement: &Placement,
+    placement: &WorkloadOutcome,
     turn: &CycleTrace,
     pools: &[Group],
     nodes: &Nodes,

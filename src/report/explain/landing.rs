@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::NAMES_SHOWN;
 use crate::cluster::Nodes;
 use crate::grouping::grouped;
+use crate::outcome::WorkloadOutcome;
 use crate::report::{Style, Table, groups};
-use crate::simulation::Placement;
 use crate::text::{count, some_of};
 
 const MOST_ZONES: usize = 12;
@@ -16,7 +16,7 @@ const MOST_ZONES: usize = 12;
 /// The replicas on each node, by its name.
 type Tally<'a> = Vec<(&'a str, usize)>;
 
-pub fn table(placement: &Placement, nodes: &Nodes, style: Style) -> Table {
+pub fn table(placement: &WorkloadOutcome, nodes: &Nodes, style: Style) -> Table {
     let zones = by_zone(placement, nodes);
     let (listed, folded) = zones.split_at(style.limit(MOST_ZONES).min(zones.len()));
     let row = |(zone, tally): &(&str, Tally)| {
@@ -38,7 +38,7 @@ pub fn table(placement: &Placement, nodes: &Nodes, style: Style) -> Table {
 }
 
 /// "a ×2, b and c".
-pub fn in_brief(placement: &Placement, nodes: &Nodes) -> String {
+pub fn in_brief(placement: &WorkloadOutcome, nodes: &Nodes) -> String {
     some_of(
         by_zone(placement, nodes)
             .iter()
@@ -47,7 +47,7 @@ pub fn in_brief(placement: &Placement, nodes: &Nodes) -> String {
     )
 }
 
-fn by_zone<'a>(placement: &Placement, nodes: &'a Nodes) -> Vec<(&'a str, Tally<'a>)> {
+fn by_zone<'a>(placement: &WorkloadOutcome, nodes: &'a Nodes) -> Vec<(&'a str, Tally<'a>)> {
     let hosts = placement
         .placed
         .iter()

@@ -14,8 +14,8 @@ use super::{Diagnostic, Report, Style, Table, Target, escape, human, short};
 use crate::cluster::{NodeSet, Nodes};
 use crate::diagnostic::{Severity, remedy};
 use crate::model::Controller;
+use crate::outcome::WorkloadOutcome;
 use crate::scheduler::CycleTrace;
-use crate::simulation::Placement;
 use crate::text::{count, some_of};
 
 /// Up to this many workloads are all explained in full.
@@ -103,9 +103,13 @@ impl Explainer<'_> {
         self.write_overview(rest, out)
     }
 
-    fn write_overview(&self, placements: &[&Placement], out: &mut impl Write) -> io::Result<()> {
+    fn write_overview(
+        &self,
+        placements: &[&WorkloadOutcome],
+        out: &mut impl Write,
+    ) -> io::Result<()> {
         let (listed, counted) = placements.split_at(ON_A_LINE.min(placements.len()));
-        let row = |placement: &&Placement| {
+        let row = |placement: &&WorkloadOutcome| {
             let feasible = placement
                 .trace
                 .as_ref()
@@ -152,7 +156,7 @@ impl Explainer<'_> {
         )
     }
 
-    fn write_one(&self, placement: &Placement, out: &mut impl Write) -> io::Result<()> {
+    fn write_one(&self, placement: &WorkloadOutcome, out: &mut impl Write) -> io::Result<()> {
         self.write_heading(placement, out)?;
         if let Some(turn) = &placement.trace {
             constraints::table(placement, turn, &self.pools, self.nodes, self.style)
@@ -185,7 +189,7 @@ impl Explainer<'_> {
         writeln!(out)
     }
 
-    fn write_heading(&self, placement: &Placement, out: &mut impl Write) -> io::Result<()> {
+    fn write_heading(&self, placement: &WorkloadOutcome, out: &mut impl Write) -> io::Result<()> {
         let target = self
             .target
             .name
@@ -236,7 +240,7 @@ impl Explainer<'_> {
         }
     }
 
-    fn write_findings(&self, placement: &Placement, out: &mut impl Write) -> io::Result<()> {
+    fn write_findings(&self, placement: &WorkloadOutcome, out: &mut impl Write) -> io::Result<()> {
         let id = placement.workload.id();
         let own = self
             .findings
@@ -271,6 +275,6 @@ fn write_indented(text: &str, lead: &str, out: &mut impl Write) -> io::Result<()
     Ok(())
 }
 
-fn is_whole(placement: &Placement) -> bool {
+fn is_whole(placement: &WorkloadOutcome) -> bool {
     placement.placed.len() as u64 >= placement.replicas
 }

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::{NAMES_SHOWN, write_indented};
 use crate::diagnostic::Severity;
 use crate::engine::pending::{Scope, Shortage, Waiting};
+use crate::outcome::WorkloadOutcome;
 use crate::report::style::{BOLD, GOOD, ink};
 use crate::report::{Diagnostic, Report, Style, escape};
-use crate::simulation::Placement;
 use crate::text::{count, some_of};
 
 /// Past this many workloads, the rest get a line each.
@@ -93,7 +93,7 @@ fn state(one: &Waiting) -> String {
 
 fn write_details(
     one: &Waiting,
-    placement: &Placement,
+    placement: &WorkloadOutcome,
     causes: &[&Diagnostic],
     out: &mut impl Write,
     style: Style,

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::cluster::{NodeSet, Nodes};
+use crate::outcome::WorkloadOutcome;
 use crate::report::escape::line;
 use crate::report::{Scenario, Target, groups};
-use crate::simulation::Placement;
 use crate::text::some_of;
 
 const MOST_POOLS: usize = 16;
@@ -97,7 +97,7 @@ impl<'a> Map<'a> {
         Some(map)
     }
 
-    fn workload(&mut self, placement: &'a Placement, nodes: &Nodes) -> Workload {
+    fn workload(&mut self, placement: &'a WorkloadOutcome, nodes: &Nodes) -> Workload {
         let workload = &placement.workload;
         Workload {
             id: line(&workload.id()),
@@ -134,7 +134,7 @@ impl<'a> Map<'a> {
         }
     }
 
-    fn landings(&self, placement: &Placement, nodes: &Nodes) -> Vec<Landing> {
+    fn landings(&self, placement: &WorkloadOutcome, nodes: &Nodes) -> Vec<Landing> {
         let landing = |(index, group): (usize, &Group)| {
             let here = || {
                 placement

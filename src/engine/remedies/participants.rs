@@ -1,6 +1,6 @@
 //! The workloads that take part in a trial.
 //!
-//! In a small unit all do. In a large one, those that meet the ailing workload only over room are left where the loop
+//! In a small unit all do. In a large one, those that meet the subject only over room are left where the loop
 //! put them, as room that their nodes lack, so that a trial does not grow with the unit.
 
 use std::borrow::Cow;
@@ -11,9 +11,9 @@ use rustc_hash::FxHashMap;
 use super::Diagnosis;
 use crate::cluster::{Cluster, Namespaces, NodeId, Pod, Term, TermKind, in_namespace};
 use crate::model::{Controller, Object};
+use crate::outcome::WorkloadOutcome;
 use crate::project::{Project, Unit};
 use crate::scheduler::SpreadRule;
-use crate::simulation::Placement;
 use crate::text::Str;
 
 /// The most workloads and replicas, together, of a unit that takes part whole.
@@ -21,47 +21,43 @@ const SMALL_UNIT: u64 = 400;
 /// With more replicas, the default strategy stops an old pod first, and an update needs no room.
 const SURGING_REPLICAS: u64 = 3;
 
-pub struct TrialScope<'a> {
+pub struct Participants<'a> {
     pub cluster: Cow<'a, Cluster>,
     /// Those that take part, in their unit; and a second unit with the objects that other units may supply.
     pub project: Project,
-    pub members: Vec<&'a Placement>,
+    pub members: Vec<&'a WorkloadOutcome>,
+    /// The subject's position among them.
+    pub subject: usize,
     /// The DaemonSets of the unit that do not take part.
-    pub other_daemon_sets: Vec<&'a Placement>,
-    /// The namespace of the ailing workload has a ResourceQuota.
+    pub other_daemon_sets: Vec<&'a WorkloadOutcome>,
+    /// The namespace of the subject has a ResourceQuota.
     pub has_quota: bool,
 }
 
-impl<'a> TrialScope<'a> {
-    /// `None` where no unit has the workload.
-    pub fn around(ailing: &'a Placement, diagnosis: Diagnosis<'a>) -> Option<Self> {
+impl<'a> Participants<'a> {
+    pub fn around(subject: &'a WorkloadOutcome, diagnosis: Diagnosis<'a>) -> Self {
         let Diagnosis {
             project,
             cluster,
-            placements,
+            workloads,
             ..
         } = diagnosis;
-        let has_it = |unit: &Unit| {
-            unit.workloads
-                .iter()
-                .any(|workload| Arc::ptr_eq(workload, &ailing.workload))
-        };
-        let position = project.units.iter().position(has_it)?;
+        let position = subject.unit;
         let unit = &project.units[position];
-        let mut members = placements_of(unit, placements);
+        let mut members = outcomes_of(unit, workloads);
         let mut objects = unit.objects.clone();
-        let (mut rest, has_quota) = (Vec::new(), has_quota(&ailing.pod.namespace, unit, cluster));
+        let (mut rest, has_quota) = (Vec::new(), has_quota(&subject.pod.namespace, unit, cluster));
         if members
             .iter()
             .fold(0, |size: u64, one| size.saturating_add(one.replicas + 1))
             > SMALL_UNIT
         {
-            let (ties, sentinels) = (
-                Ties::of(ailing, has_quota, cluster),
-                sentinels(ailing, &members),
+            let (ties, largest_neighbours) = (
+                Ties::of(subject, has_quota, cluster),
+                largest_neighbours(subject, &members),
             );
-            let takes_part = |one: &&Placement| {
-                ties.bind(one) || sentinels.iter().any(|it| std::ptr::eq(*it, *one))
+            let takes_part = |one: &&WorkloadOutcome| {
+                ties.include(one) || largest_neighbours.iter().any(|it| std::ptr::eq(*it, *one))
             };
             (members, rest) = members.into_iter().partition(takes_part);
             // A Service only sways a score, and there is one for nearly every workload.
@@ -77,11 +73,11 @@ impl<'a> TrialScope<'a> {
             .filter(|(object, _)| !matches!(object, Object::Service(_)))
             .cloned()
             .collect();
-        let workloads = members.iter().map(|one| one.workload.clone()).collect();
+        let applied = members.iter().map(|one| one.workload.clone()).collect();
         let units = vec![
             Unit {
                 source: unit.source.clone(),
-                workloads,
+                workloads: applied,
                 objects,
                 ..Unit::default()
             },
@@ -96,23 +92,23 @@ impl<'a> TrialScope<'a> {
             Cow::Owned(with_room_held(cluster, &rest))
         };
         rest.retain(|one| one.workload.controller == Controller::DaemonSet);
-        let project = Project {
-            units,
-            incomplete: project.incomplete,
-            ..Project::default()
-        };
-        Some(Self {
+        let project = project.with_units(units);
+        Self {
+            subject: members
+                .iter()
+                .take_while(|one| one.id != subject.id)
+                .count(),
             cluster,
             project,
             members,
             other_daemon_sets: rest,
             has_quota,
-        })
+        }
     }
 }
 
-fn placements_of<'a>(unit: &Unit, placements: &'a [Placement]) -> Vec<&'a Placement> {
-    let by_address: FxHashMap<_, _> = placements
+fn outcomes_of<'a>(unit: &Unit, workloads: &'a [WorkloadOutcome]) -> Vec<&'a WorkloadOutcome> {
+    let by_address: FxHashMap<_, _> = workloads
         .iter()
         .map(|one| (Arc::as_ptr(&one.workload), one))
         .collect();
@@ -133,32 +129,32 @@ fn has_quota(namespace: &Str, unit: &Unit, cluster: &Cluster) -> bool {
 
 /// The ways, other than room, in which a workload's pods bear on others.
 struct Ties<'a> {
-    ailing: &'a Placement,
+    subject: &'a WorkloadOutcome,
     terms: Vec<Arc<Term>>,
     has_quota: bool,
     namespaces: Namespaces<'a>,
 }
 
 impl<'a> Ties<'a> {
-    fn of(ailing: &'a Placement, has_quota: bool, cluster: &'a Cluster) -> Self {
-        let spreads = SpreadRule::all_of(&ailing.workload, &ailing.pod).into_iter();
+    fn of(subject: &'a WorkloadOutcome, has_quota: bool, cluster: &'a Cluster) -> Self {
+        let spreads = SpreadRule::all_of(&subject.workload, &subject.pod).into_iter();
         let spreads = spreads
             .filter(|rule| rule.written.is_hard())
             .map(|rule| rule.term);
-        let terms = required_terms(&ailing.pod)
+        let terms = required_terms(&subject.pod)
             .cloned()
             .chain(spreads)
             .collect();
         Self {
-            ailing,
+            subject,
             terms,
             has_quota,
             namespaces: Namespaces([&cluster.catalog, &cluster.catalog]),
         }
     }
 
-    fn bind(&self, other: &Placement) -> bool {
-        let (own, theirs) = (&*self.ailing.pod, &*other.pod);
+    fn include(&self, other: &WorkloadOutcome) -> bool {
+        let (own, theirs) = (&*self.subject.pod, &*other.pod);
         let shares_a_claim = || own.claims.iter().any(|claim| theirs.claims.contains(claim));
         let shares_a_port = || {
             own.ports
@@ -181,7 +177,7 @@ impl<'a> Ties<'a> {
                 .filter_map(|spread| spread.label_selector.as_ref())
                 .any(|it| it.matches(&own.labels).possible())
         };
-        std::ptr::eq(self.ailing, other)
+        std::ptr::eq(self.subject, other)
             || own.namespace == theirs.namespace
                 && (self.has_quota || shares_a_claim() || counts_it())
             || shares_a_port()
@@ -202,12 +198,15 @@ fn required_terms(pod: &Pod) -> impl Iterator<Item = &Arc<Term>> {
 }
 
 /// The neighbours whose next update is the first to hang if a remedy takes the last room: those with the largest pods.
-fn sentinels<'a>(ailing: &Placement, unit: &[&'a Placement]) -> Vec<&'a Placement> {
-    let is_at_risk = |one: &&Placement| {
+fn largest_neighbours<'a>(
+    subject: &WorkloadOutcome,
+    unit: &[&'a WorkloadOutcome],
+) -> Vec<&'a WorkloadOutcome> {
+    let is_at_risk = |one: &&WorkloadOutcome| {
         let runs = (1..=SURGING_REPLICAS).contains(&one.replicas)
             && one.placed.len() as u64 == one.replicas;
         let is_near = |(node_id, _): &(NodeId, u32)| {
-            ailing.reachable.is_empty() || ailing.reachable.contains(*node_id)
+            subject.reachable.is_empty() || subject.reachable.contains(*node_id)
         };
         runs && one.placed.iter().any(is_near) && one.workload.controller.is_deployment()
     };
@@ -218,10 +217,10 @@ fn sentinels<'a>(ailing: &Placement, unit: &[&'a Placement]) -> Vec<&'a Placemen
 }
 
 /// Each workload's pods hold room where the loop left them, and no longer where they run now.
-fn with_room_held(cluster: &Cluster, placements: &[&Placement]) -> Cluster {
+fn with_room_held(cluster: &Cluster, workloads: &[&WorkloadOutcome]) -> Cluster {
     let mut held = cluster.clone();
-    let lasting = || placements.iter().filter(|one| !one.workload.is_batch());
-    for Placement { workload, .. } in lasting() {
+    let lasting = || workloads.iter().filter(|one| !one.workload.is_batch());
+    for WorkloadOutcome { workload, .. } in lasting() {
         for (_, running) in
             cluster
                 .pods
