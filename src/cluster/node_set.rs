@@ -115,9 +115,11 @@ impl NodeSet {
 
     pub fn filter(&self, mut keep: impl FnMut(NodeId) -> bool) -> Self {
         let mut kept = self.clone();
-        self.iter()
-            .filter(|node_id| !keep(*node_id))
-            .for_each(|node_id| kept.remove(node_id));
+        for node_id in self.iter() {
+            if !keep(node_id) {
+                kept.remove(node_id);
+            }
+        }
         kept
     }
 
@@ -143,10 +145,10 @@ impl NodeSet {
 
     fn significant_blocks(&self) -> &[Block] {
         let blocks = self.blocks();
-        &blocks[..blocks
-            .iter()
-            .rposition(|block| *block != 0)
-            .map_or(0, |last| last + 1)]
+        match blocks.iter().rposition(|block| *block != 0) {
+            Some(last) => &blocks[..=last],
+            None => &[],
+        }
     }
 }
 
@@ -166,9 +168,9 @@ impl std::hash::Hash for NodeSet {
 
 impl Extend<NodeId> for NodeSet {
     fn extend<I: IntoIterator<Item = NodeId>>(&mut self, node_ids: I) {
-        node_ids
-            .into_iter()
-            .for_each(|node_id| self.insert(node_id));
+        for node_id in node_ids {
+            self.insert(node_id);
+        }
     }
 }
 

@@ -26,7 +26,7 @@ impl PendingPods {
         self.all.values().map(Arc::as_ref)
     }
 
-    /// The pods whose [`Pod::holder_parts`] are this kind and name.
+    /// The pods whose [`Pod::workload_kind_and_name`] are this kind and name.
     pub fn of_workload<'a>(
         &'a self,
         kind: &'a str,

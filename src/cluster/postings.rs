@@ -4,6 +4,7 @@
 
 use std::hash::{BuildHasher, Hash};
 
+use itertools::chain;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
@@ -14,37 +15,51 @@ use crate::text::is_placeholder;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key(u64);
 
+/// What a key tells of a pod. It keeps a namespace and a disk of one name apart.
+enum Facet {
+    Name = 1,
+    Namespace,
+    Label,
+    Port,
+    Disk,
+    Claim,
+    Workload,
+    Passing,
+    Placeholder,
+    Spec,
+}
+
 impl Key {
-    fn of(parts: impl Hash) -> Self {
-        Self(FxBuildHasher.hash_one(parts))
+    fn of(facet: Facet, parts: impl Hash) -> Self {
+        Self(FxBuildHasher.hash_one((facet as u8, parts)))
     }
 
     pub fn name(namespace: &str, name: &str) -> Self {
-        Self::of((1_u8, namespace, name))
+        Self::of(Facet::Name, (namespace, name))
     }
 
     pub fn namespace(namespace: &str) -> Self {
-        Self::of((2_u8, namespace))
+        Self::of(Facet::Namespace, namespace)
     }
 
     pub fn label(key: &str, value: &str) -> Self {
-        Self::of((3_u8, key, value))
+        Self::of(Facet::Label, (key, value))
     }
 
     pub fn port(port: &HostPort) -> Self {
-        Self::of((4_u8, port.port, &port.protocol))
+        Self::of(Facet::Port, (port.port, &port.protocol))
     }
 
     pub fn disk(id: &str) -> Self {
-        Self::of((5_u8, id))
+        Self::of(Facet::Disk, id)
     }
 
     pub fn claim(namespace: &str, name: &str) -> Self {
-        Self::of((6_u8, namespace, name))
+        Self::of(Facet::Claim, (namespace, name))
     }
 
     pub fn workload(kind: &str, namespace: &str, name: &str) -> Self {
-        Self::of((7_u8, kind, namespace, name))
+        Self::of(Facet::Workload, (kind, namespace, name))
     }
 
     pub fn workload_of(pod: &Pod) -> Self {
@@ -53,36 +68,44 @@ impl Key {
     }
 
     pub(super) fn spec(spec: &PodSpec) -> Self {
-        Self::of((10_u8, spec))
+        Self::of(Facet::Spec, spec)
     }
 
     /// The pods that will soon give up their place.
     pub fn passing() -> Self {
-        Self::of(8_u8)
+        Self::of(Facet::Passing, ())
     }
 
     /// The pods whose value for this label is a placeholder.
     pub fn placeholder(key: &str) -> Self {
-        Self::of((9_u8, key))
+        Self::of(Facet::Placeholder, key)
     }
 
     pub fn within(self, namespace: Option<&str>) -> Self {
-        Self::of((self.0, namespace))
+        Self(FxBuildHasher.hash_one((self.0, namespace)))
     }
 
+    /// Every key under which a pod is found.
     pub fn all_of(pod: &Pod) -> impl Iterator<Item = Self> {
-        (pod.labels
+        let labels = pod
+            .labels
             .iter()
-            .map(|(key, value)| Self::label(key, value)))
-        .chain([Self::namespace(&pod.namespace)])
-        .chain(pod.ports.iter().map(Self::port))
-        .chain(pod.disks.iter().map(|disk| Self::disk(&disk.id)))
-        .chain(
-            pod.claims
-                .iter()
-                .map(|claim| Self::claim(&pod.namespace, claim)),
+            .map(|(key, value)| Self::label(key, value));
+        let ports = pod.ports.iter().map(Self::port);
+        let disks = pod.disks.iter().map(|disk| Self::disk(&disk.id));
+        let claims = pod
+            .claims
+            .iter()
+            .map(|claim| Self::claim(&pod.namespace, claim));
+        let passing = pod.is_passing().then(Self::passing);
+        chain!(
+            labels,
+            [Self::namespace(&pod.namespace)],
+            ports,
+            disks,
+            claims,
+            passing
         )
-        .chain(pod.is_passing().then(Self::passing))
     }
 }
 
@@ -144,12 +167,12 @@ impl<Id: Copy + Ord + Default> Postings<Id> {
         let mut shortest: Option<(usize, SmallVec<[&[Id]; 4]>)> = None;
         for keys in by_label.chain(by_namespace) {
             let lists: SmallVec<[_; 4]> = keys.iter().map(|key| self.get(*key)).collect();
-            match lists.iter().map(|list| list.len()).sum() {
-                0 => return Some(Vec::new()),
-                length if shortest.as_ref().is_none_or(|(least, _)| length < *least) => {
-                    shortest = Some((length, lists))
-                }
-                _ => {}
+            let length = lists.iter().map(|list| list.len()).sum();
+            if length == 0 {
+                return Some(Vec::new());
+            }
+            if shortest.as_ref().is_none_or(|(least, _)| length < *least) {
+                shortest = Some((length, lists));
             }
         }
         shortest.map(|(_, lists)| lists.concat())

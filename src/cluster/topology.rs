@@ -58,10 +58,10 @@ impl Domain {
     }
 
     pub fn intersects(&self, nodes: &NodeSet) -> bool {
-        self.set.as_ref().map_or_else(
-            || self.members().any(|node_id| nodes.contains(node_id)),
-            |set| set.intersects(nodes),
-        )
+        match &self.set {
+            Some(set) => set.intersects(nodes),
+            None => self.members().any(|node_id| nodes.contains(node_id)),
+        }
     }
 }
 
@@ -115,14 +115,13 @@ impl Topology {
 
     /// How many domains hold one of these nodes.
     pub fn domains_among(&self, nodes: &NodeSet) -> usize {
-        match self.is_per_node() {
-            true => nodes.and(&self.labelled).len(),
-            false => self
-                .domains
-                .iter()
-                .filter(|domain| domain.intersects(nodes))
-                .count(),
+        if self.is_per_node() {
+            return nodes.and(&self.labelled).len();
         }
+        self.domains
+            .iter()
+            .filter(|domain| domain.intersects(nodes))
+            .count()
     }
 
     /// Every node that shares a domain with one of these.
@@ -131,10 +130,11 @@ impl Topology {
             return nodes.and(&self.labelled);
         }
         let mut around = NodeSet::default();
-        self.domains
-            .iter()
-            .filter(|domain| domain.intersects(nodes))
-            .for_each(|domain| domain.add_to(&mut around));
+        for domain in &self.domains {
+            if domain.intersects(nodes) {
+                domain.add_to(&mut around);
+            }
+        }
         around
     }
 

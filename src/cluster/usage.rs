@@ -58,19 +58,21 @@ impl Usage {
         apply(&mut requested.pods, 1);
         apply(&mut requested.volumes, pod.volume_count() as i64);
         for (name, units) in &requests.others {
-            let column = self
-                .others
-                .iter()
-                .position(|(own, _)| own == name)
-                .unwrap_or_else(|| {
-                    self.others.push((name.clone(), Vec::new()));
-                    self.others.len() - 1
-                });
-            apply(grown(&mut self.others[column].1, node_id), *units);
+            apply(grown(self.column(name), node_id), *units);
         }
+    }
+
+    fn column(&mut self, resource: &Str) -> &mut Vec<i64> {
+        let position = self.others.iter().position(|(name, _)| name == resource);
+        let position = position.unwrap_or(self.others.len());
+        if position == self.others.len() {
+            self.others.push((resource.clone(), Vec::new()));
+        }
+        &mut self.others[position].1
     }
 }
 
+/// The node's entry, for which the column is lengthened if need be.
 fn grown<T: Default + Clone>(column: &mut Vec<T>, node_id: NodeId) -> &mut T {
     if column.len() <= node_id.index() {
         column.resize(node_id.index() + 1, T::default());

@@ -1,5 +1,7 @@
 //! Findings as the lines that kubectl shows.
 
+use itertools::Itertools;
+
 use crate::diagnostic::Finding;
 use crate::lint::registry;
 use crate::text::{count, printable};
@@ -74,134 +76,122 @@ impl Reply {
     }
 
     pub fn of(denials: &[Finding], others: &[Finding], redact: bool) -> Self {
-        let words = |findings: &[Finding]| {
-            findings
-                .iter()
-                .map(|finding| Words::of(finding, redact))
-                .collect::<Vec<_>>()
+        let word = if redact {
+            Message::redacted
+        } else {
+            Message::of
         };
-        let record =
-            |finding: &Finding| (finding.rule.to_string(), Words::of(finding, false).cause);
-        Self {
-            verdict: match (denials, others) {
-                ([], []) => Verdict::Allowed,
-                ([], _) => Verdict::Warned,
-                _ => Verdict::Denied,
-            },
-            denial: (!denials.is_empty()).then(|| denial(&words(denials))),
-            warnings: warnings(&words(others)),
-            findings: denials.iter().chain(others).map(record).collect(),
+        let mut reply = Self {
+            verdict: Verdict::Allowed,
+            denial: None,
+            warnings: warnings(&others.iter().map(word).collect_vec()),
+            findings: Vec::new(),
+        };
+        if !denials.is_empty() {
+            reply.verdict = Verdict::Denied;
+            reply.denial = Some(denial(&denials.iter().map(word).collect_vec()));
+        } else if !others.is_empty() {
+            reply.verdict = Verdict::Warned;
         }
+        for finding in denials.iter().chain(others) {
+            let Message { rule, cause, .. } = Message::of(finding);
+            reply.findings.push((rule, cause));
+        }
+        reply
     }
 }
 
-struct Words {
+/// What is said of one finding.
+struct Message {
     rule: String,
     cause: String,
     field: String,
     help: String,
 }
 
-impl Words {
-    /// Redacted words are built from the rule's fixed text and the object's name, so nothing of a node can be in them.
-    fn of(finding: &Finding, redact: bool) -> Self {
-        let rule = finding.rule.to_string();
-        if !redact {
-            let cause = match finding.cause() {
-                cause if cause.is_empty() => finding.headline.clone(),
-                cause => format!("{}: {cause}", finding.headline),
-            };
-            let field = finding.at.field.to_string();
-            let help = finding.full_help();
-            return Self {
-                rule,
-                cause,
-                field,
-                help,
-            };
+impl Message {
+    fn of(finding: &Finding) -> Self {
+        let parts = [finding.headline.clone(), finding.cause()];
+        Self {
+            rule: finding.rule.to_string(),
+            cause: parts.iter().filter(|part| !part.is_empty()).join(": "),
+            field: finding.at.field.to_string(),
+            help: finding.full_help(),
         }
+    }
+
+    /// Built from the rule's fixed text and the object's name, so nothing of a node can be in it.
+    fn redacted(finding: &Finding) -> Self {
+        let rule = finding.rule.to_string();
         let (summary, help) = match registry::find(&rule) {
             Some(known) => (known.summary, format!("see `afflint rules {rule}`")),
             None => ("It breaks a policy of this cluster", String::new()),
         };
-        let subject = finding
-            .workload
-            .as_ref()
-            .map(|id| format!("{id}: "))
-            .unwrap_or_default();
+        let cause = match &finding.workload {
+            Some(id) => format!("{id}: {summary}"),
+            None => summary.to_owned(),
+        };
         Self {
             rule,
-            cause: format!("{subject}{summary}"),
+            cause,
             field: String::new(),
             help,
         }
     }
 }
 
-fn denial(all: &[Words]) -> String {
+fn denial(messages: &[Message]) -> String {
     let mut lines = Vec::new();
-    for Words {
-        rule,
-        cause,
-        field,
-        help,
-    } in all.iter().take(MOST_DENIALS)
-    {
-        lines.push(format!("[{rule}] {cause}"));
-        lines.extend((!field.is_empty()).then(|| format!("  at: {field}")));
-        let leads = std::iter::once("  help: ").chain(std::iter::repeat("        "));
-        lines.extend(
-            help.lines()
-                .take(MOST_HELP_LINES)
-                .zip(leads)
-                .map(|(line, lead)| format!("{lead}{line}")),
-        );
+    for message in messages.iter().take(MOST_DENIALS) {
+        lines.push(format!("[{}] {}", message.rule, message.cause));
+        if !message.field.is_empty() {
+            lines.push(format!("  at: {}", message.field));
+        }
+        for (index, line) in message.help.lines().take(MOST_HELP_LINES).enumerate() {
+            let lead = if index == 0 { "help:" } else { "" };
+            lines.push(format!("  {lead:5} {line}"));
+        }
     }
-    if all.len() > MOST_DENIALS {
-        lines.push(format!(
-            "and {}",
-            count(all.len() - MOST_DENIALS, "more error")
-        ));
+    if messages.len() > MOST_DENIALS {
+        let more = count(messages.len() - MOST_DENIALS, "more error");
+        lines.push(format!("and {more}"));
     }
     lines
         .iter()
         .map(|line| clip(line, LONGEST_DENIAL_LINE))
-        .collect::<Vec<_>>()
         .join("\n")
 }
 
-fn warnings(all: &[Words]) -> Vec<String> {
-    let (mut lines, mut room) = (Vec::new(), ALL_WARNINGS - LONGEST_WARNING);
-    for (shown, words) in all.iter().enumerate() {
-        let warning = warning(words);
-        let Some(left) = room.checked_sub(warning.iter().map(String::len).sum()) else {
-            lines.push(format!(
-                "afflint has {}; run it on the manifest",
-                count(all.len() - shown, "more finding")
-            ));
+fn warnings(messages: &[Message]) -> Vec<String> {
+    let mut lines = Vec::new();
+    // One line is kept free, to say what was left out.
+    let mut room = ALL_WARNINGS - LONGEST_WARNING;
+    for (shown, message) in messages.iter().enumerate() {
+        let warning = warning(message);
+        let length: usize = warning.iter().map(String::len).sum();
+        if length > room {
+            let more = count(messages.len() - shown, "more finding");
+            lines.push(format!("afflint has {more}; run it on the manifest"));
             break;
-        };
-        room = left;
+        }
+        room -= length;
         lines.extend(warning);
     }
     lines
 }
 
 /// One line, or two where the fix does not fit after the cause.
-fn warning(
-    Words {
-        rule, cause, help, ..
-    }: &Words,
-) -> Vec<String> {
-    let (cause, help) = (
-        format!("[{rule}] {cause}"),
-        help.split_whitespace().collect::<Vec<_>>().join(" "),
-    );
+fn warning(message: &Message) -> Vec<String> {
+    let rule = &message.rule;
+    let cause = format!("[{rule}] {}", message.cause);
+    let help = message.help.split_whitespace().join(" ");
     let both = format!("{cause}; help: {help}");
-    let lines = match (help.is_empty(), both.len() <= LONGEST_WARNING) {
-        (true, _) => vec![cause],
-        (false, true) => vec![both],
-        (false, false) => vec![cause, format!("[{rule}] help: {help}")],
+    let lines = if help.is_empty() {
+        vec![cause]
+    } else if both.len() <= LONGEST_WARNING {
+        vec![both]
+    } else {
+        vec![cause, format!("[{rule}] help: {help}")]
     };
     lines
         .iter()

@@ -46,14 +46,13 @@ pub fn whole(text: &str, sink: Sink) -> Result<()> {
 
 fn refuse_kubectl_prose(text: &str) -> Result<()> {
     let first_line = text.lines().next().unwrap_or_default();
-    let first_word = first_line.split_whitespace().next().unwrap_or_default();
-    let is_table = matches!(first_word, "NAME" | "NAMESPACE")
-        || first_word.starts_with("node/")
-        || first_line
-            .split_whitespace()
-            .nth(1)
-            .is_some_and(|status| status.starts_with("Ready") || status == "NotReady")
-            && !first_word.ends_with([':', '#']);
+    let mut words = first_line.split_whitespace();
+    let first_word = words.next().unwrap_or_default();
+    let status = words.next().unwrap_or_default();
+    let is_heading = matches!(first_word, "NAME" | "NAMESPACE");
+    let is_yaml = first_word.ends_with([':', '#']);
+    let is_node_row = !is_yaml && (status.starts_with("Ready") || status == "NotReady");
+    let is_table = is_heading || is_node_row || first_word.starts_with("node/");
     ensure!(
         !is_table,
         "it is kubectl's table output; add `-o json` to the kubectl command"

@@ -35,27 +35,35 @@ pub fn read(input: &Input, cluster: &Cluster) -> Option<Cluster> {
 
 fn read_as(layout: &Layout, input: &Input, cluster: &Cluster) -> Option<Cluster> {
     let queue = Queue {
-        filled: Mutex::new((cluster.clone(), 0)),
+        filled: Mutex::new(Filled {
+            cluster: cluster.clone(),
+            batches: 0,
+        }),
         waiting: Mutex::default(),
     };
     layout
         .pieces(input)
         .enumerate()
         .par_bridge()
-        .try_for_each_init(Vec::new, |buffer, (turn, piece)| {
+        .try_for_each_init(Vec::new, |buffer, (number, piece)| {
             let batch = layout.parse(input, piece, buffer)?;
-            queue.waiting.lock().ok()?.insert(turn, batch);
+            queue.waiting.lock().ok()?.insert(number, batch);
             queue.drain()
         })?;
     queue.drain()?;
-    Some(queue.filled.into_inner().ok()?.0)
+    Some(queue.filled.into_inner().ok()?.cluster)
 }
 
 /// Adds batches in the order of the file, whichever is parsed first.
 struct Queue {
-    /// The cluster, and how many batches it holds.
-    filled: Mutex<(Cluster, usize)>,
+    filled: Mutex<Filled>,
+    /// The batches that wait for an earlier one, by the number of their piece.
     waiting: Mutex<FxHashMap<usize, Batch>>,
+}
+
+struct Filled {
+    cluster: Cluster,
+    batches: usize,
 }
 
 impl Queue {
@@ -64,13 +72,15 @@ impl Queue {
         let Ok(mut filled) = self.filled.try_lock() else {
             return Some(());
         };
-        let (cluster, next) = &mut *filled;
-        let take = |turn: usize| self.waiting.lock().ok()?.remove(&turn);
-        while let Some(batch) = take(*next) {
-            batch.add_to(cluster).ok()?;
-            *next += 1;
+        while let Some(batch) = self.take(filled.batches) {
+            batch.add_to(&mut filled.cluster).ok()?;
+            filled.batches += 1;
         }
         Some(())
+    }
+
+    fn take(&self, number: usize) -> Option<Batch> {
+        self.waiting.lock().ok()?.remove(&number)
     }
 }
 
@@ -93,34 +103,43 @@ enum Shape {
 
 impl<'a> Layout<'a> {
     fn of_list(head: &'a [u8]) -> Option<Self> {
-        let after = |from: usize, text: &str| {
-            Some(from + memmem::find(&head[from..], text.as_bytes())? + text.len())
-        };
-        let (items, closer) = match head.trim_ascii_start().first()? {
-            b'[' => (after(0, "[")?, "]"),
-            b'{' => (after(after(0, "\"items\"")?, "[")?, "]}"),
-            _ => {
-                // An indented `items` is a field of some object, such as a pod's volume.
-                let items = if head.starts_with(b"items:") {
-                    after(0, "items:")
-                } else {
-                    after(0, "\nitems:")
-                }?;
-                let item_start = &head[items..after(items, "- ")?];
-                let layout = Self {
-                    header: &head[..items],
-                    item_start,
-                    shape: Shape::YamlList,
-                };
-                return (item_start.trim_ascii() == b"-").then_some(layout);
+        match head.trim_ascii_start().first()? {
+            b'[' => Self::of_json_list(head, after(head, 0, "[")?, "]"),
+            b'{' => {
+                let key = after(head, 0, "\"items\"")?;
+                Self::of_json_list(head, after(head, key, "[")?, "]}")
             }
+            _ => Self::of_yaml_list(head),
+        }
+    }
+
+    fn of_yaml_list(head: &'a [u8]) -> Option<Self> {
+        // An indented `items` is a field of some object, such as a pod's volume.
+        let key = if head.starts_with(b"items:") {
+            "items:"
+        } else {
+            "\nitems:"
         };
+        let items = after(head, 0, key)?;
+        let item_start = &head[items..after(head, items, "- ")?];
+        if item_start.trim_ascii() != b"-" {
+            return None;
+        }
+        Some(Self {
+            header: &head[..items],
+            item_start,
+            shape: Shape::YamlList,
+        })
+    }
+
+    /// The first item begins at `items`.
+    fn of_json_list(head: &'a [u8], items: usize, closer: &'static str) -> Option<Self> {
         // Indentation tells an item from what it nests. Without any, its first key has to do.
-        let brace = after(items, "{")?;
+        let brace = after(head, items, "{")?;
         let end = if head[items..brace].contains(&b'\n') {
             brace
         } else {
-            after(brace, ":")?
+            after(head, brace, ":")?
         };
         Some(Self {
             header: &head[..items],
@@ -147,33 +166,43 @@ impl<'a> Layout<'a> {
     fn pieces(&self, input: &Input) -> impl Iterator<Item = Range<usize>> + Send {
         let mut start = self.header.len();
         std::iter::from_fn(move || {
+            if start == input.length() {
+                return None;
+            }
             let end = self
                 .next_item(input, start + PIECE)
                 .unwrap_or(input.length());
-            let piece = std::mem::replace(&mut start, end)..end;
-            (!piece.is_empty()).then_some(piece)
+            let piece = start..end;
+            start = end;
+            Some(piece)
         })
     }
 
     fn next_item(&self, input: &Input, from: usize) -> Option<usize> {
         let mut window = Vec::new();
-        (from..input.length()).step_by(WINDOW).find_map(|start| {
+        for start in (from..input.length()).step_by(WINDOW) {
             window.clear();
-            input
-                .append(start..input.length().min(start + WINDOW), &mut window)
-                .ok()?;
-            let is_a_cut = |at: &usize| match self.shape {
-                Shape::JsonList(_) => window[..*at].trim_ascii_end().ends_with(b"},"),
-                Shape::JsonStream => window[..*at].trim_ascii_end().ends_with(b"}"),
-                Shape::YamlStream => window
-                    .get(at + self.item_start.len())
-                    .is_some_and(u8::is_ascii_whitespace),
-                Shape::YamlList => true,
-            };
-            let at = memmem::find_iter(&window, self.item_start).find(is_a_cut)?;
-            // A document keeps its last line break, which may be part of a block scalar.
-            Some(start + at + usize::from(matches!(self.shape, Shape::YamlStream)))
-        })
+            let end = input.length().min(start + WINDOW);
+            input.append(start..end, &mut window).ok()?;
+            let mut candidates = memmem::find_iter(&window, self.item_start);
+            if let Some(at) = candidates.find(|at| self.is_between_items(&window, *at)) {
+                // A document keeps its last line break, which may be part of a block scalar.
+                let line_break = usize::from(matches!(self.shape, Shape::YamlStream));
+                return Some(start + at + line_break);
+            }
+        }
+        None
+    }
+
+    fn is_between_items(&self, window: &[u8], at: usize) -> bool {
+        let before = window[..at].trim_ascii_end();
+        let next = window.get(at + self.item_start.len());
+        match self.shape {
+            Shape::JsonList(_) => before.ends_with(b"},"),
+            Shape::JsonStream => before.ends_with(b"}"),
+            Shape::YamlStream => next.is_some_and(u8::is_ascii_whitespace),
+            Shape::YamlList => true,
+        }
     }
 
     fn parse(&self, input: &Input, piece: Range<usize>, buffer: &mut Vec<u8>) -> Option<Batch> {
@@ -181,7 +210,7 @@ impl<'a> Layout<'a> {
         buffer.clear();
         buffer.extend_from_slice(self.header);
         input.append(piece, buffer).ok()?;
-        if let (Shape::JsonList(closer), false) = (self.shape, is_last) {
+        if !is_last && let Shape::JsonList(closer) = self.shape {
             buffer.truncate(memchr::memrchr(b',', buffer)?);
             buffer.extend_from_slice(closer.as_bytes());
         }
@@ -196,4 +225,10 @@ impl<'a> Layout<'a> {
         }
         Some(batch)
     }
+}
+
+/// The position after the first `text` at or beyond `from`.
+fn after(head: &[u8], from: usize, text: &str) -> Option<usize> {
+    let at = memmem::find(&head[from..], text.as_bytes())?;
+    Some(from + at + text.len())
 }
