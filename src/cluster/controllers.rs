@@ -14,8 +14,8 @@ use crate::text::Str;
 #[derive(Clone, Default)]
 pub struct Controllers {
     all: BTreeMap<(Kind, Str, Str), Arc<RunningController>>,
-    /// The ReplicaSets of each Deployment, by their names.
-    replica_sets: FxHashMap<Name, BTreeMap<Str, Arc<RunningController>>>,
+    /// The ReplicaSets of each Deployment, in the order of their names.
+    replica_sets: FxHashMap<Name, Vec<Arc<RunningController>>>,
 }
 
 impl Controllers {
@@ -38,7 +38,7 @@ impl Controllers {
         self.replica_sets
             .get(&(namespace.into(), deployment.into()))
             .into_iter()
-            .flat_map(BTreeMap::values)
+            .flatten()
     }
 
     pub(super) fn any_in(&self, kind: Kind, namespace: &Str) -> bool {
@@ -51,16 +51,15 @@ impl Controllers {
         })
     }
 
+    /// Adds the controller, or replaces the one of its name.
     pub(super) fn put(&mut self, controller: Arc<RunningController>) {
-        let (namespace, name) = (
-            controller.workload.namespace.clone(),
-            controller.workload.name.clone(),
-        );
+        let namespace = controller.workload.namespace.clone();
+        let name = controller.workload.name.clone();
+        self.remove(controller.kind, &namespace, &name);
         if let Some(deployment) = deployment_of(&controller) {
-            self.replica_sets
-                .entry(deployment)
-                .or_default()
-                .insert(name.clone(), controller.clone());
+            let siblings = self.replica_sets.entry(deployment).or_default();
+            let position = siblings.partition_point(|sibling| sibling.workload.name < name);
+            siblings.insert(position, controller.clone());
         }
         self.all
             .insert((controller.kind, namespace, name), controller);
@@ -72,7 +71,7 @@ impl Controllers {
             return;
         };
         let siblings = self.replica_sets.entry(deployment.clone()).or_default();
-        siblings.remove(name);
+        siblings.retain(|sibling| sibling.workload.name != name);
         if siblings.is_empty() {
             self.replica_sets.remove(&deployment);
         }
@@ -128,22 +127,12 @@ impl Cluster {
                 .of_workload(kind, namespace, name)
                 .map(|pending| &pending.pod),
         );
+        let mut replica_sets = self.controllers.replica_sets(namespace, name).peekable();
         match (controller.kind, &controller.template_generation) {
-            (Kind::Deployment, _)
-                if self
-                    .controllers
-                    .replica_sets(namespace, name)
-                    .next()
-                    .is_some() =>
-            {
-                let mut templates = self
-                    .controllers
-                    .replica_sets(namespace, name)
-                    .map(|set| &set.workload);
-                templates
-                    .find(|set| set.template_digest == *template_digest)?
-                    .pod_labels
-                    .get(TEMPLATE_HASH)
+            (Kind::Deployment, _) if replica_sets.peek().is_some() => {
+                let newest =
+                    replica_sets.find(|set| set.workload.template_digest == *template_digest)?;
+                newest.workload.pod_labels.get(TEMPLATE_HASH)
             }
             (Kind::Deployment, _) => only_value(pods, TEMPLATE_HASH),
             (Kind::DaemonSet, Some(generation)) => pods
@@ -161,6 +150,6 @@ impl Cluster {
 /// Where the snapshot says no more, pods that are all of one revision are taken to be up to date.
 fn only_value<'a>(mut pods: impl Iterator<Item = &'a Pod>, label: &str) -> Option<&'a Str> {
     let first = pods.next()?.labels.get(label)?;
-    pods.all(|pod| pod.labels.get(label) == Some(first))
-        .then_some(first)
+    let is_the_only = pods.all(|pod| pod.labels.get(label) == Some(first));
+    is_the_only.then_some(first)
 }

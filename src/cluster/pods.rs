@@ -66,6 +66,20 @@ impl Running {
             && self.start_time == other.start_time
     }
 
+    /// Keeps one copy of what two pods with the same spec have in common. That is most of a replica's size.
+    fn share_with(&mut self, alike: &Self) {
+        self.spec = alike.spec.clone();
+        if self.pod.labels == alike.pod.labels {
+            self.pod.labels = alike.pod.labels.clone();
+        }
+        if self.pod.owner == alike.pod.owner {
+            self.pod.owner.clone_from(&alike.pod.owner);
+        }
+        if self.pod.terms == alike.pod.terms {
+            self.pod.terms.clone_from(&alike.pod.terms);
+        }
+    }
+
     fn keys(&self) -> impl Iterator<Item = Key> {
         let workload = self.pod.owner.as_ref().map(|_| Key::workload_of(&self.pod));
         Key::all_of(&self.pod)
@@ -79,7 +93,8 @@ impl Running {
 
 #[derive(Clone, Default)]
 pub struct Pods {
-    running: Vec<Option<Box<Running>>>,
+    /// A clone of the cluster shares each pod.
+    running: Vec<Option<Arc<Running>>>,
     vacant: Vec<PodId>,
     postings: Postings<PodId>,
     by_node: Vec<Vec<PodId>>,
@@ -141,7 +156,7 @@ impl Pods {
             .map(|(id, _)| id)
     }
 
-    /// The pods whose [`Pod::holder_parts`] are this kind and name.
+    /// The pods whose [`Pod::workload_kind_and_name`] are this kind and name.
     pub fn of_workload<'a>(
         &'a self,
         kind: &'a str,
@@ -168,49 +183,53 @@ impl Pods {
     }
 
     pub(super) fn insert(&mut self, mut running: Box<Running>) {
-        if let Some((_, alike)) = self
+        let alike = self
             .under(running.spec_key)
-            .find(|(_, other)| other.spec == running.spec)
-        {
-            running.spec = alike.spec.clone();
+            .find(|(_, other)| other.spec == running.spec);
+        match alike {
+            Some((_, alike)) => running.share_with(alike),
+            // Parsing leaves spare capacity in every list, which doubles a spec's size. A clone has none.
+            None => running.spec = Arc::new(PodSpec::clone(&running.spec)),
         }
         let id = self.vacant.pop().unwrap_or(PodId::new(self.running.len()));
+        if id.index() == self.running.len() {
+            self.running.push(None);
+        }
         self.postings.insert(running.keys(), id);
-        if self.by_node.len() <= running.node_id.index() {
-            self.by_node
-                .resize_with(running.node_id.index() + 1, Vec::new);
-        }
-        self.by_node[running.node_id].push(id);
-        self.count(&running, 1);
-        match self.running.get_mut(id.index()) {
-            Some(place) => *place = Some(running),
-            None => self.running.push(Some(running)),
-        }
+        self.bind(id, running.into());
     }
 
     /// Returns the node that the pod was on.
     pub(super) fn remove(&mut self, namespace: &str, name: &str) -> Option<NodeId> {
         let id = self.named(namespace, name)?;
-        let running = self.running[id].take()?;
-        self.vacant.push(id);
+        let running = self.unbind(id)?;
         self.postings.remove(running.keys(), id);
-        self.by_node[running.node_id].retain(|own| *own != id);
-        self.count(&running, -1);
+        self.vacant.push(id);
         Some(running.node_id)
     }
 
     pub(super) fn rebind(&mut self, id: PodId, node_id: NodeId) {
-        let Some(mut running) = self.running[id].take() else {
-            return;
-        };
-        self.count(&running, -1);
-        self.by_node[running.node_id].retain(|own| *own != id);
-        running.node_id = node_id;
-        self.by_node
-            .resize_with(self.by_node.len().max(node_id.index() + 1), Vec::new);
+        if let Some(mut running) = self.unbind(id) {
+            Arc::make_mut(&mut running).node_id = node_id;
+            self.bind(id, running);
+        }
+    }
+
+    fn bind(&mut self, id: PodId, running: Arc<Running>) {
+        let node_id = running.node_id;
+        if self.by_node.len() <= node_id.index() {
+            self.by_node.resize_with(node_id.index() + 1, Vec::new);
+        }
         self.by_node[node_id].push(id);
         self.count(&running, 1);
         self.running[id] = Some(running);
+    }
+
+    fn unbind(&mut self, id: PodId) -> Option<Arc<Running>> {
+        let running = self.running[id].take()?;
+        self.by_node[running.node_id].retain(|own| *own != id);
+        self.count(&running, -1);
+        Some(running)
     }
 
     fn count(&mut self, running: &Running, change: i64) {

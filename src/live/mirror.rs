@@ -70,15 +70,8 @@ impl Mirror {
         each.max().unwrap_or(Freshness::Current)
     }
 
-    pub(super) fn trust_until(&self, kind: Kind, expiry: Instant) {
-        self.expiries().insert(kind, Some(expiry));
-    }
-
-    /// Never puts the expiry off, so failures that follow each other do not keep a kind current.
-    pub(super) fn expire_by(&self, kind: Kind, latest: Instant) {
-        if let Some(Some(expiry)) = self.expiries().get_mut(&kind) {
-            *expiry = latest.min(*expiry);
-        }
+    pub(super) fn set_expiry(&self, kind: Kind, expiry: Option<Instant>) {
+        self.expiries().insert(kind, expiry);
     }
 
     fn expiries(&self) -> MutexGuard<'_, FxHashMap<Kind, Option<Instant>>> {

@@ -43,6 +43,10 @@ pub struct Reflector {
     position: Option<Position>,
     /// The mirror has held a whole list of this kind.
     was_listed: bool,
+    /// When the mirror was last known to be in step with the server.
+    last_current: Option<Instant>,
+    /// When requests began to fail.
+    failing_since: Option<Instant>,
     last_error: Option<String>,
     next_retry: Duration,
 }
@@ -73,6 +77,8 @@ impl Reflector {
             observer,
             position: None,
             was_listed: false,
+            last_current: None,
+            failing_since: None,
             last_error: None,
             next_retry: FIRST_RETRY,
         }
@@ -191,18 +197,21 @@ impl Reflector {
             Failure::Forbidden(_) if can_do_without => {
                 self.position = None;
                 self.set_forbidden(true).await;
-                self.mirror.trust_until(kind, Instant::now() + TRUSTED_FOR);
+                self.trust();
                 self.report(&failure);
                 sleep(RECHECK).await;
             }
             Failure::Expired => {
                 self.position = None;
+                // The server is answering, so the new list gets all the time that is left.
+                self.failing_since = None;
+                self.publish_expiry();
                 self.report(&failure);
                 self.back_off().await;
             }
             _ => {
-                self.mirror
-                    .expire_by(kind, Instant::now() + TRUSTED_WHILE_FAILING);
+                self.failing_since.get_or_insert_with(Instant::now);
+                self.publish_expiry();
                 self.report(&failure);
                 self.back_off().await;
             }
@@ -227,13 +236,26 @@ impl Reflector {
     }
 
     fn mark_current(&mut self) {
-        self.mirror
-            .trust_until(self.resource.kind, Instant::now() + TRUSTED_FOR);
+        self.trust();
         self.next_retry = FIRST_RETRY;
         if self.last_error.take().is_some() {
             let resource = self.resource.plural;
             (self.observer)(Notice::WatchRecovered { resource });
         }
+    }
+
+    fn trust(&mut self) {
+        self.last_current = Some(Instant::now());
+        self.failing_since = None;
+        self.publish_expiry();
+    }
+
+    fn publish_expiry(&self) {
+        let mut expiry = self.last_current.map(|last| last + TRUSTED_FOR);
+        if let Some(since) = self.failing_since {
+            expiry = expiry.map(|expiry| expiry.min(since + TRUSTED_WHILE_FAILING));
+        }
+        self.mirror.set_expiry(self.resource.kind, expiry);
     }
 
     async fn set_forbidden(&self, is_forbidden: bool) {

@@ -1,6 +1,7 @@
 //! Labels and the selectors over them.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -69,15 +70,14 @@ impl std::ops::Not for Match {
     }
 }
 
-/// A small map of strings, sorted by key.
+/// A small map of strings, sorted by key. A clone shares them, as the replicas of a workload do. `None` is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Labels(Vec<(Str, Str)>);
+pub struct Labels(Option<Arc<[(Str, Str)]>>);
 
 impl Labels {
     pub fn get(&self, key: &str) -> Option<&Str> {
-        self.0
-            .iter()
-            .find(|(own, _)| own == key)
+        self.iter()
+            .find(|(own, _)| *own == key)
             .map(|(_, value)| value)
     }
 
@@ -86,22 +86,35 @@ impl Labels {
     }
 
     pub fn insert(&mut self, key: Str, value: Str) {
-        match self.0.binary_search_by(|(own, _)| own.cmp(&key)) {
-            Ok(position) => self.0[position].1 = value,
-            Err(position) => self.0.insert(position, (key, value)),
+        let mut pairs = self.pairs().to_vec();
+        match pairs.binary_search_by(|(own, _)| own.cmp(&key)) {
+            Ok(position) => pairs[position].1 = value,
+            Err(position) => pairs.insert(position, (key, value)),
         }
+        *self = pairs.into();
     }
 
     pub fn remove(&mut self, key: &str) {
-        self.0.retain(|(own, _)| own != key);
+        if self.has(key) {
+            *self = self
+                .pairs()
+                .iter()
+                .filter(|(own, _)| own != key)
+                .cloned()
+                .collect();
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Str, &Str)> {
-        self.0.iter().map(|(key, value)| (key, value))
+        self.pairs().iter().map(|(key, value)| (key, value))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.is_none()
+    }
+
+    fn pairs(&self) -> &[(Str, Str)] {
+        self.0.as_deref().unwrap_or_default()
     }
 }
 
@@ -119,8 +132,11 @@ impl From<Vec<(Str, Str)>> for Labels {
             pairs.sort_by(|left, right| left.0.cmp(&right.0));
             pairs.dedup_by(|left, right| left.0 == right.0);
         }
-        pairs.shrink_to_fit();
-        Self(pairs)
+        if pairs.is_empty() {
+            Self(None)
+        } else {
+            Self(Some(pairs.into()))
+        }
     }
 }
 

@@ -54,6 +54,10 @@ impl RunningController {
             ..Workload::default()
         };
         workload.set_controller_spec(spec);
+        // Most have their pods' labels, and one copy will do.
+        if workload.labels == workload.pod_labels {
+            workload.labels = workload.pod_labels.clone();
+        }
         // A snapshot cuts the images from a template. On a whole object, the annotation is anybody's.
         let mut containers = workload.spec.containers.iter();
         let is_cut = containers.all(|container| container.image.is_empty());

@@ -54,6 +54,9 @@ pub fn run(options: &Options, source: Source, judge: Judge) -> Result<()> {
     std::panic::set_hook(Box::new(|panic| {
         log::error("internal failure", json!({"error": panic.to_string()}))
     }));
+    // Huge pages suit a short check. Here they would double the memory, as every thread keeps a few.
+    #[cfg(target_os = "linux")]
+    rustix::thread::disable_transparent_huge_pages(true).ok();
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
         .build()?;

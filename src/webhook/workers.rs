@@ -7,8 +7,9 @@ use anyhow::{Context, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
-/// Far more than the cores: slow reviews share those with quick ones, rather than making them queue.
-const MOST_AT_ONCE: usize = 64;
+/// More than the cores, so that slow reviews share those with quick ones rather than making them queue. Each costs
+/// memory for as long as the server runs.
+const MOST_AT_ONCE: usize = 16;
 
 /// Each worker is a pool of one thread. In a common pool, the parallel steps of one review would wait for another's.
 pub struct Workers {

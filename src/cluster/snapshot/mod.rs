@@ -33,6 +33,11 @@ pub fn load(paths: &[PathBuf], mut cluster: Cluster) -> Result<Cluster> {
             )
         })?;
     }
+    // One file may supply a kind that the maker of another was not allowed to list.
+    let catalog = &cluster.catalog;
+    cluster
+        .unread
+        .retain(|unread| unread.name.is_some() || catalog.names(unread.kind).next().is_none());
     if cluster.nodes.all().is_empty() && cluster.pool_count() == 0 {
         let names: Vec<_> = paths.iter().map(|path| name(path)).collect();
         bail!(
