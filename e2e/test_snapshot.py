@@ -110,6 +110,7 @@ def cluster_objects():
         resource("resource.k8s.io/v1", "DeviceClass", "gpu.example.com", spec={}),
         resource("node.k8s.io/v1", "RuntimeClass", "gpu", handler="gpu", scheduling={"tolerations": [DEDICATED]}),
         resource("scheduling.k8s.io/v1", "PriorityClass", "low", value=-1, description=SECRET),
+        resource("v1", "ServiceAccount", "migrate", metadata=PRIVATE, imagePullSecrets=[{"name": SECRET}]),
         resource("v1", "ResourceQuota", "team", metadata={"namespace": "limited"}, spec={"hard": {"pods": "9"}}),
         resource("policy/v1", "PodDisruptionBudget", "db", spec={"minAvailable": 1, "selector": {}}),
         resource("autoscaling/v1", "HorizontalPodAutoscaler", "old", metadata=PRIVATE,

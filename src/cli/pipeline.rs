@@ -70,6 +70,7 @@ pub fn judge<'a>(
             .settings
             .kube_version
             .or_else(|| cluster.as_ref()?.version()),
+        &target.settings.feature_gates,
     );
     if let Some(cluster) = &cluster {
         project.merge_with(cluster);

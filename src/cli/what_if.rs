@@ -86,7 +86,7 @@ impl WhatIf {
             true => pipeline::read(&plan, target, &progress, || Ok(Some(&before)))?.0,
             false => Default::default(),
         };
-        project.apply_version(before.version());
+        project.apply_version(before.version(), &target.settings.feature_gates);
         project.merge_with(&before);
         let load = |path: &PathBuf| {
             let cluster = snapshot::load(std::slice::from_ref(path), Cluster::default());

@@ -23,6 +23,7 @@ pub struct Catalog {
     pub runtime_classes: BTreeMap<Str, Arc<RuntimeClass>>,
     pub priority_classes: BTreeMap<Str, Arc<PriorityClass>>,
     pub limit_ranges: BTreeMap<Name, Arc<LimitRange>>,
+    pub service_accounts: BTreeMap<Name, Arc<Metadata>>,
     pub pools: BTreeMap<Str, Arc<Pool>>,
     pub node_classes: BTreeMap<(Kind, Str), Arc<NodeClass>>,
     pub csi_nodes: BTreeMap<Str, Arc<CsiNode>>,
@@ -70,6 +71,11 @@ impl Catalog {
             Object::PriorityClass(one) => file(&mut self.priority_classes, one.name.clone(), one),
             Object::LimitRange(one) => file(
                 &mut self.limit_ranges,
+                (one.namespace.clone(), one.name.clone()),
+                one,
+            ),
+            Object::ServiceAccount(one) => file(
+                &mut self.service_accounts,
                 (one.namespace.clone(), one.name.clone()),
                 one,
             ),
@@ -152,6 +158,7 @@ impl Catalog {
             Kind::RuntimeClass => drop(self.runtime_classes.remove(name)),
             Kind::PriorityClass => drop(self.priority_classes.remove(name)),
             Kind::LimitRange => drop(self.limit_ranges.remove(&full_name)),
+            Kind::ServiceAccount => drop(self.service_accounts.remove(&full_name)),
             Kind::NodePool => drop(self.pools.remove(name)),
             Kind::EC2NodeClass | Kind::AKSNodeClass | Kind::NodeClass => {
                 drop(self.node_classes.remove(&(kind, name.into())))
@@ -199,6 +206,7 @@ impl Catalog {
             Kind::RuntimeClass => global(self.runtime_classes.keys()),
             Kind::PriorityClass => global(self.priority_classes.keys()),
             Kind::LimitRange => Box::new(self.limit_ranges.keys().cloned()),
+            Kind::ServiceAccount => Box::new(self.service_accounts.keys().cloned()),
             Kind::NodePool => global(self.pools.keys()),
             Kind::EC2NodeClass | Kind::AKSNodeClass | Kind::NodeClass => {
                 let of_kind = self
@@ -256,6 +264,12 @@ impl Catalog {
                 .map(Object::PriorityClass),
         );
         all.extend(self.limit_ranges.values().cloned().map(Object::LimitRange));
+        all.extend(
+            self.service_accounts
+                .values()
+                .cloned()
+                .map(Object::ServiceAccount),
+        );
         all.extend(self.pools.values().cloned().map(Object::Pool));
         all.extend(self.node_classes.values().cloned().map(Object::NodeClass));
         all.extend(self.csi_nodes.values().cloned().map(Object::CsiNode));

@@ -233,6 +233,9 @@ impl Cluster {
                 Kind::PersistentVolumeClaim => in_namespace(&self.catalog.claims, namespace)
                     .next()
                     .is_some(),
+                Kind::ServiceAccount => in_namespace(&self.catalog.service_accounts, namespace)
+                    .next()
+                    .is_some(),
                 Kind::LimitRange => in_namespace(&self.catalog.limit_ranges, namespace)
                     .next()
                     .is_some(),

@@ -218,6 +218,7 @@ fn target(
             .admission_plugins
             .map(|own| own.0)
             .or_else(|| inherited.admission_plugins.clone()),
+        feature_gates: names(written.feature_gates, &inherited.feature_gates),
         schedulers: names(written.schedulers, &inherited.schedulers),
         ..Settings::default()
     };

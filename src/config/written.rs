@@ -57,6 +57,8 @@ pub struct File {
     dedicated_taints: Option<Several<Str>>,
     /// The admission plugins that are on.
     admission_plugins: Option<Several<AdmissionPlugin>>,
+    /// The feature gates that are on, besides those that the version has by default.
+    feature_gates: Option<Several<Str>>,
     /// Other scheduler names that run, and filter as kube-scheduler does.
     schedulers: Option<Several<Str>>,
     /// What mutating webhooks add to pods.
@@ -110,6 +112,7 @@ pub struct Target {
     pub fixed_nodes: Option<bool>,
     pub dedicated_taints: Option<Several<Str>>,
     pub admission_plugins: Option<Several<AdmissionPlugin>>,
+    pub feature_gates: Option<Several<Str>>,
     pub schedulers: Option<Several<Str>>,
     pub injections: Option<Vec<WrittenInjection>>,
 }
@@ -131,6 +134,7 @@ impl File {
             fixed_nodes: self.fixed_nodes,
             dedicated_taints: self.dedicated_taints.take(),
             admission_plugins: self.admission_plugins.take(),
+            feature_gates: self.feature_gates.take(),
             schedulers: self.schedulers.take(),
             injections: self.injections.take(),
         }

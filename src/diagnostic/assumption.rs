@@ -55,6 +55,18 @@ pub enum Assumption {
     /// The DeviceClass of this name serves the resource from devices, which are not counted.
     DeviceClass(Str),
     UnknownRuntimeClass,
+    /// An operator may change its pods, for the reason given.
+    Operator(Str),
+    /// No table describes this kind.
+    UnknownKind(Str),
+    /// The feature gate of this name is on.
+    FeatureGate(&'static str),
+    /// The API server's own configuration may exempt this from Pod Security.
+    Exemption(String),
+    /// Pods that Pod Security would refuse in the same way run now.
+    AdmittedBefore,
+    /// The cluster's Namespace has a label that its manifest lacks.
+    NamespaceLabelKept,
     /// A queue, named by this label, may add tolerations.
     Queue(Str),
     /// Its namespace has default tolerations, and nothing shows whether the plugin that adds them is on.
@@ -189,6 +201,32 @@ impl Assumption {
                 "its RuntimeClass is in neither the snapshot nor the manifests, and may add \
                  tolerations"
                     .into(),
+            ),
+            Self::Operator(because) => ("operator", because.to_string()),
+            Self::UnknownKind(kind) => (
+                "unknown-kind",
+                format!("afflint does not know what a {kind} makes of these fields"),
+            ),
+            Self::FeatureGate(gate) => (
+                "feature-gate",
+                format!(
+                    "this takes the feature gate {gate} to be on: if it is, list it under \
+                     `featureGates` in the config"
+                ),
+            ),
+            Self::Exemption(what) => (
+                "exemption",
+                format!("the API server may exempt {what} from Pod Security, which no snapshot shows"),
+            ),
+            Self::AdmittedBefore => (
+                "admitted-before",
+                "such pods run now, so they may be exempt or changed by a webhook, unless they are \
+                 older than the namespace's label"
+                    .into(),
+            ),
+            Self::NamespaceLabelKept => (
+                "namespace-label-kept",
+                "the Namespace's manifest lacks the label, so applying it may remove it".into(),
             ),
             Self::Queue(label) => (
                 "queue",

@@ -68,9 +68,7 @@ impl<'a> Case<'a> {
     pub fn at_mount(&self, source: MountSource) -> At {
         match source {
             MountSource::Volume(index) => self.at(Field::of("volumes").index(index)),
-            MountSource::Template(index) => self
-                .workload()
-                .at(Field::of("spec.volumeClaimTemplates").index(index)),
+            MountSource::Template(index) => self.workload().at_claim_template(index),
         }
     }
 

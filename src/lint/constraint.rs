@@ -5,7 +5,7 @@ use std::fmt;
 use super::case::{Case, RuleKind};
 use super::rules::*;
 use crate::diagnostic::Finding;
-use crate::model::{PODS, amount};
+use crate::model::{PODS, TEMPLATE_HASH, amount};
 use crate::scheduler::{ClauseSource, Constraint};
 use crate::text::{Str, some_of};
 
@@ -51,6 +51,9 @@ impl fmt::Display for Constraint {
 
 /// For a pod that this constraint leaves without a node. `message` is the scheduler's.
 pub fn finding(case: &Case, constraint: &Constraint, message: &str) -> Finding {
+    if let Some(finding) = apart_from_stable_pods(case, constraint) {
+        return finding;
+    }
     let at_rule = |kind, key: Option<&Str>| {
         let rule = case
             .pod_rules()
@@ -108,4 +111,18 @@ pub fn finding(case: &Case, constraint: &Constraint, message: &str) -> Finding {
     )
     .note(format!("the scheduler says: {message}"))
     .help("`afflint explain` shows what is in the way on each node")
+}
+
+/// Argo Rollouts adds this term to the pod's own, for an update.
+fn apart_from_stable_pods(case: &Case, constraint: &Constraint) -> Option<Finding> {
+    let Constraint::PodAntiAffinity(term) = constraint else {
+        return None;
+    };
+    if !case.workload().operator()?.keeps_revisions_apart || !term.mentions(TEMPLATE_HASH) {
+        return None;
+    }
+    let index = case.spec().affinity.pod_anti_affinity.required.len();
+    let at = case.at(RuleKind::AntiAffinity.field(index));
+    let label = "a new pod may not join an old one, and no other node takes it".into();
+    Some(case.fault(unsatisfiable_anti_affinity::RULE, at, label))
 }

@@ -21,6 +21,8 @@ const CHECKS: &[Check] = &[
     contradictory_affinity::check,
     selector_affinity_conflict::check,
     shortfall::check,
+    gang::check,
+    pod_security::check,
     deprecated_topology_key::check,
     deprecated_node_label::check,
     invalid_constraint::check,
@@ -32,6 +34,7 @@ const CHECKS: &[Check] = &[
 const SNAPSHOT_CHECKS: &[Check] = &[
     rollout_deadlock::check,
     volume_conflict::check,
+    volume_attachment::check,
     immutable_field::check,
     missing_toleration::check_preferences,
     unsatisfiable_node_selector::check,
@@ -44,6 +47,7 @@ const SNAPSHOT_CHECKS: &[Check] = &[
     uncertain_placement::check,
     missing_reference::check,
     applied_later::check,
+    service_account::check,
     not_checked::check,
 ];
 
@@ -52,6 +56,9 @@ pub fn check(case: &Case, is_off: impl Fn(&Rule) -> bool) -> Vec<Finding> {
     // What the API server refuses has been reported, and may not mean what it seems to.
     if case.workload().refused {
         return Vec::new();
+    }
+    if let Some(group) = case.workload().unknown_group() {
+        return Vec::from_iter(unknown_kind::check(case, group));
     }
     let mut findings = Vec::new();
     let mut switched_off = Vec::new();

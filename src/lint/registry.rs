@@ -16,6 +16,7 @@ pub static RULES: &[Rule] = &[
     deprecated_node_label::RULE,
     reading::INEFFECTIVE_CONSTRAINT,
     blocked_eviction::RULE,
+    pod_security::RULE,
     unsatisfiable_node_selector::RULE,
     unsatisfiable_node_affinity::RULE,
     unusable_node_name::RULE,

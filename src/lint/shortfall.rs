@@ -82,6 +82,7 @@ fn describe(case: &Case, cause: &Cause, want: u64) -> Finding {
         Cause::Refused(Refusal::NoQuotaForPriority { provider }) => {
             missing_reference::quota(case, provider)
         }
+        Cause::Refused(Refusal::PodSecurity) => pod_security::diagnose(case),
         Cause::PoolsFull(pools) => insufficient_resources::pools_full(case, pools),
         Cause::MissingForVolume { source, kind, name } => {
             missing_reference::volume(case, *source, *kind, name)

@@ -14,6 +14,7 @@ pub static RESOURCES: &[Resource] = &[
     Resource::new(Kind::Node, "nodes"),
     Resource::new(Kind::NodePool, "nodepools"),
     Resource::new(Kind::Namespace, "namespaces"),
+    Resource::new(Kind::ServiceAccount, "serviceaccounts"),
     Resource::new(Kind::LimitRange, "limitranges"),
     Resource::new(Kind::ResourceQuota, "resourcequotas"),
     Resource::new(Kind::PriorityClass, "priorityclasses"),

@@ -9,13 +9,15 @@ enum Keep {
     All,
     Only(&'static [(&'static str, Keep)]),
     Keys(&'static [&'static str]),
+    /// These fields, and of the others what the first keeps.
+    With(&'static Keep, &'static [(&'static str, Keep)]),
     /// That the field is there, and nothing of what it says.
     Presence,
     /// The items of a list that pass a test once they are cut.
     Where(fn(&Value) -> bool, &'static Keep),
 }
 
-use Keep::{All, Keys, Only, Presence, Where};
+use Keep::{All, Keys, Only, Presence, Where, With};
 
 const ANNOTATIONS: Keep = Keys(KEPT_ANNOTATIONS);
 const NAME: Keep = Only(&[("name", All), ("namespace", All)]);
@@ -91,13 +93,7 @@ const POD_SPEC: Keep = Only(&[
     ("resources", RESOURCES),
     ("overhead", All),
     ("hostNetwork", All),
-    (
-        "volumes",
-        Where(
-            |volume| volume.as_object().is_some_and(|fields| fields.len() > 1),
-            &POD_VOLUME,
-        ),
-    ),
+    ("volumes", Where(has_a_source, &POD_VOLUME)),
     ("priority", All),
     ("priorityClassName", All),
     ("preemptionPolicy", All),
@@ -109,6 +105,42 @@ const POD_SPEC: Keep = Only(&[
     ("restartPolicy", All),
     ("activeDeadlineSeconds", All),
 ]);
+
+const SECURITY_CONTEXT: Keep = Only(&[
+    ("allowPrivilegeEscalation", All),
+    ("appArmorProfile", Keys(&["type"])),
+    ("capabilities", All),
+    ("privileged", All),
+    ("procMount", All),
+    ("runAsNonRoot", All),
+    ("runAsUser", All),
+    ("seLinuxOptions", Keys(&["type", "user", "role"])),
+    ("seccompProfile", Keys(&["type"])),
+    ("sysctls", Keys(&["name"])),
+    ("windowsOptions", Keys(&["hostProcess"])),
+]);
+
+const TEMPLATE_CONTAINER: Keep = With(&CONTAINER, &[("securityContext", SECURITY_CONTEXT)]);
+const TEMPLATE_VOLUME: Keep = With(&POD_VOLUME, &[("hostPath", Presence)]);
+
+/// The pods of a template have yet to pass admission, which reads more than the scheduler does.
+const TEMPLATE_SPEC: Keep = With(
+    &POD_SPEC,
+    &[
+        ("containers", TEMPLATE_CONTAINER),
+        ("initContainers", TEMPLATE_CONTAINER),
+        ("volumes", Where(has_a_source, &TEMPLATE_VOLUME)),
+        ("hostIPC", All),
+        ("hostPID", All),
+        ("hostUsers", All),
+        ("securityContext", SECURITY_CONTEXT),
+        ("serviceAccountName", All),
+    ],
+);
+
+fn has_a_source(volume: &Value) -> bool {
+    volume.as_object().is_some_and(|fields| fields.len() > 1)
+}
 
 const OWNERS: Keep = Keys(&["kind", "name", "controller"]);
 
@@ -150,7 +182,7 @@ const CONTROLLER_SPEC: Keep = Only(&[
     ("selector", All),
     (
         "template",
-        Only(&[("metadata", Keys(&["labels"])), ("spec", POD_SPEC)]),
+        Only(&[("metadata", Keys(&["labels"])), ("spec", TEMPLATE_SPEC)]),
     ),
     ("strategy", All),
     ("updateStrategy", All),
@@ -166,6 +198,7 @@ const CONTROLLER_SPEC: Keep = Only(&[
     ("completions", All),
     ("completionMode", All),
     ("suspend", All),
+    ("managedBy", All),
 ]);
 
 const CONTROLLER_STATUS: Keep = Only(&[
@@ -287,6 +320,7 @@ fn fields_of(kind: Kind) -> Keep {
             ("globalDefault", All),
             ("preemptionPolicy", All),
         ]),
+        Kind::ServiceAccount => Only(&[("metadata", NAME)]),
         Kind::LimitRange => Only(&[("metadata", NAME), ("spec", All)]),
         Kind::NodePool => Only(&[
             ("metadata", NAME),
@@ -411,7 +445,18 @@ fn cut(value: Value, keep: &Keep) -> Option<Value> {
             };
             filled(kept.iter().filter_map(field).collect())
         }
-        (_, Keys(_) | Only(_)) => None,
+        (Value::Object(mut fields), With(base, more)) => {
+            let mut kept = Map::new();
+            for (key, keep) in *more {
+                let value = fields.remove(*key).and_then(|value| cut(value, keep));
+                kept.extend(value.map(|value| ((*key).to_owned(), value)));
+            }
+            if let Some(Value::Object(others)) = cut(Value::Object(fields), base) {
+                kept.extend(others);
+            }
+            filled(kept)
+        }
+        (_, Keys(_) | Only(_) | With(..)) => None,
     }
 }
 
@@ -432,7 +477,7 @@ mod tests {
                 .find(|(name, _)| *name == key)
                 .map(|(_, keep)| keep),
             Keys(keys) => keys.contains(&key).then_some(&All),
-            Where(_, keep) => child(keep, key),
+            Where(_, keep) | With(keep, _) => child(keep, key),
             Presence => None,
         }
     }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::ClaimTemplate;
+use super::{ClaimTemplate, Labels};
 use crate::text::Str;
 
 /// Each variant holds the fields that only its kind has.
@@ -25,11 +25,22 @@ pub enum Controller {
         suspended: bool,
     },
     /// An operator, which adds labels and settings that the manifest does not show.
-    Operator {
-        suspended: bool,
-        /// Its pods run to completion and cannot take turns, as a RayJob's workers cannot.
-        needs_all_replicas: bool,
-    },
+    Operator(Box<OperatorSpec>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct OperatorSpec {
+    pub suspended: bool,
+    /// The labels that it is known to give the pods.
+    pub added_labels: Labels,
+    /// Each is named as its claims are, with [`super::PER_REPLICA`] for the ordinal.
+    pub claim_templates: Vec<ClaimTemplate>,
+    /// The pods of an update may not share a node with those that they replace, as an Argo Rollout can ask.
+    pub keeps_revisions_apart: bool,
+    /// What may change the pods that afflint does not read.
+    pub unseen: Option<Str>,
+    /// The API group of a kind that no table describes, whose pod is guessed from the shape of its fields.
+    pub unknown_group: Option<Str>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -79,7 +90,7 @@ impl Controller {
     }
 
     pub fn is_operator(&self) -> bool {
-        matches!(self, Self::Operator { .. })
+        matches!(self, Self::Operator(_))
     }
 
     /// The field of its spec that says how many pods run at once.

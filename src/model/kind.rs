@@ -14,6 +14,7 @@ pub enum Kind {
     PriorityClass,
     LimitRange,
     Service,
+    ServiceAccount,
     HorizontalPodAutoscaler,
     NodePool,
     EC2NodeClass,
@@ -48,6 +49,7 @@ impl Kind {
         (Self::PriorityClass, "PriorityClass", "scheduling.k8s.io"),
         (Self::LimitRange, "LimitRange", ""),
         (Self::Service, "Service", ""),
+        (Self::ServiceAccount, "ServiceAccount", ""),
         (
             Self::HorizontalPodAutoscaler,
             "HorizontalPodAutoscaler",

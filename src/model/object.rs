@@ -90,6 +90,7 @@ pub enum Object {
     Node(Arc<Node>),
     Pod(Box<StoredPod>),
     Namespace(Arc<Metadata>),
+    ServiceAccount(Arc<Metadata>),
     Volume(Arc<Volume>),
     Claim(Arc<Claim>),
     StorageClass(Arc<StorageClass>),
@@ -223,6 +224,7 @@ impl<'de> DeserializeSeed<'de> for Kind {
             | Self::DaemonSet
             | Self::Job => Spec::Controller(Value::deserialize(spec)?),
             Self::Namespace
+            | Self::ServiceAccount
             | Self::StorageClass
             | Self::RuntimeClass
             | Self::PriorityClass
@@ -479,6 +481,7 @@ fn assemble(
             global_default: loose.read::<Str>("globalDefault")? == "true",
             preempts: loose.read::<Str>("preemptionPolicy")? != "Never",
         })),
+        (Spec::None, Kind::ServiceAccount) => Object::ServiceAccount(Arc::new(metadata)),
         (Spec::None, _) => Object::Namespace(Arc::new(metadata)),
     })
 }

@@ -1,11 +1,13 @@
 //! The parts of a pod spec that bear on scheduling.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
 use super::{
-    Affinity, ClaimSpec, Labels, List, Number, Quantities, Spread, Toleration, flag, nullable,
+    Affinity, ClaimSpec, Labels, List, Number, PodSecurity, Quantities, Spread, Toleration, flag,
+    nullable,
 };
 use crate::text::Str;
 
@@ -37,6 +39,9 @@ pub struct PodSpec {
     pub os: Named,
     pub restart_policy: Str,
     pub active_deadline_seconds: Number,
+    /// Read from templates only, since a pod that exists has been admitted.
+    #[serde(skip)]
+    pub security: Option<Arc<PodSecurity>>,
 }
 
 impl PodSpec {

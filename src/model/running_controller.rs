@@ -25,6 +25,8 @@ pub struct RunningController {
     pub template_generation: Option<Str>,
     /// A Job that is complete or has failed.
     pub finished: bool,
+    /// A Job whose pods, if it has any, another controller makes.
+    is_managed_elsewhere: bool,
 }
 
 impl RunningController {
@@ -86,14 +88,16 @@ impl RunningController {
             owner: metadata.owner_references.0.into_iter().next(),
             finished: status.condition("Complete") == Some(true)
                 || status.condition("Failed") == Some(true),
+            is_managed_elsewhere: super::is_managed_elsewhere(spec),
             update_revision: stated(status.update_revision),
             template_generation: metadata.annotations.get(TEMPLATE_GENERATION).cloned(),
         })
     }
 
-    /// An old ReplicaSet of a Deployment, or a finished Job of a CronJob. Clusters keep many, and none has pods.
+    /// It will make no pods: an old ReplicaSet of a Deployment, a finished Job of a CronJob, or a Job that is managed
+    /// elsewhere. Clusters keep many.
     pub fn is_history(&self) -> bool {
-        self.owner.is_some()
-            && (self.finished || self.kind == Kind::ReplicaSet && self.workload.replicas == 0)
+        let is_done = self.finished || self.kind == Kind::ReplicaSet && self.workload.replicas == 0;
+        self.owner.is_some() && is_done || self.is_managed_elsewhere
     }
 }

@@ -7,6 +7,11 @@ use std::str::FromStr;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct KubeVersion(pub u16);
 
+impl KubeVersion {
+    /// The newest version whose behaviour afflint knows.
+    pub const NEWEST: Self = Self(37);
+}
+
 /// Takes `1.31`, and what servers and kubelets report, such as `v1.31.4-eks-2d5f260`.
 impl FromStr for KubeVersion {
     type Err = String;

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{
-    ApplyRules, ClaimTemplate, Controller, Labels, Lifecycle, PodSpec, Selector, StatefulSetSpec,
-    Strategy, TemplateDigest,
+    ApplyRules, ClaimTemplate, Controller, Gang, GangSource, Labels, Lifecycle, OperatorSpec,
+    PER_REPLICA, PodSpec, Selector, StatefulSetSpec, Strategy, TemplateDigest,
 };
 use crate::source::{At, Field, Origin};
 use crate::text::Str;
@@ -33,6 +33,7 @@ pub struct Workload {
     pub replicas: u64,
     pub replicas_source: ReplicasSource,
     pub lifecycle: Lifecycle,
+    pub gang: Option<Gang>,
     /// Argo CD applies the lower waves first, and waits for them to be healthy.
     pub sync_wave: i64,
     pub selector: Option<Selector>,
@@ -68,6 +69,8 @@ pub struct WorkloadFields {
     pub replicas: Field,
     /// Parts of the pod spec that a custom resource keeps elsewhere: the path in a pod spec, then the real one.
     pub moved: Vec<(Field, Field)>,
+    /// Where a custom resource asks for each of its claims.
+    pub claim_templates: Vec<Field>,
 }
 
 impl Workload {
@@ -128,10 +131,9 @@ impl Workload {
         if self.apply.is_suspended() {
             return true;
         }
-        match self.controller {
-            Controller::Job { suspended }
-            | Controller::CronJob { suspended }
-            | Controller::Operator { suspended, .. } => suspended,
+        match &self.controller {
+            Controller::Job { suspended } | Controller::CronJob { suspended } => *suspended,
+            Controller::Operator(operator) => operator.suspended,
             _ => false,
         }
     }
@@ -140,14 +142,41 @@ impl Workload {
         matches!(self.controller, Controller::Deployment { paused: true })
     }
 
+    /// How many of its pods must run at once for it to work.
+    pub fn min_count(&self, replicas: u64) -> u64 {
+        match &self.gang {
+            _ if !self.is_batch() => replicas,
+            Some(gang) => gang.min_count.min(replicas).max(1),
+            None => 1,
+        }
+    }
+
+    /// Whether the scheduler binds none of its pods, where it has room for only so many.
+    pub fn holds_back(&self, room: u64) -> bool {
+        let gang = self.gang.as_ref();
+        gang.is_some_and(|gang| {
+            gang.source != GangSource::Operator && room < gang.min_count.min(self.replicas)
+        })
+    }
+
     pub fn needs_all_replicas(&self) -> bool {
-        matches!(
-            self.controller,
-            Controller::Operator {
-                needs_all_replicas: true,
-                ..
-            }
-        )
+        self.replicas > 1 && self.min_count(self.replicas) == self.replicas
+    }
+
+    pub fn operator(&self) -> Option<&OperatorSpec> {
+        match &self.controller {
+            Controller::Operator(spec) => Some(spec),
+            _ => None,
+        }
+    }
+
+    /// The API group of a kind that no table describes, whose pod is a guess.
+    pub fn unknown_group(&self) -> Option<&Str> {
+        self.operator()?.unknown_group.as_ref()
+    }
+
+    pub fn is_of_unknown_kind(&self) -> bool {
+        self.unknown_group().is_some()
     }
 
     pub fn has_unknown_replicas(&self) -> bool {
@@ -162,7 +191,28 @@ impl Workload {
     }
 
     pub fn claim_templates(&self) -> &[ClaimTemplate] {
-        self.stateful_set().map_or(&[], |set| &set.claim_templates)
+        match &self.controller {
+            Controller::StatefulSet(set) => &set.claim_templates,
+            Controller::Operator(operator) => &operator.claim_templates,
+            _ => &[],
+        }
+    }
+
+    /// The claim that the template makes for the pod with this number in its name.
+    pub fn claim_name(&self, template: &ClaimTemplate, number: u64) -> Str {
+        let name = &template.metadata.name;
+        if self.controller.is_operator() {
+            name.replace(PER_REPLICA, &number.to_string()).into()
+        } else {
+            format!("{name}-{}-{number}", self.name).into()
+        }
+    }
+
+    pub fn at_claim_template(&self, index: usize) -> At {
+        self.at(match self.fields.claim_templates.get(index) {
+            Some(field) => field.clone(),
+            None => Field::of("spec.volumeClaimTemplates").index(index),
+        })
     }
 
     pub fn first_ordinal(&self) -> u64 {

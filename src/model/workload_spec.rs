@@ -1,7 +1,9 @@
 //! Reads the spec of a built-in controller, from a manifest or from a snapshot.
 
+use std::sync::Arc;
+
 use super::{
-    Controller, IntOrPercent, Labels, List, Number, PER_REPLICA, PodManagementPolicy,
+    Controller, IntOrPercent, Labels, List, Number, PER_REPLICA, PodManagementPolicy, PodSecurity,
     ReplicasSource, RollingUpdate, Selector, StatefulSetSpec, Strategy, TemplateDigest, Workload,
     read,
 };
@@ -14,6 +16,7 @@ impl Workload {
     pub fn set_template(&mut self, template: &Value) {
         self.pod_labels = read(template.dig("metadata.labels"));
         self.spec = read(template.get("spec"));
+        self.spec.security = Some(Arc::new(PodSecurity::of(template)));
         // `kubectl apply` drops these, so no proof may rest on them.
         for entry in template
             .dig("spec.nodeSelector")
@@ -22,6 +25,13 @@ impl Workload {
             if entry.value.is_null() {
                 self.spec.node_selector.remove(&entry.key);
             }
+        }
+    }
+
+    /// Says that the pods will have no security settings but the template's.
+    pub fn set_security_is_whole(&mut self) {
+        if let Some(security) = &mut self.spec.security {
+            Arc::make_mut(security).is_whole = true;
         }
     }
 
@@ -152,4 +162,12 @@ fn strategy(
         "OnDelete" => Strategy::OnDelete,
         _ => Strategy::Unknown,
     }
+}
+
+/// The Job controller leaves alone a Job that names another, such as one that sends it to a second cluster.
+pub fn is_managed_elsewhere(job_spec: &Value) -> bool {
+    !matches!(
+        job_spec.str_at("managedBy"),
+        "" | "kubernetes.io/job-controller"
+    )
 }

@@ -85,7 +85,7 @@ pub fn fields_of(controller: &Controller) -> WorkloadFields {
     WorkloadFields {
         pod_spec: Field::of("spec.template.spec"),
         replicas,
-        moved: Vec::new(),
+        ..WorkloadFields::default()
     }
 }
 

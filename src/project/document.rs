@@ -7,11 +7,13 @@ use rustc_hash::FxBuildHasher;
 use serde::de::DeserializeSeed;
 
 use super::header::{Header, Reference, reference};
-use super::{Options, custom, unchecked, validate, workload};
+use super::{CustomResource, Options, custom, gang, validate, workload};
 use crate::diagnostic::Finding;
 use crate::model::{ApplyMethod, Controller, Kind, Object, ObjectReader, Workload};
 use crate::render::UnitSource;
 use crate::source::{Data, Document, Entry, Value};
+
+const MANAGED_ELSEWHERE: &str = "with a managedBy of another controller";
 
 #[derive(Default)]
 pub struct Modelled {
@@ -23,8 +25,9 @@ pub struct Modelled {
     /// The workload that made it, as in the output of `kubectl get all`.
     pub owner: Option<Reference>,
     pub findings: Vec<Finding>,
-    /// Too little of a workload to be one: a patch that no kustomization names.
-    pub is_fragment: bool,
+    pub gang_policies: Vec<gang::Policy>,
+    /// Why a document of a kind that makes pods has no workloads.
+    pub skipped: Option<&'static str>,
     /// A hash of what it says, which tells a repeat of an object from another definition of it.
     pub content: u64,
     /// Kept for a custom resource, since one may inherit from another.
@@ -40,41 +43,68 @@ pub fn model(document: Document, unit: &UnitSource, options: &Options) -> Box<Mo
     };
     let header = &modelled.header;
     if header.apply.method == ApplyMethod::Skip {
+        modelled.skipped = Some("that its deployer never applies");
         return Box::new(modelled);
     }
-    let controller = Controller::of_kind(&header.kind);
-    let controller =
-        controller.filter(|_| validate::is_built_in(&header.api_version, &header.kind));
     if let Some(resource) = custom::find(&options.custom_resources, header.group(), &header.kind) {
-        modelled.takes_over = resource.workload_ref(object);
-        modelled.workloads = resource.workloads(header, object, &mut modelled.findings);
-        modelled.custom = Some(object.clone());
-    } else if let Some(controller) = controller {
-        let mut workload = workload::built_in(header, object, controller);
-        let findings = validate::workload(object, &mut workload);
-        modelled.is_fragment = workload::is_fragment(&workload, &findings);
-        if !modelled.is_fragment {
-            (modelled.workloads, modelled.findings) = (vec![Arc::new(workload)], findings);
-        }
-        modelled.owner = object
-            .dig("metadata.ownerReferences")
-            .and_then(|all| all.items().first())
-            .map(reference);
+        modelled.read_custom_resource(resource, object);
+    } else if let Some(controller) = Controller::of_kind(&header.kind)
+        && validate::is_built_in(&header.api_version, &header.kind)
+    {
+        modelled.read_workload(controller, object);
     } else {
-        modelled.findings = validate::object(
-            object,
-            &header.origin,
-            [&header.kind, &header.namespace, &header.name],
-        );
-        modelled
-            .findings
-            .extend(unchecked::unknown_kind(header, object));
-        modelled.object = other_object(header, object);
+        modelled.read_other(object);
     }
-    if modelled.object.is_some() || !modelled.workloads.is_empty() {
+    if modelled.bears_on_scheduling() {
         modelled.content = content(object);
     }
     Box::new(modelled)
+}
+
+impl Modelled {
+    pub fn bears_on_scheduling(&self) -> bool {
+        self.object.is_some() || !self.workloads.is_empty() || !self.gang_policies.is_empty()
+    }
+
+    fn read_custom_resource(&mut self, resource: &CustomResource, object: &Value) {
+        if resource.is_managed_elsewhere(object) {
+            self.skipped = Some(MANAGED_ELSEWHERE);
+            return;
+        }
+        self.takes_over = resource.workload_ref(object);
+        self.workloads = resource.workloads(&self.header, object, &mut self.findings);
+        self.custom = Some(object.clone());
+    }
+
+    fn read_workload(&mut self, controller: Controller, object: &Value) {
+        let mut workload = workload::built_in(&self.header, object, controller);
+        let findings = validate::workload(object, &mut workload);
+        if workload::is_fragment(&workload, &findings) {
+            self.skipped = Some("partial, like a patch");
+            return;
+        }
+        self.findings = findings;
+        if workload::is_managed_elsewhere(object, &workload.controller) {
+            self.skipped = Some(MANAGED_ELSEWHERE);
+            return;
+        }
+        self.workloads.push(Arc::new(workload));
+        let owners = object.dig("metadata.ownerReferences");
+        self.owner = owners.and_then(|all| all.items().first()).map(reference);
+    }
+
+    fn read_other(&mut self, object: &Value) {
+        let header = &self.header;
+        let id = [&*header.kind, &header.namespace, &header.name];
+        self.findings = validate::object(object, &header.origin, id);
+        self.object = other_object(header, object);
+        self.gang_policies = gang::policies(header, object);
+        if self.object.is_none() {
+            let guess = custom::unknown::guess(header, object);
+            self.workloads = guess.workloads;
+            self.findings.extend(guess.not_checked);
+        }
+    }
 }
 
 /// Leaves out the object's metadata, where tools put labels of their own on each copy.

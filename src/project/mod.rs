@@ -3,6 +3,8 @@
 mod alternatives;
 mod custom;
 mod document;
+mod features;
+pub mod gang;
 mod header;
 mod joined;
 mod merge;
@@ -20,6 +22,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 pub use custom::CustomResource;
+pub use custom::unknown::how_to_declare;
 pub use header::ignored_rules;
 pub use joined::NamedUnit;
 

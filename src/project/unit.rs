@@ -9,8 +9,8 @@ use super::alternatives::{self, Defined, Definition};
 use super::document::Modelled;
 use super::header::{Header, Reference};
 use super::rules::NOT_CHECKED;
-use super::{Options, Project, Unit, custom};
-use crate::model::{ApplyMethod, Object, Tool, Workload};
+use super::{Options, Project, Unit, custom, gang};
+use crate::model::{Object, Tool, Workload};
 use crate::render::UnitSource;
 use crate::source::Skipped;
 use crate::text::Str;
@@ -61,17 +61,10 @@ pub fn add(project: &mut Project, mut roots: Vec<Root>, options: &Options) {
             if document.header.is_forced && document.object.is_some() {
                 project.forced.insert(document.header.origin.clone());
             }
-            if document.header.apply.method == ApplyMethod::Skip {
-                project
-                    .skipped
-                    .push(skipped(&document, "that its deployer never applies"));
+            if let Some(reason) = document.skipped {
+                project.skipped.push(skipped(&document, reason));
             }
-            if document.is_fragment {
-                project
-                    .skipped
-                    .push(skipped(&document, "partial, like a patch"));
-            }
-            if document.object.is_some() || !document.workloads.is_empty() {
+            if document.bears_on_scheduling() {
                 documents.push(*document);
                 places.push(whole.clone());
             }
@@ -102,9 +95,11 @@ pub fn add(project: &mut Project, mut roots: Vec<Root>, options: &Options) {
             let objects = members
                 .iter()
                 .filter_map(|member| Some((member.object.clone()?, member.header.origin.clone())));
+            let mut workloads = takeovers.workloads(&members);
+            gang::resolve(&mut workloads, &members);
             project.units.push(Unit {
                 source: source.clone(),
-                workloads: takeovers.workloads(&members),
+                workloads,
                 objects: objects.collect(),
                 definitions: positions
                     .iter()

@@ -1,9 +1,11 @@
 //! The built-in kinds that make pods.
 
+use super::gang;
 use super::header::{Header, ignored_rules};
 use crate::diagnostic::Finding;
 use crate::model::{
-    ARGO_SYNC_WAVE, Controller, Labels, Lifecycle, Number, Tool, Workload, WorkloadFields, read,
+    self, ARGO_SYNC_WAVE, Controller, Labels, Lifecycle, Number, Tool, Workload, WorkloadFields,
+    read,
 };
 use crate::source::{Field, Value};
 
@@ -53,19 +55,26 @@ pub fn built_in(header: &Header, object: &Value, controller: Controller) -> Work
             .extend(ignored_rules(object.dig(template).unwrap_or(&absent)));
     }
     workload.set_suspend(object.get("spec").unwrap_or(&absent));
-    let (pod_spec, replicas) = (
-        Field::of(template).key("spec"),
-        Field::of(owner).key(controller.count_field()),
-    );
+    workload.set_security_is_whole();
     workload.fields = WorkloadFields {
-        pod_spec,
-        replicas,
-        moved: Vec::new(),
+        pod_spec: Field::of(template).key("spec"),
+        replicas: Field::of(owner).key(controller.count_field()),
+        ..WorkloadFields::default()
     };
+    workload.gang = gang::of(&workload, object);
     let annotations: Labels = read(object.dig("metadata.annotations"));
     workload.lifecycle = lifecycle(&workload, &annotations);
     workload.recreated_on_change = header.is_forced;
     workload
+}
+
+pub fn is_managed_elsewhere(object: &Value, controller: &Controller) -> bool {
+    let job_spec = match controller {
+        Controller::Job { .. } => object.get("spec"),
+        Controller::CronJob { .. } => object.dig("spec.jobTemplate.spec"),
+        _ => None,
+    };
+    job_spec.is_some_and(model::is_managed_elsewhere)
 }
 
 fn lifecycle(workload: &Workload, annotations: &Labels) -> Lifecycle {

@@ -88,7 +88,10 @@ impl Prover<'_> {
         if is_handed_over && !admitted.is_pinned() {
             assumptions.push(Assumption::ExternalScheduler);
         }
-        if admitted.workload.opaque || is_placeholder(&spec.node_name) {
+        let operator = admitted.workload.operator();
+        if let Some(because) = operator.and_then(|operator| operator.unseen.clone()) {
+            assumptions.push(Assumption::Operator(because));
+        } else if admitted.workload.opaque || is_placeholder(&spec.node_name) {
             assumptions.push(Assumption::Placeholder);
         }
         assumptions

@@ -160,6 +160,10 @@ fn record(simulation: Simulation, verdicts: &mut [Verdict]) {
             .map(|member| (member.node_id, member.turn))
             .collect();
         verdict.updated = pods.new.len();
+        if admitted.workload.holds_back(verdict.updated) {
+            verdict.placed.clear();
+            verdict.updated = 0;
+        }
         verdict.trace = run.trace.or(verdict.trace.take());
     }
 }
@@ -189,14 +193,8 @@ impl<'a> Judge<'_, 'a> {
 
     fn goal(&self) -> Goal<'_> {
         let admitted = self.admitted();
-        self.prover.goal(
-            self.id,
-            if self.runs_in_waves() {
-                1
-            } else {
-                admitted.replicas
-            },
-        )
+        let want = admitted.workload.min_count(admitted.replicas);
+        self.prover.goal(self.id, want)
     }
 
     fn on_node(&self, node_id: NodeId) -> Goal<'_> {
@@ -231,7 +229,12 @@ impl<'a> Judge<'_, 'a> {
         if admitted.workload.refused {
             return verdict;
         }
-        if self.makes_no_pods() {
+        if admitted.workload.is_of_unknown_kind() {
+            verdict.makes_no_pods = true;
+            if admitted.reachable.is_empty() {
+                verdict.shortfall = self.prover.prove(&self.goal()).map(Box::new);
+            }
+        } else if self.makes_no_pods() {
             verdict.makes_no_pods = true;
             verdict.shortfall = self.prover.prove_unreachable(&self.goal()).map(Box::new);
         } else if self.state().is_complete(self.id) {
@@ -327,7 +330,7 @@ impl<'a> Judge<'_, 'a> {
         // A trace looks at every node, so it is made only where it is needed.
         let message = || self.simulation().trace(id).message;
         if self.runs_in_waves()
-            && (self.state().pods_of(id).bound() > 0
+            && (self.state().pods_of(id).bound() >= goal.want
                 || message().is_none() && self.quota_has_room())
         {
             return Shortfall::unproved(Cause::Waves);

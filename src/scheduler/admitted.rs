@@ -49,6 +49,8 @@ pub enum Refusal {
         name: Str,
     },
     OutOfRange(Box<OutOfRange>),
+    /// It falls short of the standard that its namespace enforces.
+    PodSecurity,
     /// The provider admits its priority class only where a ResourceQuota has that scope.
     NoQuotaForPriority {
         provider: Str,

@@ -218,13 +218,9 @@ fn mounts(
         .map(move |mount| match mount.source {
             MountSource::Template(index) if !matches!(mount.binding, Binding::Bound(_)) => {
                 let workload = &admitted.workload;
-                let template = &workload.claim_templates()[index].metadata.name;
-                let claim = format!(
-                    "{template}-{}-{}",
-                    workload.name,
-                    workload.first_ordinal() + ordinal
-                );
-                (mount, Some((workload.namespace.clone(), claim.into())))
+                let template = &workload.claim_templates()[index];
+                let claim = workload.claim_name(template, workload.first_ordinal() + ordinal);
+                (mount, Some((workload.namespace.clone(), claim)))
             }
             _ => (mount, None),
         });

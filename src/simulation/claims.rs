@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, PoisonError};
 
+use super::operator_claims;
 use super::pools::admits_new_nodes;
 use super::world::Context;
-use crate::cluster::{Name, NodeSet, Nodes};
+use crate::cluster::{Catalog, Name, NodeSet, Nodes};
 use crate::model::{
     Claim, ClaimSpec, HOSTNAME, Kind, NodeTerm, SELECTED_NODE, StorageClass, Volume, VolumeSource,
     Workload, ZONE,
@@ -18,88 +19,85 @@ const CLAIMS_LOOKED_UP: u64 = 20_000;
 
 impl Storage {
     pub fn of(context: Context, workload: &Workload, replicas: u64) -> Self {
-        let resolver = Resolver {
-            context,
-            namespace: &workload.namespace,
-        };
+        let resolver = Resolver { context, workload };
         let mut storage = Self {
             replicas,
             ..Self::default()
         };
-        let templates = workload.claim_templates();
+        storage.add_volumes(&resolver);
+        if workload.claim_templates().is_empty() {
+            return storage;
+        }
+        let looked_up = replicas.min(CLAIMS_LOOKED_UP);
+        if workload.controller.is_operator() {
+            if let Some(numbers) = operator_claims::numbers(context, workload, looked_up) {
+                storage.add_templates(&resolver, numbers);
+            }
+        } else {
+            let numbers = (0..looked_up).map(|ordinal| workload.first_ordinal() + ordinal);
+            storage.add_templates(&resolver, numbers);
+        }
+        storage
+    }
+
+    fn add_volumes(&mut self, resolver: &Resolver) {
+        let workload = resolver.workload;
         for (index, volume) in workload.spec.volumes.iter().enumerate() {
+            // A StatefulSet replaces the volume that is named as one of its templates.
+            let mut templates = workload.claim_templates().iter();
+            if templates.any(|template| template.metadata.name == volume.name) {
+                continue;
+            }
             let source = MountSource::Volume(index);
             match &volume.source {
-                _ if templates
-                    .iter()
-                    .any(|template| template.metadata.name == volume.name) => {}
-                VolumeSource::Claim(name) => storage.shared.push(resolver.named(source, name)),
+                VolumeSource::Claim(name) => self.shared.push(resolver.named(source, name)),
                 VolumeSource::Ephemeral(spec) => {
                     let claim = Claim {
                         spec: (**spec).clone(),
                         ..Claim::default()
                     };
-                    storage
-                        .fresh
-                        .push(resolver.mount(source, &volume.name, &claim, None));
+                    let mount = resolver.mount(source, &volume.name, &claim, None);
+                    self.fresh.push(mount);
                 }
                 VolumeSource::Disk(_) | VolumeSource::Other => {}
             }
         }
-        let first_template = storage.fresh.len();
+    }
+
+    /// `numbers` are those in the names of the replicas' claims, in the order of the replicas.
+    fn add_templates(&mut self, resolver: &Resolver, numbers: impl IntoIterator<Item = u64>) {
+        let templates = resolver.workload.claim_templates();
+        let first_template = self.fresh.len();
         for (index, template) in templates.iter().enumerate() {
-            storage.fresh.push(resolver.mount(
-                MountSource::Template(index),
-                &template.metadata.name,
-                template,
-                None,
-            ));
+            let source = MountSource::Template(index);
+            let mount = resolver.mount(source, &template.metadata.name, template, None);
+            self.fresh.push(mount);
         }
         // A StatefulSet keeps the claims of its earlier pods, and a volume may be set aside for a claim to come.
-        let stores_any = context
-            .catalogs()
-            .iter()
-            .any(|catalog| !catalog.claims.is_empty() || !catalog.volumes.is_empty());
-        if !stores_any {
-            return storage;
+        let stores_any =
+            |catalog: &&Catalog| !catalog.claims.is_empty() || !catalog.volumes.is_empty();
+        if !resolver.context.catalogs().iter().any(stores_any) {
+            return;
         }
-        for (index, template) in templates.iter().enumerate() {
-            for ordinal in 0..replicas.min(CLAIMS_LOOKED_UP) {
-                let name = format!(
-                    "{}-{}-{}",
-                    template.metadata.name,
-                    workload.name,
-                    workload.first_ordinal() + ordinal
-                );
-                if let Some(mount) =
-                    resolver.stored(MountSource::Template(index), &name.into(), Some(template))
-                {
-                    let own = storage
-                        .existing
-                        .entry(ordinal)
-                        .or_insert_with(|| storage.fresh.clone());
-                    own[first_template + index] = mount;
+        for (ordinal, number) in (0..).zip(numbers) {
+            for (index, template) in templates.iter().enumerate() {
+                let name = resolver.workload.claim_name(template, number);
+                let source = MountSource::Template(index);
+                if let Some(mount) = resolver.stored(source, &name, Some(template)) {
+                    let own = self.existing.entry(ordinal);
+                    own.or_insert_with(|| self.fresh.clone())[first_template + index] = mount;
                 }
             }
         }
-        storage
     }
 
     /// The driver of each volume that every replica has to itself, where some node limits how many it attaches.
     pub fn own_volumes(&self) -> Vec<Str> {
         let mut drivers = Vec::new();
-        for (index, mount) in self
-            .fresh
-            .iter()
-            .enumerate()
-            .filter(|(_, mount)| mount.least_attach_limit.is_some())
-        {
+        for (index, mount) in self.fresh.iter().enumerate() {
             // A replica's older claim may be of another driver, and then no count holds for all.
-            if self
-                .existing
-                .values()
-                .all(|own| own[index].driver == mount.driver)
-            {
+            let has_same_driver = |own: &Vec<Mount>| own[index].driver == mount.driver;
+            if mount.least_attach_limit.is_some() && self.existing.values().all(has_same_driver) {
                 drivers.extend(mount.driver.clone());
             }
         }
@@ -109,32 +107,37 @@ impl Storage {
 
 struct Resolver<'a> {
     context: Context<'a>,
-    namespace: &'a Str,
+    workload: &'a Workload,
 }
 
 impl Resolver<'_> {
+    fn knows(&self, kind: Kind) -> bool {
+        self.context.cluster().knows(kind, &self.workload.namespace)
+    }
+
     fn absent(&self, kind: Kind, name: &Str) -> Binding {
-        let is_known =
-            !is_placeholder(name) && self.context.world.cluster.knows(kind, self.namespace);
-        if is_known {
-            Binding::Missing {
-                kind,
-                name: name.clone(),
-            }
-        } else {
-            Binding::Unknown
+        if is_placeholder(name) || !self.knows(kind) {
+            return Binding::Unknown;
+        }
+        Binding::Missing {
+            kind,
+            name: name.clone(),
         }
     }
 
     fn named(&self, source: MountSource, name: &Str) -> Mount {
-        self.stored(source, name, None).unwrap_or_else(|| Mount {
+        if let Some(mount) = self.stored(source, name, None) {
+            return mount;
+        }
+        let binding = if self.is_made_from_a_template(name) {
+            Binding::Unknown
+        } else {
+            self.absent(Kind::PersistentVolumeClaim, name)
+        };
+        Mount {
             source,
             claim: name.clone(),
-            binding: if self.is_made_by_a_stateful_set(name) {
-                Binding::Unknown
-            } else {
-                self.absent(Kind::PersistentVolumeClaim, name)
-            },
+            binding,
             nodes: None,
             terms: Vec::new(),
             read_write_once_pod: false,
@@ -142,36 +145,31 @@ impl Resolver<'_> {
             read_write_many: false,
             driver: None,
             least_attach_limit: None,
-        })
+        }
     }
 
-    fn is_made_by_a_stateful_set(&self, claim: &Str) -> bool {
-        let Some((prefix, ordinal)) = claim.rsplit_once('-') else {
+    /// Whether a StatefulSet in the manifests will make the claim.
+    fn is_made_from_a_template(&self, claim: &Str) -> bool {
+        let Some((prefix, number)) = claim.rsplit_once('-') else {
             return false;
         };
-        let set = self
-            .context
-            .world
-            .claim_makers()
-            .get(&(self.namespace.clone(), prefix.into()));
-        let (Some(set), Ok(ordinal)) = (set, ordinal.parse::<u64>()) else {
+        let Ok(number) = number.parse::<u64>() else {
             return false;
         };
-        ordinal
-            .checked_sub(set.first_ordinal())
-            .is_some_and(|index| index < set.replicas || set.has_unknown_replicas())
+        let key = (self.workload.namespace.clone(), prefix.into());
+        let Some(set) = self.context.world.claim_makers().get(&key) else {
+            return false;
+        };
+        let ordinal = number.checked_sub(set.first_ordinal());
+        ordinal.is_some_and(|ordinal| ordinal < set.replicas || set.has_unknown_replicas())
     }
 
     /// A claim that exists, or one that a volume is kept for and that the template will make.
     fn stored(&self, source: MountSource, name: &Str, template: Option<&Claim>) -> Option<Mount> {
-        let full_name: Name = (self.namespace.clone(), name.clone());
-        let reserved = self
-            .context
-            .find_bound(|catalog| catalog.volume_reserved_for(&full_name));
-        let claim = match self
-            .context
-            .find_bound(|catalog| catalog.claims.get(&full_name))
-        {
+        let context = self.context;
+        let full_name: Name = (self.workload.namespace.clone(), name.clone());
+        let reserved = context.find_bound(|catalog| catalog.volume_reserved_for(&full_name));
+        let claim = match context.find_bound(|catalog| catalog.claims.get(&full_name)) {
             Some(claim) => claim,
             None if reserved.is_some() => template?,
             None => return None,
@@ -186,63 +184,57 @@ impl Resolver<'_> {
         claim: &Claim,
         reserved: Option<&Arc<Volume>>,
     ) -> Mount {
-        let binding = self.bind(claim, reserved);
-        let (nodes, terms, attaches) = match &binding {
-            Binding::Bound(volume) => {
-                let reaching = FreeVolume::new(volume, self.context.nodes()).nodes;
-                (Some(reaching), storage::terms_of(volume), volume.attaches())
-            }
-            Binding::Provisioned(class) => {
-                let reaching = provisioned_on(class, claim, self.context.nodes());
-                (
-                    reaching,
-                    class.allowed_topologies.clone(),
-                    !class.is_node_local(),
-                )
-            }
-            Binding::Choice { volumes, .. } => (
-                Some(volumes.nodes.clone()),
-                volumes.terms.clone(),
-                volumes.any_attaches,
-            ),
-            Binding::Missing { .. } | Binding::Unknown => (None, Vec::new(), true),
-        };
-        let driver = match &binding {
-            Binding::Bound(volume) => volume.driver().cloned(),
-            Binding::Provisioned(class) => Some(class.driver().clone()),
-            Binding::Choice { .. } | Binding::Missing { .. } | Binding::Unknown => None,
-        };
-        Mount {
-            read_write_many: claim.spec.has_mode("ReadWriteMany")
-                && claim.spec.volume_mode != "Block",
-            least_attach_limit: driver
-                .as_ref()
-                .and_then(|driver| *self.context.world.csi_drivers.get(driver)?),
-            driver,
+        let spec = &claim.spec;
+        let mut mount = Mount {
             source,
             claim: name.clone(),
-            binding,
-            nodes,
-            terms,
-            read_write_once_pod: claim.spec.has_mode("ReadWriteOncePod"),
-            read_write_once: attaches
-                && claim.spec.has_mode("ReadWriteOnce")
-                && claim.spec.access_modes.len() == 1,
+            binding: self.bind(claim, reserved),
+            nodes: None,
+            terms: Vec::new(),
+            read_write_once_pod: spec.has_mode("ReadWriteOncePod"),
+            read_write_once: spec.has_mode("ReadWriteOnce") && spec.access_modes.len() == 1,
+            read_write_many: spec.has_mode("ReadWriteMany") && spec.volume_mode != "Block",
+            driver: None,
+            least_attach_limit: None,
+        };
+        let nodes = self.context.nodes();
+        match &mount.binding {
+            Binding::Bound(volume) => {
+                mount.nodes = Some(FreeVolume::new(volume, nodes).nodes);
+                mount.terms = storage::terms_of(volume);
+                mount.read_write_once &= volume.attaches();
+                mount.driver = volume.driver().cloned();
+            }
+            Binding::Provisioned(class) => {
+                mount.nodes = provisioned_on(class, claim, nodes);
+                mount.terms = class.allowed_topologies.clone();
+                mount.read_write_once &= !class.is_node_local();
+                mount.driver = Some(class.driver().clone());
+            }
+            Binding::Choice { volumes, .. } => {
+                mount.nodes = Some(volumes.nodes.clone());
+                mount.terms = volumes.terms.clone();
+                mount.read_write_once &= volumes.any_attaches;
+            }
+            Binding::Missing { .. } | Binding::Unknown => {}
         }
+        if let Some(driver) = &mount.driver {
+            let limit = self.context.world.csi_drivers.get(driver);
+            mount.least_attach_limit = limit.copied().flatten();
+        }
+        mount
     }
 
     fn bind(&self, claim: &Claim, reserved: Option<&Arc<Volume>>) -> Binding {
         let wanted = &claim.spec.volume_name;
         if wanted.is_empty() {
-            return reserved.map_or_else(
-                || self.find_volume(claim),
-                |volume| Binding::Bound(volume.clone()),
-            );
+            return match reserved {
+                Some(volume) => Binding::Bound(volume.clone()),
+                None => self.find_volume(claim),
+            };
         }
-        match self
-            .context
-            .find_bound(|catalog| catalog.volumes.get(wanted))
-        {
+        let context = self.context;
+        match context.find_bound(|catalog| catalog.volumes.get(wanted)) {
             Some(volume) => Binding::Bound(volume.clone()),
             None => self.absent(Kind::PersistentVolume, wanted),
         }
@@ -250,50 +242,45 @@ impl Resolver<'_> {
 
     /// For a claim that names no volume, and that none is kept for.
     fn find_volume(&self, claim: &Claim) -> Binding {
-        let context = self.context;
-        let class = match claim.class_name() {
-            Some(name) => context.find(|catalog| catalog.storage_classes.get(name)),
-            None => context.find(|catalog| {
-                catalog
-                    .storage_classes
-                    .values()
-                    .find(|class| class.is_default)
-            }),
+        let class = self.context.find(|catalog| match claim.class_name() {
+            Some(name) => catalog.storage_classes.get(name),
+            None => catalog.storage_classes.values().find(|one| one.is_default),
+        });
+        let Some(class) = class else {
+            return self.find_without_class(claim);
         };
-        let name = class
-            .map(|class| &class.name)
-            .or(claim.class_name())
-            .cloned()
-            .unwrap_or_default();
-        let volumes = suitable(context, &claim.spec, &name);
-        if let Some(class) = class {
-            return match (class.provisions(), volumes.is_empty()) {
-                (true, true) => Binding::Provisioned(class.clone()),
-                // A free volume may lie outside the class's topologies, which then bound nothing.
-                (true, false) => Binding::Unknown,
-                (false, _) => Binding::Choice {
-                    class: name,
-                    volumes,
-                    wait_for_first_consumer: class.wait_for_first_consumer,
-                },
-            };
-        }
-
-        let knows = |kind| context.world.cluster.knows(kind, self.namespace);
-        let wants_no_class = claim.class_name().is_some_and(|name| name.is_empty());
-        let is_unseen = if wants_no_class {
-            volumes.is_empty() && !knows(Kind::PersistentVolume)
+        let volumes = suitable(self.context, &claim.spec, &class.name);
+        if !class.provisions() {
+            Binding::Choice {
+                class: class.name.clone(),
+                volumes,
+                wait_for_first_consumer: class.wait_for_first_consumer,
+            }
+        } else if volumes.is_empty() {
+            Binding::Provisioned(class.clone())
         } else {
-            !knows(Kind::StorageClass) || is_placeholder(&name)
+            // A free volume may lie outside the class's topologies, which then bound nothing.
+            Binding::Unknown
+        }
+    }
+
+    /// No StorageClass stands for the claim's, so only a volume that was made by hand can serve it.
+    fn find_without_class(&self, claim: &Claim) -> Binding {
+        let name = claim.class_name().cloned().unwrap_or_default();
+        let volumes = suitable(self.context, &claim.spec, &name);
+        let is_unseen = match claim.class_name() {
+            Some(name) if name.is_empty() => {
+                volumes.is_empty() && !self.knows(Kind::PersistentVolume)
+            }
+            // The table of kinds may not know every way in which an operator is told a class.
+            None if self.workload.controller.is_operator() => true,
+            _ => !self.knows(Kind::StorageClass) || is_placeholder(&name),
         };
         if is_unseen {
             return Binding::Unknown;
         }
-        // Volumes made by hand may name a class that no object stands for.
-        let mut all_volumes = context
-            .catalogs()
-            .into_iter()
-            .flat_map(|catalog| catalog.volumes.values());
+        let catalogs = self.context.catalogs().into_iter();
+        let mut all_volumes = catalogs.flat_map(|catalog| catalog.volumes.values());
         if name.is_empty() || all_volumes.any(|volume| volume.spec.storage_class_name == name) {
             Binding::Choice {
                 class: name,
@@ -350,21 +337,24 @@ fn terms_of_any(free: &[&FreeVolume]) -> Vec<NodeTerm> {
     terms
 }
 
+/// The nodes that will reach the volume once it is made; `None` for all.
 fn provisioned_on(class: &StorageClass, claim: &Claim, nodes: &Nodes) -> Option<NodeSet> {
-    if let Some(node_id) = claim
-        .metadata
-        .annotations
-        .get(SELECTED_NODE)
-        .and_then(|name| nodes.named(name))
-    {
+    let selected = claim.metadata.annotations.get(SELECTED_NODE);
+    if let Some(node_id) = selected.and_then(|name| nodes.named(name)) {
         let key = if class.is_node_local() {
             HOSTNAME
         } else {
             ZONE
         };
         let around = nodes.topology(key).around(&NodeSet::from_iter([node_id]));
-        return Some(around).filter(|around| !around.is_empty());
+        return if around.is_empty() {
+            None
+        } else {
+            Some(around)
+        };
     }
-    (!class.allowed_topologies.is_empty())
-        .then(|| selector::matching_any(nodes, &class.allowed_topologies))
+    if class.allowed_topologies.is_empty() {
+        return None;
+    }
+    Some(selector::matching_any(nodes, &class.allowed_topologies))
 }

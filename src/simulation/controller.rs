@@ -10,7 +10,7 @@ use crate::cluster::Pod;
 use crate::model::{
     Controller, NO_EXECUTE, NO_SCHEDULE, Number, Owner, PER_REPLICA, Toleration, Workload,
 };
-use crate::model::{GENERATION, REVISION_HASH, TEMPLATE_HASH};
+use crate::model::{GENERATION, HOSTNAME, List, PodTerm, REVISION_HASH, Selector, TEMPLATE_HASH};
 use crate::scheduler::{Replica, SpreadRule};
 use crate::text::Str;
 
@@ -112,7 +112,27 @@ pub fn variant(
         pod.labels
             .insert(Str::constant(REVISION_HASH), hash.clone());
     }
+    let keeps_apart = workload
+        .operator()
+        .is_some_and(|it| it.keeps_revisions_apart);
+    if revision == Revision::Next && keeps_apart {
+        return apart_from_stable_pods(workload, pod);
+    }
     replica(workload, pod)
+}
+
+/// Argo Rollouts adds this anti-affinity to the pods of a new revision.
+fn apart_from_stable_pods(workload: &Workload, mut pod: Pod) -> Replica {
+    let mut next = workload.clone();
+    next.spec.affinity.pod_anti_affinity.required.push(PodTerm {
+        label_selector: Some(Selector::of_labels(&workload.pod_labels)),
+        mismatch_label_keys: List(vec![Str::constant(TEMPLATE_HASH)]),
+        topology_key: Str::constant(HOSTNAME),
+        ..PodTerm::default()
+    });
+    pod.labels
+        .insert(Str::constant(TEMPLATE_HASH), "next".into());
+    replica(&next, pod)
 }
 
 /// The admitted pod as one more of a revision that already runs.

@@ -84,6 +84,9 @@ impl<'a> Directory<'a> {
         let (mut postings, mut operated) = (Postings::default(), Vec::new());
         postings.reserve(workloads.len());
         for (id, admitted) in (0..).map(WorkloadId::new).zip(workloads) {
+            if admitted.workload.is_of_unknown_kind() {
+                continue;
+            }
             if admitted.workload.controller.is_operator() {
                 operated.push(id);
                 continue;

@@ -9,6 +9,7 @@ mod deadline;
 mod directory;
 mod disruption_budgets;
 mod likeness;
+mod operator_claims;
 mod order;
 mod outage;
 mod own_pods;
@@ -25,7 +26,10 @@ mod workload_pods;
 mod world;
 
 pub use self::admission::resource_quota::{Measure, QuotaLimit, QuotaRefusal, limits_in};
-pub use self::admission::{admit_running, namespace_tolerations, possible_namespace_selector};
+pub use self::admission::{
+    admit_running, namespace_tolerations, pod_security, pod_security_standards,
+    possible_namespace_selector, service_account,
+};
 pub use self::apply::{Apply, Template, apply};
 pub use self::controller::REVISION_LABELS;
 pub use self::deadline::Deadline;

@@ -1,7 +1,7 @@
 //! Which of the cluster's pods are a workload's own.
 
 use crate::cluster::{Cluster, Key, Pod, PodId};
-use crate::model::{Controller, Match, Selector, Workload};
+use crate::model::{Controller, Lifecycle, Match, OperatorSpec, Selector, Workload};
 use crate::text::{Str, is_placeholder};
 
 #[derive(Clone, Default)]
@@ -16,6 +16,9 @@ impl OwnPods {
         let mut own = Self::default();
         if cluster.pod_count() == 0 {
             return own;
+        }
+        if let Some(operator) = workload.operator() {
+            return Self::of_operator(cluster, workload, operator);
         }
         let namespace = Some(workload.namespace.as_str())
             .filter(|name| !workload.namespace_assumed && !is_placeholder(name));
@@ -78,6 +81,52 @@ impl OwnPods {
         own
     }
 
+    /// The pods with every label that the operator adds. Its older releases add fewer, so failing that, the pods that
+    /// are named after the resource and whose labels do not say otherwise.
+    fn of_operator(cluster: &Cluster, workload: &Workload, operator: &OperatorSpec) -> Self {
+        let mut own = Self::default();
+        if workload.is_of_unknown_kind() {
+            return own;
+        }
+        let namespace = &workload.namespace;
+        let labels = &operator.added_labels;
+        let selector = Selector::of_labels(labels);
+        let name = resource_name(workload);
+        let labels_name_it = labels.iter().any(|(_, value)| value.contains(name));
+        let mut found = Vec::new();
+        if !labels.is_empty() {
+            for (id, running) in cluster.pods.near(&selector, Some(namespace)) {
+                let pod = &running.pod;
+                if pod.namespace == *namespace
+                    && selector.matches(&pod.labels).certain()
+                    && (labels_name_it || is_named_after(pod, workload))
+                {
+                    found.push(id);
+                }
+            }
+        }
+        // Applying the resource neither replaces nor deletes the pods that it makes on demand.
+        if workload.lifecycle == Lifecycle::Recurring {
+            own.doubtful = found;
+            return own;
+        }
+        if found.is_empty() {
+            for (id, running) in cluster.pods.under(Key::namespace(namespace)) {
+                let pod = &running.pod;
+                let agrees =
+                    |(key, value): (&Str, &Str)| pod.labels.get(key).is_none_or(|own| own == value);
+                if pod.namespace == *namespace
+                    && is_named_after(pod, workload)
+                    && labels.iter().all(agrees)
+                {
+                    found.push(id);
+                }
+            }
+        }
+        own.running = found;
+        own
+    }
+
     pub fn all(&self) -> impl Iterator<Item = PodId> {
         self.running.iter().chain(&self.doubtful).copied()
     }
@@ -99,8 +148,13 @@ fn selector_of(workload: &Workload) -> Option<Selector> {
     }
 }
 
+/// Without the part that tells a custom resource's groups of pods apart.
+fn resource_name(workload: &Workload) -> &str {
+    workload.name.split('/').next().unwrap_or_default()
+}
+
 fn is_named_after(pod: &Pod, workload: &Workload) -> bool {
-    let name = workload.name.split('/').next().unwrap_or_default();
+    let name = resource_name(workload);
     let suffix = |of: &'_ Str| {
         of.strip_prefix(name)
             .and_then(|rest| rest.strip_prefix('-'))

@@ -95,10 +95,10 @@ fn revisions_differ(admitted: &AdmittedWorkload) -> bool {
         .iter()
         .filter(|(kind, _)| !matches!(kind, TermKind::Preferred(_)));
     let spreads = admitted.replica.hard_spreads().map(|rule| &rule.term);
-    required
-        .map(|(_, term)| term)
-        .chain(spreads)
-        .any(|term| tells_revisions_apart(term))
+    let mut terms = required.map(|(_, term)| term).chain(spreads);
+    let operator = admitted.workload.operator();
+    terms.any(|term| tells_revisions_apart(term))
+        || operator.is_some_and(|operator| operator.keeps_revisions_apart)
 }
 
 impl<'a> Simulation<'a> {

@@ -18,6 +18,8 @@ pub struct Settings {
     pub dedicated_taints: Vec<Str>,
     /// `None` infers them from the nodes' labels.
     pub admission_plugins: Option<Vec<AdmissionPlugin>>,
+    /// Those that are on, besides the ones that the version has by default.
+    pub feature_gates: Vec<Str>,
     /// What webhooks add to pods, where no running pod shows it.
     pub injections: Vec<Injection>,
     /// Other schedulers that are known to run and to filter as kube-scheduler does.

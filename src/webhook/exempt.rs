@@ -70,6 +70,7 @@ fn has_same_constraints(new: &Workload, old: &Workload) -> bool {
 /// The pod spec without the parts that no filter of the scheduler reads.
 fn constraints(spec: &PodSpec) -> PodSpec {
     let mut spec = spec.clone();
+    spec.security = None;
     for containers in [&mut spec.containers, &mut spec.init_containers] {
         for container in containers.iter_mut() {
             container.image = Default::default();

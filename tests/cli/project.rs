@@ -210,7 +210,7 @@ fn a_kind_is_matched_with_its_group() {
         "Cluster",
         "affinity: {nodeSelector: {disk: ssd}}",
     ));
-    assert_eq!(workloads(&run.exits(0)), [""; 0]);
+    assert_eq!(workloads(&run.exits(0)), ["Cluster/default/x 0"]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ metadata:
     {{- include "afflint.labels" . | nindent 4 }}
 rules:
 - apiGroups: [""]
-  resources: [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims, limitranges, resourcequotas]
+  resources: [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims, limitranges, resourcequotas, serviceaccounts]
   verbs: [list, watch]
 - apiGroups: [apps]
   resources: [deployments, replicasets, statefulsets, daemonsets]

@@ -12,7 +12,7 @@ pub const RULE: Rule = rule! {
     severity: Error,
     needs: Snapshot,
     webhook: MayDeny,
-    summary: "A RuntimeClass, PriorityClass, claim or StorageClass does not exist",
+    summary: "A class, a claim or a ServiceAccount does not exist",
 };
 
 fn finding(case: &Case, at: At, kind: Kind, name: &Str) -> Finding {
@@ -42,6 +42,7 @@ pub fn class(case: &Case, kind: Kind, name: &Str) -> Finding {
     let field = match kind {
         Kind::RuntimeClass => "runtimeClassName",
         Kind::DeviceClass => "resourceClaims",
+        Kind::ServiceAccount => "serviceAccountName",
         _ => "priorityClassName",
     };
     finding(case, case.at(Field::of(field)), kind, name)

@@ -1,6 +1,6 @@
 //! A ResourceQuota refuses some replica.
 
-use crate::diagnostic::{Finding, Rule, rule};
+use crate::diagnostic::{Assumption, Finding, Rule, rule};
 use crate::lint::case::Case;
 use crate::model::{PODS, amount};
 use crate::proof::OverQuota;
@@ -36,7 +36,11 @@ pub fn diagnose(case: &Case, over: &OverQuota) -> Finding {
                 .fault(RULE, at, format!("this container does not set {name}"))
                 .note(format!(
                     "ResourceQuota {quota} limits {name}, and so refuses the pod"
-                ));
+                ))
+                .assuming_if(
+                    case.workload().controller.is_operator(),
+                    Assumption::Operator("its operator may fill in the amount".into()),
+                );
             finding.help(format!(
                 "set resources.{list}.{resource} in every container, or give the namespace a LimitRange with a default"
             ))

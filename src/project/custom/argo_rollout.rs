@@ -1,10 +1,28 @@
 //! How an Argo Rollout replaces its pods.
 
-use crate::model::{IntOrPercent, RollingUpdate, Strategy, read};
-use crate::source::Value;
+use super::anti_affinity;
+use super::scope::Place;
+use crate::model::{Controller, IntOrPercent, REQUIRED, RollingUpdate, Strategy, Workload, read};
+use crate::source::{Field, Value};
 use crate::text::Str;
 
-pub fn strategy(written: &Value) -> Strategy {
+pub fn set_strategy(workload: &mut Workload, written: &Place) {
+    workload.strategy = strategy(written.value);
+    for kind in ["blueGreen", "canary"] {
+        let required = Field::of(kind).key("antiAffinity").key(REQUIRED);
+        if written.value.at(&required).is_none_or(Value::is_null) {
+            continue;
+        }
+        if let Controller::Operator(operator) = &mut workload.controller {
+            operator.keeps_revisions_apart = true;
+        }
+        let setting = written.field.clone().join(required.steps());
+        let term = anti_affinity::next_required(workload);
+        anti_affinity::locate(workload, term, setting.clone(), setting);
+    }
+}
+
+fn strategy(written: &Value) -> Strategy {
     let get = |path| written.dig(path).filter(|value| !value.is_null());
     if get("blueGreen").is_some() {
         return Strategy::BlueGreen;

@@ -3,68 +3,69 @@
 use super::path::Path;
 use super::scope::Scope;
 use super::table::Shards;
-use crate::model::{Number, PER_REPLICA, PodSpec, Workload, read};
+use crate::model::{Controller, Number, PER_REPLICA, PodSpec, Workload, read};
+use crate::source::Value;
 use crate::text::Str;
 
 /// With more shards than this, they stay one workload whose shard label is unknown.
 const MOST_SHARDS: u64 = 100;
 
-/// Fills in each `{…}` of a value of `addedLabels`. `None` where the resource lacks what one names.
-pub fn expand(pattern: &str, object: &Scope, name: &str, item: Option<&Str>) -> Option<Str> {
-    let (mut text, mut rest) = (String::new(), pattern);
-    while let Some((before, after)) = rest.split_once('{') {
-        let (inner, after) = after.split_once('}')?;
-        let value: Str = match inner {
-            // A placeholder such as ${ENV} stays one.
-            _ if before.ends_with('$') => format!("{{{inner}}}").into(),
-            "name" => name.into(),
-            "item" => item?.clone(),
-            path => read(Some(object.get(&Path::try_from(path.to_owned()).ok()?)?)),
-        };
-        text.extend([before, &value]);
-        rest = after;
+/// What the `{…}` in a label's value or a claim's name stand for.
+#[derive(Clone, Copy)]
+pub struct Names<'a> {
+    pub object: &'a Value,
+    pub name: &'a str,
+    pub item: Option<&'a Str>,
+    pub id: Option<&'a Value>,
+}
+
+impl Names<'_> {
+    /// `None` where the resource lacks something that the pattern names.
+    pub fn expand(&self, pattern: &str) -> Option<Str> {
+        let mut text = String::new();
+        let mut rest = pattern;
+        while let Some((before, after)) = rest.split_once('{') {
+            let (inner, after) = after.split_once('}')?;
+            let value: Str = match inner {
+                // A placeholder such as ${ENV} stays one.
+                _ if before.ends_with('$') => format!("{{{inner}}}").into(),
+                "name" => self.name.into(),
+                "item" => self.item?.clone(),
+                "id" => read(Some(self.id?)),
+                "ordinal" => PER_REPLICA.into(),
+                path => {
+                    let path = Path::try_from(path.to_owned()).ok()?;
+                    read(Some(Scope::of_object(self.object).get(&path)?))
+                }
+            };
+            text.extend([before, &value]);
+            rest = after;
+        }
+        Some((text + rest).into())
     }
-    Some((text + rest).into())
 }
 
 /// The label keys on which it depends whom the pod avoids or is spread from.
 fn keys_that_divide(spec: &PodSpec) -> Vec<Str> {
+    let near = spec.affinity.pod_affinity.required.iter();
+    let apart = spec.affinity.pod_anti_affinity.required.iter();
     let mut keys = Vec::new();
-    let mut selectors = Vec::new();
-    for term in spec
-        .affinity
-        .pod_anti_affinity
-        .required
-        .iter()
-        .chain(spec.affinity.pod_affinity.required.iter())
-    {
-        keys.extend(
-            term.match_label_keys
-                .iter()
-                .chain(term.mismatch_label_keys.iter())
-                .cloned(),
-        );
+    for term in apart.clone().chain(near) {
+        keys.extend_from_slice(&term.match_label_keys);
+        keys.extend_from_slice(&term.mismatch_label_keys);
     }
-    for spread in spec
-        .topology_spread_constraints
-        .iter()
-        .filter(|spread| spread.is_hard())
-    {
-        keys.extend(spread.match_label_keys.iter().cloned());
-        selectors.extend(&spread.label_selector);
+    let mut selectors: Vec<_> = apart.flat_map(|term| &term.label_selector).collect();
+    for spread in spec.topology_spread_constraints.iter() {
+        if spread.is_hard() {
+            keys.extend_from_slice(&spread.match_label_keys);
+            selectors.extend(&spread.label_selector);
+        }
     }
-    selectors.extend(
-        spec.affinity
-            .pod_anti_affinity
-            .required
-            .iter()
-            .flat_map(|term| &term.label_selector),
-    );
-    let exclusions = selectors
-        .into_iter()
-        .flat_map(|selector| &selector.0)
-        .filter(|one| one.is_exclusion());
-    keys.extend(exclusions.map(|requirement| requirement.key.clone()));
+    for requirement in selectors.into_iter().flat_map(|selector| &selector.0) {
+        if requirement.is_exclusion() {
+            keys.push(requirement.key.clone());
+        }
+    }
     keys
 }
 
@@ -85,27 +86,35 @@ impl Shards {
             Number::Absent => 1,
             Number::Unknown => u64::MAX,
         };
-        if !(2..=MOST_SHARDS).contains(&count)
-            || !keys_that_divide(&workload.spec).contains(&self.label)
-        {
-            workload.pod_labels.insert(
-                self.label.clone(),
-                if count == 1 { "0" } else { PER_REPLICA }.into(),
-            );
+        if count == 1 {
+            workload.pod_labels.insert(self.label.clone(), "0".into());
             return vec![workload];
         }
-        let shard = |index: u64| {
-            let name = format!("{}/{index}", workload.name).into();
-            let mut shard = Workload {
-                name,
-                replicas: workload.replicas / count,
-                ..workload.clone()
-            };
-            shard
-                .pod_labels
-                .insert(self.label.clone(), index.to_string().into());
-            shard
+        // Each shard names its claims in a way of its own.
+        if let Controller::Operator(operator) = &mut workload.controller {
+            operator.claim_templates.clear();
+        }
+        let are_told_apart = keys_that_divide(&workload.spec).contains(&self.label);
+        if !are_told_apart || !(2..=MOST_SHARDS).contains(&count) {
+            let label = self.label.clone();
+            workload.pod_labels.insert(label, PER_REPLICA.into());
+            return vec![workload];
+        }
+        let shards = (0..count).map(|index| self.shard(&workload, index, count));
+        shards.collect()
+    }
+
+    fn shard(&self, all: &Workload, index: u64, count: u64) -> Workload {
+        let mut shard = Workload {
+            name: format!("{}/{index}", all.name).into(),
+            replicas: all.replicas / count,
+            ..all.clone()
         };
-        (0..count).map(shard).collect()
+        let value = Str::from(index.to_string());
+        shard.pod_labels.insert(self.label.clone(), value.clone());
+        if let Controller::Operator(operator) = &mut shard.controller {
+            operator.added_labels.insert(self.label.clone(), value);
+        }
+        shard
     }
 }

@@ -1,26 +1,39 @@
 //! Custom resources to the workloads that their operators make.
 
+mod anti_affinity;
 mod argo_rollout;
+mod claims;
 mod group;
 mod labels;
 mod path;
+mod resources;
 mod scope;
 mod table;
+mod template;
+pub mod unknown;
 
 use std::sync::{Arc, LazyLock};
+
+use memchr::memmem;
 
 use self::scope::{Scope, slot};
 pub use self::table::CustomResource;
 use super::header::{Header, Reference, reference};
 use super::workload;
 use crate::diagnostic::Finding;
-use crate::model::{Controller, Strategy, Workload};
+use crate::model::{Controller, OperatorSpec, Strategy, Workload};
 use crate::source::Value;
 
-static BUILT_IN: LazyLock<Vec<CustomResource>> = LazyLock::new(|| {
-    let table = include_str!("../../../rules/tables/custom-resources.yaml");
-    serde_yaml::from_str(table).expect("the built-in table is valid")
-});
+const TABLE: &str = include_str!("../../../rules/tables/custom-resources.yaml");
+
+static BUILT_IN: LazyLock<Vec<CustomResource>> =
+    LazyLock::new(|| parse(TABLE).expect("the built-in table is valid"));
+
+fn parse(table: &str) -> Result<Vec<CustomResource>, serde_yaml::Error> {
+    let mut rows: serde_yaml::Value = serde_yaml::from_str(table)?;
+    rows.apply_merge()?;
+    serde_yaml::from_value(rows)
+}
 
 /// A configured entry replaces the built-in one.
 pub fn find<'a>(
@@ -28,15 +41,15 @@ pub fn find<'a>(
     group: &str,
     kind: &str,
 ) -> Option<&'a CustomResource> {
-    let built_in = if group.contains('.') {
-        BUILT_IN.as_slice()
-    } else {
-        &[]
+    // Most runs meet none of its groups, and then need not parse it.
+    let is_in_table = group.contains('.')
+        && memmem::find(TABLE.as_bytes(), format!("group: {group}").as_bytes()).is_some();
+    let built_in = if is_in_table { &BUILT_IN[..] } else { &[] };
+    let row_of = |kind: &str| {
+        let mut rows = configured.iter().chain(built_in);
+        rows.find(|row| row.kind == kind && row.group == group)
     };
-    configured
-        .iter()
-        .chain(built_in)
-        .find(|resource| resource.kind == kind && resource.group == group)
+    row_of(kind).or_else(|| row_of("*"))
 }
 
 impl CustomResource {
@@ -46,6 +59,10 @@ impl CustomResource {
             .map(reference)
     }
 
+    pub(super) fn is_managed_elsewhere(&self, object: &Value) -> bool {
+        Scope::of_object(object).holds_any(&self.managed_elsewhere_when)
+    }
+
     pub(super) fn workloads(
         &self,
         header: &Header,
@@ -53,47 +70,29 @@ impl CustomResource {
         findings: &mut Vec<Finding>,
     ) -> Vec<Arc<Workload>> {
         let root = Scope::of_object(object);
-        let suspended = self
-            .suspended_when
-            .all()
-            .iter()
-            .any(|condition| root.holds(condition));
-        let mut common = Workload {
-            controller: Controller::Operator {
-                suspended,
-                needs_all_replicas: false,
-            },
-            ..workload::named(header, object)
+        let operator = OperatorSpec {
+            suspended: root.holds_any(&self.suspended_when),
+            ..OperatorSpec::default()
         };
-        common.strategy = match self
-            .rollout_strategy
-            .as_ref()
-            .and_then(|path| root.get(path))
-        {
-            Some(strategy) => argo_rollout::strategy(strategy),
-            None => Strategy::Unknown,
-        };
+        let common = common(header, object, operator);
         let mut workloads = Vec::new();
         for group in &self.pods {
-            let scopes = match &group.each {
-                Some(each) => Scope::of_items(object, each),
-                None => vec![Scope::of_object(object)],
-            };
-            for scope in scopes.iter().filter(|scope| group.applies_to(scope)) {
-                workloads.extend(
-                    group
-                        .workloads(common.clone(), &root, scope, findings)
-                        .into_iter()
-                        .map(Arc::new),
-                );
+            workloads.extend(group.workloads(&common, object, findings));
+        }
+        if let Some(path) = &self.rollout_strategy
+            && let Some(strategy) = root.place(path)
+        {
+            for workload in &mut workloads {
+                argo_rollout::set_strategy(workload, &strategy);
             }
         }
-        workloads
+        workloads.into_iter().map(Arc::new).collect()
     }
 
     /// The resource from which this one takes the fields that it leaves out, if it leaves out any.
     pub(super) fn parent_of(&self, object: &Value) -> Option<Reference> {
-        let (inherits, root) = (self.inherits.as_ref()?, Scope::of_object(object));
+        let inherits = self.inherits.as_ref()?;
+        let root = Scope::of_object(object);
         let leaves_out_any = inherits.fields.keys().any(|own| root.get(own).is_none());
         leaves_out_any.then(|| (inherits.kind.clone(), root.text(&inherits.name)))
     }
@@ -105,19 +104,39 @@ impl CustomResource {
         object: &Value,
         parent: Option<&Value>,
     ) -> Vec<Arc<Workload>> {
+        let Some(inherits) = &self.inherits else {
+            return Vec::new();
+        };
         let mut filled = object.clone();
-        for (own, theirs) in self.inherits.iter().flat_map(|inherits| &inherits.fields) {
+        for (own, theirs) in &inherits.fields {
             let inherited = parent.and_then(|parent| Scope::of_object(parent).get(theirs));
             if let (None, Some(value)) = (Scope::of_object(object).get(own), inherited) {
-                *slot(&mut filled, own.0.steps()) = value.clone();
+                *slot(&mut filled, own.field.steps()) = value.clone();
             }
         }
         // What is wrong with either document has been reported there.
         let mut workloads = self.workloads(header, &filled, &mut Vec::new());
-        for workload in &mut workloads {
-            let workload = Arc::make_mut(workload);
-            workload.opaque |= parent.is_none() && workload.spec.tolerations.is_empty();
+        for workload in workloads.iter_mut().map(Arc::make_mut) {
+            if parent.is_none()
+                && workload.spec.tolerations.is_empty()
+                && let Controller::Operator(operator) = &mut workload.controller
+            {
+                let kind = &inherits.kind;
+                let because =
+                    format!("its {kind} is not in the input, and may give it tolerations");
+                operator.unseen = Some(because.into());
+                workload.opaque = true;
+            }
         }
         workloads
+    }
+}
+
+/// What all workloads of the resource have in common.
+fn common(header: &Header, object: &Value, operator: OperatorSpec) -> Workload {
+    Workload {
+        controller: Controller::Operator(Box::new(operator)),
+        strategy: Strategy::Unknown,
+        ..workload::named(header, object)
     }
 }

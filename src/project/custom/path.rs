@@ -5,9 +5,32 @@ use serde::Deserialize;
 use crate::source::Field;
 
 /// `spec.template`, `containers[0].resources` or `metadata.annotations[example.com/key]`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+///
+/// `.` is the place where paths start. Under `each` that is the item, and `$` leads back out of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Path(pub Field);
+pub struct Path {
+    pub field: Field,
+    pub leaves_item: bool,
+}
+
+impl From<Field> for Path {
+    fn from(field: Field) -> Self {
+        Self {
+            field,
+            leaves_item: false,
+        }
+    }
+}
+
+impl Path {
+    pub fn then(&self, dotted: &str) -> Self {
+        Self {
+            field: self.field.clone().then(dotted),
+            leaves_item: self.leaves_item,
+        }
+    }
+}
 
 impl TryFrom<String> for Path {
     type Error = String;
@@ -18,7 +41,11 @@ impl TryFrom<String> for Path {
                 "`{text}` is not a path such as spec.template; for each item of a list, use `each`"
             )
         };
-        let (mut field, mut rest) = (Field::default(), text.as_str());
+        if text.is_empty() {
+            return Err(malformed());
+        }
+        let mut field = Field::default();
+        let mut rest = text.strip_prefix('$').unwrap_or(&text);
         while let Some((keys, bracketed)) = rest.split_once('[') {
             let (inner, after) = bracketed.split_once(']').ok_or_else(malformed)?;
             field = match inner.parse::<u8>() {
@@ -28,9 +55,10 @@ impl TryFrom<String> for Path {
             };
             rest = after;
         }
-        Some(Self(field.then(rest)))
-            .filter(|path| !path.0.steps().is_empty())
-            .ok_or_else(malformed)
+        Ok(Self {
+            field: field.then(rest),
+            leaves_item: text.starts_with('$'),
+        })
     }
 }
 
@@ -41,7 +69,7 @@ mod tests {
     #[test]
     fn reads_keys_indexes_and_dotted_keys() {
         let path = Path::try_from("a.b[0].c[x.io/y]".to_owned()).unwrap();
-        assert_eq!(path.0, Field::of("a.b").index(0).key("c").key("x.io/y"));
+        assert_eq!(path.field, Field::of("a.b").index(0).key("c").key("x.io/y"));
     }
 
     #[test]

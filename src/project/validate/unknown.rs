@@ -79,8 +79,11 @@ pub fn report(checker: &mut Checker, spot: Spot, parent: Spot, of: &'static Type
     let candidates = candidates(&parent, of);
 
     let Some(meant) = likeliest(key, &candidates) else {
-        // Operators extend Kubernetes' types, as Prometheus does a spread constraint.
+        // Operators extend Kubernetes' types, as Argo Workflows does a container.
         let is_custom = checker.is_custom_resource();
+        if is_custom && of.grows && !OF_OTHER_KINDS.contains(&key) {
+            return;
+        }
         checker.opaque |= is_custom && !of.grows;
         let fault = checker.stray(spot, key, label);
         match of.grows {

@@ -8,11 +8,14 @@ mod limit_ranger;
 mod mutating_webhook;
 mod pod;
 mod pod_node_selector;
+pub mod pod_security;
+pub mod pod_security_standards;
 mod pod_toleration_restriction;
 mod priority;
 mod provider;
 pub mod resource_quota;
 mod runtime_class;
+pub mod service_account;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -41,6 +44,8 @@ pub fn admit_running(context: Context, workload: &Workload) -> AdmittedWorkload 
 fn run_steps(pod: &mut IncomingPod, evidence: Option<&Mutation>) {
     mutating_webhook::admit(pod, evidence);
     limit_ranger::admit(pod);
+    service_account::admit(pod);
+    pod_security::admit(pod);
     pod_node_selector::admit(pod);
     priority::admit(pod);
     default_toleration_seconds::admit(pod);
