@@ -57,10 +57,8 @@ impl<'a> Layout<'a> {
             )];
         }
         let anchor = last_key.unwrap_or(map.span.range().start);
-        let (lines, column) = (
-            Node::Map(vec![(key.to_owned(), value.clone())]).block(),
-            self.column(anchor),
-        );
+        let lines = Node::Map(vec![(key.to_owned(), value.clone())]).block();
+        let column = self.column(anchor);
         // Nothing can follow a block scalar that ends the file without changing it.
         let above = self.line_start(anchor);
         vec![

@@ -1,8 +1,10 @@
 //! How new keys and values are written.
 
+use itertools::Itertools;
 use serde_json::Value as Json;
 
 use crate::source::parse_values;
+use crate::text::Str;
 
 /// Like a JSON value, but its mappings keep their order.
 #[derive(Clone)]
@@ -19,6 +21,13 @@ pub enum Syntax {
 }
 
 impl Node {
+    pub fn map_of(strings: &[(&str, Str)]) -> Self {
+        let entries = strings
+            .iter()
+            .map(|(key, text)| (key.to_string(), Self::Scalar(text.as_str().into())));
+        Self::Map(entries.collect())
+    }
+
     pub fn json(&self) -> Json {
         match self {
             Self::Scalar(value) => value.clone(),
@@ -36,12 +45,13 @@ impl Node {
             Self::Scalar(Json::String(text)) => string(text, syntax),
             Self::Scalar(value) => value.to_string(),
             Self::List(items) => {
-                format!("[{}]", joined(items.iter().map(|item| item.flow(syntax))))
+                let mut items = items.iter().map(|item| item.flow(syntax));
+                format!("[{}]", items.join(", "))
             }
-            Self::Map(entries) => format!(
-                "{{{}}}",
-                joined(entries.iter().map(|(key, it)| entry(key, it, syntax)))
-            ),
+            Self::Map(entries) => {
+                let mut entries = entries.iter().map(|(key, value)| entry(key, value, syntax));
+                format!("{{{}}}", entries.join(", "))
+            }
         }
     }
 
@@ -66,20 +76,14 @@ impl Node {
             Self::List(_) => "",
             Self::Map(_) => "  ",
         };
-        [
-            vec![format!("{}:", string(key, Syntax::Yaml))],
-            prefixed(self.block(), indent, indent),
-        ]
-        .concat()
+        let mut lines = vec![format!("{}:", string(key, Syntax::Yaml))];
+        lines.extend(prefixed(self.block(), indent, indent));
+        lines
     }
 }
 
 pub fn entry(key: &str, value: &Node, syntax: Syntax) -> String {
     format!("{}: {}", string(key, syntax), value.flow(syntax))
-}
-
-fn joined(parts: impl Iterator<Item = String>) -> String {
-    parts.collect::<Vec<_>>().join(", ")
 }
 
 fn prefixed(lines: Vec<String>, first: &str, rest: &str) -> Vec<String> {

@@ -398,3 +398,35 @@ fn values_are_fixed_through_the_objects_that_carry_them() {
     sandbox.run(". --fix").says("Fixed 1 finding");
     assert_eq!(sandbox.read("app/values.yaml"), values(ZONE));
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn each_of_many_equal_values_is_traced_and_fixed_in_a_file_or_in_a_string() {
+    let services = |key: &str, indent: &str| -> String {
+        (0..100)
+            .map(|number| format!("{indent}s{number}: {{nodeSelector: {{{key}: a}}}}\n"))
+            .collect()
+    };
+    let application = |key: &str| {
+        "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: web}\n\
+         spec:\n  source:\n    path: chart\n    helm:\n      values: |\n"
+            .to_owned()
+            + &services(key, "        ")
+    };
+    let each = deployment("NAME")
+        .spec("nodeSelector: {{ toJson $service.nodeSelector }}")
+        .to_string()
+        .replace("NAME", "shop-{{ $name }} ");
+    let template = format!("{{{{ range $name, $service := .Values }}}}\n{each}{{{{ end }}}}");
+
+    let sandbox = chart(&services(OLD_ZONE, ""));
+    sandbox.write("chart/templates/web.yaml", &template);
+    sandbox.run("chart --fix").says("Fixed 100 findings");
+    assert_eq!(sandbox.read("chart/values.yaml"), services(ZONE, ""));
+
+    let sandbox = chart("");
+    sandbox.write("chart/templates/web.yaml", &template);
+    sandbox.write("app.yaml", application(OLD_ZONE));
+    sandbox.run(". --fix").says("Fixed 100 findings");
+    assert_eq!(sandbox.read("app.yaml"), application(ZONE));
+}

@@ -4,6 +4,8 @@
 //! the one that the template names there, or else the one whose path ends most like the field's.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
@@ -16,10 +18,14 @@ use crate::text::Str;
 
 /// How many of a mapping's scalars are tried, to learn where the mapping came from.
 const SAMPLE: usize = 16;
+/// Of this many leaves with one value, or with one value and one word, each is looked at.
+const FEW: usize = 64;
+/// Of more, only the first are.
+const OF_MANY: usize = 4;
 
 /// The scalars of a release's values that nothing overrides.
 pub struct Leaves {
-    by_value: FxHashMap<Str, Vec<Leaf>>,
+    by_value: FxHashMap<Str, EqualLeaves>,
     /// Where each source is written, and its path among the values. Later ones win.
     sources: Vec<(At, Field)>,
     /// How many of the sources are the chart's own.
@@ -31,6 +37,51 @@ struct Leaf {
     path: Field,
     /// The `name` of each list item on its path.
     names: Vec<Str>,
+}
+
+impl Leaf {
+    fn words(&self) -> impl Iterator<Item = &str> {
+        keys(self.path.steps()).chain(self.names.iter().map(Str::as_str))
+    }
+}
+
+/// The leaves that have one value.
+#[derive(Default)]
+struct EqualLeaves {
+    all: Vec<Leaf>,
+    /// The positions of those that have each word in their path.
+    by_word: OnceLock<FxHashMap<Str, Vec<usize>>>,
+}
+
+impl EqualLeaves {
+    /// Those that could be the likeliest. Only a word that the object or its template has too can set one apart.
+    fn shortlist(&self, wanted: &Wanted) -> Vec<&Leaf> {
+        if self.all.len() <= FEW {
+            return self.all.iter().collect();
+        }
+        let by_word = self.by_word.get_or_init(|| {
+            let mut by_word = FxHashMap::<Str, Vec<usize>>::default();
+            for (position, leaf) in self.all.iter().enumerate() {
+                for word in leaf.words() {
+                    by_word.entry(word.into()).or_default().push(position);
+                }
+            }
+            by_word
+        });
+        let name = wanted.object_name();
+        let template = wanted.printed.map_or("", Printed::document);
+        let words = [name.as_str()]
+            .into_iter()
+            .chain(name.split('-'))
+            .chain(keys(wanted.path))
+            .chain(template.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let mut positions = BTreeSet::from_iter(0..OF_MANY);
+        for with_word in words.filter_map(|word| by_word.get(word)) {
+            let most = if with_word.len() <= FEW { FEW } else { OF_MANY };
+            positions.extend(with_word.iter().take(most));
+        }
+        positions.into_iter().map(|it| &self.all[it]).collect()
+    }
 }
 
 /// A scalar of the output.
@@ -106,7 +157,7 @@ impl Leaves {
             );
         }
         if let Some(scalar) = scalar(value) {
-            self.by_value.entry(scalar).or_default().push(leaf);
+            self.by_value.entry(scalar).or_default().all.push(leaf);
         }
     }
 
@@ -163,14 +214,15 @@ impl Leaves {
         let value = wanted.along.last()?;
         let equal = self.by_value.get(&scalar(value)?)?;
         let alike = equal
-            .iter()
+            .shortlist(wanted)
+            .into_iter()
             .filter(|leaf| wanted.is_like(leaf.path.steps()));
         let best = alike.min_by_key(|leaf| Reverse(wanted.likelihood(leaf)));
         // A word that the user gave just once is unlikely to have come from anywhere else.
         let is_word = value
             .text()
             .is_some_and(|text| text.len() > 3 && text.starts_with(char::is_lowercase));
-        match &equal[..] {
+        match &equal.all[..] {
             [only] if is_word && only.source >= self.defaults => Some(only),
             _ => best,
         }
@@ -189,6 +241,11 @@ impl Leaves {
 }
 
 impl Wanted<'_> {
+    fn object_name(&self) -> String {
+        let object = &self.along[0];
+        [object.str_at("metadata.name"), object.str_at("name")].concat()
+    }
+
     /// Whether the template names a value's key there, or the key resembles the field's, as `replicaCount` does.
     fn is_like(&self, values_path: &[Step]) -> bool {
         let (Some(theirs), Some(ours)) = (last_key(values_path), last_key(self.path)) else {
@@ -223,15 +280,11 @@ impl Wanted<'_> {
         let holder = &self.along[self.path.len() - common];
         let went_elsewhere =
             last_key(&steps[..steps.len() - common]).is_some_and(|key| holder.get(key).is_some());
-        let name = [
-            self.along[0].str_at("metadata.name"),
-            self.along[0].str_at("name"),
-        ]
-        .concat();
-        let words = || keys(steps).chain(leaf.names.iter().map(Str::as_str));
-        let is_of_this_object = words().any(|word| word == name);
+        let name = self.object_name();
+        let is_of_this_object = leaf.words().any(|word| word == name);
         let named_near = keys(steps).filter(|key| mentions(near, key)).count();
-        let in_name = words()
+        let in_name = leaf
+            .words()
             .filter(|word| name.split('-').any(|part| part == *word))
             .count();
         let is_used = keys(steps)
