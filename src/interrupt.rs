@@ -1,4 +1,4 @@
-//! Child processes and temporary files that Ctrl-C and SIGTERM must not leave behind.
+//! Child processes and temporary files that a signal must not leave behind.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -31,8 +31,12 @@ impl Drop for Registration {
     }
 }
 
+/// Only the user may look inside, since it may hold copies of secrets.
 pub fn temp_dir() -> io::Result<Guarded<TempDir>> {
-    temporary(|| TempDir::with_prefix("afflint-"))
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    temporary(|| builder.prefix("afflint-").tempdir())
 }
 
 /// Guards the temporary file or folder that `create` makes.
@@ -87,32 +91,21 @@ fn leftovers() -> MutexGuard<'static, BTreeSet<Leftover>> {
 mod signals {
     use std::collections::BTreeSet;
     use std::sync::Once;
-    use std::{fs, panic, thread};
+    use std::{fs, thread};
 
     use rustix::process::{Pid, Signal, kill_process_group};
-    use signal_hook::consts::{SIGINT, SIGTERM};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     use signal_hook::iterator::Signals;
     use signal_hook::low_level::emulate_default_handler;
 
-    use super::{LEFTOVERS, Leftover, leftovers};
+    use super::{Leftover, leftovers};
 
     /// Starts with the first leftover, so that the webhook, which has none, keeps its own handlers.
     pub fn watch() {
         static STARTED: Once = Once::new();
         STARTED.call_once(|| {
-            if let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) {
+            if let Ok(mut signals) = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM]) {
                 thread::spawn(move || signals.forever().next().map(clean_up_and_end));
-            }
-            // A panic that does not unwind drops nothing.
-            if cfg!(panic = "abort") {
-                let report = panic::take_hook();
-                panic::set_hook(Box::new(move |panic| {
-                    report(panic);
-                    LEFTOVERS
-                        .try_lock()
-                        .iter()
-                        .for_each(|leftovers| clean_up(leftovers));
-                }));
             }
         });
     }

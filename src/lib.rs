@@ -13,6 +13,7 @@ mod fix;
 mod fixture;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+mod git;
 mod grouping;
 mod id;
 mod interrupt;

@@ -1,4 +1,4 @@
-//! Paths, compared and rewritten without following links.
+//! Paths, compared and rewritten. Links are followed only where a function says so.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -19,6 +19,11 @@ pub fn absolute(path: &Path) -> PathBuf {
         }
     }
     plain
+}
+
+/// With no symbolic links. What has no such path, such as a pipe or a missing file, is only made absolute.
+pub fn real(path: &Path) -> PathBuf {
+    dunce::canonicalize(path).unwrap_or_else(|_| absolute(path))
 }
 
 pub fn is_within(path: &Path, folder: &Path) -> bool {

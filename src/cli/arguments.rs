@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Args, ValueHint};
 
+use super::grants::Grants;
 use crate::config::{Config, FailOn, Target};
 use crate::diagnostic::Severity;
 use crate::engine::{Baseline, Suppression};
@@ -19,7 +20,7 @@ pub struct InputArgs {
     /// Files and folders of manifests, kustomizations and charts; - is standard input [default: the config's]
     #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
-    /// The file that standard input stands for: findings name it, and its config and target apply
+    /// The file that standard input stands for: the releases that use that file are checked with it
     #[arg(long, value_name = "FILE", help_heading = "Manifests")]
     pub stdin_filename: Option<PathBuf>,
     /// The namespace of objects that name none
@@ -43,6 +44,9 @@ pub struct InputArgs {
     /// Let rendering use the network, for remote charts and bases
     #[arg(long, help_heading = "Manifests")]
     pub allow_network: bool,
+    /// Let the repository's config, links and kustomizations reach into this folder; repeats
+    #[arg(long, value_name = "DIR", help_heading = "Manifests")]
+    pub allow_path: Vec<PathBuf>,
     /// Let kustomize run plugins and inflate Helm charts, and let helmfile run
     #[arg(long, help_heading = "Manifests")]
     pub allow_plugins: bool,
@@ -91,6 +95,22 @@ impl ClusterArgs {
         !self.nodes.is_empty()
     }
 
+    /// Where the config names contexts, `--live` by itself names no cluster, and only lets those be asked.
+    #[cfg_attr(not(feature = "live"), expect(unused_variables, unused_mut))]
+    pub fn beside(&self, config: &Config) -> Self {
+        let mut own = self.clone();
+        #[cfg(feature = "live")]
+        if config
+            .targets
+            .iter()
+            .chain([&config.base])
+            .any(|target| target.context.is_some())
+        {
+            own.live.leave_to_config();
+        }
+        own
+    }
+
     pub fn settings(&self, target: &Target) -> Settings {
         let growth = match (self.autoscaled, self.fixed_nodes) {
             (true, _) => Growth::Autoscaled,
@@ -120,11 +140,17 @@ pub struct ConfigArgs {
 }
 
 impl ConfigArgs {
-    pub fn load(&self, first_path: Option<&Path>) -> Result<Config> {
-        match &self.config {
-            Some(file) => Config::load(file),
-            None if self.no_config => Ok(Config::default()),
-            None => Config::find(first_path),
+    pub fn load(&self, first_path: Option<&Path>, grants: &mut Grants) -> Result<Config> {
+        if let Some(file) = &self.config {
+            grants.add(file)?;
+            return Config::load(file);
+        }
+        match Config::find(first_path) {
+            Some(file) if !self.no_config => {
+                grants.check_found(&file)?;
+                Config::load(&file)
+            }
+            _ => Ok(Config::default()),
         }
     }
 }

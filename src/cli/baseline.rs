@@ -139,7 +139,8 @@ impl<'a> Coverage<'a> {
             // The finding stands in a values file that this run was not given.
             return false;
         }
-        let is_whole = !self.checked.project.incomplete && target.cluster.is_none();
+        let is_whole =
+            !self.checked.project.incomplete && target.cluster.is_none() && target.named.is_empty();
         self.judged.contains(&entry.source)
             || (is_in_paths && is_whole && self.has_read(&entry.source))
     }

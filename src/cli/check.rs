@@ -51,13 +51,19 @@ impl Check {
             Some(_) => plan.config.suppression.clone(),
             None => self.verdict.suppression(&plan.config)?,
         };
-        let base = self
-            .base
-            .as_ref()
-            .map(|revision| Base::new(revision, &plan, &self.input, &self.cluster))
-            .transpose()?;
-        let mut checked =
-            pipeline::check(&plan, &suppression, self.output.needs_traces(), &progress)?;
+        if let Some(file) = &self.write_baseline {
+            plan.grants.check_write(file)?;
+        }
+        let mut base = match &self.base {
+            Some(revision) => Some(Base::new(revision, &plan, &self.input, &self.cluster)?),
+            None => None,
+        };
+        let mut reads = pipeline::read_all(&plan, &progress)?;
+        if let Some(base) = &mut base {
+            base.read(&plan, &mut reads, &progress)?;
+        }
+        let traces = self.output.needs_traces();
+        let mut checked = pipeline::judge_all(&plan, reads, &suppression, traces, &progress);
         self.output.spare_found(&checked)?;
         progress.finish();
         self.fixes.run(
@@ -68,9 +74,7 @@ impl Check {
             &mut checked,
         )?;
         pipeline::add_clashes(&suppression, &mut checked);
-        let compared = base
-            .map(|base| base.compare(&mut checked, &suppression, &progress))
-            .transpose()?;
+        let compared = base.map(|base| base.compare(&mut checked, &suppression, &progress));
         if self.write_baseline.is_none() && !self.fixes.replaces_report() {
             for one in checked.iter_mut() {
                 pipeline::add_remedies(&plan, one, &progress, |finding| {

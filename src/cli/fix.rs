@@ -37,6 +37,10 @@ impl FixArgs {
         if !self.fix && !self.diff {
             return Ok(());
         }
+        ensure!(
+            !plan.reads_standard_input(),
+            "--fix and --diff need files, and - is a stream"
+        );
         for path in plan.targets.iter().flat_map(|target| &target.paths) {
             let is_stream =
                 is_standard_stream(path) || (path.exists() && !path.is_file() && !path.is_dir());

@@ -8,6 +8,7 @@ mod completions;
 mod destinations;
 mod explain;
 mod fix;
+mod grants;
 mod output;
 mod overwrite;
 mod pipeline;
@@ -18,6 +19,7 @@ mod rules;
 mod snapshot;
 mod steps;
 mod trial;
+mod users;
 #[cfg(feature = "live")]
 mod webhook;
 mod what_if;

@@ -57,11 +57,13 @@ impl OutputArgs {
         plan: &Plan,
         others: impl IntoIterator<Item = &'a PathBuf>,
     ) -> Result<()> {
-        let named: Vec<_> = plan
-            .inputs()
-            .into_iter()
-            .chain(others.into_iter().cloned())
-            .collect();
+        let mut named = plan.inputs();
+        for file in others {
+            plan.grants.clone().add(file)?;
+            named.push(file.clone());
+        }
+        self.files()
+            .try_for_each(|file| plan.grants.check_write(file))?;
         self.files()
             .try_for_each(|file| overwrite::refuse_named(file, &named))
     }

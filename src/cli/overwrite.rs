@@ -42,7 +42,7 @@ fn real(path: &Path) -> PathBuf {
     } else {
         path
     };
-    dunce::canonicalize(path).unwrap_or_else(|_| paths::absolute(path))
+    paths::real(path)
 }
 
 /// A report in a folder that is linted is met by the next run, which may replace it.

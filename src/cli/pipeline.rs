@@ -33,38 +33,65 @@ pub struct Checked<'a> {
     pub plan: outcome::Plan,
 }
 
-/// The results are never dropped: at 5,000 nodes that takes time, and the process is about to end.
+/// A target's manifests and its cluster.
+pub type Read = (Project, Option<Arc<Cluster>>);
+
 pub fn check<'a>(
     plan: &'a Plan,
     suppression: &Suppression,
     traces: bool,
     progress: &Progress,
 ) -> Result<ManuallyDrop<Vec<Checked<'a>>>> {
-    let mut all = ManuallyDrop::new(Vec::<Checked>::new());
+    let reads = read_all(plan, progress)?;
+    Ok(judge_all(plan, reads, suppression, traces, progress))
+}
+
+/// One for each target. Those that name one cluster share it.
+pub fn read_all(plan: &Plan, progress: &Progress) -> Result<Vec<Read>> {
+    let mut all = Vec::<Read>::new();
     for target in &plan.targets {
         let is_same =
             |other: &Target| other.nodes == target.nodes && other.context == target.context;
-        let earlier = all
+        let earlier = plan
+            .targets
             .iter()
-            .find(|earlier| is_same(earlier.target))
-            .map(|earlier| earlier.cluster.clone());
+            .zip(&all)
+            .find(|(other, _)| is_same(other));
+        let earlier = earlier.map(|(_, (_, cluster))| cluster.clone());
         let read_cluster = || Ok(plan.read_cluster(target, Cluster::default())?.map(Arc::new));
-        let read = read(plan, target, progress, || {
+        all.push(read(plan, target, progress, || {
             earlier.map_or_else(read_cluster, Ok)
-        })?;
-        all.push(judge(plan, target, read, suppression, traces, progress));
+        })?);
     }
     Ok(all)
+}
+
+/// The results are never dropped: at 5,000 nodes that takes time, and the process is about to end.
+pub fn judge_all<'a>(
+    plan: &'a Plan,
+    reads: Vec<Read>,
+    suppression: &Suppression,
+    traces: bool,
+    progress: &Progress,
+) -> ManuallyDrop<Vec<Checked<'a>>> {
+    let judge = |(target, read)| judge(plan, target, read, suppression, traces, progress);
+    ManuallyDrop::new(plan.targets.iter().zip(reads).map(judge).collect())
 }
 
 pub fn judge<'a>(
     plan: &Plan,
     target: &'a Target,
-    (mut project, cluster): (Project, Option<Arc<Cluster>>),
+    (mut project, cluster): Read,
     suppression: &Suppression,
     traces: bool,
     progress: &Progress,
 ) -> Checked<'a> {
+    let standing = suppression.standing(
+        project.refusals().cloned().collect(),
+        &project,
+        target.name.as_deref(),
+    );
+    project.schedule_despite(|refusal| !standing.contains(&refusal.at));
     project.apply_version(
         target
             .settings
@@ -193,6 +220,8 @@ pub fn read<C: Borrow<Cluster> + Send>(
     progress: &Progress,
     cluster: impl FnOnce() -> Result<Option<C>> + Send,
 ) -> Result<(Project, Option<C>)> {
+    let mut named = target.paths.iter().chain(&target.values);
+    named.try_for_each(|path| plan.grants.check_read(path))?;
     let (project, cluster) = thread::scope(|scope| {
         let mut reading = Some(scope.spawn(|| progress.phase("snapshot", cluster)));
         let mut wait = || {
@@ -244,6 +273,7 @@ pub fn report<'a>(plan: &Plan, all: &'a mut [Checked]) -> Report<'a> {
         plan: Some(&one.plan),
         kube_version: one.project.kube_version,
         contested: &one.project.contested,
+        releases: &one.project.releases,
         cluster: one.cluster.as_deref(),
     };
     // Targets that differ only in their cluster or values read the same files.
@@ -265,6 +295,16 @@ pub fn report<'a>(plan: &Plan, all: &'a mut [Checked]) -> Report<'a> {
         targets: all.iter().map(target).collect(),
         files: projects.iter().map(|project| project.files).sum(),
         skipped,
+        environments: match all {
+            [only]
+                if plan.config.targets.is_empty()
+                    && only.target.named.is_empty()
+                    && only.target.cluster.is_none() =>
+            {
+                &only.project.environments
+            }
+            _ => &[],
+        },
         ignored: all.iter().map(|one| one.reported.ignored).sum(),
         baselined: all.iter().map(|one| one.reported.baselined).sum(),
         ..Report::default()
@@ -304,9 +344,15 @@ pub fn warn_of_idle_targets(all: &[Checked]) {
             true => "standard input".into(),
             false => path.display().to_string(),
         };
-        say(&format!(
-            "warning: no workload found in {}",
-            some_of(one.target.paths.iter().map(name), 5)
-        ));
+        say(&match &one.target.named[..] {
+            [] => format!(
+                "warning: no workload found in {}",
+                some_of(one.target.paths.iter().map(name), 5)
+            ),
+            named => format!(
+                "warning: no workload found that uses {}",
+                some_of(named.iter().map(name), 5)
+            ),
+        });
     }
 }

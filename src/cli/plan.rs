@@ -1,22 +1,27 @@
 //! What to run: the config, overridden by the arguments.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::CommandFactory;
 
 use super::arguments::{ClusterArgs, ConfigArgs, InputArgs};
+use super::grants::Grants;
+use super::users;
 use crate::cluster::{Cluster, snapshot};
 use crate::config::{Config, Target};
 use crate::paths::{is_standard_stream, is_within};
+use crate::source::encoding::read_text;
 use crate::text::{Str, nearest, some_of};
-use crate::{project, render, source};
+use crate::{paths, project, render, source};
 
 pub struct Plan {
     pub config: Config,
     /// At least one.
     pub targets: Vec<Target>,
+    pub grants: Grants,
     /// How to read the manifests, whatever the target.
     reading: render::Options,
     #[cfg(feature = "live")]
@@ -29,7 +34,11 @@ impl Plan {
             .paths
             .iter()
             .try_for_each(|path| refuse_misplaced_command(path))?;
-        let (names, config) = (&config.target, config.load(input.named_paths().next())?);
+        let mut grants = Grants::of(input, cluster)?;
+        let names = &config.target;
+        let config = config.load(input.named_paths().next(), &mut grants)?;
+        grants.add_config(&config)?;
+        let cluster = &cluster.beside(&config);
         let chosen = if names.is_empty() {
             implied(&config, input, cluster)
         } else {
@@ -39,23 +48,127 @@ impl Plan {
             .into_iter()
             .map(|target| overridden(target, input, cluster))
             .collect();
+        let mut plan = Self {
+            reading: reading(input, &config, &targets, &grants),
+            config,
+            targets,
+            grants,
+            #[cfg(feature = "live")]
+            live: cluster.live.clone(),
+        };
+        // Values on the command line are for the chart by itself, whatever deploys it.
+        let is_part = |path| render::is_part(path, &plan.reading.files);
+        if input.values.is_empty() && input.named_paths().any(is_part) {
+            plan.choose_users(input, cluster, names)?;
+        }
         let readers =
             |paths: &[PathBuf]| paths.iter().filter(|path| is_standard_stream(path)).count();
         ensure!(
-            readers(&input.paths).min(1) * targets.len() + readers(&cluster.nodes) <= 1,
+            plan.standard_input_readers() + readers(&cluster.nodes) <= 1,
             "standard input (-) can be read only once: as the manifests of one target, or as one snapshot"
         );
         ensure!(
             input.stdin_filename.is_none() || readers(&input.paths) > 0,
             "--stdin-filename names standard input, so give - as a PATH"
         );
-        Ok(Self {
-            reading: reading(input, &config, &targets),
+        Ok(plan)
+    }
+
+    /// The same run on a copy of another revision, which has a config of its own.
+    pub fn for_revision(
+        &self,
+        input: &InputArgs,
+        config: Config,
+        copy: &Path,
+        work_tree: &Path,
+    ) -> Self {
+        let mut grants = self.grants.clone();
+        grants.access.grant(copy);
+        let mut reading = reading(input, &config, &[], &grants);
+        reading.work_tree = Some(work_tree.into());
+        Self {
             config,
-            targets,
+            targets: Vec::new(),
+            reading,
+            grants,
             #[cfg(feature = "live")]
-            live: cluster.live.clone(),
-        })
+            live: self.live.clone(),
+        }
+    }
+
+    /// This plan's target for a run that another plan makes of `target`, if it has one.
+    pub fn counterpart(
+        &self,
+        target: &Target,
+        input: &InputArgs,
+        cluster: &ClusterArgs,
+    ) -> Option<Target> {
+        let own = match &target.name {
+            Some(_) if !self.config.targets.is_empty() => self
+                .config
+                .targets
+                .iter()
+                .find(|own| own.name == target.name)?,
+            None if !target.named.is_empty() => &self.config.base,
+            _ => *implied(&self.config, input, cluster).first()?,
+        };
+        let mut counterpart = overridden(own, input, cluster);
+        if !target.named.is_empty() {
+            counterpart.named.clone_from(&target.named);
+            counterpart.paths.clone_from(if own.name.is_some() {
+                &own.paths
+            } else {
+                &target.paths
+            });
+        }
+        Some(counterpart)
+    }
+
+    /// Replaces the targets with those whose releases use the named files.
+    fn choose_users(
+        &mut self,
+        input: &InputArgs,
+        cluster: &ClusterArgs,
+        names: &[String],
+    ) -> Result<()> {
+        if let Some(file) = &input.stdin_filename
+            && input.paths.iter().any(|path| is_standard_stream(path))
+        {
+            let text =
+                read_text(std::io::stdin().lock(), 0).context("cannot read standard input")?;
+            self.reading.files.drafts = Arc::new([(paths::real(file), text)].into());
+        }
+        let whole = |target: &Target| Target {
+            paths: target.paths.clone(),
+            ..overridden(target, input, cluster)
+        };
+        let mut candidates = Vec::new();
+        if !names.is_empty() {
+            candidates.extend(named(&self.config, names)?.into_iter().map(whole));
+        } else if !cluster.name_one() {
+            candidates.extend(self.config.targets.iter().map(whole));
+        }
+        let fallback = match &candidates[..] {
+            [first, ..] if !names.is_empty() => first.clone(),
+            _ => whole(&self.config.base),
+        };
+        let files: Vec<_> = input.named_paths().map(Path::to_owned).collect();
+        self.targets = users::targets(self, &files, candidates, fallback)?;
+        Ok(())
+    }
+
+    fn standard_input_readers(&self) -> usize {
+        let reads_it = |target: &&Target| target.paths.iter().any(|path| is_standard_stream(path));
+        self.targets
+            .iter()
+            .filter(reads_it)
+            .count()
+            .max(self.reading.files.drafts.len())
+    }
+
+    /// Whether some manifests come from standard input.
+    pub fn reads_standard_input(&self) -> bool {
+        self.standard_input_readers() > 0
     }
 
     pub fn require_paths(self) -> Result<Self> {
@@ -79,18 +192,29 @@ impl Plan {
 
     fn load_cluster(&self, target: &Target, cluster: Cluster) -> Result<Option<Cluster>> {
         #[cfg(feature = "live")]
-        if self.live.is_wanted() || target.context.is_some() {
+        if self.live.is_wanted() || (self.live.is_allowed() && target.context.is_some()) {
             let mut live = self.live.clone();
             live.target.context = live.target.context.or(target.context.clone());
             return live.load(cluster).map(Some);
         }
-        ensure!(
-            target.context.is_none(),
-            "this afflint was built without the means to ask a cluster; use `nodes`"
-        );
-        (!target.nodes.is_empty())
-            .then(|| snapshot::load(&target.nodes, cluster))
-            .transpose()
+        if let Some(context) = &target.context {
+            ensure!(
+                cfg!(feature = "live"),
+                "this afflint was built without the means to ask a cluster; use `nodes`"
+            );
+            bail!(
+                "the config names the context `{context}`, and a config alone cannot have a cluster asked\n\
+                 help: pass --live to ask it, or --nodes FILE"
+            );
+        }
+        if target.nodes.is_empty() {
+            return Ok(None);
+        }
+        target
+            .nodes
+            .iter()
+            .try_for_each(|file| self.grants.check_read(file))?;
+        snapshot::load(&target.nodes, cluster).map(Some)
     }
 
     pub fn source_options(&self, target: &Target) -> render::Options {
@@ -99,6 +223,7 @@ impl Plan {
                 paths: target.paths.clone(),
                 ..self.reading.files.clone()
             },
+            named: target.named.clone(),
             values: target.values.clone(),
             release_name: target.release_name.clone(),
             cluster: target.cluster.clone(),
@@ -136,7 +261,7 @@ impl Plan {
         let of_targets = self
             .targets
             .iter()
-            .flat_map(|target| [&target.paths, &target.nodes, &target.values]);
+            .flat_map(|target| [&target.paths, &target.named, &target.nodes, &target.values]);
         let inputs = of_targets
             .flatten()
             .chain(&self.config.file)
@@ -148,7 +273,12 @@ impl Plan {
     }
 }
 
-fn reading(input: &InputArgs, config: &Config, targets: &[Target]) -> render::Options {
+fn reading(
+    input: &InputArgs,
+    config: &Config,
+    targets: &[Target],
+    grants: &Grants,
+) -> render::Options {
     let usual = render::Options::default();
     let snapshots = config
         .targets
@@ -164,6 +294,7 @@ fn reading(input: &InputArgs, config: &Config, targets: &[Target]) -> render::Op
                 .cloned()
                 .collect(),
             exclude_root: config.root().into(),
+            access: grants.access.clone(),
             ..source::Options::default()
         },
         snapshots: snapshots.cloned().collect(),

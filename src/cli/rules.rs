@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 
 use super::arguments::ConfigArgs;
+use super::grants::Grants;
 use super::print;
 use crate::diagnostic::Needs;
 use crate::lint::registry::{self, RULES};
@@ -33,7 +34,7 @@ impl Rules {
             config: self.config,
             ..ConfigArgs::default()
         }
-        .load(None)?
+        .load(None, &mut Grants::default())?
         .policies;
         match self.rule {
             None => print(|out| list(&policies, out))?,

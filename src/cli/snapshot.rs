@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{ArgGroup, Args};
 
+use super::grants::Grants;
 use super::{overwrite, print, say};
 use crate::cluster::Cluster;
 use crate::live::{self, Fetched, Target};
@@ -26,6 +27,7 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn run(self) -> Result<ExitCode> {
         if let Some(file) = &self.output {
+            Grants::default().check_write(file)?;
             overwrite::refuse_named(file, &self.target.kubeconfig_files())?;
         }
         let text = with_warnings_said(live::snapshot(&self.target, self.nodes_only)?);
@@ -41,15 +43,27 @@ impl Snapshot {
 #[derive(Args, Clone, Default)]
 #[command(group = ArgGroup::new("asks_a_server").args(["live", "context", "kubeconfig"]).multiple(true).conflicts_with("nodes"))]
 pub struct LiveArgs {
-    /// Ask the cluster itself, as `afflint snapshot` does; --context and --kubeconfig imply it
+    /// Ask the cluster itself, as `afflint snapshot` does, or the contexts that the config names; --context and --kubeconfig imply it
     #[arg(long)]
     live: bool,
     #[command(flatten)]
     pub target: Target,
+    /// The config says which contexts to ask.
+    #[arg(skip)]
+    is_left_to_config: bool,
 }
 
 impl LiveArgs {
+    /// Whether they name the cluster to ask.
     pub fn is_wanted(&self) -> bool {
+        self.is_allowed() && !self.is_left_to_config
+    }
+
+    pub fn leave_to_config(&mut self) {
+        self.is_left_to_config = self.target.context.is_none();
+    }
+
+    pub fn is_allowed(&self) -> bool {
         self.live || self.target.context.is_some() || self.target.kubeconfig.is_some()
     }
 

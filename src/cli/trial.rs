@@ -16,7 +16,7 @@ use crate::engine::Suppression;
 use crate::fix::{Trial, UnusedValues, Verdicts, chart_of};
 use crate::project::{self, Project};
 use crate::source::{Drafts, reason};
-use crate::{paths, render};
+use crate::{git, paths, render};
 
 type SharedCluster = Option<Arc<Cluster>>;
 
@@ -117,7 +117,14 @@ impl<'a, 'b> Linter<'a, 'b> {
         let mut options = self.users(target, trial);
         options.cluster = None;
         options.files.excludes.clear();
+        options.named.clear();
         options.files.paths = folders_to_search(&trial.files);
+        // Without git nothing says where a repository ends, and a user of the files must not go unseen.
+        for folder in &options.files.paths {
+            if git::top_of(&paths::real(folder)).is_none() {
+                options.files.access.grant(folder);
+            }
+        }
         let folders = target.paths.iter().filter(|path| path.is_dir());
         options.files.paths.extend(folders.cloned());
         options
@@ -138,7 +145,7 @@ impl<'a, 'b> Linter<'a, 'b> {
             if [reason::NOT_KUBERNETES, reason::VALUES].contains(&skipped.reason)
                 && dunce::canonicalize(path).is_ok_and(|real| used.insert(real))
             {
-                unused.extend(UnusedValues::read(path));
+                unused.extend(UnusedValues::read(path, &options.files));
             }
         }
         Ok(unused)
@@ -257,7 +264,7 @@ fn folders_to_search(files: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
 
 /// Without git, the outermost of the working directory and the folders that hold a kustomization's or a chart's folder.
 fn top_around(folder: &Path) -> &Path {
-    if let Some(top) = folder.ancestors().find(|above| above.join(".git").exists()) {
+    if let Some(top) = git::top_of(folder) {
         return top;
     }
     let real = |path: Option<PathBuf>| dunce::canonicalize(path?).ok();

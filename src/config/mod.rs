@@ -49,6 +49,8 @@ pub struct Config {
 pub struct Target {
     pub name: Option<String>,
     pub paths: Vec<PathBuf>,
+    /// If the command line names parts of releases, such as a values file, only the releases that use these are checked.
+    pub named: Vec<PathBuf>,
     pub nodes: Vec<PathBuf>,
     pub namespace: Option<Str>,
     pub values: Vec<PathBuf>,
@@ -89,7 +91,7 @@ impl FailOn {
 
 impl Config {
     /// The nearest config above the working directory, or else above `first_path`.
-    pub fn find(first_path: Option<&Path>) -> Result<Self> {
+    pub fn find(first_path: Option<&Path>) -> Option<PathBuf> {
         let here = Path::new(".");
         let starts = [here]
             .into_iter()
@@ -100,10 +102,7 @@ impl Config {
                 .flat_map(|folder| NAMES.map(|name| folder.join(name)))
                 .find(|file| file.is_file())
         });
-        found.map_or_else(
-            || Ok(Self::default()),
-            |file| Self::load(&paths::relative(&file, here)),
-        )
+        found.map(|file| paths::relative(&file, here))
     }
 
     pub fn load(file: &Path) -> Result<Self> {

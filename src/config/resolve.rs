@@ -225,6 +225,7 @@ fn target(
     Ok(Target {
         name: written.name,
         paths,
+        named: Vec::new(),
         nodes,
         context,
         release_name: written.release_name.or_else(|| base.release_name.clone()),

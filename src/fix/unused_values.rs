@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::sites::Site;
 use crate::source::file::File;
 use crate::source::walk::Found;
-use crate::source::{Drafts, Step, Value, parse_values};
+use crate::source::{Options, Step, Value, parse_values};
 
 /// The keys under which a HelmRelease, an Application or a HelmChart holds values.
 const INLINE_VALUES: [&str; 4] = ["values", "valuesObject", "valuesContent", "valuesInline"];
@@ -22,8 +22,8 @@ pub struct UnusedValues {
 
 impl UnusedValues {
     /// `None` for a file that Helm would not take as values.
-    pub fn read(path: &Path) -> Option<Self> {
-        let found = Found::new(path, &Drafts::default());
+    pub fn read(path: &Path, options: &Options) -> Option<Self> {
+        let found = Found::new(path, options);
         let documents = parse_values(&File::open(&found).ok()?.text).ok()?;
         let mut keys = FxHashSet::default();
         add_keys(documents.first()?, &mut Vec::new(), &mut keys);

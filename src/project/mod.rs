@@ -1,5 +1,6 @@
 //! What the user asked to have checked: documents, modelled and grouped into units.
 
+mod accepted;
 mod alternatives;
 mod custom;
 mod document;
@@ -48,6 +49,9 @@ pub struct Project {
     pub units: Vec<Unit>,
     /// What reading found: parse errors, failed renders, and what the API server would refuse.
     pub findings: Vec<Finding>,
+    pub releases: Vec<render::Release>,
+    /// Those that the files seem to be meant for, where there are several.
+    pub environments: Vec<render::Environment>,
     pub files: usize,
     pub skipped: Vec<Skipped>,
     pub inputs: render::Inputs,
@@ -104,13 +108,19 @@ pub fn load(
     let sources = render::read(inputs, capabilities, |document, unit| {
         document::model(document, unit, options)
     })?;
+    let failures = sources
+        .releases
+        .iter()
+        .flat_map(|release| &release.failures);
     let mut project = Project {
         findings: sources
             .problems
             .into_iter()
             .map(finding_of)
-            .chain(sources.unchecked.into_iter().map(unchecked::release))
+            .chain(failures.map(unchecked::release))
             .collect(),
+        releases: sources.releases,
+        environments: sources.environments,
         files: sources.files,
         skipped: sources.skipped,
         inputs: sources.inputs,
@@ -155,11 +165,6 @@ pub fn of_documents(documents: Vec<crate::source::Document>, options: &Options) 
 
 pub fn finding_of(problem: Problem) -> Finding {
     let (rule, impact, headline) = match problem.kind {
-        ProblemKind::Render => (
-            rules::RENDER_FAILED,
-            Impact::Flaw,
-            "could not be rendered, and was not checked",
-        ),
         ProblemKind::Parse => (
             rules::PARSE_ERROR,
             Impact::Failure,

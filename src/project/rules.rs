@@ -14,7 +14,7 @@ pub const PARSE_ERROR: Rule = rule! {
 
 pub const RENDER_FAILED: Rule = rule! {
     name: "render-failed",
-    severity: Warning,
+    severity: Error,
     needs: Manifests,
     webhook: OnlyWarns,
     summary: "A kustomization or chart that could not be rendered",

@@ -12,8 +12,9 @@ use std::{env, fmt, fs, io};
 use serde::{Deserialize, Serialize};
 use siphasher::sip128::{Hasher128, SipHasher13};
 
+use super::failure::Failure;
 use super::scratch::Scratch;
-use super::tool::Failure;
+use super::{helm, kustomize};
 use crate::{atomic, paths};
 
 /// The names hold the version of each folder's format.
@@ -21,7 +22,7 @@ const RENDERS: &str = "renders-1";
 const CHARTS: &str = "charts-1";
 const RENDER_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest(u128);
 
 impl Digest {
@@ -70,14 +71,7 @@ pub struct Cache {
 struct Header {
     /// Of the output. An entry that was damaged must not pass for a render with fewer objects.
     digest: String,
-    complaint: Option<Complaint>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Complaint {
-    message: String,
-    /// Stands for the paths that the message may name, which another checkout of the same files would not share.
-    checkout: String,
+    complaint: Option<String>,
 }
 
 impl Cache {
@@ -94,30 +88,20 @@ impl Cache {
         self.folder.is_some()
     }
 
-    /// What an earlier run got for this key, or else what `render` gives. `inputs` are the files behind the key.
-    pub fn rendered(
-        &self,
-        key: Option<Digest>,
-        inputs: &[PathBuf],
-        render: impl FnOnce() -> Result<String, Failure>,
-    ) -> Result<String, Failure> {
-        let (Some(folder), Some(key)) = (&self.folder, key) else {
-            return render();
-        };
-        let entry = folder.join(RENDERS).join(key.to_string());
-        let checkout = || Digest::of((inputs, env::current_dir().ok())).to_string();
-        if let Some(earlier) = read(&entry, checkout) {
-            return earlier;
-        }
-        let result = render();
-        // After an edit during the run, the tool may have read something other than what the key says.
-        let is_settled = |file: &PathBuf| modified(file).is_some_and(|time| time <= self.started);
-        if result.as_ref().err().is_none_or(is_certain) && inputs.iter().all(is_settled) {
-            self.swept.call_once(|| self.sweep(&folder.join(RENDERS)));
+    /// What an earlier run got for this key.
+    pub fn rendered(&self, key: Digest) -> Option<Result<String, Failure>> {
+        read(&self.folder.as_ref()?.join(RENDERS).join(key.to_string()))
+    }
+
+    pub fn keep_render(&self, key: Digest, result: &Result<String, Failure>) {
+        if let Some(folder) = &self.folder
+            && result.as_ref().err().is_none_or(is_repeatable)
+        {
+            let folder = folder.join(RENDERS);
+            self.swept.call_once(|| self.sweep(&folder));
             // A cache that cannot be written costs only time.
-            write(&entry, &result, checkout).ok();
+            write(&folder.join(key.to_string()), result).ok();
         }
-        result
     }
 
     /// Where a pulled chart is, if any run has pulled it.
@@ -133,7 +117,8 @@ impl Cache {
 
     /// Keeps a copy of a pulled chart, at least until the run ends.
     pub fn keep(&self, key: Digest, archive: &Path) -> Result<PathBuf, Failure> {
-        let (name, bytes) = (format!("{key}.tgz"), fs::read(archive)?);
+        let name = format!("{key}.tgz");
+        let bytes = fs::read(archive)?;
         if let Some(kept) = self
             .folder
             .as_ref()
@@ -144,11 +129,10 @@ impl Cache {
         }
         let scratch = self
             .scratch
-            .get_or_init(|| Ok(Scratch::new(&Default::default())?))
+            .get_or_init(|| Ok(Scratch::new()?))
             .as_ref()
             .map_err(Failure::clone)?;
-        scratch.copy(archive, Path::new(&name))?;
-        Ok(scratch.path().join(name))
+        Ok(scratch.write(Path::new(&name), &bytes)?)
     }
 
     fn sweep(&self, folder: &Path) {
@@ -161,24 +145,8 @@ impl Cache {
 }
 
 /// Whether the same input is sure to fail in the same way. The machine's own troubles must not be remembered.
-fn is_certain(failure: &Failure) -> bool {
-    const OF_TEMPLATES: [&str; 4] = [
-        "execution error at",
-        "executing \"",
-        "parse error",
-        "don't meet the specifications",
-    ];
-    const OF_PATCHES: [&str; 4] = [
-        "no matches for Id",
-        "already registered id",
-        "no such file or directory",
-        "missing value",
-    ];
-    failure.help.is_none()
-        && OF_TEMPLATES
-            .iter()
-            .chain(&OF_PATCHES)
-            .any(|sign| failure.message.contains(sign))
+fn is_repeatable(failure: &Failure) -> bool {
+    helm::is_repeatable(failure) || kustomize::is_repeatable(failure)
 }
 
 fn modified(file: &Path) -> Option<SystemTime> {
@@ -187,36 +155,21 @@ fn modified(file: &Path) -> Option<SystemTime> {
         .ok()
 }
 
-fn read(entry: &Path, checkout: impl FnOnce() -> String) -> Option<Result<String, Failure>> {
+fn read(entry: &Path) -> Option<Result<String, Failure>> {
     let mut text = fs::read_to_string(entry).ok()?;
     let header: String = text.drain(..=text.find('\n')?).collect();
     let Header { digest, complaint } = serde_json::from_str(&header).ok()?;
     if digest != Digest::of(&text).to_string() {
         return None;
     }
-    match complaint {
-        None => Some(Ok(text)),
-        Some(complaint) if complaint.checkout == checkout() => Some(Err(Failure {
-            message: complaint.message,
-            help: None,
-        })),
-        Some(_) => None,
-    }
+    Some(complaint.map_or(Ok(text), |message| Err(Failure::saying(message))))
 }
 
-fn write(
-    entry: &Path,
-    result: &Result<String, Failure>,
-    checkout: impl FnOnce() -> String,
-) -> io::Result<()> {
+fn write(entry: &Path, result: &Result<String, Failure>) -> io::Result<()> {
     let output = result.as_deref().unwrap_or_default();
-    let complaint = result.as_ref().err().map(|failure| Complaint {
-        message: failure.message.clone(),
-        checkout: checkout(),
-    });
     let header = serde_json::to_string(&Header {
         digest: Digest::of(output).to_string(),
-        complaint,
+        complaint: result.as_ref().err().map(|failure| failure.message.clone()),
     })?;
     put(entry, format!("{header}\n{output}").as_bytes())
 }

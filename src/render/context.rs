@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::cache::{Cache, Digest};
+use super::gitops::HelmfileStage;
+use super::helm::Chart;
 use super::memo::Memo;
 use super::options::{Capabilities, Options};
 use super::repositories::Repositories;
-use super::scratch::Scratch;
 use super::tool::{self, Failure};
 use crate::paths;
 use crate::source::walk::{self, Found};
@@ -20,27 +22,41 @@ pub struct Context<'a> {
     pub cache: Cache,
     /// The archive of each remote chart, so that a run asks for it once.
     pub pulls: Memo<Digest, Result<PathBuf, Failure>>,
+    /// The copy of each repository in which helmfile runs.
+    pub helmfile_stages: Memo<PathBuf, Result<Arc<HelmfileStage>, Failure>>,
+    /// The links in deployed folders that lead where the run has no access.
+    pub outside: Mutex<Vec<Found>>,
     versions: Memo<&'static str, Option<String>>,
+    digests: Memo<PathBuf, Option<Digest>>,
+    dependencies: Memo<PathBuf, Arc<Chart>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(options: &'a Options, capabilities: Capabilities, starts: &[Found]) -> Self {
-        let (repositories, cache) = (
-            Repositories::new(starts, &options.sources, &options.files.drafts),
-            Cache::new(options.cache.clone()),
-        );
         Self {
             options,
             capabilities,
-            repositories,
-            cache,
+            repositories: Repositories::new(starts, options),
+            cache: Cache::new(options.cache.clone()),
+            helmfile_stages: Memo::default(),
+            outside: Mutex::default(),
+            digests: Memo::default(),
+            dependencies: Memo::default(),
             pulls: Memo::default(),
             versions: Memo::default(),
         }
     }
 
-    pub fn scratch(&self) -> std::io::Result<Scratch> {
-        Scratch::new(&self.options.files.drafts)
+    /// Of a file's bytes when they were first asked for. `None` if it cannot be read.
+    pub fn digest_of(&self, real: &Path) -> Option<Digest> {
+        self.digests.get(real.into(), || Digest::of_file(real).ok())
+    }
+
+    /// A chart that others depend on, read once.
+    pub fn dependency(&self, folder: &Found) -> Arc<Chart> {
+        self.dependencies.get(folder.real.clone(), || {
+            Arc::new(Chart::open(folder.clone()))
+        })
     }
 
     /// A path as the config would write it, which is the same from every working directory and in every checkout.
@@ -71,24 +87,22 @@ impl<'a> Context<'a> {
         self.versions.get(program, ask)
     }
 
-    /// The YAML and JSON files at a path that the user has not excluded, and that lie within the repository.
+    /// The YAML and JSON files at a path that the user has not excluded, and that the run may read.
     pub fn files_at(&self, start: &Found) -> Vec<Found> {
         let options = crate::source::Options {
             paths: vec![start.real.clone()],
             ..self.options.files.clone()
         };
-        let files = walk::walk(&options)
-            .map(|walk| walk.files)
-            .unwrap_or_default();
+        let walk = walk::walk(&options).unwrap_or_default();
         let shown = |file: Found| {
             let inside = file.path.strip_prefix(&start.real).ok()?;
             Some(start.leading_to(start.path.join(inside), file.real))
         };
-        files
-            .into_iter()
-            .filter(|file| self.repositories.trusts(&file.real))
-            .filter_map(shown)
-            .collect()
+        self.outside
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(walk.outside.into_iter().filter_map(shown));
+        walk.files.into_iter().filter_map(shown).collect()
     }
 
     pub fn is_excluded(&self, file: &Found) -> bool {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::gitops::{self, Deployer, Inventory, Lineage, Object};
+use super::gitops::{Deployer, Inventory, Lineage, Object};
 use super::root::{Root, Source};
 use super::tree::{Tree, Worklist};
 use crate::grouping::grouped;
@@ -55,8 +55,8 @@ pub fn grow<T: Send>(seeds: Vec<Seed>, survey: &Survey, worklist: &Worklist<T>) 
                 (Start::Manifests(_), Some(folder)) => Group::Folder(folder.to_owned()),
                 _ => Group::Alone(position),
             };
-            let is_wanted = match (&seed.start, &worklist.context.options.only_users_of) {
-                (Start::Root(root), Some(files)) if wave == Wave::Rest => root.may_use(files),
+            let is_wanted = match &seed.start {
+                Start::Root(root) if wave == Wave::Rest => worklist.may_want(root),
                 _ => true,
             };
             if is_wanted && !covered.contains(&seed.home.real) {
@@ -136,6 +136,14 @@ fn tree_of<T: Send>(
         }
     }
     let mut tree = Tree::new(worklist.context.name_of(&start.real), inventory);
+    for deployer in &deployers {
+        if worklist
+            .selection
+            .is_some_and(|it| it.holds(&deployer.lineage.home.real))
+        {
+            tree.want(deployer);
+        }
+    }
     worklist.start(&mut tree, deployers);
     Some(Grown {
         position,
@@ -166,9 +174,9 @@ fn waves<T>(seeds: &[Seed], survey: &Survey, worklist: &Worklist<T>) -> Vec<Wave
             named_by.entry(folder).or_default().push(position);
         }
         deploys.push(match &seed.start {
-            Start::Root(root) if matches!(root.source, Source::Release(_)) => files
-                .iter()
-                .any(|file| std::fs::read(file).is_ok_and(|text| gitops::may_deploy(&text))),
+            Start::Root(root) if matches!(root.source, Source::Release(_)) => {
+                root.may_lead_further()
+            }
             Start::Root(_) => !deployers.is_empty(),
             Start::Manifests(_) | Start::Helmfile => true,
         });

@@ -1,21 +1,25 @@
 //! Puts the plain files and the trees together, and accounts for every file of the walk.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError};
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::helm::ChartSource;
+use super::cache::Digest;
+use super::context::Context;
 use super::reader::{Read, Reader};
-use super::root::{Root, Source};
-use super::tool::Failure;
+use super::repositories::confine;
+use super::selection::Selection;
 use super::tree::{Output, Tree};
-use super::{Inputs, Sources, Unchecked, UnitSource};
+use super::{Inputs, Release, Sources, Subject, Unchecked, UnitSource, environments};
+use crate::paths;
 use crate::source::documents::{self, Outcome};
 use crate::source::file::File;
 use crate::source::walk::Found;
-use crate::source::{Problem, ProblemKind, Skipped, reason};
+use crate::source::{Field, Origin, Skipped, reason};
 use crate::text::{Str, some_of};
 
 pub struct Walked<T> {
@@ -23,6 +27,8 @@ pub struct Walked<T> {
     pub plain: Vec<(Read<T>, Found)>,
     pub claimed: Vec<Found>,
     pub skipped: Vec<Skipped>,
+    /// The links that lead where the run has no access.
+    pub outside: Vec<Found>,
 }
 
 /// What became of the files that roots read.
@@ -32,32 +38,37 @@ struct Usage {
     unrendered: FxHashSet<PathBuf>,
     /// The whole manifests among `unrendered`.
     resources: FxHashSet<PathBuf>,
+    /// The files in which a release's failure stands.
+    blamed: FxHashSet<PathBuf>,
+    /// The plain files that are counted already, though a release has them as values too.
+    counted: FxHashSet<PathBuf>,
 }
 
 pub fn sources<T: Send>(
-    walked: Walked<T>,
+    mut walked: Walked<T>,
     mut trees: Vec<Tree<T>>,
+    selection: Option<&Selection>,
     reader: &Reader<T>,
+    context: &Context,
 ) -> Result<Sources<T>> {
-    let Walked {
-        plain,
-        claimed,
-        skipped,
-    } = walked;
-    let covered: FxHashSet<_> = trees
+    trees
+        .iter_mut()
+        .filter(|tree| tree.deploys)
+        .for_each(name_own_cluster);
+    let mut sources = Sources {
+        units: vec![(UnitSource::default(), Vec::new())],
+        problems: Vec::new(),
+        releases: Vec::new(),
+        environments: environments::of(&trees),
+        skipped: Vec::new(),
+        inputs: inputs(&walked, &trees, context),
+        files: 0,
+        incomplete: false,
+    };
+    let covered = trees
         .iter_mut()
         .flat_map(|tree| std::mem::take(&mut tree.covers))
         .collect();
-    for tree in trees.iter_mut().filter(|tree| tree.deploys) {
-        let clusters = tree
-            .outputs
-            .iter_mut()
-            .map(|output| &mut output.root.unit.cluster);
-        for cluster in clusters.chain(tree.unchecked.iter_mut().map(|(_, cluster)| cluster)) {
-            cluster.get_or_insert(tree.name.clone());
-        }
-    }
-    let inputs = inputs(plain.iter().map(|(_, file)| file).chain(&claimed), &trees);
     let wanted = reader.options.cluster.as_ref().map(|named| {
         let mut known = reader.options.argo_clusters.iter();
         known
@@ -67,117 +78,79 @@ pub fn sources<T: Send>(
     if let Some(cluster) = wanted {
         keep_only(cluster, &mut trees)?;
     }
-    let values: FxHashSet<_> = trees
-        .iter()
-        .flat_map(|tree| &tree.outputs)
-        .flat_map(|it| it.root.values_files())
-        .collect();
-    let (units, problems, unchecked) = (
-        vec![(UnitSource::default(), Vec::new())],
-        Vec::new(),
-        Vec::new(),
-    );
-    let mut sources = Sources {
-        units,
-        problems,
-        unchecked,
-        skipped,
-        inputs,
-        files: 0,
-        incomplete: false,
-    };
-    let (mut used_plain, mut counted) = (Vec::new(), FxHashSet::default());
-    for (mut read, file) in plain {
-        let is_values = || {
-            values.contains(&file.real)
-                && read
-                    .outcomes
-                    .iter()
-                    .all(|it| matches!(it, Outcome::Skipped(_)))
-        };
-        if (!covered.is_empty() && covered.contains(&file.real)) || is_values() {
-            used_plain.push(file);
-            continue;
-        }
-        if reader
-            .options
-            .only_users_of
-            .as_ref()
-            .is_some_and(|files| !files.contains(&file.real))
-        {
-            continue;
-        }
-        if wanted.is_some() {
-            // A file that does not parse may have been meant for that cluster.
-            read.outcomes
-                .retain(|outcome| !matches!(outcome, Outcome::Object(_)));
-        }
-        sources.add_file(0, read);
-        if values.contains(&file.real) {
-            counted.insert(file.real);
-        }
+    let mut outside = context
+        .outside
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner);
+    walked.outside.append(&mut outside);
+    if let Some(selection) = selection {
+        // What is left out may hold a workload or an object that the rest refers to.
+        sources.incomplete = trees.iter().any(|tree| tree.deploys) || trees.len() > 1;
+        keep_named(selection, &mut walked, &mut trees);
     }
+    sources.skipped = walked.skipped;
     let mut usage = Usage::default();
+    let mut used = walked.claimed;
+    used.extend(sources.add_plain(walked.plain, &covered, &trees, &mut usage, reader, context));
     for tree in trees {
-        for (unchecked, _) in tree.unchecked {
-            sources.add_unchecked(unchecked, reader);
-        }
-        for output in tree.outputs {
-            sources.add_output(output, &mut usage, reader);
-        }
+        sources.add_tree(tree, &mut usage);
     }
-    sources.files += usage
-        .rendered
+    sources.add_outside(walked.outside);
+    let is_counted = |file: &&PathBuf| is_yaml_or_json(file) && !usage.counted.contains(*file);
+    sources.files += usage.rendered.iter().filter(is_counted).count();
+    for file in used
         .iter()
-        .filter(|file| is_yaml_or_json(file) && !counted.contains(*file))
-        .count();
-    for file in claimed
-        .iter()
-        .chain(&used_plain)
         .filter(|file| !usage.rendered.contains(&file.real))
     {
-        if usage.resources.contains(&file.real) {
+        if usage.resources.contains(&file.real) && !usage.blamed.contains(&file.real) {
             sources.add_unrendered_resource(file, reader);
         } else if usage.unrendered.contains(&file.real) {
             sources.skip(file.name(), reason::NOT_RENDERED);
+        } else if wanted.is_some() {
+            sources.skip(file.name(), reason::OTHER_CLUSTERS);
         } else {
-            sources.skip(
-                file.name(),
-                if wanted.is_some() {
-                    reason::OTHER_CLUSTERS
-                } else {
-                    reason::UNUSED
-                },
-            );
+            sources.skip(file.name(), reason::UNUSED);
         }
     }
     Ok(sources)
 }
 
-fn inputs<'a, T>(walked: impl Iterator<Item = &'a Found>, trees: &[Tree<T>]) -> Inputs {
+/// What names no cluster goes to the one that the tree's controller runs in.
+fn name_own_cluster<T>(tree: &mut Tree<T>) {
+    let rendered = tree.outputs.iter_mut().map(|output| &mut output.release);
+    for release in rendered.chain(&mut tree.unchecked) {
+        release.unit.cluster.get_or_insert(tree.name.clone());
+    }
+}
+
+fn inputs<T>(walked: &Walked<T>, trees: &[Tree<T>], context: &Context) -> Inputs {
+    let files = walked
+        .plain
+        .iter()
+        .map(|(_, file)| file)
+        .chain(&walked.claimed);
     let mut inputs = Inputs {
-        all: walked.map(|file| file.real.clone()).collect(),
+        all: files.map(|file| file.real.clone()).collect(),
         unrendered: Vec::new(),
     };
-    for Output {
-        root,
-        reads,
-        failure,
-    } in trees.iter().flat_map(|tree| &tree.outputs)
-    {
-        let files = root.inputs();
-        if reads.is_none() || failure.is_some() {
+    inputs.all.extend(context.repositories.opened());
+    for release in trees.iter().flat_map(Tree::releases) {
+        inputs.all.extend(release.files.iter().cloned());
+    }
+    for Output { root, release, .. } in trees.iter().flat_map(|tree| &tree.outputs) {
+        if !release.is_checked() {
             let user = Str::from(root.at.origin.file());
-            inputs
-                .unrendered
-                .extend(files.iter().map(|file| (file.clone(), user.clone())));
+            let files = release
+                .files
+                .iter()
+                .map(|file| (file.clone(), user.clone()));
+            inputs.unrendered.extend(files);
         }
-        inputs.all.extend(files);
     }
     inputs
 }
 
-fn is_yaml_or_json(file: &std::path::Path) -> bool {
+fn is_yaml_or_json(file: &Path) -> bool {
     file.extension().is_none_or(|extension| {
         ["yaml", "yml", "json"]
             .iter()
@@ -187,21 +160,14 @@ fn is_yaml_or_json(file: &std::path::Path) -> bool {
 
 /// A failure in the cluster that a tree's controller runs in stays too, since it may hide more for the wanted one.
 fn keep_only<T>(wanted: &Str, trees: &mut Vec<Tree<T>>) -> Result<()> {
-    let clusters = |tree: &Tree<T>| -> Vec<Str> {
-        let rendered = tree.outputs.iter().map(|output| &output.root.unit.cluster);
-        rendered
-            .chain(tree.unchecked.iter().map(|(_, cluster)| cluster))
-            .flatten()
-            .cloned()
-            .collect()
-    };
-    let known = trees
-        .iter()
-        .flat_map(clusters)
+    let goes_to = |release: &Release, cluster: &Str| release.unit.cluster.as_ref() == Some(cluster);
+    let releases = trees.iter().flat_map(Tree::releases);
+    let known = releases
+        .filter_map(|it| it.unit.cluster.as_ref())
         .sorted()
         .dedup()
         .collect_vec();
-    if !known.contains(wanted) {
+    if !known.contains(&wanted) {
         let listed = if known.is_empty() {
             "none".into()
         } else {
@@ -209,105 +175,169 @@ fn keep_only<T>(wanted: &Str, trees: &mut Vec<Tree<T>>) -> Result<()> {
         };
         bail!("nothing here is deployed to a cluster `{wanted}`; the clusters are {listed}");
     }
-    trees.retain(|tree| clusters(tree).contains(wanted));
-    for Tree {
-        name,
-        outputs,
-        unchecked,
-        ..
-    } in trees
-    {
-        let is = |cluster: &Option<Str>, name: &Str| cluster.as_ref() == Some(name);
-        outputs.retain(|it| {
-            is(&it.root.unit.cluster, wanted)
-                || (it.reads.is_none() && is(&it.root.unit.cluster, name))
-        });
-        unchecked.retain(|(_, cluster)| is(cluster, wanted) || is(cluster, name));
+    trees.retain(|tree| tree.releases().any(|release| goes_to(release, wanted)));
+    for tree in trees {
+        let stays =
+            |it: &Release| goes_to(it, wanted) || (!it.is_rendered && goes_to(it, &tree.name));
+        tree.outputs.retain(|output| stays(&output.release));
+        tree.unchecked.retain(stays);
     }
     Ok(())
 }
 
+fn keep_named<T>(selection: &Selection, walked: &mut Walked<T>, trees: &mut [Tree<T>]) {
+    walked.plain.retain(|(_, file)| selection.holds(&file.real));
+    walked.claimed.retain(|file| selection.holds(&file.real));
+    walked
+        .outside
+        .retain(|link| selection.holds(&paths::absolute(&link.path)));
+    walked
+        .skipped
+        .retain(|skipped| selection.holds(&paths::real(Path::new(&skipped.path))));
+    for tree in trees {
+        tree.outputs.retain(|output| output.is_wanted);
+    }
+}
+
 impl<T: Send> Sources<T> {
-    fn add_output(
+    /// Adds the files that are judged as they are, and returns those that are judged through some release.
+    fn add_plain(
         &mut self,
-        Output {
-            root,
-            reads,
-            failure,
-        }: Output<T>,
+        plain: Vec<(Read<T>, Found)>,
+        covered: &FxHashSet<PathBuf>,
+        trees: &[Tree<T>],
         usage: &mut Usage,
         reader: &Reader<T>,
-    ) {
-        match reads {
-            Some(reads) => {
-                usage
-                    .rendered
-                    .extend(root.files().into_iter().chain(root.values_files()));
-                self.units.push((root.unit.clone(), Vec::new()));
-                for read in reads {
-                    self.add(self.units.len() - 1, read);
-                }
+        context: &Context,
+    ) -> Vec<Found> {
+        let outputs = trees.iter().flat_map(|tree| &tree.outputs);
+        let values: FxHashSet<_> = outputs.flat_map(|it| it.root.values_files()).collect();
+        let users_of = reader.options.only_users_of.as_ref();
+        let mut used = Vec::new();
+        let mut folders = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
+        for (mut read, file) in plain {
+            let is_manifest = |read: &Read<T>| {
+                !read
+                    .outcomes
+                    .iter()
+                    .all(|it| matches!(it, Outcome::Skipped(_)))
+            };
+            if covered.contains(&file.real) || (values.contains(&file.real) && !is_manifest(&read))
+            {
+                used.push(file);
+                continue;
             }
-            None => {
-                usage
-                    .unrendered
-                    .extend(root.files().into_iter().chain(root.values_files()));
-                usage
-                    .resources
-                    .extend(root.resources().into_iter().map(|file| file.real.clone()));
-                if let (Some(_), None) = (&root.subject, &failure) {
-                    self.skip(root.at.locate().file, reason::HELM_RELEASES);
-                }
-                self.incomplete = true;
+            if users_of.is_some_and(|files| !files.contains(&file.real)) {
+                continue;
             }
+            if reader.options.cluster.is_some() {
+                // A file that does not parse may have been meant for that cluster.
+                read.outcomes
+                    .retain(|outcome| !matches!(outcome, Outcome::Object(_)));
+            }
+            if values.contains(&file.real) {
+                usage.counted.insert(file.real.clone());
+            }
+            if is_manifest(&read) {
+                folders
+                    .entry(paths::folder_of(&file.real).into())
+                    .or_default()
+                    .push(file.real);
+            }
+            self.add_file(0, read);
         }
-        if let Some(failure) = failure {
-            self.add_failure(&root, failure, reader);
+        for (folder, files) in folders {
+            let subject = Subject::of_path("manifests", context.name_of(&folder));
+            self.releases.push(Release::new(
+                subject,
+                UnitSource::default(),
+                files,
+                Digest::of(()),
+            ));
+        }
+        used
+    }
+
+    fn add_tree(&mut self, tree: Tree<T>, usage: &mut Usage) {
+        let mut parts = Vec::new();
+        for release in tree.unchecked {
+            let place = release
+                .failures
+                .first()
+                .map(|failure| failure.at.locate().file);
+            self.skip(
+                place.unwrap_or(release.subject.to_string()),
+                reason::HELM_RELEASES,
+            );
+            parts.push(release);
+        }
+        for output in tree.outputs {
+            parts.push(self.add_output(output, usage));
+        }
+        let mut positions = FxHashMap::default();
+        for part in parts {
+            self.incomplete |= !part.is_checked();
+            let key = (part.subject.clone(), part.unit.cluster.clone());
+            let position = *positions.entry(key).or_insert(self.releases.len());
+            match self.releases.get_mut(position) {
+                Some(release) => release.absorb(part),
+                None => self.releases.push(part),
+            }
         }
     }
 
-    fn add_failure(&mut self, root: &Root, failure: Failure, reader: &Reader<T>) {
-        self.incomplete = true;
-        let needs_values =
-            failure.message.contains("execution error") || failure.message.contains("nil pointer");
-        let help = match (&root.unseen, &root.subject) {
-            _ if failure.help.is_some() => failure.help,
-            (Some(unseen), _) => Some(format!(
-                "it was rendered without {unseen}, which afflint cannot see"
-            )),
-            (None, Some(_)) => Some("correct its values or its chart".into()),
-            (None, None) if needs_values => {
-                Some("if the chart needs values, pass them with --values".into())
+    fn add_output(&mut self, output: Output<T>, usage: &mut Usage) -> Release {
+        let Output {
+            root,
+            release,
+            reads,
+            ..
+        } = output;
+        let files = root.files().into_iter().chain(root.values_files());
+        if let Some(reads) = reads {
+            usage.rendered.extend(files);
+            self.units.push((release.unit.clone(), Vec::new()));
+            for read in reads {
+                self.add(self.units.len() - 1, read);
             }
-            (None, None) => None,
-        };
-        let Some(subject) = root.subject.clone() else {
-            return self.problems.push(Problem {
-                help,
-                ..Problem::new(ProblemKind::Render, root.at.clone(), failure.message)
-            });
-        };
-        let mut unchecked = Unchecked::new(
-            subject,
-            &root.at,
-            Failure {
-                help,
-                message: failure.message,
-            },
-        );
-        if let Source::Release(release) = &root.source
-            && let ChartSource::Remote(remote) = &release.chart
-        {
-            unchecked.chart = Some(remote.url());
+        } else {
+            usage.unrendered.extend(files);
+            usage
+                .resources
+                .extend(root.resources().into_iter().map(|file| file.real.clone()));
+            if root.subject.is_some() {
+                self.skip(root.at.locate().file, reason::HELM_RELEASES);
+            }
         }
-        self.add_unchecked(unchecked, reader);
+        let blamed = release
+            .failures
+            .iter()
+            .filter_map(|it| it.at.origin.source().real.clone());
+        usage.blamed.extend(blamed);
+        release
     }
 
-    /// Whoever passes `--no-render` has asked for this, and gets only the count.
-    fn add_unchecked(&mut self, unchecked: Unchecked, reader: &Reader<T>) {
-        self.skip(unchecked.at.locate().file, reason::HELM_RELEASES);
-        if reader.options.render {
-            self.unchecked.push(unchecked);
+    /// A link that a kustomization or a chart uses has failed that already.
+    fn add_outside(&mut self, links: Vec<Found>) {
+        for link in links.into_iter().unique_by(Found::name) {
+            let Err(failure) = confine(&link) else {
+                continue;
+            };
+            self.skip(link.name(), reason::OUTSIDE);
+            let mut failures = self.releases.iter().flat_map(|release| &release.failures);
+            if failures.any(|it| it.cause == failure.cause()) {
+                continue;
+            }
+            let subject = Subject::of_path("link", link.name().into());
+            let file = Arc::new(File::new(link.name(), String::new()));
+            let at = Origin::spot(&file, 0..0).at(Field::default());
+            let settings = Digest::of(&link.real);
+            let mut release =
+                Release::new(subject.clone(), UnitSource::default(), Vec::new(), settings);
+            release.is_rendered = false;
+            release.failures.push(Unchecked::new(subject, &at, failure));
+            self.releases.push(release);
+            self.incomplete = true;
         }
     }
 

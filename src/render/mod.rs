@@ -5,7 +5,9 @@
 
 mod cache;
 mod context;
+mod environments;
 mod envsubst;
+mod failure;
 mod files;
 mod forest;
 mod gather;
@@ -17,26 +19,31 @@ mod options;
 mod plan;
 mod read;
 mod reader;
+mod release;
 mod repositories;
 mod root;
 mod scratch;
+mod selection;
 mod setting;
+mod stage;
 mod substitute;
 mod tool;
 mod tree;
 
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use cache::default_folder as default_cache_folder;
+pub use environments::Environment;
 pub use gitops::is_followed;
 pub use options::{ArgoCluster, Capabilities, Options};
 pub use plan::is_root_folder;
 pub use read::read;
+pub use release::{Release, Subject, Unchecked, mark_touched};
+pub use selection::is_part;
 
 use crate::model::ReleasePolicy;
-use crate::source::{At, Problem, Skipped};
+use crate::source::{Problem, Skipped};
 use crate::text::Str;
 
 /// What a set of documents came from. Documents of one unit are applied together.
@@ -62,7 +69,8 @@ pub struct UnitSource {
 pub struct Sources<T> {
     pub units: Vec<(UnitSource, Vec<T>)>,
     pub problems: Vec<Problem>,
-    pub unchecked: Vec<Unchecked>,
+    pub releases: Vec<Release>,
+    pub environments: Vec<Environment>,
     pub skipped: Vec<Skipped>,
     pub inputs: Inputs,
     /// The files that were checked, directly or as rendered.
@@ -77,64 +85,4 @@ pub struct Inputs {
     pub all: Vec<PathBuf>,
     /// Those that something uses which was not rendered, or not whole, each with that user's own file.
     pub unrendered: Vec<(PathBuf, Str)>,
-}
-
-/// An object that deploys, such as a HelmRelease.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Subject {
-    kind: &'static str,
-    /// Empty where nothing says.
-    namespace: Str,
-    name: Str,
-}
-
-impl Subject {
-    /// "HelmRelease/shop/cache".
-    pub fn id(&self) -> String {
-        format!(
-            "{}/{}/{}",
-            self.kind,
-            if self.namespace.is_empty() {
-                "default"
-            } else {
-                &self.namespace
-            },
-            self.name
-        )
-    }
-}
-
-/// "HelmRelease shop/cache".
-impl fmt::Display for Subject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let separator = if self.namespace.is_empty() { "" } else { "/" };
-        write!(
-            f,
-            "{} {}{separator}{}",
-            self.kind, self.namespace, self.name
-        )
-    }
-}
-
-/// Something that deploys, and that could not be followed.
-pub struct Unchecked {
-    pub subject: Subject,
-    pub at: At,
-    /// The URL of its chart, if that is remote.
-    pub chart: Option<String>,
-    /// Reads the same for all that have the same cause.
-    pub cause: String,
-    pub help: Option<String>,
-}
-
-impl Unchecked {
-    fn new(subject: Subject, at: &At, failure: tool::Failure) -> Self {
-        Self {
-            subject,
-            at: at.clone(),
-            chart: None,
-            cause: failure.message,
-            help: failure.help,
-        }
-    }
 }

@@ -37,6 +37,12 @@ pub struct Options {
     pub render_timeout: Duration,
     /// Leaves out what neither is nor uses one of these files, as far as that shows without rendering.
     pub only_users_of: Option<BTreeSet<PathBuf>>,
+    /// If there are any, only the releases that use one of these files, or a file in one of these folders, are kept.
+    pub named: Vec<PathBuf>,
+    /// Only what may deploy more is rendered, which is enough to list the releases.
+    pub only_lists: bool,
+    /// Where the files are those of another revision, the working tree of their repository.
+    pub work_tree: Option<PathBuf>,
 }
 
 impl Default for Options {
@@ -57,6 +63,9 @@ impl Default for Options {
             allow_plugins: false,
             render_timeout: Duration::from_secs(60),
             only_users_of: None,
+            named: Vec::new(),
+            only_lists: false,
+            work_tree: None,
         }
     }
 }

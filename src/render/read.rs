@@ -14,6 +14,7 @@ use super::helm::Values;
 use super::plan::Plan;
 use super::reader::{Read, Reader};
 use super::root::Root;
+use super::selection::Selection;
 use super::tree::Worklist;
 use super::{Capabilities, Options, Sources, UnitSource, gather};
 use crate::paths::is_standard_stream;
@@ -63,7 +64,7 @@ pub fn read<T: Send>(
         .iter()
         .any(|path| is_standard_stream(path))
     {
-        let here = Found::new(Path::new("."), &options.files.drafts);
+        let here = Found::new(Path::new("."), &options.files);
         plain.push((reader.standard_input()?, here.join("-")));
         walk.starts.push(here);
     }
@@ -102,6 +103,7 @@ pub fn read<T: Send>(
             repository.add(object);
         }
     }
+    let selection = Selection::of(options);
     let trees = forest::grow(
         seeds,
         &survey,
@@ -109,6 +111,7 @@ pub fn read<T: Send>(
             context: &context,
             reader: &reader,
             repository: &repository,
+            selection: selection.as_ref(),
         },
     );
     gather::sources(
@@ -116,17 +119,19 @@ pub fn read<T: Send>(
             plain,
             claimed,
             skipped: walk.skipped,
+            outside: walk.outside,
         },
         trees,
+        selection.as_ref(),
         &reader,
+        &context,
     )
 }
 
 fn values_file(path: &Path, options: &Options) -> Result<Values> {
     fs::metadata(path)
         .with_context(|| format!("cannot read the values file {}", path.display()))?;
-    Values::file(&Found::new(path, &options.files.drafts))
-        .map_err(|failure| anyhow!(failure.message))
+    Values::file(&Found::new(path, &options.files)).map_err(|failure| anyhow!(failure.message))
 }
 
 fn seed_in<T>(read: &Read<T>, file: &Found) -> Option<Seed> {

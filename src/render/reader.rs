@@ -87,7 +87,7 @@ impl<T: Send> Reader<'_, T> {
             .stdin_name
             .as_ref()
             .map_or(STANDARD_INPUT.into(), |path| {
-                Found::new(path, &self.options.files.drafts).name()
+                Found::new(path, &self.options.files).name()
             });
         Ok(self.text(
             &Arc::new(File::new(name, text)),

@@ -2,16 +2,14 @@
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::OnceLock;
-use std::time::Duration;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::scratch::argument;
-use super::tool::{self, Failure};
-use crate::source::Drafts;
+use super::Options;
+use super::failure::Failure;
+use crate::source::access::repository_of;
 use crate::source::walk::Found;
+use crate::{git, paths};
 
-const GIT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAP_IT: &str =
     "map that URL to a checkout under `sources` in the config; `.` stands for this repository";
 
@@ -20,11 +18,13 @@ pub struct Repositories {
     own: Vec<Repository>,
     /// The config's `sources`, the longest URL first.
     mapped: Vec<(String, Found)>,
-    trusted: Vec<PathBuf>,
+    opened: Mutex<Vec<PathBuf>>,
 }
 
 struct Repository {
     top: Found,
+    /// Where git is asked about it.
+    work_tree: PathBuf,
     /// The last word of each remote's URL, which a fork keeps.
     names: OnceLock<Vec<String>>,
 }
@@ -48,45 +48,31 @@ impl InRepository {
 }
 
 impl Repositories {
-    pub fn new(starts: &[Found], sources: &[(String, PathBuf)], drafts: &Drafts) -> Self {
+    pub fn new(starts: &[Found], options: &Options) -> Self {
         let mut tops: Vec<_> = starts.iter().map(top_around).collect();
         tops.sort_by(|a, b| a.real.cmp(&b.real));
         tops.dedup_by(|a, b| a.real == b.real);
-        let mut mapped: Vec<_> = sources
-            .iter()
-            .map(|(url, folder)| (plain_url(url), Found::new(folder, drafts)))
-            .collect();
+        let mut mapped = Vec::new();
+        for (url, folder) in &options.sources {
+            let parent = Found::new(Path::new("."), &options.files);
+            mapped.push((plain_url(url), parent.join(&folder.to_string_lossy())));
+        }
         mapped.sort_by_key(|(url, _)| Reverse(url.len()));
-        let checkouts = mapped
-            .iter()
-            .map(|(_, folder)| git_top(&folder.real).unwrap_or(&folder.real).to_owned());
-        let trusted = tops
-            .iter()
-            .map(|top| top.real.clone())
-            .chain(checkouts)
-            .collect();
-        let own = tops
-            .into_iter()
-            .map(|top| Repository {
-                top,
-                names: OnceLock::new(),
-            })
-            .collect();
+        let repository = |top: Found| Repository {
+            work_tree: options.work_tree.clone().unwrap_or(top.real.clone()),
+            top,
+            names: OnceLock::new(),
+        };
         Self {
-            own,
+            own: tops.into_iter().map(repository).collect(),
             mapped,
-            trusted,
+            opened: Mutex::default(),
         }
     }
 
     /// Whether a finding may point there.
     pub fn holds(&self, real: &Path) -> bool {
         self.top_of(real).is_some()
-    }
-
-    /// Whether a tool may be made to read there.
-    pub fn trusts(&self, real: &Path) -> bool {
-        self.trusted.iter().any(|folder| real.starts_with(folder))
     }
 
     /// The top of the repository that holds a path.
@@ -97,28 +83,26 @@ impl Repositories {
             .rfind(|top| real.starts_with(top))
     }
 
-    pub fn confine(&self, found: &Found) -> Result<(), Failure> {
-        if self.trusts(&found.real) {
-            return Ok(());
-        }
-        let help = "move it into the repository, or map its folder under `sources` in the config";
-        Err(Failure::new(
-            format!("{} leads outside the repository", found.name()),
-            help,
-        ))
-    }
-
     /// A path that a manifest names, which must exist and stay within the repository.
     pub fn open(&self, folder: &Found, path: &str) -> Result<Found, Failure> {
         let found = folder.join(path);
+        confine(&found)?;
         if !found.real.exists() {
-            return Err(Failure::new(
-                format!("{} does not exist", found.name()),
-                "correct the path, or add what it names",
-            ));
+            return Err(missing(&found));
         }
-        self.confine(&found)?;
+        if found.real.is_file() {
+            let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+            opened.push(found.real.clone());
+        }
         Ok(found)
+    }
+
+    /// The real paths of the files that `open` has been asked for.
+    pub fn opened(&self) -> Vec<PathBuf> {
+        self.opened
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     /// The folder that the config gives for a URL, or for a URL above it.
@@ -173,6 +157,7 @@ impl Repositories {
     /// Those below the checkout's own top serve a tree that is kept in a folder of a larger repository.
     pub fn tops(&self, url: Option<&str>, home: &Found) -> Result<Vec<Found>, Failure> {
         if let Some(folder) = url.and_then(|url| self.mapped(url)) {
+            confine(&folder)?;
             return Ok(vec![folder]);
         }
         let Some(repository) = self.around(home) else {
@@ -208,17 +193,12 @@ impl Repository {
 
     fn names(&self) -> &[String] {
         self.names.get_or_init(|| {
-            let mut git = Command::new("git");
-            git.arg("-C").arg(argument(&self.top.real)).args([
-                "config",
-                "--local",
-                "--get-regexp",
-                r"^remote\..*\.url$",
-            ]);
-            let listing = tool::run(&mut git, GIT_TIMEOUT)
-                .ok()
-                .flatten()
-                .unwrap_or_default();
+            if git::top_of(&self.work_tree) != Some(&self.work_tree) {
+                return Vec::new();
+            }
+            let arguments = ["config", "--local", "--get-regexp", r"^remote\..*\.url$"];
+            let listing =
+                git::output(git::command(&self.work_tree).args(arguments)).unwrap_or_default();
             let urls = listing
                 .lines()
                 .filter_map(|line| Some(line.split_once(' ')?.1));
@@ -230,19 +210,36 @@ impl Repository {
     }
 }
 
-fn git_top(real: &Path) -> Option<&Path> {
-    real.ancestors().find(|folder| folder.join(".git").exists())
+/// Refuses a path that lies where the run has no access.
+pub fn confine(found: &Found) -> Result<(), Failure> {
+    if found.is_permitted() {
+        return Ok(());
+    }
+    let folder = if found.real.is_dir() {
+        &found.real
+    } else {
+        paths::folder_of(&found.real)
+    };
+    let folder = paths::portable(folder, Path::new("."));
+    Err(Failure::new(
+        format!("{} leads outside the repository", found.name()),
+        &format!("pass --allow-path {folder}, if the repository may read there"),
+    ))
 }
 
-/// The git repository of a given path, or else the working directory if that holds it, or else the path's own folder.
+pub fn missing(found: &Found) -> Failure {
+    let message = format!("{} does not exist", found.name());
+    Failure {
+        missing: Some(found.real.clone()),
+        ..Failure::certain(message, "correct the path, or add what it names")
+    }
+}
+
 fn top_around(start: &Found) -> Found {
-    let here = dunce::canonicalize(".")
-        .ok()
-        .filter(|here| here.parent().is_some() && start.real.starts_with(here));
-    let top = git_top(&start.real).or(here.as_deref());
+    let top = repository_of(&start.real);
     let mut folders = std::iter::once(start.clone()).chain(start.folders_above());
     folders
-        .find(|it| top.map_or(it.real.is_dir(), |top| it.real == top))
+        .find(|it| it.real == top)
         .unwrap_or_else(|| start.clone())
 }
 

@@ -1,16 +1,17 @@
 //! Something to render. Each gives one unit.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::cache::Digest;
 use super::context::Context;
-use super::helm::{self, Chart, ChartSource, Release, Values};
+use super::helm::{self, Chart, ChartSource, Package, Release, Values};
 use super::kustomize::{self, Layer};
 use super::plan::is_chart_source;
 use super::substitute::Variables;
 use super::tool::Failure;
-use super::{Subject, UnitSource};
+use super::{Subject, Unchecked, UnitSource, gitops};
+use crate::paths;
 use crate::source::At;
 use crate::source::file::File;
 use crate::source::walk::Found;
@@ -72,30 +73,28 @@ impl Root {
             .release_name
             .clone()
             .unwrap_or(helm::DEFAULT_RELEASE.into());
-        let assumed_release = if options.release_name.is_some() {
-            None
-        } else {
-            Some(name.clone())
+        let mut unit = UnitSource {
+            root: Some(chart.folder.shown()),
+            is_chart: true,
+            ..UnitSource::default()
         };
-        let release = Release::new(
+        if options.release_name.is_none() {
+            unit.assumed_release = Some(name.clone());
+        }
+        let mut release = Release::new(
             ChartSource::Folder(chart.clone()),
             name,
             options.namespace.clone(),
         );
-        let unit = UnitSource {
-            root: Some(chart.folder.shown()),
-            is_chart: true,
-            assumed_release,
-            ..UnitSource::default()
-        };
-        Self::new(
-            Source::Release(Arc::new(Release {
-                values: values.into(),
-                ..release
-            })),
-            &chart.at,
-            unit,
-        )
+        release.values = values.into();
+        // Values that were given for a whole folder may be meant for another of its charts.
+        let is_named = options
+            .files
+            .paths
+            .iter()
+            .any(|path| paths::real(path) == chart.folder.real);
+        release.has_guessed_values = values.is_empty() || !is_named;
+        Self::new(Source::Release(Arc::new(release)), &chart.at, unit)
     }
 
     pub fn render(&self, context: &Context) -> Rendered {
@@ -120,6 +119,31 @@ impl Root {
                 .collect();
         }
         Rendered { outputs, failure }
+    }
+
+    /// `is_doubtful` says that it may be deployed with more values than afflint sees.
+    pub fn unchecked(&self, mut failure: Failure, is_doubtful: bool) -> Unchecked {
+        // No value mends a line that does not parse, or that names a missing file.
+        let is_about_a_line = failure.at.is_some();
+        failure.is_certain &= is_about_a_line || !(is_doubtful || self.unseen.is_some());
+        let needs_values = failure.complains_of(&["execution error", "nil pointer"]);
+        failure.help = failure.help.or(match (&self.unseen, &self.subject) {
+            (Some(unseen), _) => Some(format!(
+                "it was rendered without {unseen}, which afflint cannot see"
+            )),
+            (None, Some(_)) => Some("correct its values or its chart".into()),
+            (None, None) if needs_values => {
+                Some("if the chart needs values, pass them with --values".into())
+            }
+            (None, None) => None,
+        });
+        let mut unchecked = Unchecked::new(self.subject.clone(), &self.at, failure);
+        if let Source::Release(release) = &self.source
+            && let ChartSource::Remote(remote) = &release.chart
+        {
+            unchecked.chart = Some(remote.url());
+        }
+        unchecked
     }
 
     /// The folder of its kustomization or chart.
@@ -147,26 +171,29 @@ impl Root {
                     .into_iter()
                     .flat_map(|contents| &contents.files);
                 let sources = files.filter(|(name, _)| is_chart_source("".as_ref(), name));
-                sources.map(|(_, real)| real.clone()).collect()
+                sources.map(|(_, file)| file.real.clone()).collect()
             }
         }
     }
 
-    /// The real paths of all that it reads, which for a release includes its values and its chart's every file.
-    pub fn inputs(&self) -> Vec<PathBuf> {
+    /// The real paths of all that its tool is given, and a digest of all else that it is made from.
+    pub fn inputs(&self, context: &Context) -> (Vec<PathBuf>, Digest) {
         let Source::Release(release) = &self.source else {
-            return self.files();
+            return (self.files(), Digest::of(()));
         };
-        let in_chart = release
-            .chart
-            .folder()
-            .and_then(|chart| chart.contents().ok())
-            .into_iter()
-            .flat_map(|it| &it.files);
-        in_chart
-            .map(|(_, real)| real.clone())
-            .chain(self.values_files())
-            .collect()
+        let package = Package::of(&release.chart, context);
+        let files = package.files().map(|file| file.real.clone());
+        (
+            files.chain(self.values_files()).collect(),
+            release.settings(&package),
+        )
+    }
+
+    /// Whether its output may hold objects that deploy, or that those refer to.
+    pub fn may_lead_further(&self) -> bool {
+        let may_deploy =
+            |file: &PathBuf| std::fs::read(file).is_ok_and(|text| gitops::may_deploy(&text));
+        !matches!(self.source, Source::Release(_)) || self.files().iter().any(may_deploy)
     }
 
     /// The files in which a release's values are written.
@@ -179,17 +206,6 @@ impl Root {
             .iter()
             .filter_map(|values| values.at.origin.source().real.clone())
             .collect()
-    }
-
-    pub fn may_use(&self, files: &BTreeSet<PathBuf>) -> bool {
-        let reaches_out = |release: &Release| {
-            release
-                .chart
-                .folder()
-                .is_some_and(|chart| chart.has_local_dependency())
-        };
-        matches!(&self.source, Source::Release(release) if reaches_out(release))
-            || self.inputs().iter().any(|input| files.contains(input))
     }
 
     /// The files and folders that are judged through it, and so not by themselves.

@@ -1,70 +1,63 @@
-//! A temporary folder, for what a tool must see otherwise than the repository has it.
+//! A temporary folder for one run of a tool.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::process::Command;
 use std::{fs, io};
 
-use super::tool::Failure;
+use super::failure::Failure;
 use crate::interrupt::{self, Guarded};
 use crate::paths;
-use crate::source::Drafts;
 
 pub struct Scratch {
     path: PathBuf,
-    drafts: Drafts,
+    /// For the tool's own temporary files, which then go with ours even if it is killed.
+    temporary: PathBuf,
     _folder: Guarded<tempfile::TempDir>,
 }
 
 impl Scratch {
-    /// A file that has a draft is copied as drafted.
-    pub fn new(drafts: &Drafts) -> io::Result<Self> {
+    pub fn new() -> io::Result<Self> {
         let folder = interrupt::temp_dir()?;
-        Ok(Self {
-            path: dunce::canonicalize(folder.value.path())?,
-            drafts: drafts.clone(),
+        let top = dunce::canonicalize(folder.value.path())?;
+        let scratch = Self {
+            path: top.join("stage"),
+            temporary: top.join("tmp"),
             _folder: folder,
-        })
+        };
+        fs::create_dir(&scratch.path)?;
+        fs::create_dir(&scratch.temporary)?;
+        Ok(scratch)
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    pub fn write(&self, name: &Path, text: &str) -> io::Result<PathBuf> {
-        let file = self.room_for(name)?;
-        fs::write(&file, text)?;
-        Ok(file)
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env("TMPDIR", &self.temporary);
+        command
     }
 
-    pub fn copy(&self, from: &Path, name: &Path) -> io::Result<()> {
-        let file = self.room_for(name)?;
-        if let Some(draft) = self.drafts.get(from) {
-            fs::write(file, draft)?;
-        } else if !file.exists() {
-            fs::copy(from, file)?;
-        }
-        Ok(())
-    }
-
-    fn room_for(&self, name: &Path) -> io::Result<PathBuf> {
+    pub fn write(&self, name: &Path, bytes: &[u8]) -> io::Result<PathBuf> {
         let file = paths::absolute(&self.path.join(name));
         if !file.starts_with(&self.path) {
-            return Err(io::Error::other(format!(
-                "{} leads outside the repository",
-                name.display()
-            )));
+            let message = format!("{} leads outside the repository", name.display());
+            return Err(io::Error::other(message));
         }
         fs::create_dir_all(paths::folder_of(&file))?;
+        fs::write(&file, bytes)?;
         Ok(file)
     }
 
-    /// Takes the folder's random name out of a tool's complaint, which then reads the same in every run.
-    pub fn unnamed_in(&self, failure: Failure) -> Failure {
-        let name = self.path.display().to_string();
+    /// Replaces the folder's random name in a tool's complaint, which then reads the same in every run.
+    pub fn renamed_in(&self, failure: Failure, name: &str) -> Failure {
+        let own = self.path.display().to_string();
         let message = failure
             .message
-            .replace(&format!("{name}{}", std::path::MAIN_SEPARATOR), "")
-            .replace(&name, "");
+            .replace(&format!("{own}{MAIN_SEPARATOR}"), name)
+            .replace(&own, name);
         Failure { message, ..failure }
     }
 }

@@ -1,58 +1,34 @@
-//! Runs a renderer: no shell, no standard input, and a time limit.
+//! Runs a renderer: no shell, no standard input, none of a git hook's variables, and a time limit.
 
+use std::fs::File;
 use std::io::{self, Seek};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use wait_timeout::ChildExt;
 
-use crate::interrupt;
+pub use super::failure::Failure;
 use crate::source::encoding::read_text;
+use crate::{git, interrupt};
 
-const LONGEST_MESSAGE: usize = 400;
-
-/// Why a root gave no manifests.
-#[derive(Clone)]
-pub struct Failure {
-    pub message: String,
-    pub help: Option<String>,
-}
-
-impl Failure {
-    pub fn new(message: impl Into<String>, help: &str) -> Self {
-        Self {
-            message: message.into(),
-            help: Some(help.to_owned()),
-        }
-    }
-
-    pub fn not_installed(tools: &str) -> Self {
-        Self::new(
-            format!("{tools} is not on the PATH"),
-            "install it, or pass --no-render to skip what needs it",
-        )
-    }
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        Self {
-            message: error.to_string(),
-            help: None,
-        }
-    }
+/// What a command that succeeded has written.
+pub struct Streams {
+    pub output: String,
+    pub errors: String,
 }
 
 /// The standard output of a command that succeeds, or `None` if there is no such program.
 pub fn run(command: &mut Command, limit: Duration) -> Result<Option<String>, Failure> {
+    Ok(streams_of(command, limit)?.map(|streams| streams.output))
+}
+
+pub fn streams_of(command: &mut Command, limit: Duration) -> Result<Option<Streams>, Failure> {
     let name = command.get_program().to_string_lossy().into_owned();
-    let failure = |cause: &dyn std::fmt::Display| Failure {
-        message: format!("{name}: {cause}"),
-        help: None,
-    };
+    let failure = |cause: &dyn std::fmt::Display| Failure::saying(format!("{name}: {cause}"));
     // Files, unlike pipes, neither fill up nor stay open in a grandchild.
-    let (mut output, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    command
+    let output = tempfile::tempfile()?;
+    let errors = tempfile::tempfile()?;
+    git::isolate(command)
         .stdin(Stdio::null())
         .stdout(output.try_clone()?)
         .stderr(errors.try_clone()?);
@@ -66,48 +42,30 @@ pub fn run(command: &mut Command, limit: Duration) -> Result<Option<String>, Fai
         let message = format!("{name} did not finish within {} s", limit.as_secs_f32());
         return Err(Failure::new(message, "raise --render-timeout"));
     };
-    let stream = if status.success() {
-        &mut output
-    } else {
-        &mut errors
+    let text_of = |mut stream: File| {
+        let size = stream.metadata()?.len();
+        stream.rewind()?;
+        read_text(stream, size).map_err(|error| failure(&format!("its output is {error}")))
     };
-    let size = stream.metadata()?.len();
-    stream.rewind()?;
-    let text =
-        read_text(stream, size).map_err(|error| failure(&format!("its output is {error}")))?;
-    match complaint(&text) {
-        _ if status.success() => Ok(Some(text)),
-        Some(complaint) => Err(failure(&complaint)),
-        None => Err(failure(&status)),
+    if status.success() {
+        return Ok(Some(Streams {
+            output: text_of(output)?,
+            errors: text_of(errors).unwrap_or_default(),
+        }));
+    }
+    match complaint(&text_of(errors)?) {
+        complaint if complaint.trim().is_empty() => Err(failure(&status)),
+        complaint => Err(failure(&complaint)),
     }
 }
 
-/// A tool's error on one line. Both tools chain their causes, so the end says most.
-fn complaint(errors: &str) -> Option<String> {
+/// A tool's error, without the warnings before it and the advice after it.
+fn complaint(errors: &str) -> String {
     let start = ["Error: ", "error: "]
         .iter()
         .find_map(|mark| errors.find(mark).map(|at| at + mark.len()));
     let lines = errors[start.unwrap_or(0)..]
         .lines()
         .filter(|line| !line.starts_with("Use --debug"));
-    let mut text = lines
-        .flat_map(str::split_whitespace)
-        .collect::<Vec<_>>()
-        .join(" ");
-    if let Ok(here) = std::env::current_dir()
-        && here.parent().is_some()
-    {
-        text = text.replace(
-            &format!("{}{}", here.display(), std::path::MAIN_SEPARATOR),
-            "",
-        );
-    }
-    let cut = text.ceil_char_boundary(text.len().saturating_sub(LONGEST_MESSAGE));
-    (!text.is_empty()).then(|| {
-        if cut == 0 {
-            text.clone()
-        } else {
-            format!("…{}", &text[cut..])
-        }
-    })
+    lines.collect::<Vec<_>>().join("\n")
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::style::{BOLD, DIM, GOOD, HELP, ink};
 use super::summary::Summary;
-use super::{Diagnostic, Report, Section, Style, escape, frame, short};
+use super::{Diagnostic, Report, Section, Style, escape, first_config, frame, releases, short};
 use crate::diagnostic::Severity;
 use crate::grouping::grouped;
 use crate::text::count;
@@ -20,13 +20,32 @@ const ON_A_LINE: usize = 20;
 const IN_A_SECTION: usize = 40;
 
 pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<()> {
+    let lead = releases::lead(report, style.limit(ON_A_LINE));
+    for line in &lead {
+        writeln!(
+            out,
+            "{} {}",
+            style.paint(ink(Severity::Warning), "?"),
+            escape::line(line)
+        )?;
+    }
+    if !lead.is_empty() {
+        writeln!(out)?;
+    }
     let listed: Vec<_> = report.listed(style).collect();
     if style.verbose || listed.len() <= FEW {
         write_in_full(&listed, out, style)?;
     } else {
         by_rule(listed).try_for_each(|alike| write_abridged(&alike, out, style))?;
     }
-    write_closing(report, out, style)
+    write_closing(report, out, style)?;
+    let config = first_config::lines(report);
+    if !config.is_empty() {
+        writeln!(out)?;
+    }
+    config
+        .iter()
+        .try_for_each(|line| writeln!(out, "{}", escape::line(line)))
 }
 
 /// Errors come last, where the terminal leaves them in view.

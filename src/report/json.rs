@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 use super::json_plan::JsonPlan;
 use super::summary::Summary;
-use super::{Diagnostic, Report, Target, json_writer};
+use super::{Diagnostic, Report, Target, json_writer, releases};
 use crate::cluster::{NodeSet, Nodes};
 use crate::diagnostic::{Assumption, Caveat, Remedy, Safety, Severity};
 use crate::engine::pending::{Shortage, Waiting};
@@ -22,6 +22,7 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         findings: report.diagnostics.iter().map(Finding::of).collect(),
         workloads: Workloads(report),
         plan: JsonPlan::of(&report.targets),
+        releases: releases::entries(report),
         pending: report.pending.map(|all| Pending::all(all, &report.targets)),
         skipped: report
             .skipped
@@ -43,6 +44,7 @@ struct Document<'a> {
     findings: Vec<Finding<'a>>,
     workloads: Workloads<'a>,
     plan: JsonPlan<'a>,
+    releases: Vec<releases::Entry<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pending: Option<Vec<Pending<'a>>>,
     skipped: Vec<Skipped<'a>>,

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::summary::Summary;
-use super::{Diagnostic, Report, Section, Style, Table, escape, paths};
+use super::{Diagnostic, Report, Section, Style, Table, escape, paths, releases};
 use crate::source::Place;
 use crate::text::{count, some_of};
 
@@ -40,6 +40,9 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
     )?;
     if let Some(scenario) = &report.extra.scenario {
         writeln!(out, "{}?\n", text(&scenario.question))?;
+    }
+    for line in releases::lead(report, style.limit(ROWS_UNFOLDED)) {
+        writeln!(out, "> {}\n", text(&line))?;
     }
     let listed = report.gravest_first(style);
     write_findings(&listed, out, style)?;

@@ -1,6 +1,7 @@
 //! Findings and placements, written for people and for programs. One file a format.
 
 mod explain;
+mod first_config;
 mod frame;
 mod github;
 mod gitlab;
@@ -12,6 +13,7 @@ mod json_plan;
 mod json_writer;
 mod junit;
 mod markdown;
+mod releases;
 mod sarif;
 mod section;
 mod short;
@@ -32,6 +34,7 @@ use crate::diagnostic::{Diagnostic, Severity, escape, fingerprint, paths};
 use crate::engine::pending::Waiting;
 use crate::model::KubeVersion;
 use crate::outcome::{Plan, WorkloadOutcome};
+use crate::render::{Environment, Release};
 use crate::source::Skipped;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -72,6 +75,8 @@ pub struct Report<'a> {
     pub targets: Vec<Target<'a>>,
     pub files: usize,
     pub skipped: Vec<Skipped>,
+    /// Those for which to suggest a target each.
+    pub environments: &'a [Environment],
     /// How many findings an annotation, a comment or the config hid.
     pub ignored: usize,
     /// How many findings the baseline hid.
@@ -108,6 +113,7 @@ pub struct Target<'a> {
     pub kube_version: Option<KubeVersion>,
     /// The objects for whose sake its files were split into alternatives.
     pub contested: &'a [String],
+    pub releases: &'a [Release],
 }
 
 /// What one command adds to the report.

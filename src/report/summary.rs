@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::{Compared, Diagnostic, Report, Target};
+use super::{Compared, Diagnostic, Report, Target, releases};
 use crate::diagnostic::{Safety, Severity};
 use crate::outcome::WorkloadOutcome;
 use crate::source::reason;
@@ -43,6 +43,10 @@ pub struct Summary<'a> {
     unsafe_fixes: usize,
     #[serde(skip)]
     targets_without_snapshot: Vec<&'a str>,
+    #[serde(skip)]
+    has_unchecked_change: bool,
+    #[serde(skip)]
+    changed_releases: Option<String>,
     #[serde(skip)]
     waiting: Waiting<'a>,
 }
@@ -116,7 +120,9 @@ impl<'a> Summary<'a> {
                 .map(|placement| placement.replicas)
                 .fold(0, u64::saturating_add),
             placed: placements().map(|placement| placement.placed.len()).sum(),
-            not_checked: skipped.get(reason::HELM_RELEASES).copied().unwrap_or(0),
+            not_checked: releases::unchecked(report),
+            has_unchecked_change: releases::is_any_touched_unchecked(report),
+            changed_releases: releases::remark(report),
             waiting: Waiting::of(simulated.iter().flat_map(|target| target.placements)),
             kube_versions: report
                 .targets
@@ -174,6 +180,9 @@ impl<'a> Summary<'a> {
             return "No workload was checked.".into();
         }
         match (&self.base, self.waiting_for()) {
+            (Some(_), _) if self.has_unchecked_change => {
+                "No new errors or warnings in what was checked.".into()
+            }
             (Some(_), _) => "No new problems.".into(),
             (None, Some(waiting)) => format!("No errors or warnings, but {waiting}."),
             (None, None)
@@ -279,6 +288,7 @@ impl<'a> Summary<'a> {
         self.base
             .iter()
             .map(Compared::remark)
+            .chain(self.changed_releases.clone())
             .chain(self.missing_snapshot())
             .chain(self.alternatives())
             .chain(tallies.into_iter().flatten())

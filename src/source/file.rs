@@ -6,12 +6,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::encoding::read_text;
+use super::excerpt::{self, Subject};
 use super::walk::Found;
-use super::{Excerpt, Place, Tracer};
-
-/// In bytes. Of a longer line (minified JSON), an excerpt shows a margin on each side of the underline.
-const WIDEST: usize = 160;
-const MARGIN: usize = 30;
+use super::{Place, Tracer};
 
 #[derive(Default)]
 pub struct File {
@@ -48,7 +45,7 @@ impl File {
         let text = match found.drafts.get(&found.real) {
             Some(draft) => draft.clone(),
             None => {
-                let file = std::fs::File::open(&found.real)?;
+                let file = found.open()?;
                 read_text(&file, file.metadata()?.len())?
             }
         };
@@ -61,9 +58,7 @@ impl File {
     /// The beginning of a file that may be too large to read.
     pub fn head(found: &Found) -> std::io::Result<String> {
         let mut bytes = Vec::new();
-        std::fs::File::open(&found.real)?
-            .take(64 << 10)
-            .read_to_end(&mut bytes)?;
+        found.open()?.take(64 << 10).read_to_end(&mut bytes)?;
         bytes.retain(|byte| byte.is_ascii() && *byte != 0);
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
@@ -107,6 +102,10 @@ impl File {
 
     /// The place of a span, cut to its first line. The excerpt adds the line before.
     pub fn place(&self, span: Range<usize>) -> Place {
+        self.place_of(span, Subject::Shown)
+    }
+
+    pub(super) fn place_of(&self, span: Range<usize>, subject: Subject) -> Place {
         let start = self.text.floor_char_boundary(span.start);
         let line = self.line_of(start);
         let bounds = self.line_range(line);
@@ -121,42 +120,7 @@ impl File {
             column,
             end_line: line as u32 + 1,
             end_column: column + self.text[start..end].chars().count() as u32,
-            excerpt: self.excerpt(line, start..end),
-        }
-    }
-
-    fn excerpt(&self, line: usize, span: Range<usize>) -> Excerpt {
-        let bounds = self.line_range(line);
-        let margin = if bounds.len() <= WIDEST {
-            WIDEST
-        } else {
-            MARGIN
-        };
-        let end = self
-            .text
-            .floor_char_boundary(span.end.min(span.start + 2 * margin));
-        let from = self
-            .text
-            .floor_char_boundary(span.start.saturating_sub(margin).max(bounds.start));
-        let to = self
-            .text
-            .floor_char_boundary((end + margin).min(bounds.end));
-        let above = line
-            .checked_sub(1)
-            .map(|line| self.line(line))
-            .filter(|text| text.len() <= WIDEST);
-        let mut text = above.map(|text| format!("{text}\n")).unwrap_or_default();
-        text.extend((from > bounds.start).then_some('…'));
-        let shift = text.len();
-        text.extend([
-            &self.text[from..to],
-            if to < bounds.end { "…\n" } else { "\n" },
-        ]);
-        Excerpt {
-            text,
-            first_line: (line + usize::from(above.is_none())) as u32,
-            highlight: shift + span.start - from..shift + end - from,
-            rendered: false,
+            excerpt: excerpt::of(self, line, start..end, subject),
         }
     }
 }

@@ -28,6 +28,15 @@ pub fn names_built_in(text: &str) -> bool {
     top_level_values(&text, "kind").any(is_built_in)
 }
 
+/// Whether a text, which need not parse, has only built-in kinds that are no place for a password.
+pub fn holds_no_data(text: &str) -> bool {
+    let text = lookalike::plain(text);
+    let kinds: Vec<_> = top_level_values(&text, "kind").collect();
+    let is_harmless =
+        |kind: &&str| is_built_in(kind) && !["Secret", "ConfigMap", "List"].contains(kind);
+    !kinds.is_empty() && kinds.iter().all(is_harmless)
+}
+
 /// Whether a text, which need not parse, was meant for Kubernetes: a built-in kind or a custom resource.
 pub fn is_manifest(text: &str) -> bool {
     let text = lookalike::plain(text);

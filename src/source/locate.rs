@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
+use super::excerpt::Subject;
 use super::file::File;
-use super::{At, Entry, Excerpt, Place, Step, Value, comments, yaml};
+use super::{At, Entry, Excerpt, Place, Step, Value, comments, kinds, yaml};
 use crate::text::Str;
 
 impl At {
     pub fn locate(&self) -> Place {
         let file = self.origin.source();
-        let here = file.place(self.trail().pop().unwrap_or_default());
+        let here = file.place_of(self.trail().pop().unwrap_or_default(), self.subject());
         let Some(tracer) = &file.tracer else {
             return here;
         };
@@ -24,6 +25,21 @@ impl At {
             ..tracer
                 .template_line(self)
                 .unwrap_or_else(|| tracer.root().locate())
+        }
+    }
+
+    fn subject(&self) -> Subject {
+        let is_shown = match self.origin.object() {
+            Some(object) if !object.is_null() => {
+                !self.field.steps().is_empty() && object.str_at("kind") != "Secret"
+            }
+            // It is a syntax error, which may be on any line of any document.
+            _ => kinds::holds_no_data(&self.origin.source().text),
+        };
+        if is_shown {
+            Subject::Shown
+        } else {
+            Subject::Guarded
         }
     }
 

@@ -1,9 +1,11 @@
 //! Paths to documents with spans.
 
+pub mod access;
 mod comments;
 mod deserialize;
 pub mod documents;
 pub mod encoding;
+mod excerpt;
 mod field;
 pub mod file;
 mod from_serde;
@@ -19,6 +21,7 @@ mod origin;
 mod quick;
 pub mod reason;
 mod scalar;
+pub mod secrecy;
 pub mod split;
 #[cfg(test)]
 mod tests;
@@ -30,6 +33,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use access::Access;
 #[cfg(any(feature = "live", test, fuzzing))]
 pub use documents::documents_of;
 pub use documents::parse_values;
@@ -67,9 +71,10 @@ pub struct Options {
     /// Empty for the working directory.
     pub exclude_root: PathBuf,
     pub drafts: Drafts,
+    pub access: Access,
 }
 
-/// Text to read in place of some files, by their real paths, for trying a fix.
+/// Text to read in place of some files, by their real paths, for trying a fix or an editor's buffer.
 pub type Drafts = Arc<BTreeMap<PathBuf, String>>;
 
 /// Something that should have given documents and did not.
@@ -87,7 +92,6 @@ pub enum ProblemKind {
     Parse,
     /// A character that only looks like the one that was meant.
     Lookalike,
-    Render,
 }
 
 impl Problem {

@@ -13,6 +13,7 @@ pub const PAST_LIMIT: &str = "past a limit";
 pub const EXCLUDED: &str = "excluded";
 pub const IGNORED: &str = "ignored by git";
 pub const HIDDEN: &str = "hidden folders";
+pub const OUTSIDE: &str = "outside the repository";
 pub const UNREADABLE: &str = "unreadable";
 
 pub fn singular(reason: &str) -> &str {

@@ -1,15 +1,17 @@
 //! Finds the YAML and JSON files under the given paths, in a stable order.
 
-use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustc_hash::FxHashSet;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Drafts, Options, Skipped, reason};
+use super::access::links_along;
+use super::{Access, Drafts, Options, Skipped, reason};
+use crate::paths;
 
 /// A file or folder, as the user would spell it and as it really is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,19 +21,20 @@ pub struct Found {
     pub real: PathBuf,
     /// It was on the command line.
     pub named: bool,
-    /// Whatever is reached from here sees the same drafts.
+    /// Whatever is reached from here sees the same drafts, and has the same access.
     pub drafts: Drafts,
+    access: Access,
 }
 
 impl Found {
     /// A pipe, as in `<(helm template .)`, has no real path, and keeps the given one.
-    pub fn new(path: &Path, drafts: &Drafts) -> Self {
-        let real = dunce::canonicalize(path).unwrap_or_else(|_| path.into());
+    pub fn new(path: &Path, options: &Options) -> Self {
         Self {
             path: path.into(),
-            real,
+            real: paths::real(path),
             named: false,
-            drafts: drafts.clone(),
+            drafts: options.drafts.clone(),
+            access: options.access.clone(),
         }
     }
 
@@ -42,7 +45,20 @@ impl Found {
             real,
             named: false,
             drafts: self.drafts.clone(),
+            access: self.access.clone(),
         }
+    }
+
+    pub fn is_permitted(&self) -> bool {
+        self.access.permits(&self.real)
+    }
+
+    /// Every file of a repository is opened here, so none that lies outside it is read.
+    pub fn open(&self) -> io::Result<fs::File> {
+        if !self.is_permitted() {
+            return Err(io::Error::other("it leads outside the repository"));
+        }
+        fs::File::open(&self.real)
     }
 
     /// For reports, with `/` on every system.
@@ -55,11 +71,17 @@ impl Found {
     }
 
     pub fn join(&self, name: &str) -> Self {
-        let real = self.real.join(name);
-        self.leading_to(
-            tidy(&self.path.join(name)),
-            dunce::canonicalize(&real).unwrap_or(real),
-        )
+        let joined = self.real.join(name);
+        let real = match dunce::canonicalize(&joined) {
+            Ok(real) => real,
+            // A link may lead to a pipe, or further than a path can say. The empty path is permitted to no one.
+            Err(_) if joined.exists() => PathBuf::new(),
+            Err(_) => match links_along(&joined) {
+                (_, end) if end.exists() => joined,
+                (_, end) => end,
+            },
+        };
+        self.leading_to(tidy(&self.path.join(name)), real)
     }
 
     /// The folders that hold it, innermost first, up to the top of its repository.
@@ -82,6 +104,8 @@ pub struct Walk {
     pub starts: Vec<Found>,
     pub files: Vec<Found>,
     pub skipped: Vec<Skipped>,
+    /// The links that lead where the run has no access.
+    pub outside: Vec<Found>,
 }
 
 /// The `.gitignore` files in force, outermost first.
@@ -96,7 +120,7 @@ pub fn walk(options: &Options) -> Result<Walk> {
     };
     for path in options.paths.iter().filter(|path| *path != Path::new("-")) {
         walker
-            .start(path, &options.drafts)
+            .start(path, options)
             .with_context(|| format!("cannot read {}", path.display()))?;
     }
     let (mut walk, mut seen) = (walker.walk, FxHashSet::default());
@@ -114,7 +138,7 @@ struct Walker {
 }
 
 impl Walker {
-    fn start(&mut self, path: &Path, drafts: &Drafts) -> std::io::Result<()> {
+    fn start(&mut self, path: &Path, options: &Options) -> io::Result<()> {
         let is_dir = fs::metadata(path)?.is_dir();
         let shown = path
             .components()
@@ -123,11 +147,13 @@ impl Walker {
         let found = Found {
             path: shown,
             named: true,
-            ..Found::new(path, drafts)
+            ..Found::new(path, options)
         };
         self.walk.starts.push(found.clone());
         if self.is_excluded(&found.real, is_dir) {
             self.skip(path, reason::EXCLUDED);
+        } else if !found.is_permitted() {
+            self.walk.outside.push(found);
         } else if is_dir {
             fs::read_dir(path)?;
             self.folder(&found, ignores_above(&found.real));
@@ -232,10 +258,15 @@ impl Walker {
                     continue;
                 };
                 let found = root.leading_to(path, real);
-                if !metadata.is_dir() {
-                    self.file(found, metadata.file_type());
-                } else if !root.real.starts_with(&found.real) {
+                if root.real.starts_with(&found.real) {
+                    continue;
+                }
+                if !found.is_permitted() {
+                    self.walk.outside.push(found);
+                } else if metadata.is_dir() {
                     self.folder(&found, ignores);
+                } else {
+                    self.file(found, metadata.file_type());
                 }
             }
         }
@@ -299,7 +330,7 @@ fn ignores_above(folder: &Path) -> Ignores {
     ignores
 }
 
-fn is_yaml_or_json(path: &Path) -> bool {
+pub fn is_yaml_or_json(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
     ["yaml", "yml", "json"]
         .iter()

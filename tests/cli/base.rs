@@ -8,7 +8,7 @@ use crate::common::{Run, Sandbox, Workload, deployment, node, snapshot};
 
 const CHECK: &str = "k8s --nodes nodes.json --base main";
 
-fn git(sandbox: &Sandbox, arguments: &str) -> String {
+pub fn git(sandbox: &Sandbox, arguments: &str) -> String {
     let mut command = Command::new("git");
     command
         .current_dir(sandbox.path("."))
@@ -20,7 +20,7 @@ fn git(sandbox: &Sandbox, arguments: &str) -> String {
     Run::of(&mut command).exits(0).stdout
 }
 
-fn commit(sandbox: &Sandbox) {
+pub fn commit(sandbox: &Sandbox) {
     for arguments in ["init -q -b main", "add -A", "commit -q -m base"] {
         git(sandbox, arguments);
     }

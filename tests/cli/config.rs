@@ -368,7 +368,7 @@ fn a_target_asks_its_own_context_unless_given_a_snapshot() {
         )
     };
     run("--target saved").exits(0);
-    run("")
+    run("--live")
         .exits(2)
         .says("target live")
         .says("no context `prod-eu`");

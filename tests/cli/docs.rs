@@ -35,7 +35,7 @@ fn each_gitops_example_prints_what_it_shows() {
                 .into_iter()
                 .filter(|(page, _)| page.ends_with("inputs.md"))
         ),
-        2
+        3
     );
 }
 

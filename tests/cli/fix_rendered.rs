@@ -50,7 +50,7 @@ fn a_base_is_left_alone_where_an_overlay_patches_or_deletes_the_key_however_it_i
     ] {
         let sandbox = overlaid(&selector);
         for arguments in [
-            "base/web.yaml --nodes nodes.json",
+            "base --nodes nodes.json",
             "base",
             "base/web.yaml --no-render",
             "base --exclude prod",

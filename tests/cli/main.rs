@@ -18,6 +18,7 @@ mod evictions;
 mod explain;
 mod fix;
 mod fix_rendered;
+mod gate;
 mod gitops;
 mod human;
 mod immutable;
@@ -35,8 +36,11 @@ mod refusals;
 mod remedies;
 mod report;
 mod repository;
+mod secrets;
 mod slips;
 mod snapshots;
+#[cfg(unix)]
+mod trust;
 mod validation;
 #[cfg(feature = "live")]
 mod webhook;

@@ -127,7 +127,7 @@ fn a_minified_line_is_cut_and_keeps_its_true_column() {
         .write("pod.json", text)
         .run("pod.json")
         .prints(&format!("[pod.json:1:{column}]"))
-        .prints("│ …é");
+        .prints("│ …\"beta.kubernetes.io/os\":\"linux\"…");
     assert!(run.stdout.len() < 2000, "{}", run.stdout);
 }
 

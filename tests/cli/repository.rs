@@ -122,7 +122,6 @@ fn a_broken_base_is_a_parse_error_and_other_roots_go_on() {
         places(&run),
         [
             "flux/media/release.yaml:1 not-checked",
-            "shop/base/kustomization.yaml:1 render-failed",
             "shop/base/web.yaml:3 parse-error"
         ]
     );
@@ -145,7 +144,7 @@ fn a_kustomization_reads_nothing_outside_the_repository() {
             .json("repository")
             .finding("render-failed")
             .message
-            .contains("security")
+            .contains("outside the repository")
     );
 }
 

@@ -1,61 +1,226 @@
 //! The files of a git revision, in a temporary folder. The working tree and its index are only read.
+//!
+//! What has not changed is copied from the working tree. What has is an empty file until it is asked for, since in a
+//! partial clone git must download it.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use rustc_hash::FxHashSet;
 use tempfile::TempDir;
 
+use super::links;
 use crate::cli::say;
 use crate::interrupt::{self, Guarded};
-use crate::paths;
+use crate::source::Access;
+use crate::{git, paths};
+
+const LINK: &str = "120000";
+const SUBMODULE: &str = "160000";
 
 pub struct Checkout {
     /// The top of the working tree.
     pub work_tree: PathBuf,
     /// The top of the revision's files.
     pub folder: PathBuf,
+    /// The repository, and then its submodules.
+    modules: Vec<Module>,
+    scratch: PathBuf,
     _temporary: Guarded<TempDir>,
+}
+
+struct Module {
+    /// Its path from the top.
+    path: PathBuf,
+    /// An index of our own that holds its commit.
+    index: PathBuf,
+    /// The files that are still empty.
+    pending: Vec<Entry>,
+}
+
+struct Entry {
+    /// As git spells it, from the top of its module.
+    name: String,
+    blob: String,
 }
 
 impl Checkout {
     /// Of the repository that holds `path`.
-    pub fn of(revision: &str, path: &Path) -> Result<Self> {
-        let start = if path.is_dir() {
-            path
-        } else {
-            paths::folder_of(path)
-        };
-        let top = output(git(start).args(["rev-parse", "--show-toplevel"])).with_context(|| {
+    pub fn of(revision: &str, path: &Path, access: &Access) -> Result<Self> {
+        let real = paths::real(path);
+        let work_tree = git::top_of(&real).with_context(|| {
             format!("--base needs {} to be in a git repository", path.display())
         })?;
-        let work_tree = dunce::canonicalize(top.trim_end_matches(['\r', '\n']))?;
+        git::output(git::command(work_tree).args(["rev-parse", "--git-dir"]))
+            .context("--base cannot use git")?;
         let peeled = format!("{revision}^{{commit}}");
-        let commit = output(git(&work_tree).args([
+        let arguments = [
             "rev-parse",
             "--verify",
             "--quiet",
             "--end-of-options",
             &peeled,
-        ]));
-        let commit = commit.map_err(|_| {
+        ];
+        let commit = git::output(git::command(work_tree).args(arguments)).map_err(|_| {
             anyhow!("--base: git knows no revision `{revision}`\nhelp: a shallow clone may lack it; fetch it first")
         })?;
 
         let temporary = interrupt::temp_dir().context("cannot make a temporary folder")?;
         let scratch = dunce::canonicalize(temporary.value.path())?;
-        let folder = scratch.join("tree");
-        export(&work_tree, commit.trim(), &folder, &scratch.join("index"))
-            .and_then(|()| copy_chart_dependencies(&work_tree, &folder))
-            .with_context(|| format!("cannot read the files of {revision}"))?;
-        // Walking and rendering look no further up than this.
-        fs::create_dir_all(folder.join(".git"))?;
-        Ok(Self {
-            work_tree,
-            folder,
+        // It lies as deep as the working tree, so that a path which leaves it has somewhere to go.
+        let depth = work_tree
+            .components()
+            .filter(|part| matches!(part, Component::Normal(_)));
+        let mut checkout = Self {
+            work_tree: work_tree.into(),
+            folder: scratch.join("root").join(depth.collect::<PathBuf>()),
+            modules: Vec::new(),
+            scratch,
             _temporary: temporary,
-        })
+        };
+        // Walking and rendering look no further up than this.
+        fs::create_dir_all(checkout.folder.join(".git"))?;
+        links::surround(&checkout.work_tree, &checkout.folder, access)?;
+        checkout
+            .add_module(Path::new(""), commit.trim())
+            .with_context(|| format!("cannot read the files of {revision}"))?;
+        Ok(checkout)
+    }
+
+    fn add_module(&mut self, path: &Path, commit: &str) -> Result<()> {
+        let from = self.work_tree.join(path);
+        let to = self.folder.join(path);
+        let mut module = Module {
+            path: path.into(),
+            index: self.scratch.join(format!("index-{}", self.modules.len())),
+            pending: Vec::new(),
+        };
+        let git = || module.git(&self.work_tree);
+        git::output(git().args(["read-tree", commit]))?;
+        let listing = git::output(git().args(["ls-files", "--stage", "-z"]))?;
+        let arguments = [
+            "diff-index",
+            "--name-only",
+            "--no-renames",
+            "--ignore-submodules",
+            "-z",
+            commit,
+        ];
+        let changed = git::output(git::command(&from).args(arguments))?;
+        let changed: FxHashSet<_> = changed.split_terminator('\0').collect();
+
+        let mut links = Vec::new();
+        let mut submodules = Vec::new();
+        for line in listing.split_terminator('\0') {
+            let (facts, name) = line.split_once('\t').unwrap_or_default();
+            let [mode, blob, _] = facts.split(' ').collect::<Vec<_>>()[..] else {
+                continue;
+            };
+            let entry = Entry {
+                name: name.into(),
+                blob: blob.into(),
+            };
+            fs::create_dir_all(paths::folder_of(&to.join(name)))?;
+            match mode {
+                SUBMODULE => submodules.push(entry),
+                LINK => links.push(entry),
+                _ if changed.contains(name) => {
+                    fs::write(to.join(name), "")?;
+                    module.pending.push(entry);
+                }
+                // A sparse checkout lacks some, and so is compared with a revision that lacks them too.
+                _ if from.join(name).is_file() => _ = fs::copy(from.join(name), to.join(name))?,
+                _ => {}
+            }
+        }
+        // Links come last, so that nothing is written through one.
+        module.write(&links, &self.work_tree, &self.folder)?;
+        for link in &links {
+            links::redirect(&path.join(&link.name), &self.work_tree, &self.folder)?;
+        }
+        self.modules.push(module);
+        for Entry { name, blob: commit } in submodules {
+            let path = path.join(name);
+            if self.work_tree.join(&path).join(".git").exists()
+                && let Err(error) = self.add_module(&path, &commit)
+            {
+                let path = path.display();
+                say(&format!(
+                    "warning: all findings in {path} count as new, as its earlier commit cannot be read: {error:#}"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills in the changed files that are wanted, each given by its path from the top. Returns whether there were any.
+    pub fn fill(&mut self, is_wanted: impl Fn(&Path) -> bool) -> Result<bool> {
+        let mut has_filled = false;
+        for module in &mut self.modules {
+            let is_wanted = |entry: &mut Entry| is_wanted(&module.path.join(&entry.name));
+            let wanted: Vec<_> = module.pending.extract_if(.., is_wanted).collect();
+            has_filled |= !wanted.is_empty();
+            module.write(&wanted, &self.work_tree, &self.folder)?;
+        }
+        Ok(has_filled)
+    }
+
+    /// Copies in those of the files that git ignores, such as local values. They are no part of any change.
+    pub fn add_ignored(&self, files: &BTreeSet<PathBuf>) -> Result<()> {
+        let lacks = |file: &&PathBuf| self.folder.join(file).symlink_metadata().is_err();
+        for file in files.iter().filter(lacks) {
+            let from = self.work_tree.join(file);
+            let to = self.folder.join(file);
+            let is_shared = match chart_of_dependency(file) {
+                Some(chart) => self.pins_the_same(chart),
+                None => git::ignores(&from),
+            };
+            if is_shared && from.is_file() {
+                self.make_room_for(&to)?;
+                fs::copy(from, to)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `helm dependency build` writes archives that are seldom committed. They serve if the revision asks for the same ones.
+    fn pins_the_same(&self, chart: &Path) -> bool {
+        let lock = chart.join("Chart.lock");
+        let pins = if self.work_tree.join(&lock).exists() {
+            lock
+        } else {
+            chart.join("Chart.yaml")
+        };
+        have_same_bytes(&self.work_tree.join(&pins), &self.folder.join(&pins))
+    }
+
+    /// A link in the revision must not lead a write out of the temporary folder.
+    pub fn make_room_for(&self, file: &Path) -> Result<()> {
+        let folder = paths::folder_of(file);
+        let nearest = folder.ancestors().find(|it| it.exists()).unwrap_or(folder);
+        ensure!(
+            paths::real(nearest).starts_with(&self.folder),
+            "a link leads {} out of the repository",
+            file.display()
+        );
+        fs::create_dir_all(folder)?;
+        fs::remove_file(file).ok();
+        Ok(())
+    }
+
+    /// The path from the top of each file that the revision has and the working tree lacks.
+    pub fn deleted(&self) -> Vec<PathBuf> {
+        let mut deleted = Vec::new();
+        for module in &self.modules {
+            let changed = module
+                .pending
+                .iter()
+                .map(|entry| module.path.join(&entry.name));
+            deleted.extend(changed.filter(|file| !self.work_tree.join(file).exists()));
+        }
+        deleted
     }
 
     /// Where the revision has this path of the working tree. Any other path stays as it is.
@@ -73,114 +238,52 @@ impl Checkout {
     }
 }
 
-/// Goes through an index of its own. `git archive` would leave out what is marked `export-ignore`.
-fn export(work_tree: &Path, commit: &str, folder: &Path, index: &Path) -> Result<()> {
-    fs::create_dir_all(folder)?;
-    let with_index = || {
-        let mut command = git(work_tree);
-        command.env("GIT_INDEX_FILE", index).args([
-            "-c",
-            "core.splitIndex=false",
-            "-c",
-            "core.sparseCheckout=false",
-        ]);
-        command
-    };
-    output(with_index().args(["read-tree", commit]))?;
-    output(
-        with_index()
-            .args(["checkout-index", "--all", "--prefix"])
-            .arg(folder.join("")),
-    )?;
-    let listing = output(with_index().args(["ls-files", "--stage", "-z"]))?;
-    fs::remove_file(index)?;
-    for submodule in listing
-        .split('\0')
-        .filter_map(|entry| entry.strip_prefix("160000 "))
-    {
-        let Some((commit, path)) = submodule.split_once(" 0\t") else {
-            continue;
-        };
-        if work_tree.join(path).join(".git").exists()
-            && let Err(error) = export(&work_tree.join(path), commit, &folder.join(path), index)
-        {
-            say(&format!(
-                "warning: all findings in {path} count as new, as its earlier commit cannot be read: {error:#}"
-            ));
-        }
+impl Module {
+    fn git(&self, work_tree: &Path) -> std::process::Command {
+        let mut git = git::command(&work_tree.join(&self.path));
+        git.env("GIT_INDEX_FILE", &self.index);
+        git
     }
-    Ok(())
+
+    /// Writes files as a checkout would, through the user's filters. `git archive` would leave out `export-ignore`.
+    fn write(&self, entries: &[Entry], work_tree: &Path, folder: &Path) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        // This makes a partial clone download what it lacks in one request. Checking out would make one for each file.
+        let blobs: String = entries
+            .iter()
+            .map(|entry| format!("{}\n", entry.blob))
+            .collect();
+        let arguments = [
+            "pack-objects",
+            "--stdout",
+            "--quiet",
+            "--window=0",
+            "--compression=0",
+        ];
+        git::output_for(self.git(work_tree).args(arguments), &blobs)?;
+        let names: String = entries
+            .iter()
+            .map(|entry| format!("{}\0", entry.name))
+            .collect();
+        let mut git = self.git(work_tree);
+        git.args(["checkout-index", "--force", "-z", "--stdin", "--prefix"]);
+        git::output_for(git.arg(folder.join(&self.path).join("")), &names)?;
+        Ok(())
+    }
 }
 
-/// `helm dependency build` writes archives that are seldom committed. They serve if the revision asks for the same ones.
-fn copy_chart_dependencies(work_tree: &Path, folder: &Path) -> Result<()> {
-    let archives = output(git(work_tree).args([
-        "ls-files",
-        "--others",
-        "-z",
-        "--",
-        ":(glob)**/charts/*.tgz",
-    ]))?;
-    for archive in archives.split_terminator('\0').map(Path::new) {
-        let charts = paths::folder_of(archive);
-        let chart = paths::folder_of(charts);
-        let pins = if work_tree.join(chart).join("Chart.lock").exists() {
-            "Chart.lock"
-        } else {
-            "Chart.yaml"
-        };
-        if have_same_bytes(
-            &work_tree.join(chart).join(pins),
-            &folder.join(chart).join(pins),
-        ) {
-            fs::create_dir_all(folder.join(charts))?;
-            ensure_within(&folder.join(charts), folder)?;
-            fs::remove_file(folder.join(archive)).ok();
-            fs::copy(work_tree.join(archive), folder.join(archive))?;
-        }
+/// The chart whose `charts/` holds this archive.
+fn chart_of_dependency(file: &Path) -> Option<&Path> {
+    let charts = file.parent()?;
+    if charts.ends_with("charts") && file.extension()? == "tgz" {
+        charts.parent()
+    } else {
+        None
     }
-    Ok(())
-}
-
-/// A link in the revision must not lead a write out of the temporary folder.
-pub fn ensure_within(inner: &Path, folder: &Path) -> Result<()> {
-    ensure!(
-        dunce::canonicalize(inner)?.starts_with(folder),
-        "a link leads {} out of the repository",
-        inner.display()
-    );
-    Ok(())
 }
 
 pub fn have_same_bytes(left: &Path, right: &Path) -> bool {
     fs::read(left).is_ok_and(|left| fs::read(right).is_ok_and(|right| left == right))
-}
-
-fn git(folder: &Path) -> Command {
-    let mut command = Command::new("git");
-    // A git hook sets the first three, for a repository that may not be this one.
-    command
-        .env_remove("GIT_DIR")
-        .env_remove("GIT_WORK_TREE")
-        .env_remove("GIT_INDEX_FILE");
-    command
-        .env("GIT_TERMINAL_PROMPT", "0")
-        .arg("-C")
-        .arg(folder);
-    command
-}
-
-fn output(command: &mut Command) -> Result<String> {
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let child = interrupt::spawn(command).context("cannot run git")?;
-    let output = child.value.wait_with_output()?;
-    ensure!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr).trim()
-    );
-    Ok(String::from_utf8_lossy(&output.stdout).into())
 }

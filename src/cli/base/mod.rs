@@ -1,33 +1,50 @@
 //! `--base REF`: makes the same run on that revision, and keeps only what the working tree breaks or worsens.
 
 mod checkout;
+mod links;
+mod renames;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use rustc_hash::FxHashSet;
 
-use self::checkout::{Checkout, ensure_within, have_same_bytes};
-use super::arguments::{ClusterArgs, ConfigArgs, InputArgs};
-use super::pipeline::{self, Checked};
+use self::checkout::{Checkout, have_same_bytes};
+use super::arguments::{ClusterArgs, InputArgs};
+use super::pipeline::{self, Checked, Read};
 use super::plan::Plan;
 use super::progress::Progress;
 use super::say;
 use crate::cluster::Cluster;
 use crate::config::{Config, Target};
+use crate::diagnostic::{Finding, Identity};
 use crate::engine::{Change, Earlier, Engine, Suppression};
-use crate::paths;
+use crate::project::Project;
 use crate::report::Compared;
+use crate::source::walk::is_yaml_or_json;
+use crate::{paths, render};
 
 /// A revision, and the arguments of the run as they apply to its files.
 pub struct Base {
     name: String,
     checkout: Checkout,
+    /// The files that the change deletes, from the top.
+    deleted: Vec<PathBuf>,
     input: InputArgs,
     cluster: ClusterArgs,
-    config_file: PathBuf,
-    target_names: Vec<String>,
+    plan: Plan,
+    /// For each of today's targets, the same as the revision has it, if it does.
+    counterparts: Vec<Option<Counterpart>>,
+}
+
+struct Counterpart {
+    target: Target,
+    read: Read,
+    /// The snapshot or the declared pools differ.
+    cluster_changed: bool,
 }
 
 impl Base {
@@ -37,97 +54,222 @@ impl Base {
         input: &InputArgs,
         cluster: &ClusterArgs,
     ) -> Result<Self> {
-        let mut paths = plan.targets.iter().flat_map(|target| &target.paths);
         ensure!(
-            !paths.clone().any(|path| paths::is_standard_stream(path)),
+            !plan.reads_standard_input(),
             "--base compares the files of a repository, and cannot do that for standard input"
         );
-        let checkout = Checkout::of(
-            revision,
-            paths
-                .find(|path| path.exists())
-                .map_or(Path::new("."), PathBuf::as_path),
-        )?;
-        let (mut input, mut cluster) = (input.clone(), cluster.clone());
+        let mut paths = plan.targets.iter().flat_map(|target| &target.paths);
+        let start = paths
+            .find(|path| path.exists())
+            .map_or(Path::new("."), PathBuf::as_path);
+        let mut checkout = Checkout::of(revision, start, &plan.grants.access)?;
+        let mut input = input.clone();
+        let mut cluster = cluster.beside(&plan.config);
         for list in [&mut input.paths, &mut input.values, &mut cluster.nodes] {
             move_into(&checkout, list);
         }
-        let (config_file, config) = config_of(&checkout, revision, &plan.config)?;
-        let target_names = config
-            .targets
-            .into_iter()
-            .filter_map(|target| target.name)
-            .collect();
+        let deleted = checkout.deleted();
+        let config = config_of(&mut checkout, revision, &plan.config)?;
         Ok(Self {
             name: short_name(revision),
+            plan: plan.for_revision(&input, config, &checkout.folder, &checkout.work_tree),
             checkout,
+            deleted,
             input,
             cluster,
-            config_file,
-            target_names,
+            counterparts: Vec::new(),
         })
+    }
+
+    /// Reads the revision's side of each target, and notes in today's projects what that says of them.
+    pub fn read(&mut self, plan: &Plan, today: &mut [Read], progress: &Progress) -> Result<()> {
+        for (target, (project, cluster)) in plan.targets.iter().zip(today) {
+            let mut counterpart = self
+                .read_counterpart(target, project, cluster, progress)
+                .with_context(|| format!("cannot judge {}", self.name))?;
+            let mut nothing = Project::default();
+            let earlier = counterpart
+                .as_mut()
+                .map_or(&mut nothing, |it| &mut it.read.0);
+            render::mark_touched(&mut project.releases, &earlier.releases);
+            project.compare_failures(earlier);
+            schedule_despite_old_refusals(project, earlier);
+            self.counterparts.push(counterpart);
+        }
+        Ok(())
+    }
+
+    fn read_counterpart(
+        &mut self,
+        now: &Target,
+        project: &Project,
+        cluster: &Option<Arc<Cluster>>,
+        progress: &Progress,
+    ) -> Result<Option<Counterpart>> {
+        let Some(mut target) = self.plan.counterpart(now, &self.input, &self.cluster) else {
+            return Ok(None);
+        };
+        let new_paths = self.find_paths(&mut target, project);
+        if target.paths.is_empty() {
+            return Ok(None);
+        }
+        self.fill_for(&target, project, &new_paths)?;
+        let is_readable =
+            |path: &PathBuf| path.exists() && self.plan.grants.check_read(path).is_ok();
+        target.values.retain(is_readable);
+        let other_cluster = self.other_cluster(&target, now);
+        let cluster_changed =
+            other_cluster.is_some() || target.settings.pools != now.settings.pools;
+        let cluster = other_cluster.unwrap_or_else(|| cluster.clone());
+        loop {
+            let read = pipeline::read(&self.plan, &target, progress, || Ok(cluster.clone()))?;
+            // The revision may use a changed file that today's files gave no hint of.
+            let used = within(&self.checkout.folder, &read.0.inputs.all);
+            if !self.checkout.fill(|file| used.contains(file))? {
+                return Ok(Some(Counterpart {
+                    target,
+                    read,
+                    cluster_changed,
+                }));
+            }
+        }
+    }
+
+    /// Points a target at the revision's files. Returns its paths that the revision lacks, from the top.
+    fn find_paths(&self, target: &mut Target, today: &Project) -> BTreeSet<PathBuf> {
+        let Checkout {
+            work_tree, folder, ..
+        } = &self.checkout;
+        for list in [
+            &mut target.paths,
+            &mut target.named,
+            &mut target.values,
+            &mut target.nodes,
+        ] {
+            move_into(&self.checkout, list);
+        }
+        for (_, source) in &mut target.sources {
+            *source = self.checkout.path_of(source);
+        }
+        let missing: Vec<_> = target
+            .paths
+            .iter()
+            .filter(|path| !path.exists())
+            .map(|it| paths::absolute(it))
+            .collect();
+        let new_paths = within(folder, &missing);
+        for path in &new_paths {
+            let earlier = renames::earlier_path(path, work_tree, &self.deleted);
+            target.paths.extend(earlier.map(|path| folder.join(path)));
+        }
+        target
+            .paths
+            .retain(|path| path.exists() && self.plan.grants.check_read(path).is_ok());
+        if target.named.iter().any(|path| !path.exists()) {
+            // The releases that use a new file are known there by their other files.
+            let files = today.releases.iter().flat_map(|release| &release.files);
+            target
+                .named
+                .extend(files.map(|file| self.checkout.path_of(file)));
+        }
+        new_paths
+    }
+
+    /// Fills in the changed files that the revision is likely to use, so that git is asked for them at once.
+    fn fill_for(
+        &mut self,
+        target: &Target,
+        today: &Project,
+        new_paths: &BTreeSet<PathBuf>,
+    ) -> Result<()> {
+        let absolute =
+            |paths: &[PathBuf]| -> Vec<_> { paths.iter().map(|it| paths::real(it)).collect() };
+        let folder = &self.checkout.folder;
+        let walked = within(folder, &absolute(&target.paths));
+        let mut used = within(&self.checkout.work_tree, &today.inputs.all);
+        let named = within(
+            folder,
+            &absolute(
+                &[
+                    &target.values[..],
+                    &target.nodes,
+                    &target.named,
+                    &target.paths,
+                ]
+                .concat(),
+            ),
+        );
+        // A helmfile's templates may read any file.
+        let reads_anything = today
+            .releases
+            .iter()
+            .any(|release| release.subject.kind == "release");
+        self.checkout.fill(|file| {
+            let is_walked =
+                is_yaml_or_json(file) && file.ancestors().any(|above| walked.contains(above));
+            let is_hidden = file
+                .file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            reads_anything || is_walked || is_hidden || used.contains(file) || named.contains(file)
+        })?;
+        // An ignored folder that was named is generated, so nothing says what it held at the revision.
+        used.retain(|file| !file.ancestors().any(|above| new_paths.contains(above)));
+        self.checkout.add_ignored(&used)
     }
 
     /// Leaves in each target only the findings that are new or worse.
     pub fn compare(
-        &self,
+        self,
         all: &mut [Checked],
         suppression: &Suppression,
         progress: &Progress,
-    ) -> Result<Compared> {
-        let failure = || format!("cannot judge {}", self.name);
+    ) -> Compared {
+        let plan = &self.plan;
         let mut pairs = Vec::new();
-        for now in all {
-            if let Some((plan, target)) = self.plan_for(now.target).with_context(failure)? {
-                pairs.push((now, plan, target));
+        let mut reads = Vec::new();
+        for (now, then) in all.iter_mut().zip(self.counterparts) {
+            if let Some(Counterpart {
+                target,
+                read,
+                cluster_changed,
+            }) = then
+            {
+                pairs.push((now, target, cluster_changed));
+                reads.push(read);
             }
         }
-        let (mut judged, mut cluster_changes) = (Vec::<Checked>::new(), Vec::new());
-        for (now, plan, target) in &pairs {
-            let other_cluster = self.other_cluster(plan, target, now.target, &judged);
-            cluster_changes.push(
-                other_cluster.is_some() || target.settings.pools != now.target.settings.pools,
-            );
-            let cluster = other_cluster.unwrap_or_else(|| now.cluster.clone());
-            let read =
-                pipeline::read(plan, target, progress, || Ok(cluster)).with_context(failure)?;
-            judged.push(pipeline::judge(
+        let targets: Vec<_> = pairs.iter().map(|(_, target, _)| target.clone()).collect();
+        let judge = |(target, read)| {
+            pipeline::judge(
                 plan,
                 target,
                 read,
                 &plan.config.suppression,
                 false,
                 progress,
-            ));
-        }
-        if let Some((_, plan, _)) = pairs.first() {
-            pipeline::add_clashes(&plan.config.suppression, &mut judged);
-        }
-        let earlier = |then: Checked| Earlier {
-            project: then.project,
-            findings: then.reported.unignored,
-            workloads: then.placements,
-            folder: self.checkout.folder.clone(),
+            )
         };
-        let earlier: Vec<_> = judged
-            .into_iter()
-            .map(earlier)
-            .zip(cluster_changes)
-            .collect();
+        let mut judged: Vec<_> = targets.iter().zip(reads).map(judge).collect();
+        pipeline::add_clashes(&plan.config.suppression, &mut judged);
 
         let mut compared = Compared {
             revision: self.name.clone(),
             ..Compared::default()
         };
-        for ((now, ..), (earlier, cluster_changed)) in pairs.into_iter().zip(earlier) {
-            let (revision, folder) = (&self.name, &self.checkout.work_tree);
+        for ((now, _, cluster_changed), then) in pairs.into_iter().zip(judged) {
+            let earlier = Earlier {
+                project: then.project,
+                findings: then.reported.unignored,
+                workloads: then.placements,
+                folder: self.checkout.folder.clone(),
+            };
             let change = Change {
-                revision,
+                revision: &self.name,
                 earlier: &earlier,
                 project: &now.project,
                 workloads: &now.placements,
                 cluster: now.cluster.as_deref(),
-                folder,
+                folder: &self.checkout.work_tree,
                 cluster_changed,
             };
             let engine = Engine {
@@ -140,43 +282,11 @@ impl Base {
             compared.unchanged += unchanged;
             compared.gone += gone;
         }
-        Ok(compared)
-    }
-
-    /// The target as the revision has it, if it does.
-    fn plan_for(&self, now: &Target) -> Result<Option<(Plan, Target)>> {
-        let target = match &now.name {
-            Some(name) if self.target_names.contains(name) => vec![name.clone()],
-            Some(_) if !self.target_names.is_empty() => return Ok(None),
-            _ => Vec::new(),
-        };
-        let config = ConfigArgs {
-            config: Some(self.config_file.clone()),
-            target,
-            ..ConfigArgs::default()
-        };
-        let plan = Plan::new(&self.input, &self.cluster, &config)?;
-        let mut target = plan.targets[0].clone();
-        for list in [&mut target.paths, &mut target.values, &mut target.nodes] {
-            move_into(&self.checkout, list);
-        }
-        target.paths.retain(|path| path.exists());
-        target.values.retain(|path| path.exists());
-        Ok(if target.paths.is_empty() {
-            None
-        } else {
-            Some((plan, target))
-        })
+        compared
     }
 
     /// The revision's cluster, where that is not today's. A live one, or a snapshot that git lacks, serves for both.
-    fn other_cluster(
-        &self,
-        plan: &Plan,
-        then: &Target,
-        now: &Target,
-        judged: &[Checked],
-    ) -> Option<Option<Arc<Cluster>>> {
+    fn other_cluster(&self, then: &Target, now: &Target) -> Option<Option<Arc<Cluster>>> {
         if then.nodes.is_empty() {
             return if now.nodes.is_empty() {
                 None
@@ -195,10 +305,11 @@ impl Base {
         {
             return None;
         }
-        if let Some(sharing) = judged.iter().find(|one| one.target.nodes == then.nodes) {
-            return Some(sharing.cluster.clone());
+        let mut earlier = self.counterparts.iter().flatten();
+        if let Some(sharing) = earlier.find(|one| one.target.nodes == then.nodes) {
+            return Some(sharing.read.1.clone());
         }
-        match plan.read_cluster(then, Cluster::default()) {
+        match self.plan.read_cluster(then, Cluster::default()) {
             Ok(cluster) => Some(cluster.map(Arc::new)),
             Err(error) => {
                 say(&format!(
@@ -217,12 +328,38 @@ fn move_into(checkout: &Checkout, paths: &mut [PathBuf]) {
     }
 }
 
+/// Those of some absolute paths that lie in a folder, from there.
+fn within(folder: &Path, files: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let inside = files
+        .iter()
+        .filter_map(|file| file.strip_prefix(folder).ok());
+    inside.map(Path::to_owned).collect()
+}
+
+/// A field that was wrong before is not shown, so it must not keep its workload from being scheduled, then or now.
+fn schedule_despite_old_refusals(today: &mut Project, earlier: &mut Project) {
+    let key = |it: &Finding| {
+        (
+            it.rule.name.clone(),
+            it.workload.clone(),
+            Identity::of(it).field_without_positions().to_string(),
+        )
+    };
+    let of_earlier: FxHashSet<_> = earlier.refusals().map(key).collect();
+    today.schedule_despite(|refusal| of_earlier.contains(&key(refusal)));
+    // One that the change mends must not make the workload's old faults look new either.
+    earlier.schedule_despite(|_| true);
+}
+
 /// The revision's own config, since pools, values and targets change there too. If it has none, it gets today's.
-fn config_of(checkout: &Checkout, revision: &str, today: &Config) -> Result<(PathBuf, Config)> {
+fn config_of(checkout: &mut Checkout, revision: &str, today: &Config) -> Result<Config> {
     let file = checkout.path_of(today.file.as_deref().unwrap_or(Path::new(".afflint.yaml")));
+    let real = paths::real(&file);
+    let own = real.strip_prefix(&checkout.folder).ok().map(Path::to_owned);
+    checkout.fill(|changed| Some(changed) == own.as_deref())?;
     if today.file.is_some() && file.is_file() {
         match Config::load(&file) {
-            Ok(config) => return Ok((file, config)),
+            Ok(config) => return Ok(config),
             Err(_) => say(&format!(
                 "warning: {revision} is judged by today's config, as its own cannot be read"
             )),
@@ -234,20 +371,10 @@ fn config_of(checkout: &Checkout, revision: &str, today: &Config) -> Result<(Pat
     } else {
         checkout.folder.join(".afflint.yaml")
     };
-    fs::create_dir_all(paths::folder_of(&file))?;
-    ensure_within(paths::folder_of(&file), &checkout.folder)?;
-    fs::remove_file(&file).ok();
-    fs::write(
-        &file,
-        today
-            .file
-            .as_ref()
-            .map(fs::read)
-            .transpose()?
-            .unwrap_or_default(),
-    )?;
-    let config = Config::load(&file)?;
-    Ok((file, config))
+    checkout.make_room_for(&file)?;
+    let text = today.file.as_ref().map(fs::read).transpose()?;
+    fs::write(&file, text.unwrap_or_default())?;
+    Config::load(&file)
 }
 
 /// A commit's hash is shortened as git does it.

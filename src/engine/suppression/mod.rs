@@ -11,10 +11,11 @@ pub use ignores::Ignore;
 pub use repeats::merge_targets;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Assumption, Diagnostic, Finding, Impact, Rule, Severity};
 use crate::project::Project;
+use crate::source::At;
 use crate::text::Str;
 
 #[derive(Clone, Default)]
@@ -93,6 +94,29 @@ impl Suppression {
             ignored: switched_off + count_as_shown(ignored),
             baselined: count_as_shown(baselined),
         }
+    }
+
+    /// Where those of the findings stand that are still errors once the config and the baseline have had their say.
+    pub fn standing(
+        &self,
+        findings: Vec<Finding>,
+        project: &Project,
+        target: Option<&str>,
+    ) -> FxHashSet<At> {
+        if findings.is_empty() {
+            return FxHashSet::default();
+        }
+        let (_, mut left) = self.split_off_ignored(findings, project, target);
+        if let Some(mut ledger) = self.baseline.as_ref().map(Baseline::ledger) {
+            left.retain(|one| !ledger.spend(&one.diagnostic));
+        }
+        let is_lowered = |rule: &Rule| {
+            self.severities
+                .get(&rule.name)
+                .is_some_and(|it| *it != Some(Severity::Error))
+        };
+        left.retain(|one| !is_lowered(&one.finding.rule));
+        left.into_iter().map(|one| one.finding.at).collect()
     }
 
     /// The ignored findings, and the rest. Those of a rule that is off are in neither.

@@ -33,7 +33,7 @@ pub enum Kind {
 }
 
 /// Each kind of object with its API group and its name.
-const KINDS: [(Kind, &str, &str); 6] = [
+pub(super) const KINDS: [(Kind, &str, &str); 6] = [
     (
         Kind::FluxKustomization,
         "kustomize.toolkit.fluxcd.io",

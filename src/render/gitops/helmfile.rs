@@ -1,19 +1,23 @@
 //! helmfile. The user's own `helmfile build` says what the releases are, and they are then rendered like any other.
 
 use std::path::Path;
-use std::process::Command;
+use std::sync::Arc;
 
 use super::deployer::{Deployer, Scope, Step};
+use super::helmfile_stage::{HelmfileStage, named_files};
 use crate::paths;
+use crate::render::context::Context;
 use crate::render::files::{all_documents, parse_text};
 use crate::render::helm::{ChartSource, Release, Remote, Values};
 use crate::render::root::Root;
 use crate::render::scratch::argument;
 use crate::render::setting::Setting;
 use crate::render::tool::{self, Failure};
-use crate::render::{Options, Subject, Unchecked};
+use crate::render::{Subject, Unchecked};
+use crate::source::access::repository_of;
+use crate::source::file::File;
 use crate::source::walk::Found;
-use crate::source::{Value, document_ranges};
+use crate::source::{Value, document_ranges, secrecy};
 
 /// The keys of a release that change its output in ways that we do not follow.
 const UNFOLLOWED: [&str; 7] = [
@@ -50,10 +54,9 @@ pub fn steps(helmfile: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
         let help = "pass --allow-plugins, if you trust it: a helmfile can run any program";
         return Err(Failure::new("only helmfile can say what it deploys", help));
     }
-    // Embedding fails where a file of secrets is not checked out. We then read the plain values files ourselves.
     let file = &helmfile.lineage.home;
     let output =
-        build(file, &["--embed-values"], options).or_else(|_| build(file, &[], options))?;
+        build(file, scope.context).map_err(|failure| failure.hiding(private_values(file)))?;
     let mut steps = Vec::new();
     for text in document_ranges(&output)
         .into_iter()
@@ -68,7 +71,7 @@ pub fn steps(helmfile: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
         let file = source.map_or(file.clone(), |path| {
             Found::new(
                 &paths::relative(Path::new(path), Path::new(".")),
-                &file.drafts,
+                &options.files,
             )
         });
         steps.extend(
@@ -85,19 +88,57 @@ pub fn steps(helmfile: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
     Ok(steps)
 }
 
-fn build(file: &Found, flags: &[&str], options: &Options) -> Result<String, Failure> {
-    let mut command = Command::new("helmfile");
-    command
-        .arg("--file")
-        .arg(argument(&file.real))
-        .arg("build")
-        .args(flags)
-        .env("GIT_TERMINAL_PROMPT", "0");
-    if !options.allow_network {
-        command.env("GIT_ALLOW_PROTOCOL", "none");
+/// What `helmfile build` says in a copy of the repository whose hooks are switched off.
+fn build(file: &Found, context: &Context) -> Result<String, Failure> {
+    let top = Found::new(&repository_of(&file.real), &context.options.files);
+    let copy = || HelmfileStage::of(&top, context).map(Arc::new);
+    let stage = context.helmfile_stages.get(top.real.clone(), copy)?;
+    let staged = stage.scratch.path();
+    let run = |arguments: &[&str]| {
+        let mut command = stage.scratch.command("helmfile");
+        command
+            .arg("--file")
+            .arg(argument(
+                &staged.join(paths::relative(&file.real, &top.real)),
+            ))
+            .args(arguments)
+            // With this, helmfile refuses any hook, even one that never fires.
+            .env_remove("HELMFILE_DISABLE_HOOKS");
+        if !context.options.allow_network {
+            command.env("GIT_ALLOW_PROTOCOL", "none");
+        }
+        tool::streams_of(&mut command, context.options.render_timeout)
+            .map_err(|failure| stage.explained(failure))?
+            .ok_or_else(|| Failure::not_installed("helmfile"))
+    };
+    // Listing runs no hook. Its debug log holds every value, so a failure is asked for again without that.
+    const LIST: [&str; 3] = ["list", "--skip-charts", "--debug"];
+    match run(&LIST) {
+        Ok(listed) => stage.check_log(&listed.errors)?,
+        Err(_) => {
+            run(&LIST[..2])?;
+            return Err(Failure::new(
+                "helmfile could not list its releases",
+                "run `helmfile list --debug`",
+            ));
+        }
     }
-    tool::run(&mut command, options.render_timeout)?
-        .ok_or_else(|| Failure::not_installed("helmfile"))
+    // Embedding fails where a file of secrets is not checked out. We then read the plain values files ourselves.
+    let built = run(&["build", "--embed-values"]).or_else(|_| run(&["build"]))?;
+    Ok(built
+        .output
+        .replace(&*staged.to_string_lossy(), &top.real.to_string_lossy()))
+}
+
+/// helmfile quotes the lines around a mistake.
+fn private_values(helmfile: &Found) -> Vec<String> {
+    let files = named_files(helmfile)
+        .into_iter()
+        .map(|real| helmfile.leading_to(real.clone(), real));
+    let texts = files.flat_map(|file| File::open(&file));
+    texts
+        .flat_map(|file| secrecy::private_values(&file.text))
+        .collect()
 }
 
 /// One helmfile, after its templates and its environment.
@@ -233,6 +274,8 @@ impl State<'_> {
             .filter_map(Setting::given)
             .collect();
         release.skips_schema = unseen.is_some();
+        release.has_guessed_values = self.value.get("environments").is_some()
+            && std::env::var_os("HELMFILE_ENVIRONMENT").is_none();
         let root = self.helmfile.release_root(release);
         Ok(Root {
             unseen: unseen.map(Into::into).or(root.unseen.clone()),

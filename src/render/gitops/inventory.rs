@@ -60,6 +60,10 @@ impl Object {
         self.deploys.is_some()
     }
 
+    pub fn is_called(&self, (kind, name): &(Str, Str)) -> bool {
+        self.kind == *kind && self.name == *name
+    }
+
     pub fn holds_data(&self) -> bool {
         self.kind == "ConfigMap" || self.kind == "Secret"
     }

@@ -1,22 +1,29 @@
 //! What Flux, Argo CD, helmfile and k3s would deploy. Each object that deploys is turned into things to render.
 
 mod argo;
+mod declared;
 mod deployer;
 mod flux;
 mod helmfile;
+mod helmfile_stage;
 mod inventory;
 mod k3s;
 
 use deployer::Kind;
 pub use deployer::{Deployer, Lineage, Scope, Step};
 pub use helmfile::is_helmfile;
-pub use inventory::{Inventory, Object};
+pub use helmfile_stage::HelmfileStage;
+pub use inventory::{Inventory, Object, Reference};
 
 use super::tool::Failure;
 
 /// Whether objects of this kind are judged by what they deploy.
 pub fn is_followed(group: &str, kind: &str) -> bool {
     Kind::of(group, kind).is_some()
+}
+
+pub fn is_deployer_kind(kind: &str) -> bool {
+    deployer::KINDS.iter().any(|row| row.2 == kind)
 }
 
 /// Whether a text, which need not parse, may hold an object that deploys or a Flux source.

@@ -4,21 +4,26 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use ignore::gitignore::Gitignore;
+use memchr::memmem;
 use walkdir::WalkDir;
 
-use super::schema;
+use super::schema::{self, Reach};
 use super::template_trace::Template;
 use super::values::Values;
-use crate::render::cache::Digest;
+use crate::paths;
+use crate::render::failure::Failure;
 use crate::render::files::first_document;
 use crate::render::memo::Memo;
-use crate::render::tool::Failure;
+use crate::render::plan::is_chart_source;
+use crate::render::repositories::confine;
 use crate::source::file::File;
 use crate::source::walk::Found;
 use crate::source::{At, Field, Value};
 use crate::text::Str;
 
 pub const MANIFEST: &str = "Chart.yaml";
+const GZIP: &[u8] = &[0x1f, 0x8b];
 
 pub struct Chart {
     pub folder: Found,
@@ -39,11 +44,13 @@ pub(super) struct Dependency {
 }
 
 /// All that Helm loads from the folder.
+#[derive(Default)]
 pub struct Contents {
-    /// Each file's path within the chart, and where it really is.
-    pub files: Vec<(PathBuf, PathBuf)>,
-    pub(super) digest: Digest,
-    pub(super) may_fetch_schema: bool,
+    /// Each file with its path within the chart.
+    pub files: Vec<(PathBuf, Found)>,
+    pub(super) schema: Reach,
+    /// Some subchart is in an archive, which we do not look into.
+    pub(super) has_archive: bool,
 }
 
 impl Chart {
@@ -88,23 +95,10 @@ impl Chart {
     }
 
     pub fn contents(&self) -> Result<&Contents, Failure> {
-        let read = || {
-            let failure = |error| Failure {
-                message: format!("cannot read {}: {error}", self.folder.name()),
-                help: None,
-            };
-            Contents::of(&self.folder.real).map_err(failure)
-        };
         self.contents
-            .get_or_init(read)
+            .get_or_init(|| Contents::of(&self.folder))
             .as_ref()
             .map_err(Failure::clone)
-    }
-
-    pub fn has_local_dependency(&self) -> bool {
-        self.dependencies
-            .iter()
-            .any(|dependency| dependency.repository.starts_with("file://"))
     }
 
     /// Whether `charts/` holds a dependency, as a folder or as an archive.
@@ -178,36 +172,56 @@ fn is_version_suffix(rest: &str) -> bool {
 }
 
 impl Contents {
-    fn of(folder: &Path) -> anyhow::Result<Self> {
-        let (mut files, mut digests, mut may_fetch_schema) = (Vec::new(), Vec::new(), false);
-        let walk = WalkDir::new(folder)
+    fn of(folder: &Found) -> Result<Self, Failure> {
+        let mut contents = Self::default();
+        let mut reads_files = false;
+        let ignored = Gitignore::new(folder.real.join(".helmignore")).0;
+        let mut walk = WalkDir::new(&folder.real)
             .follow_links(true)
+            .min_depth(1)
             .sort_by_file_name()
             .into_iter();
-        // What cannot be listed, such as a broken link, is for Helm to complain of or to ignore.
-        for entry in walk
-            .filter_entry(|entry| entry.file_name() != ".git")
-            .flatten()
-        {
-            if !entry.file_type().is_file() {
-                continue;
+        while let Some(entry) = walk.next() {
+            // What cannot be listed, such as a broken link, is no part of the chart.
+            let Ok(entry) = entry else { continue };
+            let name = paths::portable(entry.path(), &folder.real);
+            let found = folder.join(&name);
+            let is_folder = entry.file_type().is_dir();
+            if !found.is_permitted() {
+                let is_unread = entry.file_name() == ".git"
+                    || ignored
+                        .matched_path_or_any_parents(&name, is_folder)
+                        .is_ignore();
+                if !is_unread {
+                    confine(&found)?;
+                }
+                if is_folder {
+                    walk.skip_current_dir();
+                }
+            } else if entry.file_type().is_file() {
+                let unreadable =
+                    |error| Failure::saying(format!("cannot read {}: {error}", found.name()));
+                let bytes = fs::read(&found.real).map_err(unreadable)?;
+                reads_files |= !name.ends_with(".md") && memmem::find(&bytes, b".Files").is_some();
+                if name.contains("charts/") && bytes.starts_with(GZIP) {
+                    contents.has_archive = true;
+                } else if name.ends_with(schema::FILE_NAME) {
+                    contents.schema = contents.schema.max(schema::reach(&bytes));
+                }
+                contents.files.push((name.into(), found));
             }
-            let (name, bytes) = (
-                entry.path().strip_prefix(folder)?.to_owned(),
-                fs::read(entry.path())?,
-            );
-            // We do not look into an archive, so any subchart in one may have such a schema.
-            let is_archive =
-                name.iter().any(|part| part == "charts") && bytes.starts_with(&[0x1f, 0x8b]);
-            may_fetch_schema |= is_archive
-                || (name.ends_with(schema::FILE_NAME) && !schema::is_self_contained(&bytes));
-            digests.push(Digest::of((&name, bytes)));
-            files.push((name, dunce::canonicalize(entry.path())?));
         }
-        Ok(Self {
-            files,
-            digest: Digest::of(digests),
-            may_fetch_schema,
-        })
+        if !reads_files {
+            contents
+                .files
+                .retain(|(name, _)| !is_beside_the_chart(name));
+        }
+        Ok(contents)
     }
+}
+
+/// Each environment's values are often kept in the chart's folder. An edit to one does not touch the others' releases.
+fn is_beside_the_chart(name: &Path) -> bool {
+    let text = name.to_string_lossy();
+    !is_chart_source(Path::new(""), name) && (text.contains("values") || text == "README.md")
 }

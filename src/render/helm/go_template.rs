@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value as Json;
 
-use crate::render::cache::Digest;
 use crate::render::context::Context;
 use crate::render::scratch::argument;
+use crate::render::stage::Stage;
 use crate::render::tool::Failure;
 
 const CHART: &str = "{apiVersion: v2, name: template, version: 1.0.0}";
@@ -90,13 +90,13 @@ fn run_helm(templates: &[String], data: &[Json], context: &Context) -> Result<St
     source.push_str(&MAIN.replace("COUNT", &templates.len().to_string()));
     let data = serde_json::json!({ "rows": data }).to_string();
     let version = context.version_of("helm", &["version", "--short"]);
-    let key = version.map(|version| Digest::of(("go template", version, &source, &data)));
-    context.cache.rendered(key, &[], || {
-        let scratch = context.scratch()?;
-        scratch.write(Path::new("chart/Chart.yaml"), CHART)?;
-        scratch.write(Path::new("chart/data.json"), &data)?;
-        scratch.write(Path::new("chart/templates/all.yaml"), &source)?;
-        let mut helm = super::command(context);
+    let command = version.map(|version| ("go template", version));
+    let mut stage = Stage::default();
+    stage.add_text("chart/Chart.yaml".into(), CHART.into());
+    stage.add_text("chart/data.json".into(), data);
+    stage.add_text("chart/templates/all.yaml".into(), source);
+    stage.render(command, Path::new(""), context, |scratch| {
+        let mut helm = super::command(scratch, context);
         helm.arg("template")
             .arg(argument(&scratch.path().join("chart")));
         super::run(&mut helm, context).map_err(without_our_chart)

@@ -2,6 +2,7 @@
 
 mod api_versions;
 mod chart;
+mod complaint;
 pub mod go_template;
 mod package;
 mod remote;
@@ -10,14 +11,15 @@ mod template_trace;
 mod values;
 mod values_trace;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
 pub use chart::{Chart, MANIFEST};
-pub use package::ChartSource;
-use package::Package;
+pub use complaint::is_repeatable;
+pub use package::{ChartSource, Package};
 pub use remote::Remote;
+use schema::Reach;
 use template_trace::Printed;
 pub use values::Values;
 use values_trace::Leaves;
@@ -25,7 +27,8 @@ use values_trace::Leaves;
 use super::cache::Digest;
 use super::context::Context;
 use super::kustomize::{self, Edits, Layer};
-use super::scratch::argument;
+use super::scratch::{Scratch, argument};
+use super::stage::Stage;
 use super::tool::{self, Failure};
 use crate::source::file::File;
 use crate::source::{At, Place, Tracer};
@@ -44,6 +47,8 @@ pub struct Release {
     pub drops_defaults: bool,
     pub skips_schema: bool,
     pub runs_tests: bool,
+    /// Nothing says that these are all the values that it is deployed with.
+    pub has_guessed_values: bool,
     /// Served besides those that the cluster is known to serve.
     pub api_versions: Vec<Str>,
     pub post_renderers: Vec<Edits>,
@@ -51,17 +56,17 @@ pub struct Release {
 
 impl Release {
     pub fn new(chart: ChartSource, name: Str, namespace: Option<Str>) -> Self {
-        let (values, api_versions, post_renderers) = (Vec::new(), Vec::new(), Vec::new());
         Self {
             chart,
             name,
             namespace,
-            values,
+            values: Vec::new(),
             drops_defaults: false,
             skips_schema: false,
             runs_tests: false,
-            api_versions,
-            post_renderers,
+            has_guessed_values: false,
+            api_versions: Vec::new(),
+            post_renderers: Vec::new(),
         }
     }
 
@@ -97,39 +102,52 @@ impl Release {
     }
 
     fn template(&self, context: &Context) -> Result<String, Failure> {
-        let package = Package::gather(&self.chart, context)?;
+        let package = Package::of(&self.chart, context);
+        let mut stage = Stage::default();
+        // Values that do not parse are at fault even if the chart cannot be had.
+        let chart = package
+            .put_on(&mut stage, self.drops_defaults, context)
+            .map_err(|failure| complaint::of_values(self).unwrap_or(failure))?;
+        let mut values_files = Vec::new();
+        for text in self.values.iter().filter_map(Values::file_text) {
+            let name = PathBuf::from(format!("values-{}.yaml", values_files.len() + 1));
+            stage.add_text(name.clone(), text.into());
+            values_files.push(name);
+        }
         let flags = self.flags(&package, context);
-        let key = context
-            .version_of("helm", &["version", "--short"])
-            .map(|version| {
-                let texts: Vec<_> = self.values.iter().filter_map(Values::file_text).collect();
-                Digest::of((
-                    "helm",
-                    version,
-                    &self.name,
-                    &flags,
-                    texts,
-                    self.drops_defaults,
-                    package.digest,
-                ))
-            });
-        context.cache.rendered(key, &package.inputs(), || {
-            let scratch = context.scratch()?;
-            let mut helm = command(context);
+        let version = context.version_of("helm", &["version", "--short"]);
+        let key = version.map(|version| ("helm", version, &self.name, &flags));
+        let rendered = stage.render(key, Path::new(""), context, |scratch| {
+            let mut helm = command(scratch, context);
             helm.arg("template").args(&flags);
-            for (index, text) in self.values.iter().filter_map(Values::file_text).enumerate() {
-                let file = scratch.write(Path::new(&format!("values-{}.yaml", index + 1)), text)?;
-                helm.arg("--values").arg(as_csv_field(&file));
+            for name in &values_files {
+                helm.arg("--values")
+                    .arg(as_csv_field(&scratch.path().join(name)));
             }
-            let chart = if self.drops_defaults {
-                package.without_defaults(&scratch)?
-            } else {
-                package.path(&scratch)?
-            };
-            helm.args(["--", &self.name]).arg(argument(&chart));
+            helm.args(["--", &self.name])
+                .arg(argument(&scratch.path().join(&chart)));
             run(&mut helm, context)
-                .map_err(|failure| self.with_values_named(scratch.unnamed_in(failure)))
+                .map_err(|failure| failure.hiding(complaint::private_values(self, &package)))
+        });
+        rendered.map_err(|failure| {
+            complaint::explained(self.with_values_named(failure), self, &package, context)
         })
+    }
+
+    /// Stands for all that it is rendered from but its files.
+    pub fn settings(&self, package: &Package) -> Digest {
+        let values: Vec<_> = self
+            .values
+            .iter()
+            .map(|it| (it.file_text(), it.flag()))
+            .collect();
+        Digest::of((&self.name, &self.namespace, values, &package.remotes))
+    }
+
+    /// A variable that stayed unknown is a string, whatever the chart expects there.
+    fn has_placeholders(&self) -> bool {
+        let mut texts = self.values.iter().filter_map(Values::file_text);
+        texts.any(|text| text.contains("${"))
     }
 
     fn flags(&self, package: &Package, context: &Context) -> Vec<String> {
@@ -159,17 +177,12 @@ impl Release {
                 .chain(added)
                 .map(|it| format!("--api-versions={it}")),
         );
-        // A variable that stayed unknown is a string, whatever the schema expects there.
-        let has_unknowns = || {
-            self.values
-                .iter()
-                .filter_map(Values::file_text)
-                .any(|text| text.contains("${"))
+        let permitted = if options.allow_network {
+            Reach::Network
+        } else {
+            Reach::Nothing
         };
-        if self.skips_schema
-            || (package.may_fetch_schema && !options.allow_network)
-            || has_unknowns()
-        {
+        if self.skips_schema || package.schema() > permitted || self.has_placeholders() {
             flags.push("--skip-schema-validation".into());
         }
         flags.extend(self.values.iter().filter_map(Values::flag).cloned());
@@ -193,8 +206,8 @@ impl Release {
     }
 }
 
-fn command(context: &Context) -> Command {
-    let mut helm = Command::new("helm");
+fn command(scratch: &Scratch, context: &Context) -> Command {
+    let mut helm = scratch.command("helm");
     if !context.options.allow_plugins {
         helm.env("HELM_NO_PLUGINS", "1");
     }

@@ -5,35 +5,39 @@ use std::sync::Arc;
 
 use super::chart::{Chart, Dependency, MANIFEST};
 use super::remote::Remote;
-use crate::render::cache::Digest;
+use super::schema::Reach;
 use crate::render::context::Context;
-use crate::render::scratch::Scratch;
-use crate::render::tool::Failure;
+use crate::render::failure::Failure;
+use crate::render::repositories::confine;
+use crate::render::stage::Stage;
 use crate::source::walk::Found;
 use crate::text::Str;
 
 /// Charts may depend on each other in a circle.
 const DEEPEST: usize = 8;
 const MOST_CHARTS: usize = 1000;
+/// Where the chart is in the stage.
+const FOLDER: &str = "chart";
 
 #[derive(Clone)]
 pub enum ChartSource {
     Folder(Arc<Chart>),
     /// A checkout of a remote chart, at another version than the one that is asked for, which comes second.
     OtherVersion(Arc<Chart>, String),
-    Archive(PathBuf),
+    Archive(Found),
     Remote(Remote),
 }
 
 impl ChartSource {
-    /// A chart that a manifest names, which may not reach outside the repository through a link.
+    /// A chart that a manifest names.
     pub fn at(
         found: &Found,
         open: impl FnOnce(&Found) -> Arc<Chart>,
-        context: &Context,
+        _: &Context,
     ) -> Result<Self, Failure> {
+        confine(found)?;
         if found.real.is_file() {
-            return Ok(Self::Archive(found.real.clone()));
+            return Ok(Self::Archive(found.clone()));
         }
         if !found.real.join(MANIFEST).is_file() {
             return Err(Failure::new(
@@ -41,13 +45,7 @@ impl ChartSource {
                 "correct the chart's path",
             ));
         }
-        let chart = open(found);
-        for (name, real) in &chart.contents()?.files {
-            context
-                .repositories
-                .confine(&found.leading_to(found.path.join(name), real.clone()))?;
-        }
-        Ok(Self::Folder(chart))
+        Ok(Self::Folder(open(found)))
     }
 
     /// A chart in a repository or a registry, unless the config maps it to a folder.
@@ -99,143 +97,129 @@ impl ChartSource {
     }
 }
 
+/// Listing it neither renders nor downloads anything.
+#[derive(Default)]
 pub struct Package {
-    /// Each file's path within the chart, and where it really is. An archive that is the whole chart has no path.
-    files: Vec<(PathBuf, PathBuf)>,
-    /// Where Helm can read it as it is, if nothing had to be added.
-    in_place: Option<PathBuf>,
+    /// Each file with its path within the stage.
+    files: Vec<(PathBuf, Found)>,
+    /// Likewise the charts that are to be pulled.
+    pub(super) remotes: Vec<(PathBuf, Remote)>,
+    /// What keeps it from being whole.
+    fault: Option<Failure>,
     charts: usize,
-    pub digest: Digest,
-    pub may_fetch_schema: bool,
+    schema: Reach,
+    has_archive: bool,
 }
 
 impl Package {
-    pub fn gather(source: &ChartSource, context: &Context) -> Result<Self, Failure> {
-        let mut package = Self {
-            files: Vec::new(),
-            in_place: None,
-            charts: 0,
-            digest: Digest::of(()),
-            may_fetch_schema: false,
-        };
-        let own = package.add(source, Path::new(""), context)?;
-        let drafts = &context.options.files.drafts;
-        let drafted: Vec<_> = package
-            .files
-            .iter()
-            .filter_map(|(name, real)| Some((name, drafts.get(real)?)))
-            .collect();
-        if !drafted.is_empty() {
-            package.digest = Digest::of((package.digest, drafted));
-        } else if package.charts == 1 {
-            package.in_place = Some(own);
-        }
-        Ok(package)
+    pub fn of(source: &ChartSource, context: &Context) -> Self {
+        let mut package = Self::default();
+        package.add(source, Path::new(FOLDER), context);
+        package
     }
 
-    /// Puts a chart at `place`, and returns where it came from.
-    fn add(
-        &mut self,
-        source: &ChartSource,
-        place: &Path,
+    pub fn files(&self) -> impl Iterator<Item = &Found> {
+        self.files.iter().map(|(_, file)| file)
+    }
+
+    pub fn has_archive(&self) -> bool {
+        self.has_archive
+    }
+
+    /// We do not look into an archive, so any chart in one may have a schema that refers to a URL.
+    pub fn schema(&self) -> Reach {
+        if self.has_archive {
+            self.schema.max(Reach::Network)
+        } else {
+            self.schema
+        }
+    }
+
+    /// Puts it on a stage, and returns its path there.
+    pub fn put_on(
+        &self,
+        stage: &mut Stage,
+        drops_defaults: bool,
         context: &Context,
     ) -> Result<PathBuf, Failure> {
+        if let Some(fault) = &self.fault {
+            return Err(fault.clone());
+        }
+        let folder = PathBuf::from(FOLDER);
+        for (name, file) in &self.files {
+            if !(drops_defaults && *name == folder.join("values.yaml")) {
+                stage.add(name.clone(), file)?;
+            }
+        }
+        for (name, remote) in &self.remotes {
+            stage.add_pulled(name.clone(), remote.archive(context)?);
+        }
+        let is_folder = self.files.iter().any(|(name, _)| name.starts_with(&folder));
+        Ok(if is_folder {
+            folder
+        } else {
+            folder.with_added_extension("tgz")
+        })
+    }
+
+    fn add(&mut self, source: &ChartSource, place: &Path, context: &Context) {
         self.charts += 1;
         if place.iter().count() > 2 * DEEPEST || self.charts > MOST_CHARTS {
-            return Err(Failure::new(
-                "its dependencies have no end",
-                "look for charts that depend on each other",
-            ));
+            let help = "look for charts that depend on each other";
+            return self.fail(Failure::new("its dependencies have no end", help));
         }
-        let archive = match source {
+        let archive = place.with_added_extension("tgz");
+        match source {
             ChartSource::Folder(chart) | ChartSource::OtherVersion(chart, _) => {
                 return self.add_folder(chart, place, context);
             }
-            ChartSource::Archive(archive) => archive.clone(),
-            ChartSource::Remote(remote) => remote.archive(context)?,
-        };
-        self.digest = Digest::of((self.digest, place, Digest::of_file(&archive)?));
-        self.may_fetch_schema = true;
-        self.files
-            .push((place.with_added_extension("tgz"), archive.clone()));
-        Ok(archive)
+            ChartSource::Archive(file) => self.files.push((archive, file.clone())),
+            ChartSource::Remote(remote) => self.remotes.push((archive, remote.clone())),
+        }
+        self.has_archive = true;
     }
 
-    fn add_folder(
-        &mut self,
-        chart: &Chart,
-        place: &Path,
-        context: &Context,
-    ) -> Result<PathBuf, Failure> {
-        let contents = chart.contents()?;
-        self.digest = Digest::of((self.digest, place, contents.digest));
-        self.may_fetch_schema |= contents.may_fetch_schema;
-        self.files.extend(
-            contents
-                .files
-                .iter()
-                .map(|(name, real)| (place.join(name), real.clone())),
-        );
+    fn add_folder(&mut self, chart: &Chart, place: &Path, context: &Context) {
+        let contents = match chart.contents() {
+            Ok(contents) => contents,
+            Err(failure) => return self.fail(failure),
+        };
+        self.schema = self.schema.max(contents.schema);
+        self.has_archive |= contents.has_archive;
+        for (name, file) in &contents.files {
+            self.files.push((place.join(name), file.clone()));
+        }
         let mut added = Vec::new();
         for (index, dependency) in chart.dependencies.iter().enumerate() {
-            let Dependency {
-                name,
-                version,
-                repository,
-                ..
-            } = dependency;
-            if repository.is_empty() || added.contains(&(name, version)) || chart.vendors(name) {
+            let name = &dependency.name;
+            let pinned = (name, &dependency.version);
+            if dependency.repository.is_empty() || added.contains(&pinned) || chart.vendors(name) {
                 continue;
             }
-            added.push((name, version));
-            let source = source_of(dependency, chart, context)?;
-            if matches!(&source, ChartSource::Remote(remote) if !remote.can_be_had(context)) {
-                let help = "pass --allow-network to pull it, or run `helm dependency build` in the chart's folder";
-                return Err(Failure::new(
-                    format!("charts/ lacks the dependency {name}"),
-                    help,
-                ));
+            added.push(pinned);
+            match source_of(dependency, chart, context) {
+                Ok(source) => {
+                    if matches!(&source, ChartSource::Remote(remote) if !remote.can_be_had(context))
+                    {
+                        let help = "pass --allow-network to pull it, or run `helm dependency build` in the chart's folder";
+                        self.fail(Failure::new(
+                            format!("charts/ lacks the dependency {name}"),
+                            help,
+                        ));
+                    }
+                    self.add(
+                        &source,
+                        &place.join(format!("charts/dependency-{index}")),
+                        context,
+                    );
+                }
+                Err(failure) => self.fail(failure),
             }
-            self.add(
-                &source,
-                &place.join("charts").join(format!("dependency-{index}")),
-                context,
-            )?;
-        }
-        Ok(chart.folder.real.clone())
-    }
-
-    pub fn inputs(&self) -> Vec<PathBuf> {
-        // An archive that this very run has pulled is no sign of an edit.
-        let files = self.files.iter().map(|(_, real)| real);
-        files
-            .filter(|real| real.extension().is_none_or(|extension| extension != "tgz"))
-            .cloned()
-            .collect()
-    }
-
-    /// What to hand to Helm. The user's folder is never written to.
-    pub fn path(&self, scratch: &Scratch) -> Result<PathBuf, Failure> {
-        match &self.in_place {
-            Some(path) => Ok(path.clone()),
-            None => self.copy(scratch, None),
         }
     }
 
-    pub fn without_defaults(&self, scratch: &Scratch) -> Result<PathBuf, Failure> {
-        self.copy(scratch, Some(Path::new("values.yaml")))
-    }
-
-    fn copy(&self, scratch: &Scratch, left_out: Option<&Path>) -> Result<PathBuf, Failure> {
-        let folder = scratch.path().join("chart");
-        for (name, real) in self
-            .files
-            .iter()
-            .filter(|(name, _)| Some(name.as_path()) != left_out)
-        {
-            scratch.copy(real, &folder.join(name))?;
-        }
-        Ok(folder)
+    fn fail(&mut self, failure: Failure) {
+        self.fault.get_or_insert(failure);
     }
 }
 
@@ -244,7 +228,7 @@ fn source_of(
     parent: &Chart,
     context: &Context,
 ) -> Result<ChartSource, Failure> {
-    let open = |folder: &Found| Arc::new(Chart::open(folder.clone()));
+    let open = |folder: &Found| context.dependency(folder);
     match dependency.repository.strip_prefix("file://") {
         Some(path) => ChartSource::at(
             &context.repositories.open(&parent.folder, path)?,

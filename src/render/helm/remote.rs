@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use crate::render::cache::Digest;
 use crate::render::context::Context;
-use crate::render::tool::Failure;
+use crate::render::failure::Failure;
+use crate::render::scratch::Scratch;
 
 const HOW_TO_GET_IT: &str = "pass --allow-network to pull it into the cache, or map its URL to a folder under `sources` in the config";
 
@@ -94,8 +95,8 @@ impl Remote {
     }
 
     fn pull(&self, context: &Context) -> Result<PathBuf, Failure> {
-        let scratch = context.scratch()?;
-        let mut helm = super::command(context);
+        let scratch = Scratch::new()?;
+        let mut helm = super::command(&scratch, context);
         helm.arg("pull").arg("--destination").arg(scratch.path());
         if !self.version.is_empty() && !self.is_digest() {
             helm.arg(format!("--version={}", self.version));

@@ -14,29 +14,43 @@ const DRAFTS: [&str; 6] = [
     "draft/2020-12/schema",
 ];
 
-/// Whether validating against a schema is sure to read nothing else.
-pub fn is_self_contained(schema: &[u8]) -> bool {
-    schema.trim_ascii().is_empty()
-        || serde_json::from_slice(schema).is_ok_and(|schema| stays_within(&schema))
+/// What validating against a schema may read, besides the schema.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    #[default]
+    Nothing,
+    Network,
+    /// Any file of the machine.
+    Files,
 }
 
-fn stays_within(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().all(stays_within),
-        Value::Object(entries) => {
-            entries
-                .iter()
-                .all(|(key, value)| match (key.as_str(), value.as_str()) {
-                    // A relative reference leads to the network where `$id` is a URL.
-                    ("$ref" | "$dynamicRef" | "$recursiveRef", Some(target)) => {
-                        target.starts_with('#')
-                    }
-                    ("$schema", Some(url)) => is_known_draft(url),
-                    _ => stays_within(value),
-                })
-        }
-        _ => true,
+pub fn reach(schema: &[u8]) -> Reach {
+    if schema.trim_ascii().is_empty() {
+        return Reach::Nothing;
     }
+    serde_json::from_slice(schema).map_or(Reach::Files, |schema| reach_of(&schema))
+}
+
+fn reach_of(value: &Value) -> Reach {
+    let of_entry = |(key, value): (&String, &Value)| match (key.as_str(), value.as_str()) {
+        ("$schema", Some(url)) if is_known_draft(url) => Reach::Nothing,
+        ("$ref" | "$dynamicRef" | "$recursiveRef" | "$schema", Some(target)) => {
+            if target.starts_with('#') {
+                Reach::Nothing
+            } else if target.starts_with("https://") || target.starts_with("http://") {
+                Reach::Network
+            } else {
+                Reach::Files
+            }
+        }
+        _ => reach_of(value),
+    };
+    let furthest = match value {
+        Value::Array(items) => items.iter().map(reach_of).max(),
+        Value::Object(entries) => entries.iter().map(of_entry).max(),
+        _ => None,
+    };
+    furthest.unwrap_or_default()
 }
 
 fn is_known_draft(url: &str) -> bool {

@@ -1,11 +1,14 @@
 //! One source of a release's values.
 
+use std::sync::Arc;
+
 use crate::render::files::{first_of, is_encrypted, parse_text};
+use crate::render::repositories::confine;
 use crate::render::setting::Setting;
 use crate::render::tool::Failure;
 use crate::source::file::File;
 use crate::source::walk::Found;
-use crate::source::{At, Data, Field, Step, Value};
+use crate::source::{At, Data, Field, Step, Value, parse_values};
 
 #[derive(Clone)]
 pub struct Values {
@@ -40,6 +43,7 @@ impl Values {
                 "correct the file",
             )
         };
+        confine(found)?;
         let file = File::open(found).map_err(unreadable)?;
         Ok(Self {
             at: first_of(&file).origin.at(Field::default()),
@@ -124,6 +128,19 @@ impl Values {
             Content::Text(text) | Content::One { text, .. } => Some(text),
             Content::Flag { .. } => None,
         }
+    }
+
+    /// The file that it is, if it is a whole one.
+    pub(super) fn whole_file(&self) -> Option<&Arc<File>> {
+        let file = self.at.origin.source();
+        self.file_text()
+            .is_some_and(|text| text == file.text)
+            .then_some(file)
+    }
+
+    pub(super) fn parses(&self) -> bool {
+        self.file_text()
+            .is_none_or(|text| parse_values(text).is_ok())
     }
 
     pub fn is_encrypted(&self) -> bool {

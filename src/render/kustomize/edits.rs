@@ -3,6 +3,7 @@
 use serde_json::{Map, Value as Json};
 
 use super::layer::EditedPlaces;
+use super::references::is_key;
 use crate::render::setting::Setting;
 use crate::source::{At, Field};
 
@@ -62,10 +63,7 @@ impl Edits {
         let mut places = EditedPlaces::default();
         for (key, edit) in &self.0 {
             // kustomize reads its keys in any case.
-            let spelt = settings
-                .keys()
-                .find(|own| own.eq_ignore_ascii_case(key))
-                .cloned();
+            let spelt = settings.keys().find(|own| is_key(own, key)).cloned();
             let old = spelt.and_then(|spelt| settings.remove(&spelt));
             let new = match edit {
                 Edit::Set(value) => value.clone(),

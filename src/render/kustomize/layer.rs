@@ -1,37 +1,19 @@
-//! The graph of kustomizations, read without running kustomize.
+//! The graph of kustomizations.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edits::Edits;
-use crate::render::cache::Digest;
-use crate::render::files::{all_documents, first_document, parse_text, parsed_documents};
-use crate::render::setting::json;
+use super::references::{PLUGIN_KEYS, is_key};
+use crate::render::failure::Failure;
+use crate::render::files::{all_documents, parse_text, parsed_documents};
 use crate::source::file::File;
 use crate::source::walk::Found;
-use crate::source::{At, Document, Field, Value, limits};
+use crate::source::{At, Document, Field, Value};
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-/// In the order in which kustomize gathers them.
-pub const PART_KEYS: [&str; 3] = ["bases", "resources", "components"];
-const PLUGIN_KEYS: [&str; 3] = ["generators", "transformers", "validators"];
-/// The other keys, of a kustomization or of a built-in plugin's configuration, that name files.
-const FILE_KEYS: [&str; 11] = [
-    "additionalValuesFiles",
-    "configurations",
-    "crds",
-    "env",
-    "envs",
-    "files",
-    "path",
-    "paths",
-    "patchesStrategicMerge",
-    "targetFilePath",
-    "valuesFile",
-];
 
 /// One kustomization, as it is written or as Flux or Argo CD edits it.
 pub struct Layer {
@@ -39,8 +21,6 @@ pub struct Layer {
     /// Where `settings` is written, but for `edits`.
     pub at: At,
     pub settings: Value,
-    /// What kustomize is to read as the kustomization.
-    pub text: String,
     pub edits: Option<EditedPlaces>,
     pub is_component: bool,
     pub resources: Vec<Arc<Input>>,
@@ -52,9 +32,10 @@ pub struct Layer {
     pub folders: BTreeMap<String, Arc<Layer>>,
     /// What it would download.
     pub remotes: Vec<String>,
-    /// It names something that we could not follow, so `files` may not be all that kustomize reads.
-    has_loose_ends: bool,
-    digest: OnceLock<Option<Digest>>,
+    /// The configurations that each entry of its generators, transformers and validators stands for.
+    pub plugins: BTreeMap<String, Vec<Value>>,
+    /// What keeps it from being built, such as a name that is missing or leads outside the repository.
+    pub faults: Vec<Failure>,
 }
 
 /// Where each list item that an edit added is written.
@@ -66,16 +47,14 @@ pub struct Input {
     /// Its content, where that is another tool's output.
     pub rendered: Option<Arc<File>>,
     documents: OnceLock<Vec<Document>>,
-    digest: OnceLock<Option<Digest>>,
 }
 
 impl Input {
-    fn new(found: Found, rendered: Option<Arc<File>>) -> Arc<Self> {
+    pub(super) fn new(found: Found, rendered: Option<Arc<File>>) -> Arc<Self> {
         Arc::new(Self {
             found,
             rendered,
             documents: OnceLock::new(),
-            digest: OnceLock::new(),
         })
     }
 
@@ -86,31 +65,23 @@ impl Input {
                 .map_or_else(|| all_documents(&self.found), parsed_documents)
         })
     }
-
-    fn digest(&self) -> Option<Digest> {
-        *self.digest.get_or_init(|| match &self.rendered {
-            Some(file) => Some(Digest::of(&file.text)),
-            None => Digest::of_file(&self.found.real).ok(),
-        })
-    }
 }
 
 impl Layer {
-    fn new(folder: &Found, at: At, settings: Value, text: String) -> Self {
+    pub(super) fn new(folder: &Found, at: At, settings: Value) -> Self {
         Self {
             folder: folder.clone(),
             at,
             is_component: settings.str_at("kind") == "Component",
-            has_loose_ends: settings.is_null(),
             settings,
-            text,
             edits: None,
             resources: Vec::new(),
             below: Vec::new(),
             files: BTreeMap::new(),
             folders: BTreeMap::new(),
             remotes: Vec::new(),
-            digest: OnceLock::new(),
+            plugins: BTreeMap::new(),
+            faults: Vec::new(),
         }
     }
 
@@ -119,12 +90,7 @@ impl Layer {
         const NAME: &str = "output.yaml";
         let nowhere = Found::default();
         let (text, places) = edits.applied_to(serde_json::json!({ "resources": [NAME] }));
-        let mut layer = Self::new(
-            &nowhere,
-            at,
-            parse_text(&text).pop().unwrap_or_default(),
-            text,
-        );
+        let mut layer = Self::new(&nowhere, at, parse_text(&text).pop().unwrap_or_default());
         let input = Input::new(nowhere, Some(output));
         layer.files.insert(NAME.into(), input.clone());
         Self {
@@ -159,14 +125,51 @@ impl Layer {
     }
 
     pub fn list(&self, key: &str) -> &[Value] {
-        list(&self.settings, key)
+        let mut entries = self.settings.entries().iter();
+        let entry = entries.find(|entry| is_key(&entry.key, key));
+        entry.map_or(&[], |entry| entry.value.items())
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        let mut entries = self.settings.entries().iter();
+        entries.any(|entry| is_key(&entry.key, key) && !entry.value.is_null())
+    }
+
+    pub fn inflates_charts(&self) -> bool {
+        !self.list("helmCharts").is_empty() || self.has("helmChartInflationGenerator")
+    }
+
+    pub fn has_plugins(&self) -> bool {
+        self.inflates_charts() || PLUGIN_KEYS.iter().any(|key| !self.list(key).is_empty())
+    }
+
+    /// Whether it and all below it change nothing and download nothing.
+    pub fn only_gathers(&self) -> bool {
+        let is_plain = |layer: &&Layer| layer.changes_nothing() && layer.remotes.is_empty();
+        self.closure().iter().all(is_plain)
+    }
+
+    /// Whether a plugin is configured by the output of a kustomization, rather than by what its files say.
+    pub fn patches_plugins(&self) -> bool {
+        let mut folders = self
+            .plugins
+            .keys()
+            .filter_map(|name| self.folders.get(name));
+        folders.any(|folder| !folder.only_gathers())
     }
 
     /// Where an item of one of its lists is written.
     pub fn place(&self, key: &str, index: usize) -> At {
-        let field = Field::of(key).index(index);
-        let edited = self.edits.as_ref().and_then(|places| places.get(&field));
-        edited.cloned().unwrap_or_else(|| self.at.origin.at(field))
+        self.place_of(&Field::default().key(key).index(index))
+    }
+
+    /// Where any of its fields is written.
+    pub fn place_of(&self, field: &Field) -> At {
+        let item = Field::default().join(field.steps().get(..2).unwrap_or_default());
+        let edited = self.edits.as_ref().and_then(|places| places.get(&item));
+        edited
+            .cloned()
+            .unwrap_or_else(|| self.at.origin.at(field.clone()))
     }
 
     /// The kustomization's own file, unless it is generated.
@@ -190,195 +193,4 @@ impl Layer {
         }
         inputs
     }
-
-    /// Stands for all that building it reads, wherever that lies. `None` if we cannot be sure to know it all.
-    pub fn digest(&self) -> Option<Digest> {
-        *self.digest.get_or_init(|| {
-            let files = self
-                .files
-                .iter()
-                .map(|(name, input)| Some((name, input.digest()?)));
-            let folders = self
-                .folders
-                .iter()
-                .map(|(name, layer)| Some((name, layer.digest()?)));
-            let named: Vec<_> = files.chain(folders).collect::<Option<_>>()?;
-            if self.has_loose_ends {
-                None
-            } else {
-                Some(Digest::of((&self.text, named)))
-            }
-        })
-    }
-}
-
-/// kustomize reads its keys in any case.
-fn list<'a>(settings: &'a Value, key: &str) -> &'a [Value] {
-    settings
-        .entries()
-        .iter()
-        .find(|entry| entry.key.eq_ignore_ascii_case(key))
-        .map_or(&[], |entry| entry.value.items())
-}
-
-fn names(settings: &Value, keys: [&str; 3]) -> Vec<String> {
-    keys.iter()
-        .flat_map(|key| list(settings, key))
-        .filter_map(Value::text)
-        .map(ToString::to_string)
-        .collect()
-}
-
-#[derive(Default)]
-pub struct Loader {
-    /// `None` while a folder is being loaded, which ends a cycle.
-    layers: FxHashMap<PathBuf, Option<Arc<Layer>>>,
-    inputs: FxHashMap<PathBuf, Arc<Input>>,
-    depth: usize,
-}
-
-impl Loader {
-    /// The kustomization in a folder, if it has one.
-    pub fn layer(&mut self, folder: &Found) -> Option<Arc<Layer>> {
-        if let Some(known) = self.layers.get(&folder.real) {
-            return known.clone();
-        }
-        self.layers.insert(folder.real.clone(), None);
-        let name = FILE_NAMES
-            .into_iter()
-            .find(|name| folder.real.join(name).is_file())?;
-        let Document { value, origin } = first_document(&folder.join(name));
-        let group = value.str_at("apiVersion");
-        if self.depth > limits::NESTING
-            || !(group.is_empty() || group.starts_with("kustomize.config.k8s.io"))
-        {
-            return None;
-        }
-        self.depth += 1;
-        let text = origin.source().text.clone();
-        let layer =
-            Arc::new(self.assemble(Layer::new(folder, origin.at(Field::default()), value, text)));
-        self.depth -= 1;
-        self.layers.insert(folder.real.clone(), Some(layer.clone()));
-        Some(layer)
-    }
-
-    /// The folder's kustomization after the edits. Where it has none, they are made to an empty one, written `at`.
-    pub fn edited(&mut self, folder: &Found, edits: &Edits, at: &At) -> Arc<Layer> {
-        let (settings, at) = match self.layer(folder) {
-            // One that we cannot read is left for kustomize to complain of.
-            Some(layer) if edits.is_empty() || layer.settings.entries().is_empty() => return layer,
-            Some(layer) => (json(&layer.settings), layer.at.clone()),
-            None => (serde_json::json!({}), at.clone()),
-        };
-        let (text, places) = edits.applied_to(settings);
-        let layer = Layer::new(
-            folder,
-            at,
-            parse_text(&text).pop().unwrap_or_default(),
-            text,
-        );
-        Arc::new(self.assemble(Layer {
-            edits: Some(places),
-            ..layer
-        }))
-    }
-
-    fn assemble(&mut self, mut layer: Layer) -> Layer {
-        let mut others = Vec::new();
-        file_names(&layer.settings, false, &mut others);
-        for name in names(&layer.settings, PART_KEYS) {
-            let (file, below) = self.file_or_folder(&mut layer, &name);
-            layer.resources.extend(file);
-            layer.below.extend(below);
-        }
-        for name in names(&layer.settings, PLUGIN_KEYS) {
-            self.plugin(&mut layer, &name, &mut others);
-        }
-        for name in others {
-            self.file(&mut layer, &name);
-        }
-        layer
-    }
-
-    /// A plugin is configured inline, in a file, or by a kustomization. Any of them may name more files.
-    fn plugin(&mut self, layer: &mut Layer, name: &str, found: &mut Vec<String>) {
-        if name.contains('\n') {
-            for value in parse_text(name) {
-                file_names(&value, false, found);
-            }
-            return;
-        }
-        let (file, folder) = self.file_or_folder(layer, name);
-        let layers = folder.iter().flat_map(|plugins| plugins.closure());
-        let inputs = file.iter().chain(layers.flat_map(|below| &below.resources));
-        for document in inputs.flat_map(|input| input.documents()) {
-            file_names(&document.value, false, found);
-        }
-    }
-
-    fn file_or_folder(
-        &mut self,
-        layer: &mut Layer,
-        name: &str,
-    ) -> (Option<Arc<Input>>, Option<Arc<Layer>>) {
-        let (file, folder) = (self.file(layer, name), self.layer(&layer.folder.join(name)));
-        match &folder {
-            Some(folder) => _ = layer.folders.insert(name.to_owned(), folder.clone()),
-            None => layer.has_loose_ends |= file.is_none() && layer.folder.real.join(name).exists(),
-        }
-        (file, folder)
-    }
-
-    /// Records a name as a remote or as a file, if it is either.
-    fn file(&mut self, layer: &mut Layer, name: &str) -> Option<Arc<Input>> {
-        let found = layer.folder.join(name);
-        if is_remote(name, &found.real) {
-            layer.remotes.push(name.to_owned());
-        }
-        if !found.real.is_file() {
-            return None;
-        }
-        let input = self.inputs.entry(found.real.clone());
-        let input = input.or_insert_with(|| Input::new(found, None));
-        layer.files.insert(name.to_owned(), input.clone());
-        Some(input.clone())
-    }
-}
-
-fn file_names(value: &Value, names_files: bool, found: &mut Vec<String>) {
-    if let Some(text) = value
-        .text()
-        .filter(|text| names_files && !text.contains('\n'))
-    {
-        // A generator's entry may be `key=file`.
-        let keyed = text.split_once('=').filter(|(key, _)| !key.contains('/'));
-        found.push(keyed.map_or(text.as_str(), |(_, file)| file).to_owned());
-    }
-    for item in value.items() {
-        file_names(item, names_files, found);
-    }
-    for entry in value
-        .entries()
-        .iter()
-        .filter(|entry| entry.key != "valuesInline")
-    {
-        file_names(
-            &entry.value,
-            FILE_KEYS
-                .iter()
-                .any(|key| entry.key.eq_ignore_ascii_case(key)),
-            found,
-        );
-    }
-}
-
-fn is_remote(name: &str, local: &Path) -> bool {
-    let host = name
-        .split(['/', ':'])
-        .next()
-        .unwrap_or_default()
-        .to_lowercase();
-    name.contains("://")
-        || (!local.exists() && (host == "github.com" || host == "git" || host.contains('@')))
 }

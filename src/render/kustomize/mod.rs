@@ -2,28 +2,44 @@
 
 mod edits;
 mod layer;
+mod loader;
+mod partial;
 mod patch_trace;
+mod references;
 mod stage;
 
 use std::path::Path;
-use std::process::Command;
 use std::sync::Arc;
 
 pub use edits::Edits;
-pub use layer::{FILE_NAMES, Layer, Loader};
+pub use layer::{FILE_NAMES, Layer};
+pub use loader::Loader;
+use partial::Extent;
 use patch_trace::PatchTracer;
-use stage::{Extent, Stage};
+use stage::Layout;
 
 use super::Options;
-use super::cache::Digest;
 use super::context::Context;
-use super::scratch::argument;
-use super::tool::{self, Failure};
+use super::failure::Failure;
+use super::files::is_encrypted;
+use super::scratch::{Scratch, argument};
+use super::tool;
 use crate::source::file::File;
-use crate::source::{At, Value};
+use crate::source::{At, documents, secrecy};
 use crate::text::Str;
 
-const ALLOW_NETWORK: &str = "pass --allow-network to download it";
+/// kustomize says these of files that no version of it builds.
+const OF_THE_FILES: [&str; 9] = [
+    "no matches for Id",
+    "no resource matches strategic merge patch",
+    "already registered id",
+    "missing value",
+    "doc is missing",
+    "missing metadata.name",
+    "MalformedYAMLError",
+    "does not match a config with the following GVK",
+    "invalid Kustomization",
+];
 
 /// `root` is what a finding points at when nothing nearer is known, and `unseen` what else may change the output.
 pub fn build(
@@ -32,138 +48,116 @@ pub fn build(
     unseen: Option<Str>,
     context: &Context,
 ) -> Result<Arc<File>, Failure> {
-    check_permissions(&layer.closure(), context.options)?;
+    let layers = layer.closure();
+    check_faults(&layers)?;
+    check_permissions(&layers, context.options)?;
     let text = build_to(Extent::Whole, layer, context)?;
-    Ok(Arc::new(File::rendered(
-        PatchTracer::new(root.clone(), layer.clone(), unseen),
-        text,
-    )))
+    Ok(traced(text, layer, root, unseen))
 }
 
-/// What can be built of a kustomization that needs a permission which the run lacks.
+pub fn is_repeatable(failure: &Failure) -> bool {
+    failure.complains_of(&OF_THE_FILES)
+}
+
+fn traced(text: String, layer: &Arc<Layer>, root: &At, unseen: Option<Str>) -> Arc<File> {
+    let tracer = PatchTracer::new(root.clone(), layer.clone(), unseen);
+    Arc::new(File::rendered(tracer, text))
+}
+
+/// What can be built of a kustomization that needs something which the run lacks.
 pub fn build_local_parts(
     layer: &Arc<Layer>,
     root: &At,
     unseen: Option<Str>,
     context: &Context,
 ) -> Vec<Arc<File>> {
-    let layers = layer.closure();
-    if check_permissions(&layers, context.options).is_ok() {
+    let lacks_something = |layer: &Layer| {
+        let layers = layer.closure();
+        check_faults(&layers).is_err() || check_permissions(&layers, context.options).is_err()
+    };
+    if !lacks_something(layer) {
         return Vec::new();
     }
+    let layers = layer.closure();
     let its_patches = Some(Str::from(format!(
         "the patches of {}, which could not be built",
         layer.folder.name()
     )));
-    for extent in [Extent::Local, Extent::LocalBases] {
-        if layers.iter().all(|layer| extent.avoids_remotes(layer))
-            && let Ok(text) = build_to(extent, layer, context)
-            && !text.trim().is_empty()
-        {
-            let has_all_patches =
-                extent == Extent::Local && !layers.iter().any(|layer| lacks_patches(layer));
-            let unseen = if has_all_patches { unseen } else { its_patches };
-            return vec![Arc::new(File::rendered(
-                PatchTracer::new(root.clone(), layer.clone(), unseen),
-                text,
-            ))];
+    if check_faults(&layers).is_ok() && !layers.iter().any(|layer| layer.patches_plugins()) {
+        for extent in [Extent::Local, Extent::LocalBases] {
+            if let Ok(text) = build_to(extent, layer, context)
+                && !text.trim().is_empty()
+            {
+                let (whole, unpatched) = partial::split(&text);
+                return vec![
+                    traced(whole, layer, root, unseen),
+                    traced(unpatched, layer, root, its_patches),
+                ];
+            }
         }
     }
     // Bases may clash without the patches that set them apart, and can still be built one by one.
-    let mut whole_bases = Vec::new();
-    for above in layers
+    let lacking: Vec<_> = layers
+        .into_iter()
+        .filter(|it| lacks_something(it))
+        .collect();
+    let unseen = if lacking
         .iter()
-        .filter(|it| check_permissions(&it.closure(), context.options).is_err())
+        .all(|above| above.changes_nothing() || above.below.is_empty())
     {
-        whole_bases.extend(above.below.iter().filter(|base| !base.is_component));
-    }
-    whole_bases.sort_by_key(|base| &base.folder.real);
-    whole_bases.dedup_by_key(|base| &base.folder.real);
-    whole_bases
+        unseen
+    } else {
+        its_patches
+    };
+    let mut bases: Vec<_> = lacking.iter().flat_map(|above| &above.below).collect();
+    bases.retain(|base| !base.is_component);
+    bases.sort_by_key(|base| &base.folder.real);
+    bases.dedup_by_key(|base| &base.folder.real);
+    bases
         .iter()
-        .flat_map(|base| build(base, &base.at, its_patches.clone(), context))
+        .flat_map(|base| build(base, &base.at, unseen.clone(), context))
         .collect()
 }
 
-/// Whether a remote component, which may patch anything, is among what it would download.
-fn lacks_patches(layer: &Layer) -> bool {
-    let is_remote = |name: &Str| layer.remotes.iter().any(|remote| *name == remote.as_str());
-    (layer.is_component && !layer.remotes.is_empty())
-        || layer
-            .list("components")
-            .iter()
-            .filter_map(Value::text)
-            .any(is_remote)
-}
-
 fn build_to(extent: Extent, root: &Layer, context: &Context) -> Result<String, Failure> {
+    let options = context.options;
     let layers = root.closure();
-    let mut flags = Vec::new();
-    if context.options.allow_plugins {
-        flags.extend(["--enable-alpha-plugins", "--enable-exec", "--enable-helm"]);
-    }
-    if may_leave_its_folder(&layers, context) {
-        flags.push("--load-restrictor=LoadRestrictionsNone");
-    }
-    let inputs: Vec<_> = root.inputs().into_iter().map(|file| file.real).collect();
-    let is_drafted = inputs
-        .iter()
-        .any(|file| context.options.files.drafts.contains_key(file));
-    let build = || {
-        // kustomize pulls charts into the folder that it builds.
-        let pulls_charts = layers
-            .iter()
-            .flat_map(|layer| layer.list("helmCharts"))
-            .any(|it| it.get("repo").is_some());
-        let is_as_on_disk = root.edits.is_none() && extent == Extent::Whole && !is_drafted;
-        if is_as_on_disk && !pulls_charts {
-            return run(&root.folder.real, &flags, context.options);
-        }
-        let (stage, folder) = Stage::of(root, extent, context)?;
-        run(&folder, &flags, context.options).map_err(|failure| stage.scratch.unnamed_in(failure))
-    };
-    let key = if is_drafted {
+    let layout = Layout::of(root, extent, options.allow_plugins)?;
+    let folder = layout.folder_of(root);
+    let runs_plugins = options.allow_plugins && layers.iter().any(|layer| layer.has_plugins());
+    let downloads = extent == Extent::Whole && layers.iter().any(|layer| !layer.remotes.is_empty());
+    let version = if runs_plugins || downloads {
         None
     } else {
-        key(extent, &layers, &flags, context)
+        context
+            .version_of("kustomize", &["version"])
+            .or_else(|| context.version_of("kubectl", &["version", "--client"]))
     };
-    context.cache.rendered(key, &inputs, build).map_err(advise)
+    let command = version.map(|version| ("kustomize", version, &folder));
+    let built = layout
+        .stage
+        .render(command, &layout.top.path, context, |scratch| {
+            run(&folder, scratch, options)
+                .map_err(|failure| failure.hiding(private_values(&layers)))
+        });
+    built.map_err(|failure| {
+        if extent == Extent::Whole && !runs_plugins && !downloads {
+            explained(failure, &layers)
+        } else {
+            failure
+        }
+    })
 }
 
-/// `None` where the output depends on more than files: on the network, or on a program.
-fn key(extent: Extent, layers: &[&Layer], flags: &[&str], context: &Context) -> Option<Digest> {
-    let uses = |key| layers.iter().any(|layer| !layer.list(key).is_empty());
-    let downloads = uses("helmCharts") || layers.iter().any(|layer| !layer.remotes.is_empty());
-    let runs_plugins = context.options.allow_plugins
-        && ["generators", "transformers", "validators"]
-            .into_iter()
-            .any(uses);
-    if runs_plugins || (downloads && extent == Extent::Whole) {
-        return None;
-    }
-    let version = context
-        .version_of("kustomize", &["version"])
-        .or_else(|| context.version_of("kubectl", &["version", "--client"]))?;
-    // Where a link leads decides whether kustomize will read it.
-    let leaves = files_outside(layers).next().is_some();
-    Some(Digest::of((
-        "kustomize",
-        version,
-        flags,
-        extent,
-        leaves,
-        layers.first()?.digest()?,
-    )))
-}
-
-fn run(folder: &Path, flags: &[&str], options: &Options) -> Result<String, Failure> {
+fn run(folder: &Path, scratch: &Scratch, options: &Options) -> Result<String, Failure> {
     for (program, verb) in [("kustomize", "build"), ("kubectl", "kustomize")] {
-        let mut command = Command::new(program);
+        let mut command = scratch.command(program);
         command
             .arg(verb)
-            .arg(argument(folder))
-            .args(flags)
-            .env("GIT_TERMINAL_PROMPT", "0");
+            .arg(argument(&scratch.path().join(folder)));
+        if options.allow_plugins {
+            command.args(["--enable-alpha-plugins", "--enable-exec", "--enable-helm"]);
+        }
         if !options.allow_network {
             // A second lock: git refuses every protocol that is not on this list.
             command.env("GIT_ALLOW_PROTOCOL", "none");
@@ -175,61 +169,129 @@ fn run(folder: &Path, flags: &[&str], options: &Options) -> Result<String, Failu
     Err(Failure::not_installed("kustomize (or kubectl)"))
 }
 
+/// The first fault of any layer. One that is certain comes before one that is not.
+fn check_faults(layers: &[&Layer]) -> Result<(), Failure> {
+    let faults = layers.iter().flat_map(|layer| &layer.faults);
+    match faults.min_by_key(|fault| !fault.is_certain) {
+        Some(fault) => Err(fault.clone()),
+        None => Ok(()),
+    }
+}
+
 fn check_permissions(layers: &[&Layer], options: &Options) -> Result<(), Failure> {
-    let mut charts = layers.iter().flat_map(|layer| layer.list("helmCharts"));
+    let charts = layers.iter().flat_map(|layer| layer.list("helmCharts"));
     let repositories = charts
-        .clone()
         .map(|chart| chart.str_at("repo"))
         .filter(|repo| !repo.is_empty());
-    let mut remotes = layers
-        .iter()
-        .flat_map(|layer| &layer.remotes)
-        .map(String::as_str)
-        .chain(repositories);
-    let needs_plugins = charts.next().is_some() && !options.allow_plugins;
+    let remotes = layers.iter().flat_map(|layer| &layer.remotes);
+    let mut remotes = remotes.map(String::as_str).chain(repositories);
     let forbidden = if options.allow_network {
         None
     } else {
         remotes.next()
     };
+    let needs_helm = !options.allow_plugins && layers.iter().any(|layer| layer.inflates_charts());
     match forbidden {
-        Some(remote) if needs_plugins => Err(Failure::new(
+        Some(remote) if needs_helm => Err(Failure::new(
             format!("it needs Helm and {remote}"),
             "pass --allow-network and --allow-plugins",
         )),
         Some(remote) => Err(Failure::new(
             format!("it needs the network for {remote}"),
-            ALLOW_NETWORK,
+            "pass --allow-network to download it",
         )),
-        None if needs_plugins => Err(Failure::new(
+        None if needs_helm => Err(Failure::new(
             "it inflates a Helm chart",
             "pass --allow-plugins",
         )),
+        // A patch could give a plugin a URL that no file shows.
+        None if !options.allow_plugins && layers.iter().any(|layer| layer.patches_plugins()) => {
+            Err(Failure::new(
+                "it patches the configuration of a plugin",
+                "pass --allow-plugins, if you trust it",
+            ))
+        }
         None => Ok(()),
     }
 }
 
-fn advise(failure: Failure) -> Failure {
+/// Decides whether a failure to build nothing but local files is certain.
+fn explained(mut failure: Failure, layers: &[&Layer]) -> Failure {
+    failure.message = stage::with_own_names(failure.message, layers);
     if failure.message.contains("plugins disabled") {
-        Failure::new(
-            failure.message,
-            "pass --allow-plugins, if you trust the programs that it runs",
-        )
-    } else {
-        failure
+        let help = "pass --allow-plugins, if you trust the programs that it runs";
+        return Failure::new(failure.message, help);
     }
+    // Flux decrypts before it builds.
+    if failure.help.is_some() || files_of(layers).any(|file| is_encrypted(&file.text)) {
+        return failure;
+    }
+    let is_named = |file: &Arc<File>| {
+        let name = Path::new(&file.name).file_name().unwrap_or_default();
+        failure.message.contains(&*name.to_string_lossy())
+    };
+    if failure.complains_of(&["yaml: ", "unable to parse"]) {
+        let mut problems = files_of(layers)
+            .filter(is_named)
+            .flat_map(|file| documents::syntax_problems(&file));
+        if let Some(problem) = problems.next() {
+            return Failure {
+                in_manifest: Some(Box::new(problem.clone())),
+                ..problem.into()
+            };
+        }
+    }
+    // An older kustomize lacks some fields of the deployer's.
+    let may_be_newer = failure.message.contains("unknown field")
+        && failure.complains_of(&[
+            "\"labels\"",
+            "\"replacements\"",
+            "\"sortOptions\"",
+            "\"buildMetadata\"",
+        ]);
+    failure.is_certain = is_repeatable(&failure) && !may_be_newer;
+    failure
 }
 
-/// Flux and many Argo CD setups let a kustomization read files outside its folder.
-/// So do we, as long as all of them are in the repository.
-fn may_leave_its_folder(layers: &[&Layer], context: &Context) -> bool {
-    let outside: Vec<_> = files_outside(layers).collect();
-    !outside.is_empty() && outside.iter().all(|file| context.repositories.trusts(file))
+fn files_of(layers: &[&Layer]) -> impl Iterator<Item = Arc<File>> {
+    let inputs = layers.iter().flat_map(|layer| layer.files.values());
+    inputs.flat_map(|input| File::open(&input.found))
 }
 
-fn files_outside<'a>(layers: &'a [&Layer]) -> impl Iterator<Item = &'a Path> {
-    layers.iter().flat_map(|layer| {
-        let files = layer.files.values().map(|input| input.found.real.as_path());
-        files.filter(|file| !file.starts_with(&layer.folder.real))
-    })
+/// What Secrets and generators hold, which kustomize quotes when it cannot read them.
+fn private_values(layers: &[&Layer]) -> Vec<String> {
+    let mut values = Vec::new();
+    let mut add_setting = |line: &str| {
+        values.push(
+            line.split_once('=')
+                .map_or(line, |(_, value)| value)
+                .to_owned(),
+        )
+    };
+    for generator in layers
+        .iter()
+        .flat_map(|layer| layer.list("secretGenerator"))
+    {
+        let literals = generator
+            .get("literals")
+            .into_iter()
+            .flat_map(|it| it.items());
+        literals
+            .filter_map(|it| it.text())
+            .for_each(|literal| add_setting(literal));
+    }
+    let files: Vec<_> = files_of(layers).collect();
+    for file in files
+        .iter()
+        .filter(|file| file.name.contains("env") && !file.name.ends_with("ml"))
+    {
+        file.text.lines().for_each(&mut add_setting);
+    }
+    for file in files
+        .iter()
+        .filter(|file| file.text.contains("kind: Secret"))
+    {
+        values.extend(secrecy::private_values(&file.text));
+    }
+    values
 }

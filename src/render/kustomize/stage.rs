@@ -1,161 +1,182 @@
-//! Copies a kustomization and all that it reads to a scratch folder, so that it can be built with changes.
+//! Lays a kustomization out for kustomize, whose own restriction then holds it to the stage.
+//!
+//! kustomize gets no kustomization as the repository has it, only what afflint wrote from what it parsed. Each file is
+//! put into the folder of the kustomization that names it, so the load restrictor is never switched off.
 
 use std::path::{Component, Path, PathBuf};
 
-use rustc_hash::FxHashSet;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use walkdir::WalkDir;
 
-use super::layer::{FILE_NAMES, Layer, PART_KEYS};
+use super::layer::{FILE_NAMES, Layer};
+use super::partial::{self, Extent};
+use super::references::{self, PART_KEYS, PLUGIN_KEYS, as_yaml, is_any_key};
 use crate::paths;
-use crate::render::context::Context;
-use crate::render::scratch::Scratch;
-use crate::render::setting::json;
-use crate::render::tool::Failure;
+use crate::render::cache::Digest;
+use crate::render::failure::Failure;
+use crate::render::setting;
+use crate::render::stage::Stage;
+use crate::source::walk::Found;
 
-/// How much of a kustomization to build.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Extent {
-    Whole,
-    /// Without remote resources and Helm charts.
-    Local,
-    /// Also without the patches above those, which kustomize refuses when their target is missing.
-    LocalBases,
-}
-
-impl Extent {
-    /// Whether it leaves out all that the layer would download.
-    pub fn avoids_remotes(self, layer: &Layer) -> bool {
-        let parts = PART_KEYS
-            .iter()
-            .flat_map(|key| layer.list(key))
-            .filter_map(|part| part.text());
-        let remote_parts =
-            parts.filter(|part| layer.remotes.iter().any(|remote| *part == remote.as_str()));
-        // A URL counts each time that it is named, since a patch may name the same one as a resource.
-        self == Self::LocalBases || remote_parts.count() == layer.remotes.len()
-    }
-}
-
-pub struct Stage<'a> {
-    pub scratch: Scratch,
-    context: &'a Context<'a>,
+pub struct Layout {
+    pub stage: Stage,
+    /// The folder of the repository that the top of the stage stands for.
+    pub top: Found,
     extent: Extent,
-    done: FxHashSet<PathBuf>,
+    runs_plugins: bool,
 }
 
-impl<'a> Stage<'a> {
-    /// The stage, and the folder in it to build.
-    pub fn of(
-        root: &Layer,
-        extent: Extent,
-        context: &'a Context,
-    ) -> Result<(Self, PathBuf), Failure> {
-        let mut stage = Self {
-            scratch: context.scratch()?,
-            context,
+impl Layout {
+    pub fn of(root: &Layer, extent: Extent, runs_plugins: bool) -> Result<Self, Failure> {
+        let layers = root.closure();
+        // The stage starts no higher than it must, so that a checkout's own place is no part of the cache key.
+        let mut top = root.folder.clone();
+        while !layers
+            .iter()
+            .all(|layer| layer.folder.real.starts_with(&top.real))
+            && top.real.parent().is_some()
+        {
+            top = top.join("..");
+        }
+        let mut layout = Self {
+            stage: Stage::default(),
+            top,
             extent,
-            done: FxHashSet::default(),
+            runs_plugins: runs_plugins && extent == Extent::Whole,
         };
-        // As deep as the original, so that every `..` has somewhere to go. A drive's letter is left behind.
-        let depth = root
-            .folder
-            .real
-            .components()
-            .filter(|part| matches!(part, Component::Normal(_)));
-        let folder = stage.scratch.path().join(depth.collect::<PathBuf>());
-        stage.add(root, &folder)?;
-        Ok((stage, folder))
+        for layer in layers {
+            layout.add(layer)?;
+        }
+        Ok(layout)
     }
 
-    fn add(&mut self, layer: &Layer, folder: &Path) -> Result<(), Failure> {
-        if !self.done.insert(paths::absolute(folder)) {
-            return Ok(());
-        }
-        self.scratch
-            .write(&folder.join(FILE_NAMES[0]), &self.text_of(layer))?;
-        for (name, input) in layer
-            .files
-            .iter()
-            .filter(|(name, _)| Path::new(name).is_relative())
-        {
+    /// Where a layer is in the stage.
+    pub fn folder_of(&self, layer: &Layer) -> PathBuf {
+        let inside = layer.folder.real.strip_prefix(&self.top.real);
+        inside.unwrap_or(Path::new("")).into()
+    }
+
+    fn add(&mut self, layer: &Layer) -> Result<(), Failure> {
+        let folder = self.folder_of(layer);
+        for (name, input) in &layer.files {
+            let place = folder.join(staged_name(name));
             match &input.rendered {
-                Some(file) => _ = self.scratch.write(&folder.join(name), &file.text)?,
-                None => {
-                    // A copy hides from kustomize where a link led.
-                    if !input.found.real.starts_with(&layer.folder.real) {
-                        self.context.repositories.confine(&input.found)?;
-                    }
-                    self.scratch.copy(&input.found.real, &folder.join(name))?;
+                Some(file) => self.stage.add_text(place, file.text.clone()),
+                None => self.stage.add(place, &input.found)?,
+            }
+        }
+        let mut settings = match setting::json(&layer.settings) {
+            Json::Object(settings) => settings,
+            _ => Default::default(),
+        };
+        partial::reduce(&mut settings, layer, self.extent);
+        for (key, items) in &mut settings {
+            let Json::Array(items) = items else { continue };
+            for item in items {
+                if is_any_key(key, &PART_KEYS) {
+                    *item = self.part(item, layer);
+                } else if is_any_key(key, &PLUGIN_KEYS) {
+                    *item = self.plugin(item, layer);
                 }
             }
         }
-        for (name, below) in &layer.folders {
-            self.add(below, &folder.join(name))?;
-        }
-        if self.context.options.allow_plugins && self.extent == Extent::Whole {
-            self.add_for_plugins(layer, folder)?;
+        let text = with_staged_names(settings.into(), layer);
+        self.stage.add_text(folder.join(FILE_NAMES[0]), text);
+        if self.runs_plugins && layer.has_plugins() {
+            self.add_for_plugins(layer)?;
         }
         Ok(())
+    }
+
+    /// A leading `./` keeps kustomize from taking a local name for a git repository's.
+    fn part(&self, entry: &Json, layer: &Layer) -> Json {
+        let Some(name) = entry.as_str() else {
+            return entry.clone();
+        };
+        match layer.folders.get(name) {
+            Some(below) => json!(format!(
+                "./{}",
+                paths::portable(&below.folder.real, &layer.folder.real)
+            )),
+            None if layer.files.contains_key(name) => json!(format!("./{}", staged_name(name))),
+            None => entry.clone(),
+        }
+    }
+
+    /// A plugin's configuration names files too, so it is written afresh like a kustomization.
+    fn plugin(&mut self, entry: &Json, layer: &Layer) -> Json {
+        let name = entry.as_str().unwrap_or_default();
+        let is_patched = layer
+            .folders
+            .get(name)
+            .is_some_and(|below| !below.only_gathers());
+        let is_remote = layer.remotes.iter().any(|remote| remote == name);
+        let Some(configurations) = layer.plugins.get(name) else {
+            return entry.clone();
+        };
+        if is_patched || is_remote {
+            return self.part(entry, layer);
+        }
+        let documents: Vec<_> = configurations
+            .iter()
+            .map(|configuration| with_staged_names(setting::json(configuration), layer))
+            .collect();
+        let file = format!(".plugin-{}.yaml", Digest::of(name));
+        self.stage
+            .add_text(self.folder_of(layer).join(&file), documents.join("---\n"));
+        json!(format!("./{file}"))
     }
 
     /// A plugin may read any file beside its kustomization, and Helm those of the charts' home.
-    fn add_for_plugins(&self, layer: &Layer, folder: &Path) -> Result<(), Failure> {
-        if ["helmCharts", "generators", "transformers", "validators"]
-            .iter()
-            .all(|key| layer.list(key).is_empty())
-        {
-            return Ok(());
-        }
-        for name in [".", layer.settings.str_at("helmGlobals.chartHome")] {
-            let from = layer.folder.join(name).real;
-            for entry in WalkDir::new(&from)
-                .into_iter()
+    fn add_for_plugins(&mut self, layer: &Layer) -> Result<(), Failure> {
+        let home = layer
+            .folder
+            .join(layer.settings.str_at("helmGlobals.chartHome"));
+        for from in [&layer.folder, &home] {
+            let place = Path::new(&self.folder_of(layer))
+                .join(paths::relative(&from.real, &layer.folder.real));
+            let walk = WalkDir::new(&from.real).into_iter();
+            for entry in walk
                 .filter_entry(|entry| entry.file_name() != ".git")
                 .flatten()
             {
+                let inside = paths::portable(entry.path(), &from.real);
                 let is_kustomization = FILE_NAMES.iter().any(|own| entry.file_name() == *own);
-                if entry.file_type().is_file()
-                    && !is_kustomization
-                    && let Ok(inside) = entry.path().strip_prefix(&from)
-                {
-                    self.scratch
-                        .copy(entry.path(), &folder.join(name).join(inside))?;
+                if entry.path().is_file() && !is_kustomization {
+                    self.stage.add(place.join(&inside), &from.join(&inside))?;
                 }
             }
         }
         Ok(())
     }
+}
 
-    fn text_of(&self, layer: &Layer) -> String {
-        const BARE: [&str; 7] = [
-            "apiVersion",
-            "kind",
-            "resources",
-            "bases",
-            "namespace",
-            "namePrefix",
-            "nameSuffix",
-        ];
-        let is_incomplete =
-            |layer: &&Layer| !layer.remotes.is_empty() || !layer.list("helmCharts").is_empty();
-        if self.extent == Extent::Whole || !layer.closure().iter().any(is_incomplete) {
-            return layer.text.clone();
+fn with_staged_names(mut settings: Json, layer: &Layer) -> String {
+    references::each_file(&mut settings, &mut |name, _| {
+        if layer.files.contains_key(name) {
+            *name = staged_name(name);
         }
-        let Json::Object(mut settings) = json(&layer.settings) else {
-            return layer.text.clone();
-        };
-        settings.retain(|key, _| match self.extent {
-            Extent::LocalBases => BARE.iter().any(|bare| key.eq_ignore_ascii_case(bare)),
-            _ => !key.eq_ignore_ascii_case("helmCharts"),
-        });
-        for items in settings.values_mut().filter_map(Json::as_array_mut) {
-            items.retain(|item| !layer.remotes.iter().any(|remote| item == remote));
-        }
-        // kustomize refuses a kustomization that says nothing.
-        settings
-            .entry("buildMetadata")
-            .or_insert(Json::Array(Vec::new()));
-        Json::Object(settings).to_string()
+    });
+    as_yaml(&settings)
+}
+
+/// A file that lies outside its kustomization's folder is put inside. It keeps its last name, which a generator uses.
+fn staged_name(name: &str) -> String {
+    let path = Path::new(name);
+    let is_inside = path
+        .components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    let last = path.file_name().unwrap_or_default().to_string_lossy();
+    if is_inside && !FILE_NAMES.contains(&&*last) {
+        return name.trim_start_matches("./").trim_start_matches('/').into();
     }
+    format!(".{}/{last}", Digest::of(name))
+}
+
+/// Puts the names that the kustomizations use back into a complaint.
+pub fn with_own_names(mut message: String, layers: &[&Layer]) -> String {
+    for name in layers.iter().flat_map(|layer| layer.files.keys()) {
+        message = message.replace(&staged_name(name), name.trim_start_matches("./"));
+    }
+    message
 }

@@ -261,12 +261,10 @@ fn the_patches_of_an_overlay_apply_though_its_remote_base_is_left_out() {
         judged(&overlay("web").exits(1)),
         ["Deployment/default/web×2"]
     );
-    // A patch of the remote base cannot be applied, so no patch is, and nothing is certain.
-    let run = overlay("remote").exits(0);
-    assert_eq!(judged(&run), ["Deployment/default/web×1"]);
+    // A patch of an object in the remote base cannot change one that is here.
     assert_eq!(
-        run.finding("unsatisfiable-node-selector").severity,
-        "warning"
+        judged(&overlay("remote").exits(1)),
+        ["Deployment/default/web×1"]
     );
 }
 

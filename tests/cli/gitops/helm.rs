@@ -139,7 +139,7 @@ fn a_checkout_of_another_version_of_a_chart_supports_no_error() {
         places(
             &sandbox
                 .write("repository/web.yaml", text)
-                .json("repository"),
+                .json("repository --allow-path elsewhere"),
         )
     };
     assert_eq!(
