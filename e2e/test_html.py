@@ -95,6 +95,19 @@ def test_findings_show_their_source(report, demo, facts):
     expect(article).to_contain_text(finding["help"])
 
 
+def test_the_page_leads_with_the_plan_and_a_bar_before_and_after(afflint, report, demo):
+    arguments = ("plan", "--nodes", "cluster.json")
+    page = report(demo, arguments, viewport={"width": 390, "height": 800})
+    expect(page.locator("h2").first).to_contain_text("Plan: 1 to create, 1 to roll, 1 to scale")
+    expect(page.locator(".changes .added").first).to_contain_text("Deployment shop/checkout")
+    command = [afflint, *arguments, "--format", "json"]
+    (pool,) = json.loads(subprocess.run(command, cwd=demo, capture_output=True, check=True).stdout)["plan"]["pools"]
+    for moment in ("before", "after"):
+        share = round(100 * pool["requested"][moment]["cpu"] / pool["allocatable"][moment]["cpu"])
+        expect(page.get_by_role("img", name=f"cpu {moment}: {share}%")).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
 def test_findings_need_no_script(report, demo, facts):
     assert shown_rules(report(demo, java_script_enabled=False)) == rules_of(facts, "error", "warning", "note")
 

@@ -1,5 +1,6 @@
 //! Events in, an outcome out. Every question that afflint answers about a cluster is put to [`simulate`].
 
+mod changed_fields;
 mod comparison;
 mod end_state;
 mod estimates;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::{Action, Status, WorkloadName, WorkloadOutcome};
+use super::{Action, Status, WorkloadName, WorkloadOutcome, changed_fields};
 use crate::cluster::{Allocatable, Cluster, NodeId, Overlay};
 use crate::model::{CPU, MEMORY, NO_ZONE, Node, PODS, Requests, Workload, pool_of, zone_of};
 use crate::simulation::OwnPods;
@@ -22,6 +22,8 @@ pub struct Plan {
     pub pools: Vec<PoolChange>,
     pub added_nodes: Vec<AddedNodes>,
     pub preempted: Vec<Preemption>,
+    /// How many more workloads may roll, for all that the snapshot shows.
+    pub uncompared: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -36,6 +38,11 @@ pub struct WorkloadChange {
     pub replicas: BeforeAfter<u64>,
     /// Those of one pod, where it has any.
     pub requests: BeforeAfter<Option<Requests>>,
+    /// The other scheduling fields that change, where the snapshot has its controller.
+    pub fields: Vec<&'static str>,
+    pub status: Status,
+    /// How many replicas have a node in the end.
+    pub placed: u64,
 }
 
 /// Amounts by resource, in the scheduler's units: millicores, and bytes.
@@ -105,6 +112,10 @@ impl Plan {
         );
         Self {
             workloads: changes,
+            uncompared: workloads
+                .iter()
+                .filter(|one| one.is_applied() && one.seems_unchanged && one.action.is_none())
+                .count(),
             pools: pool_changes(before, after, &workloads),
             added_nodes: added_nodes(before, after),
             preempted: workloads
@@ -116,9 +127,22 @@ impl Plan {
 }
 
 fn change_of(outcome: &WorkloadOutcome, cluster: &Cluster) -> Option<WorkloadChange> {
+    if !outcome.is_applied() {
+        return None;
+    }
+    let action = outcome.action?;
     let running = outcome.running.first().map(|pod| &cluster.pods[*pod].pod);
+    let fields = match cluster.controller_of(&outcome.workload) {
+        Some(controller) if action == Action::Roll => {
+            changed_fields::between(&controller.workload.spec, &outcome.workload.spec)
+        }
+        _ => Vec::new(),
+    };
     Some(WorkloadChange {
-        action: outcome.action.filter(|_| outcome.is_applied())?,
+        action,
+        fields,
+        status: outcome.status,
+        placed: outcome.placed.len() as u64,
         workload: outcome.workload.clone(),
         replicas: BeforeAfter {
             before: outcome.replicas_before,
@@ -137,6 +161,9 @@ fn deletion_of(workload: &Arc<Workload>, cluster: &Cluster) -> Option<WorkloadCh
     Some(WorkloadChange {
         workload: workload.clone(),
         action: Action::Delete,
+        fields: Vec::new(),
+        status: Status::Complete,
+        placed: 0,
         replicas: BeforeAfter {
             before: running.len() as u64,
             after: 0,

@@ -20,6 +20,8 @@ pub struct WorkloadOutcome {
     pub pod: Arc<Pod>,
     /// `None` where applying it changes nothing, or nothing shows that it does.
     pub action: Option<Action>,
+    /// Its running pods look like its template, and the snapshot shows too little to be sure.
+    pub seems_unchanged: bool,
     pub status: Status,
     /// Neither less load, another order nor more nodes like the present ones would get it unstuck.
     pub is_permanent: bool,
@@ -134,6 +136,7 @@ impl WorkloadOutcome {
             is_permanent: false,
             pod: admitted.replica.pod.clone(),
             action: None,
+            seems_unchanged: apply.template == Template::SeemsUnchanged,
             status: Status::NotSimulated,
             next_update: Status::NotSimulated,
             replicas: admitted.replicas,

@@ -6,7 +6,9 @@ use rayon::prelude::*;
 
 use super::style::{BOLD, DIM, GOOD, HELP, ink};
 use super::summary::Summary;
-use super::{Diagnostic, Report, Section, Style, escape, first_config, frame, releases, short};
+use super::{
+    Diagnostic, Report, Section, Style, escape, first_config, frame, plan, releases, short,
+};
 use crate::diagnostic::Severity;
 use crate::grouping::grouped;
 use crate::text::count;
@@ -122,6 +124,9 @@ pub fn write_closing(report: &Report, out: &mut impl Write, style: Style) -> io:
         .sections
         .iter()
         .try_for_each(|section| write_section(section, out, style))?;
+    if !report.explain {
+        plan::terminal::write(report, out, style)?;
+    }
     let summary = Summary::of(report);
     if style.verbose && !report.skipped.is_empty() {
         for skipped in &report.skipped {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 
-use super::json_plan::JsonPlan;
+use super::plan::json::Plan;
 use super::summary::Summary;
 use super::{Diagnostic, Report, Target, json_writer, releases};
 use crate::cluster::{NodeSet, Nodes};
@@ -21,7 +21,7 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         version: VERSION,
         findings: report.diagnostics.iter().map(Finding::of).collect(),
         workloads: Workloads(report),
-        plan: JsonPlan::of(&report.targets),
+        plan: Plan::of(report),
         releases: releases::entries(report),
         pending: report.pending.map(|all| Pending::all(all, &report.targets)),
         skipped: report
@@ -43,7 +43,7 @@ struct Document<'a> {
     version: u32,
     findings: Vec<Finding<'a>>,
     workloads: Workloads<'a>,
-    plan: JsonPlan<'a>,
+    plan: Option<Plan<'a>>,
     releases: Vec<releases::Entry<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pending: Option<Vec<Pending<'a>>>,

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use super::plan::{Change, Outline};
 use super::summary::Summary;
 use super::{Diagnostic, Report, Section, Style, Table, escape, paths, releases};
 use crate::source::Place;
@@ -48,6 +49,9 @@ pub fn write(report: &Report, out: &mut impl Write, style: Style) -> io::Result<
     write_findings(&listed, out, style)?;
     for section in &report.extra.sections {
         write_section(section, out, style)?;
+    }
+    for outline in Outline::all(report) {
+        write_plan(&outline, out, style)?;
     }
     let remarks: String = summary
         .remarks()
@@ -167,6 +171,35 @@ fn at(place: &Place) -> String {
     }
 }
 
+fn write_plan(outline: &Outline, out: &mut impl Write, style: Style) -> io::Result<()> {
+    writeln!(out, "**{}**\n", text(&outline.title))?;
+    let (first, rest) = outline.split_workloads(ROWS_UNFOLDED);
+    let (first_effects, other_effects) = outline
+        .effects
+        .split_at(UNFOLDED.min(outline.effects.len()));
+    let changes = [first, first_effects, other_effects, rest]
+        .into_iter()
+        .flatten();
+    let row = |change: &Change| {
+        vec![
+            change.sign.symbol().into(),
+            change.subject.clone(),
+            change.text.clone(),
+        ]
+    };
+    let table = Table {
+        header: vec![String::new(), "what".into(), "change".into()],
+        rows: changes.map(row).collect(),
+    };
+    if !table.rows.is_empty() {
+        write_table(&table, first.len() + first_effects.len(), out, style)?;
+    }
+    match outline.pool_table(usize::MAX) {
+        Some(table) => write_table(&table, UNFOLDED, out, style),
+        None => Ok(()),
+    }
+}
+
 fn write_section(section: &Section, out: &mut impl Write, style: Style) -> io::Result<()> {
     writeln!(out, "### {}\n", text(&section.title))?;
     let lines = section
@@ -175,13 +208,18 @@ fn write_section(section: &Section, out: &mut impl Write, style: Style) -> io::R
         .map(|line| format!("{}\n\n", text(line.trim_start())));
     write_within(&mut style.limit(FOR_A_SECTION), lines, "more line", out)?;
     match section.table(usize::MAX) {
-        Some(table) => write_table(&table, out, style),
+        Some(table) => write_table(&table, ROWS_UNFOLDED, out, style),
         None => Ok(()),
     }
 }
 
-/// Its first rows are in view, and the rest are folded, as a table of their own.
-fn write_table(table: &Table, out: &mut impl Write, style: Style) -> io::Result<()> {
+/// Its first `unfolded` rows are in view, and the rest are folded, as a table of their own.
+fn write_table(
+    table: &Table,
+    unfolded: usize,
+    out: &mut impl Write,
+    style: Style,
+) -> io::Result<()> {
     let row =
         |cells: &Vec<String>| format!("| {} |\n", cells.iter().map(|cell| text(cell)).join(" | "));
     let header = format!(
@@ -189,7 +227,7 @@ fn write_table(table: &Table, out: &mut impl Write, style: Style) -> io::Result<
         row(&table.header),
         "|---".repeat(table.header.len())
     );
-    let (first, rest) = table.rows.split_at(ROWS_UNFOLDED.min(table.rows.len()));
+    let (first, rest) = table.rows.split_at(unfolded.min(table.rows.len()));
     let mut room = style.limit(FOR_A_SECTION);
     writeln!(out, "{header}")?;
     write_within(&mut room, first.iter().map(row), "more row", out)?;

@@ -9,10 +9,11 @@ mod groups;
 mod html;
 mod human;
 mod json;
-mod json_plan;
+
 mod json_writer;
 mod junit;
 mod markdown;
+mod plan;
 mod releases;
 mod sarif;
 mod section;

@@ -32,6 +32,7 @@ fn the_demo() {
         ("demo-without-nodes", "k8s"),
         ("demo", "k8s --nodes nodes.json"),
         ("demo-running", "k8s --nodes cluster.json"),
+        ("demo-plan", "plan --nodes cluster.json"),
         ("demo-change", "change --nodes cluster.json"),
         (
             "demo-policies",

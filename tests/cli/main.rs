@@ -28,6 +28,7 @@ mod layers;
 mod outputs;
 mod pages;
 mod pending;
+mod plan;
 mod policies;
 mod pools;
 mod project;

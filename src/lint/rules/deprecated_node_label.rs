@@ -16,11 +16,14 @@ pub const RULE: Rule = rule! {
     summary: "An old label or taint name without its successor",
 };
 
-pub fn since(old: &Deprecation) -> String {
-    format!(
-        "{} is deprecated since {}; its successor is {}",
-        old.name, old.since, old.successor
-    )
+/// A finding that names the old label or taint, and its successor.
+pub fn deprecated(case: &Case, rule: Rule, at: At, problem: &str, old: &Deprecation) -> Finding {
+    let label = format!("deprecated since Kubernetes {}", old.since);
+    case.finding(rule, Impact::Flaw, at, problem, label)
+        .note(format!(
+            "the successor of {} is {}",
+            old.name, old.successor
+        ))
 }
 
 /// Whether a snapshot shows that no node has the old label any more.
@@ -99,11 +102,10 @@ pub fn culprit<'a>(
 pub fn blocking(case: &Case, conflicts: &[Conflict]) -> Option<Finding> {
     let (clause, old) = culprit(case, conflicts)?;
     let carriers = crate::lint::case::have(case.nodes().topology(&old.successor).labelled().len());
-    let label = format!(
-        "no node has {}, deprecated since {}; {carriers} its successor, {}",
-        old.name, old.since, old.successor
-    );
-    let finding = case.fault(RULE, case.at_clause(clause), label);
+    let label = format!("no node has {}, deprecated since {}", old.name, old.since);
+    let finding = case
+        .fault(RULE, case.at_clause(clause), label)
+        .note(format!("{carriers} its successor, {}", old.successor));
     Some(with_rename(
         finding,
         old,
@@ -128,12 +130,12 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         {
             continue;
         }
-        let finding = case.finding(
+        let finding = deprecated(
+            case,
             RULE,
-            Impact::Flaw,
             at,
             "tolerates a taint only by its old name",
-            since(old),
+            old,
         );
         findings.push(with_successor(case, finding, toleration, old));
     }
@@ -193,19 +195,13 @@ fn labels(case: &Case, findings: &mut Vec<Finding>) {
         };
         let at = case.at(field());
         if findings.iter().all(|finding| finding.at != at) {
-            let label = if is_gone(case, old) {
-                format!("{}, and no node has it", since(old))
-            } else {
-                since(old)
-            };
+            let mut finding =
+                deprecated(case, RULE, at.clone(), "selects by a deprecated label", old);
+            if is_gone(case, old) {
+                finding = finding.note("no node has the old label");
+            }
             findings.push(with_rename(
-                case.finding(
-                    RULE,
-                    Impact::Flaw,
-                    at.clone(),
-                    "selects by a deprecated label",
-                    label,
-                ),
+                finding,
                 old,
                 rename_safety(case, old, excludes),
                 at,

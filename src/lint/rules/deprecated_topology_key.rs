@@ -1,26 +1,20 @@
 //! A beta `topologyKey`. A Service's `topologyKeys` is `validate`'s, as the API server refuses it.
 
-use super::deprecated_node_label::{is_gone, rename_safety, since};
+use super::deprecated_node_label::{deprecated, is_gone, rename_safety};
 use crate::diagnostic::{Edit, Finding, Impact, Scalar};
 use crate::lint::case::{Case, PodRule, RuleKind};
 use crate::model::tables::{self, Deprecation};
 use crate::project::rules::DEPRECATED_TOPOLOGY_KEY as RULE;
 
 fn finding(case: &Case, rule: &PodRule, old: &Deprecation) -> Finding {
-    let consequence = match (is_gone(case, old), rule.kind.needs_key()) {
-        (false, _) => "",
-        (true, true) => ", and no node has it",
-        (true, false) => ", and no node has it, so this rule does nothing",
-    };
     let at = case.at(rule.field("topologyKey"));
     let problem = format!("its {} uses a deprecated topologyKey", rule.kind.name());
-    let finding = case.finding(
-        RULE,
-        Impact::Flaw,
-        at.clone(),
-        &problem,
-        format!("{}{consequence}", since(old)),
-    );
+    let mut finding = deprecated(case, RULE, at.clone(), &problem, old);
+    if is_gone(case, old) && rule.kind.needs_key() {
+        finding = finding.note("no node has the old label");
+    } else if is_gone(case, old) {
+        finding = finding.note("no node has the old label, so this rule does nothing");
+    }
     finding
         .help(format!("write:\n  topologyKey: {}", old.successor))
         .fix(

@@ -2,6 +2,7 @@
 
 mod finding;
 mod map;
+mod plan;
 mod section;
 
 use std::io::{self, Write};
@@ -10,8 +11,9 @@ use itertools::Itertools;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::escape::{self, markup};
+use super::plan::Outline;
 use super::summary::Summary;
-use super::{Report, Scenario, Style};
+use super::{Report, Scenario, Style, releases};
 use crate::diagnostic::fingerprint::Distinct;
 use crate::text::count;
 
@@ -45,6 +47,12 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     )?;
     let scenario = report.extra.scenario.as_ref();
     write_header(&summary, scenario, out)?;
+    for line in releases::lead(report, usize::MAX) {
+        writeln!(out, r#"<p class="unchecked">{}</p>"#, markup(&line))?;
+    }
+    for outline in Outline::all(report) {
+        plan::write(&outline, out)?;
+    }
     write_filters(report, &summary, out)?;
     writeln!(out, "<main>")?;
     for section in &report.extra.sections {
