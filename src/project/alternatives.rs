@@ -78,7 +78,8 @@ pub fn split(definitions: &[Definition]) -> Vec<Vec<usize>> {
         .map(|(atom, home)| atom.documents.len() * home.len())
         .sum();
     let affordable = copies <= SMALL_INPUT.max(definitions.len() * GROWTH);
-    let (mut sets, mut shared) = (layout.sets.clone(), Vec::new());
+    let mut sets = layout.sets.clone();
+    let mut shared = Vec::new();
     for (atom, home) in others.iter().zip(homes) {
         if home.len() == 1 || affordable && !home.is_empty() {
             home.iter()
@@ -99,7 +100,8 @@ fn atoms<'a>(definitions: &[Definition<'a>]) -> Vec<Atom<'a>> {
             .entry((definition.file, definition.contested))
             .or_default() += 1;
     }
-    let (mut atoms, mut seen) = (BTreeMap::new(), FxHashMap::<_, usize>::default());
+    let mut atoms = BTreeMap::new();
+    let mut seen = FxHashMap::<_, usize>::default();
     for (position, &Definition { file, contested }) in definitions.iter().enumerate() {
         let repeat = seen.entry((file, contested)).or_default();
         *repeat += usize::from(contested.is_some() && totals[&(file, contested)] > 1);
@@ -235,13 +237,15 @@ impl<'a> Layout<'a> {
         } else {
             &folder.own
         };
+        if around.len() <= 1 {
+            return around;
+        }
         let names = atom.folders[depth..].iter().chain([&atom.file_name]);
         let mut names = names
             .flat_map(|name| std::iter::once(*name).chain(words(name)))
             .filter(|name| !name.is_empty());
         names
             .find_map(|name| self.by_name.get(name))
-            .filter(|_| around.len() > 1)
             .unwrap_or(around)
     }
 }

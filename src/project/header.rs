@@ -37,7 +37,11 @@ impl Header {
         let text = |path| Some(read::<Str>(object.dig(path))).filter(|text| !text.is_empty());
         let given = unit.namespace.as_ref().or(options.namespace.as_ref());
         // Flux's `targetNamespace` overrides what a document says; a release's namespace does not.
-        let imposed = unit.namespace.clone().filter(|_| unit.overrides_namespace);
+        let imposed = if unit.overrides_namespace {
+            unit.namespace.clone()
+        } else {
+            None
+        };
         // A chart that is told no namespace writes `default` by itself.
         let written = text("metadata.namespace")
             .filter(|name| !unit.is_chart || given.is_some() || name != "default");

@@ -41,7 +41,8 @@ fn compatible<'a>(units: &[NamedUnit<'a>]) -> Vec<Vec<NamedUnit<'a>>> {
         .enumerate()
         .map(|(index, (name, _))| format!("{name}/{index}"))
         .collect();
-    let (mut owners, mut defined) = (Vec::new(), Vec::new());
+    let mut owners = Vec::new();
+    let mut defined = Vec::new();
     for (index, (_, unit)) in units.iter().enumerate() {
         defined.extend(&unit.definitions);
         owners.resize(defined.len(), index);
@@ -69,8 +70,9 @@ fn compatible<'a>(units: &[NamedUnit<'a>]) -> Vec<Vec<NamedUnit<'a>>> {
 }
 
 fn join<'a>(units: &[NamedUnit<'a>]) -> (Unit, BTreeSet<&'a str>) {
-    let (mut joined, mut names, mut seen) =
-        (Unit::default(), BTreeSet::new(), FxHashSet::default());
+    let mut joined = Unit::default();
+    let mut names = BTreeSet::new();
+    let mut seen = FxHashSet::default();
     for (name, unit) in units {
         joined.workloads.extend(
             unit.workloads

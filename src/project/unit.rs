@@ -43,7 +43,9 @@ pub fn add(project: &mut Project, mut roots: Vec<Root>, options: &Options) {
             ..UnitSource::default()
         },
     };
-    let (is_merged, mut documents, mut places) = (roots.len() > 1, Vec::new(), Vec::new());
+    let is_merged = roots.len() > 1;
+    let mut documents = Vec::new();
+    let mut places = Vec::new();
     for (index, (root, of_root)) in roots.into_iter().enumerate() {
         // Among other roots, one is applied whole, as a file is.
         let whole = if is_merged {
@@ -166,10 +168,8 @@ fn without_repeats(
     documents: &[Modelled],
     defined: &[Defined],
 ) -> Vec<Vec<usize>> {
-    let (mut sets, mut seen) = (
-        vec![Vec::with_capacity(set.len())],
-        FxHashMap::<u64, usize>::default(),
-    );
+    let mut sets = vec![Vec::with_capacity(set.len())];
+    let mut seen = FxHashMap::<u64, usize>::default();
     for position in set {
         let mut copy = 0;
         if !documents[position].workloads.is_empty() {
@@ -242,11 +242,13 @@ struct Takeovers<'a> {
 
 impl<'a> Takeovers<'a> {
     fn workloads(&mut self, members: &[&'a Modelled]) -> Vec<Arc<Workload>> {
-        let refers = members
+        let refers = |one: &&Modelled| one.takes_over.is_some() || one.owner.is_some();
+        if !members.iter().any(refers) {
+            let all = members.iter().flat_map(|member| &member.workloads);
+            return all.cloned().collect();
+        }
+        let by_key: FxHashMap<_, _> = members
             .iter()
-            .any(|member| member.takes_over.is_some() || member.owner.is_some());
-        let indexed = members.iter().filter(|_| refers);
-        let by_key: FxHashMap<_, _> = indexed
             .filter_map(|one| Some((key(one), one.workloads.first()?)))
             .collect();
         let taken: FxHashSet<_> = members

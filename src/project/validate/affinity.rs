@@ -98,11 +98,9 @@ fn spread(checker: &mut Checker, constraint: Spot) {
 }
 
 fn label_keys(checker: &mut Checker, term: Spot) {
-    let (selector, same, other) = (
-        term.get("labelSelector"),
-        term.get("matchLabelKeys"),
-        term.get("mismatchLabelKeys"),
-    );
+    let selector = term.get("labelSelector");
+    let same = term.get("matchLabelKeys");
+    let other = term.get("mismatchLabelKeys");
     let Some(list) = [same, other]
         .into_iter()
         .find(|list| list.items().next().is_some())
@@ -131,7 +129,8 @@ fn label_keys(checker: &mut Checker, term: Spot) {
         let is_carried = checker
             .workload
             .is_some_and(|workload| workload.pod_labels.has(key));
-        let (written, repeated) = (mentions(selector, key), !seen.insert(key));
+        let written = mentions(selector, key);
+        let repeated = !seen.insert(key);
         let label = || {
             format!(
                 "`{key}` is also in {}",

@@ -119,7 +119,8 @@ impl<'a> Checker<'a> {
     }
 
     fn add(&mut self, rule: Rule, field: Field, label: String, role: Role) -> &mut Fault {
-        let (impact, problem) = (Impact::Failure, "the API server would refuse it");
+        let impact = Impact::Failure;
+        let problem = "the API server would refuse it";
         self.faults.push_mut(Fault {
             rule,
             impact,
@@ -147,7 +148,8 @@ impl<'a> Checker<'a> {
         if faults.len() < 2 {
             return faults;
         }
-        let (mut parents, mut meant) = (FxHashSet::default(), FxHashSet::default());
+        let mut parents = FxHashSet::default();
+        let mut meant = FxHashSet::default();
         for fault in faults
             .iter()
             .filter(|fault| fault.impact == Impact::Failure)
@@ -157,7 +159,8 @@ impl<'a> Checker<'a> {
                 meant.insert(name.clone());
             }
         }
-        let (mut fields, mut moves) = (FxHashSet::default(), FxHashSet::default());
+        let mut fields = FxHashSet::default();
+        let mut moves = FxHashSet::default();
         // What is wrong with a field explains more than what it then lacks.
         faults.sort_by_key(|fault| fault.role == Role::Missing);
         faults.retain(|fault| {

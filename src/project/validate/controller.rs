@@ -113,8 +113,12 @@ static JOB_TEMPLATE: Type = Type {
 };
 
 fn selector(checker: &mut Checker, spec: Spot) {
-    let (spot, template) = (spec.get("selector"), spec.get("template"));
-    let Some(workload) = checker.workload.filter(|_| template.is_map()) else {
+    let spot = spec.get("selector");
+    let template = spec.get("template");
+    if !template.is_map() {
+        return;
+    }
+    let Some(workload) = checker.workload else {
         return;
     };
     let Some(selector) = &workload.selector else {
@@ -150,11 +154,9 @@ fn selector(checker: &mut Checker, spec: Spot) {
 }
 
 fn job(checker: &mut Checker, spec: Spot) {
-    let (spot, manual, completions) = (
-        spec.get("selector"),
-        spec.get("manualSelector"),
-        spec.get("completions"),
-    );
+    let spot = spec.get("selector");
+    let manual = spec.get("manualSelector");
+    let completions = spec.get("completions");
     if spec.get("completionMode").text() == Some("Indexed")
         && spec.get("parallelism").is_set()
         && !completions.is_set()

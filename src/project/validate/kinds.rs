@@ -174,10 +174,8 @@ static PRIORITY_CLASS: Type = Type {
 
 fn user_priority(checker: &mut Checker, class: Spot) {
     const HIGHEST: i64 = 1_000_000_000;
-    let (value, is_system) = (
-        class.get("value"),
-        class.value.str_at("metadata.name").starts_with("system-"),
-    );
+    let value = class.get("value");
+    let is_system = class.value.str_at("metadata.name").starts_with("system-");
     if !is_system && value.int().is_some_and(|value| value > HIGHEST) {
         checker.refuse(
             value,
@@ -202,7 +200,8 @@ pub fn find(api_version: &str, name: &str) -> Option<&'static Kind> {
 
 /// Says whether the version is a removed one, whose schema was not today's.
 pub fn check_version(checker: &mut Checker, object: Spot, kind: &Kind) -> bool {
-    let (spot, served) = (object.get("apiVersion"), kind.api_version);
+    let spot = object.get("apiVersion");
+    let served = kind.api_version;
     let Some(written) = spot.text().filter(|written| *written != served) else {
         return false;
     };
@@ -239,10 +238,15 @@ pub fn check_name(checker: &mut Checker, object: Spot) {
 }
 
 pub fn check_spelling(checker: &mut Checker, object: Spot) {
-    let (spot, api_version) = (object.get("kind"), object.value.str_at("apiVersion"));
+    let spot = object.get("kind");
+    let api_version = object.value.str_at("apiVersion");
     let name = spot.written();
-    let core = CORE_KINDS.into_iter().filter(|_| api_version == "v1");
-    let served = core.chain(
+    let core = if api_version == "v1" {
+        &CORE_KINDS[..]
+    } else {
+        &[]
+    };
+    let served = core.iter().copied().chain(
         KINDS
             .iter()
             .filter(|kind| kind.api_version == api_version)

@@ -35,7 +35,8 @@ pub fn workload(object: &Value, workload: &mut Workload) -> Vec<Finding> {
     let mut checker = Checker::of(workload);
     check_object(&mut checker, object);
     kinds::check_name(&mut checker, Spot::root(object));
-    let (opaque, faults) = (checker.opaque, checker.faults());
+    let opaque = checker.opaque;
+    let faults = checker.faults();
     conclude(workload, opaque, faults, |workload, field| {
         workload.at(field)
     })
@@ -49,7 +50,8 @@ pub fn template(template: &Value, workload: &mut Workload) -> Vec<Finding> {
         Spot::root(template),
         Shape::Object(&pod::TEMPLATE),
     );
-    let (opaque, faults) = (checker.opaque, checker.faults());
+    let opaque = checker.opaque;
+    let faults = checker.faults();
     conclude(workload, opaque, faults, |workload, field| {
         match field.steps() {
             [Step::Key(key), rest @ ..] if key == "spec" => {
@@ -69,21 +71,17 @@ pub fn object(object: &Value, origin: &Origin, id: [&str; 3]) -> Vec<Finding> {
     check_object(&mut checker, object);
     let [kind, namespace, name] = id;
     let finding = |fault: Fault| {
-        let (at, title) = (
-            origin.at(fault.field.clone()),
-            format!("{kind} {namespace}/{name}"),
-        );
+        let at = origin.at(fault.field.clone());
+        let title = format!("{kind} {namespace}/{name}");
         finding(fault, at, id.join("/"), &title)
     };
     checker.faults().into_iter().map(finding).collect()
 }
 
 fn check_object(checker: &mut Checker, object: &Value) {
-    let (spot, api_version, name) = (
-        Spot::root(object),
-        object.str_at("apiVersion"),
-        object.str_at("kind"),
-    );
+    let spot = Spot::root(object);
+    let api_version = object.str_at("apiVersion");
+    let name = object.str_at("kind");
     match kinds::find(api_version, name) {
         Some(kind) if kinds::check_version(checker, spot, kind) => {}
         Some(kind) => walk(checker, spot, Shape::Object(kind.root)),

@@ -30,9 +30,10 @@ pub fn check(checker: &mut Checker, spot: Spot, text: &str, syntax: Syntax) {
         ),
         Syntax::Subdomain | Syntax::SubdomainOrEmpty => ("name", subdomain_flaw(text)),
     };
-    let Some(flaw) = flaw.filter(|_| !is_placeholder(text)) else {
+    let Some(flaw) = flaw else { return };
+    if is_placeholder(text) {
         return;
-    };
+    }
     if text.is_empty() {
         let subject = if spot.name().is_empty() {
             "a key".to_owned()

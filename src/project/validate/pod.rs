@@ -191,7 +191,8 @@ fn host_ports(
     taken: &mut FxHashSet<HostPort>,
 ) {
     for port in container.get("ports").items() {
-        let (outer, inner) = (port.get("hostPort"), port.get("containerPort"));
+        let outer = port.get("hostPort");
+        let inner = port.get("containerPort");
         let is_implied = on_host && (!outer.is_set() || outer.int() == Some(0));
         let spot = if is_implied { inner } else { outer };
         let Some(number) = spot.int().filter(|number| *number > 0) else {
@@ -244,7 +245,8 @@ fn set_by_admission(checker: &mut Checker, spec: Spot) {
         );
         fault.help("remove `overhead`, and set `runtimeClassName` if the pod needs one");
     }
-    let (priority, preemption) = (spec.get("priority"), spec.get("preemptionPolicy"));
+    let priority = spec.get("priority");
+    let preemption = spec.get("preemptionPolicy");
     let spot = match priority.int() {
         _ if spec.get("priorityClassName").text() != Some("") => return,
         Some(number) if number != 0 => priority,

@@ -43,10 +43,11 @@ static CLAIM: Type = Type {
 };
 
 fn declared_claim(checker: &mut Checker, claim: Spot) {
-    let (spot, Some(workload)) = (claim.get("name"), checker.workload) else {
+    let spot = claim.get("name");
+    if !spot.is_set() || checker.opaque {
         return;
-    };
-    let Some(name) = spot.text().filter(|_| spot.is_set() && !checker.opaque) else {
+    }
+    let (Some(workload), Some(name)) = (checker.workload, spot.text()) else {
         return;
     };
     if !workload
@@ -61,7 +62,8 @@ fn declared_claim(checker: &mut Checker, claim: Spot) {
 
 /// Visits each limit, and each request but for those that only repeat their limit.
 fn each_amount(resources: Spot, mut visit: impl FnMut(&str, Spot)) {
-    let (requests, limits) = (resources.get("requests"), resources.get("limits"));
+    let requests = resources.get("requests");
+    let limits = resources.get("limits");
     let own = requests
         .entries()
         .filter(|(name, request)| limits.get(name).written() != request.written());
@@ -160,7 +162,8 @@ fn rounded(quantity: Quantity) -> (i64, i64) {
 }
 
 fn within_limits(checker: &mut Checker, resources: Spot) {
-    let (requests, limits) = (resources.get("requests"), resources.get("limits"));
+    let requests = resources.get("requests");
+    let limits = resources.get("limits");
     if limits.is_set() && !limits.is_map() {
         return;
     }
@@ -168,10 +171,8 @@ fn within_limits(checker: &mut Checker, resources: Spot) {
         .entries()
         .filter(|(name, request)| request.is_set() && !is_placeholder(name))
     {
-        let (limit, is_exact) = (
-            limits.get(name),
-            is_extended_resource(name) || name.starts_with(HUGE_PAGES),
-        );
+        let limit = limits.get(name);
+        let is_exact = is_extended_resource(name) || name.starts_with(HUGE_PAGES);
         if is_exact && !limit.is_set() {
             let fault = checker.missing(
                 request,
@@ -248,21 +249,20 @@ fn of_pod(checker: &mut Checker, resources: Spot) {
             .flat_map(|all| all.get(CPU).or(all.get(MEMORY)))
             .next()
             .is_some();
-    if let Some(label) = lone_huge_pages(resources).filter(|_| !inherits) {
+    if !inherits && let Some(label) = lone_huge_pages(resources) {
         checker.refuse(resources, label);
     }
 }
 
 fn covers_containers(checker: &mut Checker, spec: &PodSpec, side: &str, spot: Spot) {
-    let (name, Some(quantity)) = (spot.name(), spot.quantity()) else {
+    let name = spot.name();
+    let Some(quantity) = spot.quantity() else {
         return;
     };
     let limit = |container: &Container| container.resources.limits.units(name);
     let request = |container: &Container| container.resources.requests.units(name);
-    let (own, defaulted) = (
-        quantity.units(name),
-        total(spec, |container| request(container).or(limit(container))),
-    );
+    let own = quantity.units(name);
+    let defaulted = total(spec, |container| request(container).or(limit(container)));
     let label = |what: &str, units| {
         format!(
             "{} is below {what} of {}",
@@ -289,7 +289,8 @@ fn covers_containers(checker: &mut Checker, spec: &PodSpec, side: &str, spot: Sp
 
 /// The most that the containers use at any one time.
 fn total(spec: &PodSpec, units: impl Fn(&Container) -> Option<i64>) -> i64 {
-    let (mut running, mut peak) = (0_i64, 0);
+    let mut running = 0_i64;
+    let mut peak = 0;
     for container in spec.init_containers.iter() {
         let together = running.saturating_add(units(container).unwrap_or(0));
         peak = peak.max(together);

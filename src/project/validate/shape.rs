@@ -158,8 +158,11 @@ fn map(checker: &mut Checker, spot: Spot, item: Shape) {
 
 /// Refuses an item that agrees with an earlier one in all of these fields.
 pub fn distinct(checker: &mut Checker, list: Spot, fields: &[&str]) {
+    if list.value.items().len() < 2 {
+        return;
+    }
     let mut seen = FxHashSet::default();
-    for item in list.items().filter(|_| list.value.items().len() > 1) {
+    for item in list.items() {
         let identity: Vec<_> = fields
             .iter()
             .map(|field| item.value.str_at(field))
@@ -277,7 +280,9 @@ fn binary_spelling(written: &str) -> Option<String> {
 }
 
 fn wrong_type(checker: &mut Checker, spot: Spot, shape: Shape) {
-    let (name, written, expected) = (spot.name(), spot.written(), shape.expected());
+    let name = spot.name();
+    let written = spot.written();
+    let expected = shape.expected();
     let found = match spot.value.data {
         Data::Bool(..) => "a boolean",
         Data::Float(..) if matches!(shape, Shape::Int(..) | Shape::IntOrPercent) => "a fraction",
@@ -312,7 +317,8 @@ fn wrong_type(checker: &mut Checker, spot: Spot, shape: Shape) {
 }
 
 fn suggest_shape(fault: &mut Fault, spot: Spot, shape: Shape) {
-    let (name, written) = (spot.name(), spot.written());
+    let name = spot.name();
+    let written = spot.written();
     match (shape, &spot.value.data) {
         (Shape::Int(..) | Shape::IntOrPercent, Data::Text(text))
             if let Ok(number) = text.parse() =>

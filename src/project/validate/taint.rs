@@ -38,11 +38,9 @@ pub static TAINT: Type = Type {
 };
 
 fn toleration(checker: &mut Checker, toleration: Spot) {
-    let (key, operator, value) = (
-        toleration.get("key"),
-        toleration.get("operator"),
-        toleration.get("value"),
-    );
+    let key = toleration.get("key");
+    let operator = toleration.get("operator");
+    let value = toleration.get("value");
     match (operator.text(), value.text()) {
         (Some("" | "Equal" | "Gt" | "Lt"), _) if key.text() == Some("") => {
             let fault = checker.missing(
@@ -64,10 +62,8 @@ fn toleration(checker: &mut Checker, toleration: Spot) {
         }
         _ => {}
     }
-    let (seconds, effect) = (
-        toleration.get("tolerationSeconds"),
-        toleration.get("effect"),
-    );
+    let seconds = toleration.get("tolerationSeconds");
+    let effect = toleration.get("effect");
     if seconds.int().is_some()
         && matches!(effect.text(), Some("" | NO_SCHEDULE | PREFER_NO_SCHEDULE))
     {

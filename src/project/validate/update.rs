@@ -50,7 +50,8 @@ static PARTITIONED: Type = Type {
 
 /// Also refuses the settings of a rolling update under any other type.
 fn is_rolling(checker: &mut Checker, strategy: Spot) -> bool {
-    let (kind, settings) = (strategy.get("type").text(), strategy.get("rollingUpdate"));
+    let kind = strategy.get("type").text();
+    let settings = strategy.get("rollingUpdate");
     if let Some(kind @ ("Recreate" | "OnDelete")) = kind
         && settings.is_map()
     {
@@ -96,7 +97,8 @@ fn deployment(checker: &mut Checker, strategy: Spot) {
         return;
     }
     let settings = strategy.get("rollingUpdate");
-    let (surge, unavailable) = (settings.get("maxSurge"), settings.get("maxUnavailable"));
+    let surge = settings.get("maxSurge");
+    let unavailable = settings.get("maxUnavailable");
     at_most_all(checker, unavailable);
     if is_zero(surge, false) == Some(true) && is_zero(unavailable, false) == Some(true) {
         both_zero(checker, unavailable);
@@ -108,7 +110,8 @@ fn daemon_set(checker: &mut Checker, strategy: Spot) {
         return;
     }
     let settings = strategy.get("rollingUpdate");
-    let (surge, unavailable) = (settings.get("maxSurge"), settings.get("maxUnavailable"));
+    let surge = settings.get("maxSurge");
+    let unavailable = settings.get("maxUnavailable");
     at_most_all(checker, surge);
     at_most_all(checker, unavailable);
     match (is_zero(surge, true), is_zero(unavailable, false)) {

@@ -5,7 +5,8 @@ use crate::model::Kind;
 use crate::scheduler::Refusal;
 
 pub fn admit(pod: &mut IncomingPod) {
-    let (context, workload) = (pod.context, pod.workload);
+    let context = pod.context;
+    let workload = pod.workload;
     for claim in workload.spec.resource_claims.iter() {
         let name = (
             workload.namespace.clone(),

@@ -95,7 +95,7 @@ pub fn unexplained(sample: &PodSpec, explained: &IncomingPod, new: &Workload) ->
             .spec
             .container(&written.name)
             .is_some_and(|own| own.resources == written.resources);
-        if let Some(running) = sample.container(&written.name).filter(|_| is_kept) {
+        if is_kept && let Some(running) = sample.container(&written.name) {
             let resources = resized(&written.resources, &running.resources);
             if resources != written.resources {
                 mutation.resized.push((written.name.clone(), resources));

@@ -5,21 +5,19 @@ use crate::model::tables::AdmissionPlugin;
 use crate::model::{NO_SCHEDULE, Quantities, Quantity, Toleration, is_extended_resource};
 
 pub fn admit(pod: &mut IncomingPod) {
-    if !pod
-        .context
-        .world
-        .providers
+    let providers = &pod.context.world.providers;
+    if !providers
         .runs(AdmissionPlugin::ExtendedResourceToleration)
         .certain()
     {
         return;
     }
-    let requested = pod.quantities().flat_map(Quantities::iter);
-    let extended = requested
-        .filter(|(name, quantity)| is_extended_resource(name) && *quantity > Quantity::default());
-    let mut added: Vec<_> = extended
-        .map(|(name, _)| Toleration::of_key(name, NO_SCHEDULE))
-        .collect();
+    let mut added = Vec::new();
+    for (name, quantity) in pod.quantities().flat_map(Quantities::iter) {
+        if is_extended_resource(name) && quantity > Quantity::default() {
+            added.push(Toleration::of_key(name, NO_SCHEDULE));
+        }
+    }
     added.dedup();
     pod.tolerations.extend(added);
 }

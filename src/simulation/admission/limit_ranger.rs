@@ -20,19 +20,20 @@ pub fn admit(pod: &mut IncomingPod) {
     if ranges.is_empty() {
         return;
     }
-    let items = || {
-        ranges
-            .iter()
-            .flat_map(|range| range.limits.iter().map(|limits| (&range.name, limits)))
-    };
+    let mut items: Vec<(&Str, &Limits)> = Vec::new();
+    for range in ranges {
+        items.extend(range.limits.iter().map(|limits| (&range.name, limits)));
+    }
     pod.spec.to_mut().default_requests_to_limits();
-    for (name, limits) in items().filter(|(_, limits)| limits.applies_to == "Container") {
-        if fill_in(pod.spec.to_mut(), limits) {
+    for &(name, limits) in &items {
+        if limits.applies_to == "Container" && fill_in(pod.spec.to_mut(), limits) {
             pod.defaulted_by.get_or_insert(name.clone());
         }
     }
-    if let Some(breach) = items().find_map(|(name, limits)| first_breach(pod, name, limits)) {
-        pod.refuse(Refusal::OutOfRange(Box::new(breach)));
+    for (name, limits) in items {
+        if let Some(breach) = first_breach(pod, name, limits) {
+            return pod.refuse(Refusal::OutOfRange(Box::new(breach)));
+        }
     }
 }
 
@@ -64,43 +65,46 @@ fn fill_in(spec: &mut PodSpec, limits: &Limits) -> bool {
 }
 
 fn first_breach(pod: &IncomingPod, range: &Str, limits: &Limits) -> Option<OutOfRange> {
-    let report = |limited, (resource, breach): (&Str, Breach)| OutOfRange {
+    let mut found = Vec::new();
+    match limits.applies_to.as_str() {
+        "Container" => {
+            for (list, index, container) in pod.spec.all_containers() {
+                let own = &container.resources;
+                for breach in above_default(own, limits).chain(breaches(own, limits)) {
+                    found.push((Limited::Container(list, index), breach));
+                }
+            }
+        }
+        "Pod" => {
+            for breach in breaches(&total(&pod.spec, limits), limits) {
+                found.push((Limited::Pod, breach));
+            }
+        }
+        "PersistentVolumeClaim" => {
+            for (source, asked) in new_claims(pod) {
+                found.extend(claim_breach(asked, limits).map(|one| (Limited::Claim(source), one)));
+            }
+        }
+        _ => {}
+    }
+    // An operator, or whatever fills in a placeholder, may add to the pod.
+    if pod.workload.controller.is_operator() || pod.workload.opaque {
+        found.retain(|(limited, (_, breach))| !adding_may_cure(*limited, *breach));
+    }
+    let (limited, (resource, breach)) = found.into_iter().next()?;
+    Some(OutOfRange {
         range: range.clone(),
         resource: resource.clone(),
         limited,
         breach,
-    };
-    // An operator, or whatever fills in a placeholder, may supply what is missing.
-    let is_whole = !pod.workload.controller.is_operator() && !pod.workload.opaque;
-    let is_proof = |(_, breach): &(&Str, Breach)| {
-        is_whole || !matches!(breach, Breach::NoRequest | Breach::NoLimit)
-    };
-    match limits.applies_to.as_str() {
-        "Container" => pod
-            .spec
-            .all_containers()
-            .find_map(|(list, index, container)| {
-                let own = &container.resources;
-                let breach = above_default(own, limits)
-                    .chain(breaches(own, limits))
-                    .find(is_proof)?;
-                Some(report(Limited::Container(list, index), breach))
-            }),
-        "Pod" => {
-            let total = total(&pod.spec, limits);
-            let may_grow =
-                |breach: &Breach| matches!(breach, Breach::Below { .. } | Breach::Ratio { .. });
-            let mut proofs = breaches(&total, limits).filter(is_proof);
-            Some(report(
-                Limited::Pod,
-                proofs.find(|(_, breach)| is_whole || !may_grow(breach))?,
-            ))
-        }
-        "PersistentVolumeClaim" => new_claims(pod).into_iter().find_map(|(source, asked)| {
-            let (resource, breach) = claim_breach(asked, limits)?;
-            Some(report(Limited::Claim(source), (resource, breach)))
-        }),
-        _ => None,
+    })
+}
+
+fn adding_may_cure(limited: Limited, breach: Breach) -> bool {
+    match breach {
+        Breach::NoRequest | Breach::NoLimit => true,
+        Breach::Below { .. } | Breach::Ratio { .. } => matches!(limited, Limited::Pod),
+        Breach::Above { .. } | Breach::AboveDefaultLimit { .. } => false,
     }
 }
 
@@ -109,50 +113,50 @@ fn is_known(amount: &Quantity) -> bool {
     *amount != Quantity::default()
 }
 
-fn breaches<'a>(own: &Resources, limits: &'a Limits) -> impl Iterator<Item = (&'a Str, Breach)> {
-    let stated = |name: &str| [own.requests.get(name), own.limits.get(name)];
-    let known = move |name: &str| stated(name).into_iter().flatten().filter(is_known);
-    let below = limits
-        .min
-        .iter()
-        .filter_map(move |(name, least)| match stated(name) {
-            [None, _] => Some((name, Breach::NoRequest)),
-            _ => known(name)
-                .find(|asked| *asked < least)
-                .map(|asked| (name, Breach::Below { asked, least })),
-        });
-    let above = limits
-        .max
-        .iter()
-        .filter_map(move |(name, most)| match stated(name) {
-            [_, None] => Some((name, Breach::NoLimit)),
-            _ => known(name)
-                .max()
-                .filter(|asked| *asked > most)
-                .map(|asked| (name, Breach::Above { asked, most })),
-        });
-    let ratios = limits
-        .max_limit_request_ratio
-        .iter()
-        .filter(|(_, most)| is_known(most));
-    let apart = ratios.filter_map(move |(name, most)| match stated(name) {
-        [None, _] => Some((name, Breach::NoRequest)),
-        [_, None] => Some((name, Breach::NoLimit)),
-        [Some(request), Some(limit)]
-            if is_known(&request) && limit.exceeds_multiple(request, most) =>
-        {
-            Some((
-                name,
-                Breach::Ratio {
-                    request,
-                    limit,
-                    most,
-                },
-            ))
+fn breaches<'a>(own: &Resources, limits: &'a Limits) -> Vec<(&'a Str, Breach)> {
+    let known = |name: &str| {
+        let stated = [own.requests.get(name), own.limits.get(name)];
+        stated.into_iter().flatten().filter(is_known)
+    };
+    let mut found = Vec::new();
+    for (name, least) in limits.min.iter() {
+        if own.requests.get(name).is_none() {
+            found.push((name, Breach::NoRequest));
+        } else if let Some(asked) = known(name).find(|asked| *asked < least) {
+            found.push((name, Breach::Below { asked, least }));
         }
-        _ => None,
-    });
-    below.chain(above).chain(apart)
+    }
+    for (name, most) in limits.max.iter() {
+        if own.limits.get(name).is_none() {
+            found.push((name, Breach::NoLimit));
+        } else if let Some(asked) = known(name).max()
+            && asked > most
+        {
+            found.push((name, Breach::Above { asked, most }));
+        }
+    }
+    for (name, most) in limits.max_limit_request_ratio.iter() {
+        if !is_known(&most) {
+            continue;
+        }
+        match (own.requests.get(name), own.limits.get(name)) {
+            (None, _) => found.push((name, Breach::NoRequest)),
+            (_, None) => found.push((name, Breach::NoLimit)),
+            (Some(request), Some(limit)) => {
+                if is_known(&request) && limit.exceeds_multiple(request, most) {
+                    found.push((
+                        name,
+                        Breach::Ratio {
+                            request,
+                            limit,
+                            most,
+                        },
+                    ));
+                }
+            }
+        }
+    }
+    found
 }
 
 /// Validation then refuses a request that is above the limit which the range gave it.
@@ -186,12 +190,17 @@ fn total(spec: &PodSpec, limits: &Limits) -> Resources {
 
 /// The storage asked by each claim that has yet to be made for the pod.
 fn new_claims(pod: &IncomingPod) -> Vec<(MountSource, Quantity)> {
-    let (workload, stored) = (pod.workload, &pod.context.world.cluster.catalog.claims);
+    let workload = pod.workload;
+    let stored = &pod.context.world.cluster.catalog.claims;
     let is_new = |name: Str| !stored.contains_key(&(workload.namespace.clone(), name));
     let mut claims = Vec::new();
-    for (index, template) in workload.claim_templates().iter().enumerate() {
+    // An operator may number its claims otherwise, so none is known to be new.
+    let templates = workload
+        .stateful_set()
+        .map_or(&[][..], |set| &set.claim_templates);
+    for (index, template) in templates.iter().enumerate() {
         let last = workload.first_ordinal() + workload.replicas.saturating_sub(1);
-        if is_new(format!("{}-{}-{last}", template.metadata.name, workload.name).into()) {
+        if is_new(workload.claim_name(template, last)) {
             claims.push((MountSource::Template(index), &template.spec));
         }
     }
@@ -215,14 +224,15 @@ fn new_claims(pod: &IncomingPod) -> Vec<(MountSource, Quantity)> {
 }
 
 fn claim_breach(asked: Quantity, limits: &Limits) -> Option<(&Str, Breach)> {
-    let below = limits
-        .min
-        .iter()
-        .find(|(name, least)| *name == STORAGE && asked < *least);
-    let above = limits
-        .max
-        .iter()
-        .find(|(name, most)| *name == STORAGE && asked > *most);
-    let below = below.map(|(name, least)| (name, Breach::Below { asked, least }));
-    below.or(above.map(|(name, most)| (name, Breach::Above { asked, most })))
+    for (name, least) in limits.min.iter() {
+        if name == STORAGE && asked < least {
+            return Some((name, Breach::Below { asked, least }));
+        }
+    }
+    for (name, most) in limits.max.iter() {
+        if name == STORAGE && asked > most {
+            return Some((name, Breach::Above { asked, most }));
+        }
+    }
+    None
 }

@@ -83,7 +83,8 @@ pub fn admit_workload(
         provider::keep_daemons_off(&mut incoming, daemon_nodes);
     }
     let mut pod = controller::pod(workload, controller::Revision::Current, None);
-    (pod.requests, pod.priority) = (requests(&incoming), incoming.priority);
+    pod.requests = requests(&incoming);
+    pod.priority = incoming.priority;
     let storage = Storage::of(context, workload, replicas);
     pod.own_volumes = storage.own_volumes();
     let mut admitted = AdmittedWorkload {
@@ -138,20 +139,26 @@ fn requests(pod: &IncomingPod) -> Requests {
 }
 
 fn external_scheduler(pod: &IncomingPod) -> Option<ExternalScheduler> {
-    let (spec, world) = (&pod.spec, pod.context.world);
+    let spec = &pod.spec;
+    let world = pod.context.world;
     let is_served = |name: &Str| {
         is_placeholder(name)
             || world.settings.schedulers.contains(name)
             || world.cluster.pods.shows_scheduler(name)
     };
-    match spec.other_scheduler() {
-        _ if pod.workload.is_pinned() => None,
-        Some(name) if !is_served(name) && !pod.taken_by_profile => {
-            Some(ExternalScheduler::Scheduler(name.clone()))
-        }
-        _ if !spec.scheduling_gates.is_empty() => Some(ExternalScheduler::Gates),
-        _ if !spec.resource_claims.is_empty() => Some(ExternalScheduler::DeviceClaims),
-        _ => None,
+    if pod.workload.is_pinned() {
+        None
+    } else if let Some(name) = spec.other_scheduler()
+        && !is_served(name)
+        && !pod.taken_by_profile
+    {
+        Some(ExternalScheduler::Scheduler(name.clone()))
+    } else if !spec.scheduling_gates.is_empty() {
+        Some(ExternalScheduler::Gates)
+    } else if !spec.resource_claims.is_empty() {
+        Some(ExternalScheduler::DeviceClaims)
+    } else {
+        None
     }
 }
 

@@ -61,10 +61,8 @@ fn apply(pod: &mut IncomingPod, mutation: &Mutation, source: &ClauseSource) {
             .cloned()
             .collect()
     };
-    let (containers, init_containers) = (
-        missing(&mutation.containers),
-        missing(&mutation.init_containers),
-    );
+    let containers = missing(&mutation.containers);
+    let init_containers = missing(&mutation.init_containers);
     if !containers.is_empty() || !init_containers.is_empty() {
         pod.injected.extend(
             containers

@@ -7,7 +7,8 @@ use crate::scheduler::{Clause, ClauseSource};
 use crate::simulation::world::Context;
 
 pub fn admit(pod: &mut IncomingPod) {
-    let (context, namespace) = (pod.context, &pod.workload.namespace);
+    let context = pod.context;
+    let namespace = &pod.workload.namespace;
     // OpenShift leaves alone a project that has Kubernetes' own annotation.
     let (plugin, annotation) = match context.namespace_annotation(namespace, NAMESPACE_SELECTOR) {
         Some(_) => (AdmissionPlugin::PodNodeSelector, NAMESPACE_SELECTOR),

@@ -6,10 +6,8 @@ use crate::model::{NAMESPACE_TOLERATIONS, NO_SCHEDULE, Toleration};
 use crate::simulation::world::Context;
 
 pub fn admit(pod: &mut IncomingPod) {
-    if !pod
-        .context
-        .world
-        .providers
+    let providers = &pod.context.world.providers;
+    if !providers
         .runs(AdmissionPlugin::PodTolerationRestriction)
         .certain()
     {

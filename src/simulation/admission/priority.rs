@@ -8,7 +8,8 @@ use crate::scheduler::Refusal;
 const HIGHEST_USER_PRIORITY: i64 = 1_000_000_000;
 
 pub fn admit(pod: &mut IncomingPod) {
-    let (context, spec) = (pod.context, &pod.workload.spec);
+    let context = pod.context;
+    let spec = &pod.workload.spec;
     let name = &spec.priority_class_name;
     let class = if name.is_empty() {
         context.find(|catalog| {

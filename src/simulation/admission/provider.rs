@@ -92,10 +92,8 @@ pub fn keep_daemons_off(pod: &mut IncomingPod, daemon_nodes: &NodeSet) {
 }
 
 fn mark(provider: &'static Provider, operator: Operator) -> Option<Clause> {
-    let (label, value) = (
-        provider.nodes.label.as_ref()?,
-        provider.nodes.value.as_ref()?,
-    );
+    let label = provider.nodes.label.as_ref()?;
+    let value = provider.nodes.value.as_ref()?;
     let requirement = Requirement::new(&label.0, operator, [value.0.as_str().into()]);
     Some(Clause {
         requirement,
@@ -104,8 +102,10 @@ fn mark(provider: &'static Provider, operator: Operator) -> Option<Clause> {
 }
 
 fn require_quota(pod: &mut IncomingPod, provider: &Provider) {
-    let (context, workload) = (pod.context, pod.workload);
-    let (class, namespace) = (&workload.spec.priority_class_name, &workload.namespace);
+    let context = pod.context;
+    let workload = pod.workload;
+    let class = &workload.spec.priority_class_name;
+    let namespace = &workload.namespace;
     if !provider.priority_classes_needing_quota.contains(class) {
         return;
     }

@@ -70,7 +70,8 @@ pub fn limits_in(context: Context, namespace: &Str) -> Vec<QuotaLimit> {
     for quota in quotas {
         for (name, hard) in quota.hard.iter() {
             if let Some((measure, resource)) = measured_by(name) {
-                let (quota, name) = (quota.clone(), name.clone());
+                let quota = quota.clone();
+                let name = name.clone();
                 limits.push(QuotaLimit {
                     quota,
                     name,
