@@ -714,6 +714,8 @@
         app.kubernetes.io/component: monitoring
         managed-by: vm-operator
       app.kubernetes.io/name: vmsingle
+    claims:
+    - {within: storage, spec: ., name: "vmsingle-{name}"}
 
 - group: operator.victoriametrics.com
   kind: VMCluster

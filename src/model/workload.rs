@@ -151,12 +151,11 @@ impl Workload {
         }
     }
 
-    /// Whether the scheduler binds none of its pods, where it has room for only so many.
+    /// Whether the scheduler binds none of a Job's pods, where it has room for only so many.
     pub fn holds_back(&self, room: u64) -> bool {
-        let gang = self.gang.as_ref();
-        gang.is_some_and(|gang| {
-            gang.source != GangSource::Operator && room < gang.min_count.min(self.replicas)
-        })
+        let source = self.gang.as_ref().map(|gang| &gang.source);
+        let is_gang = source.is_some_and(|source| *source != GangSource::Operator);
+        is_gang && self.is_batch() && room < self.min_count(self.replicas)
     }
 
     pub fn needs_all_replicas(&self) -> bool {

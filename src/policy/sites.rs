@@ -17,6 +17,9 @@ pub type Group<'a> = Vec<(usize, &'a WorkloadOutcome)>;
 pub fn alike(placements: &[WorkloadOutcome]) -> Vec<Group<'_>> {
     let mut groups = FxHashMap::<_, Group>::default();
     for (position, placement) in placements.iter().enumerate() {
+        if placement.workload.is_of_unknown_kind() {
+            continue;
+        }
         // Workloads that ask the same of a new node share their offers.
         let offers = placement.offers.first().map(std::ptr::from_ref);
         groups

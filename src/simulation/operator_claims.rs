@@ -28,16 +28,14 @@ pub fn numbers(context: Context, workload: &Workload, replicas: u64) -> Option<V
     let mut stored = BTreeSet::new();
     for template in templates {
         stored.extend(existing(context, &workload.namespace, template));
-        // Some operators count from 0 and others from 1.
+        // A volume may be kept for a claim to come. Some operators count from 0 and others from 1.
         for number in 0..=replicas {
             let name = (
                 workload.namespace.clone(),
                 workload.claim_name(template, number),
             );
-            if context
-                .find(|catalog| catalog.volume_reserved_for(&name))
-                .is_some()
-            {
+            let reserved = context.find(|catalog| catalog.volume_reserved_for(&name));
+            if reserved.is_some() || cluster.catalog.claims.contains_key(&name) {
                 stored.insert(number);
             }
         }

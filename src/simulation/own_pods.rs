@@ -82,7 +82,7 @@ impl OwnPods {
     }
 
     /// The pods with every label that the operator adds. Its older releases add fewer, so failing that, the pods that
-    /// are named after the resource and whose labels do not say otherwise.
+    /// are named after the resource and have some of the labels.
     fn of_operator(cluster: &Cluster, workload: &Workload, operator: &OperatorSpec) -> Self {
         let mut own = Self::default();
         if workload.is_of_unknown_kind() {
@@ -110,20 +110,28 @@ impl OwnPods {
             own.doubtful = found;
             return own;
         }
-        if found.is_empty() {
-            for (id, running) in cluster.pods.under(Key::namespace(namespace)) {
-                let pod = &running.pod;
-                let agrees =
-                    |(key, value): (&Str, &Str)| pod.labels.get(key).is_none_or(|own| own == value);
-                if pod.namespace == *namespace
-                    && is_named_after(pod, workload)
-                    && labels.iter().all(agrees)
-                {
-                    found.push(id);
-                }
+        if !found.is_empty() {
+            own.running = found;
+            return own;
+        }
+        for (id, running) in cluster.pods.under(Key::namespace(namespace)) {
+            let pod = &running.pod;
+            if pod.namespace != *namespace || !is_named_after(pod, workload) {
+                continue;
+            }
+            let agreements: Vec<bool> = labels
+                .iter()
+                .filter_map(|(key, value)| Some(pod.labels.get(key)? == value))
+                .collect();
+            if agreements.contains(&false) {
+                continue;
+            }
+            if agreements.is_empty() && !labels.is_empty() {
+                own.doubtful.push(id);
+            } else {
+                own.running.push(id);
             }
         }
-        own.running = found;
         own
     }
 

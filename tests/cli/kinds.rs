@@ -195,6 +195,36 @@ fn a_resource_replaces_only_its_own_running_pods() {
 }
 
 #[test]
+fn a_pod_that_only_has_a_like_name_keeps_its_room() {
+    let container = json!({"name": "api", "resources": {"requests": {"cpu": "4"}}});
+    let pod = json!({"apiVersion": "v1", "kind": "Pod",
+        "metadata": {"name": "x-api-0", "namespace": "shop"},
+        "spec": {"nodeName": "a", "containers": [container]}});
+    let run = check_on(
+        vec![pod],
+        object("rabbitmq.com/v1beta1", "RabbitmqCluster", "replicas: 12"),
+    );
+    assert_eq!(run.workload("RabbitmqCluster/shop/x")["placed"], 8);
+}
+
+#[test]
+fn a_guessed_pod_is_in_no_plan_and_breaks_no_policy() {
+    let run = Sandbox::new()
+        .write("nodes.json", snapshot([node("a")]))
+        .write(
+            ".afflint.yaml",
+            "policies: [{name: two, require: workload.replicas > 1, message: run two}]",
+        )
+        .write(
+            "app.yaml",
+            object("example.com/v1", "Cache", "resources: {requests: {cpu: 1}}"),
+        )
+        .json("app.yaml --nodes nodes.json");
+    assert_eq!(run.verdicts(), [""; 0]);
+    assert_eq!(run.report()["plan"]["workloads"], json!([]));
+}
+
+#[test]
 fn an_unknown_kind_is_checked_by_the_shape_of_its_fields() {
     let apart =
         "{requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname}]}";

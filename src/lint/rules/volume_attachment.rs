@@ -192,7 +192,12 @@ fn sole_user<'a>(case: &Case<'a>, mount: &Mount) -> Option<&'a Running> {
     let namespace = &case.workload().namespace;
     let mut nodes = NodeSet::default();
     let mut user = None;
-    for (id, running) in case.context.cluster().pods.under(Key::namespace(namespace)) {
+    for (id, running) in case
+        .context
+        .cluster()
+        .pods
+        .under(Key::claim(namespace, &mount.claim))
+    {
         let pod = &running.pod;
         if pod.namespace != *namespace || !pod.claims.contains(&mount.claim) || !running.ready {
             continue;
