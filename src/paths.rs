@@ -1,24 +1,13 @@
 //! Paths, compared and rewritten. Links are followed only where a function says so.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use globset::GlobBuilder;
 use walkdir::WalkDir;
 
 /// From the root, with no `.` or `..`.
 pub fn absolute(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in std::path::absolute(path)
-        .unwrap_or_else(|_| path.into())
-        .components()
-    {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir => _ = plain.pop(),
-            _ => plain.push(part),
-        }
-    }
-    plain
+    path_clean::clean(std::path::absolute(path).unwrap_or_else(|_| path.into()))
 }
 
 /// With no symbolic links. What has no such path, such as a pipe or a missing file, is only made absolute.
@@ -39,24 +28,10 @@ pub fn strip_folder(path: &Path, folder: &Path) -> Option<PathBuf> {
 
 /// The way to `path` from `folder`.
 pub fn relative(path: &Path, folder: &Path) -> PathBuf {
-    let (path, folder) = (absolute(path), absolute(folder));
-    let shared = path
-        .components()
-        .zip(folder.components())
-        .take_while(|(left, right)| left == right)
-        .count();
-    if shared == 0 {
-        return path;
-    }
-    let up = folder
-        .components()
-        .skip(shared)
-        .map(|_| Component::ParentDir);
-    let way: PathBuf = up.chain(path.components().skip(shared)).collect();
-    if way.as_os_str().is_empty() {
-        ".".into()
-    } else {
-        way
+    let path = absolute(path);
+    match pathdiff::diff_paths(&path, absolute(folder)) {
+        Some(way) => path_clean::clean(way),
+        None => path,
     }
 }
 
@@ -87,14 +62,12 @@ pub fn matching(folder: &Path, pattern: &str) -> Result<Vec<String>, globset::Er
         .literal_separator(true)
         .build()?
         .compile_matcher();
-    let (start, depth) = (
-        folder.join(fixed.join("/")),
-        if open.contains(&"**") {
-            usize::MAX
-        } else {
-            open.len()
-        },
-    );
+    let start = folder.join(fixed.join("/"));
+    let depth = if open.contains(&"**") {
+        usize::MAX
+    } else {
+        open.len()
+    };
     let walk = WalkDir::new(&start)
         .min_depth(open.len().min(1))
         .max_depth(depth)

@@ -1,8 +1,10 @@
 //! File names as other programs want them: relative, with `/`, and with no `./` or needless `..`.
 
 use std::env;
-use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::LazyLock;
+
+use path_clean::clean;
 
 static HERE: LazyLock<PathBuf> = LazyLock::new(|| env::current_dir().unwrap_or_default());
 
@@ -15,7 +17,7 @@ static CHECKOUT: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
 
 /// Relative to the working directory, where the file lies within it.
 pub fn from_here(file: &str) -> String {
-    within(&HERE, file).unwrap_or_else(|| with_slashes(&resolved(Path::new(file))))
+    within(&HERE, file).unwrap_or_else(|| with_slashes(&clean(file)))
 }
 
 /// Relative to the checkout that GitHub's or GitLab's runner names, since a step may run in a folder of it.
@@ -27,25 +29,13 @@ pub fn from_checkout(file: &str) -> String {
 }
 
 fn within(folder: &Path, file: &str) -> Option<String> {
-    let absolute = resolved(&HERE.join(file));
+    let absolute = clean(HERE.join(file));
     let relative = absolute.strip_prefix(folder).ok()?;
     Some(if relative.as_os_str().is_empty() {
         ".".into()
     } else {
         with_slashes(relative)
     })
-}
-
-fn resolved(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if plain.file_name().is_some() => _ = plain.pop(),
-            _ => plain.push(part),
-        }
-    }
-    plain
 }
 
 fn with_slashes(path: &Path) -> String {

@@ -96,7 +96,7 @@ impl<'a> Context<'a> {
         let walk = walk::walk(&options).unwrap_or_default();
         let shown = |file: Found| {
             let inside = file.path.strip_prefix(&start.real).ok()?;
-            Some(start.leading_to(start.path.join(inside), file.real))
+            Some(start.leading_to(path_clean::clean(start.path.join(inside)), file.real))
         };
         self.outside
             .lock()
