@@ -83,6 +83,8 @@ struct Coverage<'a> {
     /// Those that did not parse or render, in whole or in part.
     failed: FxHashSet<PathBuf>,
     skipped: FxHashSet<PathBuf>,
+    /// Each by what it came from, and its id.
+    workloads: FxHashSet<(PathBuf, String)>,
     /// The real paths of all that was read.
     read: FxHashSet<&'a PathBuf>,
 }
@@ -104,8 +106,12 @@ impl<'a> Coverage<'a> {
                 .iter()
                 .map(|(_, user)| absolute(user)),
         );
+        let workloads = project.units.iter().flat_map(|unit| &unit.workloads);
         Self {
             checked,
+            workloads: workloads
+                .map(|workload| (absolute(workload.origin.file()), workload.id()))
+                .collect(),
             config,
             judged: project
                 .manifests
@@ -132,15 +138,23 @@ impl<'a> Coverage<'a> {
         if is_in_paths && !entry.source.exists() {
             return true;
         }
-        if !self.ran_the_rule_of(entry) || self.failed.contains(&entry.source) {
+        if !self.ran_the_rule_of(entry) {
             return false;
         }
         if entry.file != entry.source && entry.file.exists() && !self.has_used(&entry.file) {
             // The finding stands in a values file that this run was not given.
             return false;
         }
-        let is_whole =
-            !self.checked.project.incomplete && target.cluster.is_none() && target.named.is_empty();
+        if !target.named.is_empty() {
+            // One file may declare many releases, of which only those that use the named files were checked.
+            return entry
+                .workload
+                .is_some_and(|id| self.workloads.contains(&(entry.source.clone(), id.into())));
+        }
+        if self.failed.contains(&entry.source) {
+            return false;
+        }
+        let is_whole = !self.checked.project.incomplete && target.cluster.is_none();
         self.judged.contains(&entry.source)
             || (is_in_paths && is_whole && self.has_read(&entry.source))
     }

@@ -8,7 +8,7 @@ use clap::{ArgGroup, Args};
 use super::pipeline::Checked;
 use super::plan::Plan;
 use super::progress::Progress;
-use super::trial::{Linter, verdicts_of};
+use super::trial::Linter;
 use super::{print, say};
 use crate::diagnostic::Safety;
 use crate::engine::Suppression;
@@ -75,7 +75,10 @@ impl FixArgs {
             Safety::Safe
         };
         let linter = Linter::new(plan, suppression, progress, checked);
-        let fixes = fix::search(verdicts_of(checked), most, &|trial| linter.verdicts(trial))?;
+        let findings = checked.iter().flat_map(|one| &one.reported.findings);
+        let fixes = fix::search(findings.cloned().collect(), most, &|trial| {
+            linter.verdicts(trial)
+        })?;
         if self.diff {
             let diff: String = fixes.changes.iter().map(|change| change.diff()).collect();
             print(|out| out.write_all(diff.as_bytes()))?;

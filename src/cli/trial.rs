@@ -68,7 +68,10 @@ impl<'a, 'b> Linter<'a, 'b> {
     }
 
     pub fn verdicts(&self, trial: &Trial) -> Result<Verdicts> {
-        let mut verdicts = verdicts_of(&self.check(&trial.drafts, false)?);
+        let mut verdicts = Verdicts::default();
+        for one in self.check(&trial.drafts, false)? {
+            verdicts.add_own(one.reported.findings, one.placements);
+        }
         let mut unused = None;
         for (target, cluster) in &self.own {
             let everywhere = self.everywhere(target, trial);
@@ -203,26 +206,8 @@ impl<'a, 'b> Linter<'a, 'b> {
         };
         let read = (project, cluster.clone());
         let one = pipeline::judge(self.plan, target, read, &suppression, false, self.progress);
-        verdicts.add(
-            &one.project,
-            &one.reported.unignored,
-            &one.placements,
-            one.cluster.as_deref(),
-        );
+        verdicts.add_other(&one.project, one.reported.unignored, one.placements);
     }
-}
-
-pub fn verdicts_of(checked: &[Checked]) -> Verdicts {
-    let mut verdicts = Verdicts::new(checked.len());
-    for one in checked {
-        verdicts.add(
-            &one.project,
-            &one.reported.findings,
-            &one.placements,
-            one.cluster.as_deref(),
-        );
-    }
-    verdicts
 }
 
 /// A snapshot that this machine lacks leaves the rules that need none.

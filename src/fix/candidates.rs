@@ -41,17 +41,17 @@ pub fn candidates(
 ) -> Vec<Candidate> {
     let mut occurrences = FxHashMap::<(Site, Str), Occurrences>::default();
     let mut wanted = BTreeMap::new();
-    for (lint, finding) in &verdicts.findings {
+    for (lint, finding) in verdicts.findings() {
         let Some(fix) = &finding.fix else { continue };
         let own_sites = sites.of_fix(fix);
         for site in &own_sites {
             let key = (site.clone(), finding.rule.name.clone());
             let here = occurrences.entry(key).or_default();
-            here.symptoms.push(Symptom::of(*lint, finding, sites));
+            here.symptoms.push(Symptom::of(lint, finding, sites));
             here.intents.extend(intent(finding, fix, verdicts));
             here.is_too_risky |= fix.safety > most;
         }
-        if *lint >= verdicts.own_lints || fix.safety > most {
+        if !verdicts.is_own(lint) || fix.safety > most {
             continue;
         }
         if own_sites.is_empty() {

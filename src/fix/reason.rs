@@ -23,6 +23,7 @@ pub enum Reason {
     Stays,
     /// The other field, and its object.
     SideEffect(String),
+    ObjectsDiffer,
     Worse,
     Unreadable,
     ReadOnly,
@@ -53,6 +54,7 @@ impl fmt::Display for Reason {
             Self::SideEffect(what) => {
                 write!(f, "it would also change {what}, which does not have the finding")
             }
+            Self::ObjectsDiffer => f.write_str("it would also add or remove a rendered object"),
             Self::Worse => f.write_str("it would make a verdict worse"),
             Self::Unreadable => f.write_str("the file cannot be read again"),
             Self::ReadOnly => f.write_str("the file is read-only"),

@@ -76,7 +76,7 @@ impl Rendered {
 
     pub fn side_effects(&self, after: &Self, intents: &[&Intent]) -> Vec<SideEffect> {
         if self.outputs.len() != after.outputs.len() {
-            return vec![SideEffect::of_whole("a release")];
+            return vec![SideEffect::of_whole("")];
         }
         let mut intents_of = FxHashMap::<_, Vec<_>>::default();
         for intent in intents {
@@ -158,7 +158,7 @@ impl SideEffect {
         Self {
             place: None,
             subject: name.into(),
-            reason: Reason::SideEffect(format!("the list of objects of {name}")),
+            reason: Reason::ObjectsDiffer,
         }
     }
 }

@@ -13,9 +13,9 @@ use super::edit;
 use super::reason::{Reason, Refusal};
 use super::rendered::ObjectId;
 use super::sites::{Site, Sites};
-use super::verdicts::{Symptom, Verdicts, subject};
+use super::verdicts::{Verdicts, subject};
 use super::write::Change;
-use crate::diagnostic::{Edit, Safety, Severity};
+use crate::diagnostic::{Edit, Finding, Safety, Severity};
 use crate::source::file::File;
 use crate::source::{Drafts, Field, document_ranges};
 
@@ -45,10 +45,13 @@ type Harm = BTreeMap<String, Reason>;
 
 /// Fixes what can be fixed, in memory. It goes on until a round changes nothing, so a second run has nothing to do.
 pub fn search(
-    verdicts: Verdicts,
+    findings: Vec<Finding>,
     most: Safety,
     lint: &dyn Fn(&Trial) -> Result<Verdicts>,
 ) -> Result<Fixes> {
+    // These findings only tell which files the first trial is about.
+    let mut verdicts = Verdicts::default();
+    verdicts.add_own(findings, Vec::new());
     let mut search = Search {
         lint,
         verdicts,
@@ -171,8 +174,8 @@ impl Search<'_> {
             }
             harm.entry(effect.subject).or_insert(effect.reason);
         }
-        let to_cure: Vec<&Symptom> = batch.iter().flat_map(|one| &one.symptoms).collect();
-        for subject in after.worse_than(&self.verdicts, &to_cure) {
+        let symptoms = batch.iter().flat_map(|one| &one.symptoms);
+        for subject in after.harmed_since(&self.verdicts, symptoms) {
             harm.entry(subject).or_insert(Reason::Worse);
         }
         Ok(harm)

@@ -1,4 +1,4 @@
-//! What a lint concluded, and whether a later one concluded worse.
+//! What the lints of one trial concluded.
 
 use std::path::PathBuf;
 
@@ -7,30 +7,32 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::rendered::Rendered;
 use super::sites::Sites;
 use super::unused_values::UnusedValues;
-use crate::cluster::Cluster;
 use crate::diagnostic::{Finding, Severity};
-use crate::outcome::WorkloadOutcome;
+use crate::engine::{FindingMatcher, Run};
+use crate::outcome::{Status, WorkloadOutcome};
 use crate::project::Project;
 use crate::source::Field;
 use crate::text::Str;
 
-/// Of several lints, which are known by their position. The run's own targets come first.
 #[derive(Default)]
 pub struct Verdicts {
-    pub findings: Vec<(usize, Finding)>,
-    /// The findings of the other lints are not fixed. They can only object.
-    pub own_lints: usize,
+    /// In the same order in every trial.
+    lints: Vec<Lint>,
     /// The files that something uses which could not be rendered, each with such a user.
     pub unrendered: FxHashMap<PathBuf, Str>,
-    /// The replicas that could not be placed, by lint and workload.
-    unplaced: FxHashMap<(usize, String), u64>,
-    /// The output of the other lints, which cover everything that uses the files.
+    /// The output of everything that uses the files.
     pub rendered: Rendered,
     pub unused_values: Vec<UnusedValues>,
-    lints: usize,
 }
 
-/// A finding, as it is known again after an edit.
+struct Lint {
+    /// It is of the run's own paths. The findings of other lints are not fixed, and can only object.
+    is_own: bool,
+    findings: Vec<Finding>,
+    workloads: Vec<WorkloadOutcome>,
+}
+
+/// One finding of one lint. Unlike a finding's identity, it tells the items of a list apart, as each has its own fix.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Symptom {
     lint: usize,
@@ -45,16 +47,14 @@ pub struct Symptom {
 
 impl Symptom {
     pub fn of(lint: usize, finding: &Finding, sites: &mut Sites) -> Self {
-        let (at, rule) = (&finding.at, finding.rule.name.clone());
-        let (document, field) = (sites.of(at).map(|site| site.document), at.in_document());
         Self {
             lint,
-            rule,
+            rule: finding.rule.name.clone(),
             severity: finding.severity(),
-            file: at.origin.file().into(),
+            file: finding.at.origin.file().into(),
             subject: subject(finding).into(),
-            document,
-            field,
+            document: sites.of(&finding.at).map(|site| site.document),
+            field: finding.at.in_document(),
         }
     }
 }
@@ -68,92 +68,82 @@ pub fn subject(finding: &Finding) -> &str {
 }
 
 impl Verdicts {
-    pub fn new(own_lints: usize) -> Self {
-        Self {
-            own_lints,
-            ..Self::default()
-        }
+    pub fn add_own(&mut self, findings: Vec<Finding>, workloads: Vec<WorkloadOutcome>) {
+        self.lints.push(Lint {
+            is_own: true,
+            findings,
+            workloads,
+        });
     }
 
-    pub fn add(
+    pub fn add_other(
         &mut self,
         project: &Project,
-        findings: &[Finding],
-        placements: &[WorkloadOutcome],
-        cluster: Option<&Cluster>,
+        findings: Vec<Finding>,
+        workloads: Vec<WorkloadOutcome>,
     ) {
-        let lint = self.lints;
-        self.lints += 1;
-        self.findings
-            .extend(findings.iter().map(|finding| (lint, finding.clone())));
+        self.rendered.add(&project.manifests);
         self.unrendered
             .extend(project.inputs.unrendered.iter().cloned());
-        if lint >= self.own_lints {
-            self.rendered.add(&project.manifests);
-        }
-        if cluster.is_some() {
-            for placement in placements {
-                *self
-                    .unplaced
-                    .entry((lint, placement.workload.id()))
-                    .or_default() += placement
-                    .replicas
-                    .saturating_sub(placement.placed.len() as u64);
-            }
-        }
+        self.lints.push(Lint {
+            is_own: false,
+            findings,
+            workloads,
+        });
+    }
+
+    pub fn is_own(&self, lint: usize) -> bool {
+        self.lints[lint].is_own
+    }
+
+    /// Each with the position of its lint.
+    pub fn findings(&self) -> impl Iterator<Item = (usize, &Finding)> {
+        let lints = self.lints.iter().enumerate();
+        lints.flat_map(|(position, lint)| lint.findings.iter().map(move |it| (position, it)))
     }
 
     pub fn symptoms(&self) -> FxHashSet<Symptom> {
         let mut sites = Sites::default();
-        self.findings
-            .iter()
-            .map(|(lint, finding)| Symptom::of(*lint, finding, &mut sites))
+        self.findings()
+            .map(|(lint, finding)| Symptom::of(lint, finding, &mut sites))
             .collect()
     }
 
-    /// The subjects that a batch of fixes has harmed.
-    pub fn worse_than(&self, before: &Self, to_cure: &[&Symptom]) -> Vec<String> {
-        let mut harm = Vec::new();
+    /// The subjects that fare worse, or have a new fault, now that the fixes for `fixed` are made.
+    pub fn harmed_since<'a>(
+        &self,
+        before: &Self,
+        fixed: impl Iterator<Item = &'a Symptom>,
+    ) -> Vec<String> {
         // Curing an error may uncover another fault that it hid.
-        let cured: FxHashSet<_> = to_cure
-            .iter()
-            .filter(|it| it.severity == Severity::Error)
-            .map(|it| &*it.subject)
+        let cured: FxHashSet<_> = fixed
+            .filter(|symptom| symptom.severity == Severity::Error)
+            .map(|symptom| symptom.subject.as_str())
             .collect();
-        let earlier = before.tally();
-        for (key @ (_, subject, ..), count) in self.tally() {
-            if earlier.get(&key).is_none_or(|old| count > *old) && !cured.contains(subject) {
-                harm.push(subject.into());
+        let mut harmed = Vec::new();
+        for (earlier, later) in before.lints.iter().zip(&self.lints) {
+            let mut matcher = FindingMatcher::new(earlier.run(), later.run());
+            for finding in &later.findings {
+                if matcher.is_new_fault(finding) && !cured.contains(subject(finding)) {
+                    harmed.push(subject(finding).into());
+                }
+            }
+            for workload in matcher.workloads() {
+                // One that the API server refused had no pods to lose.
+                let was_refused = workload
+                    .before
+                    .is_some_and(|it| it.status == Status::NotSimulated);
+                if workload.is_worse() && !was_refused {
+                    harmed.push(workload.after.workload.id());
+                }
             }
         }
-        for (key @ (_, workload), now) in &self.unplaced {
-            if before.unplaced.get(key).is_some_and(|old| now > old) {
-                harm.push(workload.clone());
-            }
-        }
-        for (_, user) in self
-            .unrendered
-            .iter()
-            .filter(|(file, _)| !before.unrendered.contains_key(*file))
-        {
-            harm.push(user.to_string());
-        }
-        harm
+        harmed
     }
+}
 
-    /// How many findings of at least each severity there are, so that an error that becomes a warning is no gain.
-    fn tally(&self) -> FxHashMap<(usize, &str, &str, Severity), usize> {
-        let mut tally = FxHashMap::default();
-        for (lint, finding) in &self.findings {
-            for least in [Severity::Warning, Severity::Error]
-                .into_iter()
-                .filter(|least| finding.severity() >= *least)
-            {
-                *tally
-                    .entry((*lint, subject(finding), finding.rule.name.as_str(), least))
-                    .or_default() += 1;
-            }
-        }
-        tally
+impl Lint {
+    fn run(&self) -> Run<'_> {
+        Run::of(&self.findings, &self.workloads)
     }
 }

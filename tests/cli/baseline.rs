@@ -130,3 +130,33 @@ fn the_entries_of_a_values_file_are_kept_unless_it_is_given() {
     sandbox.write("chart/prod.yaml", "nodeSelector: {}");
     assert!(write(&sandbox, with_values).is_empty());
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn naming_a_values_file_keeps_the_entries_of_the_other_releases_beside_its_own() {
+    let application = |name: &str| {
+        format!(
+            "---\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: {name}}}\n\
+             spec: {{source: {{path: chart, helm: {{valueFiles: [values-{name}.yaml]}}}}}}\n"
+        )
+    };
+    let template = deployment("NAME").spec("nodeSelector: {ssd: {{ .Values.ssd }} }");
+    let sandbox = sandbox();
+    sandbox
+        .write("apps.yaml", application("a") + &application("b"))
+        .write(
+            "chart/Chart.yaml",
+            "{apiVersion: v2, name: c, version: 1.0.0}",
+        )
+        .write("chart/values.yaml", "ssd: 1")
+        .write("chart/values-a.yaml", "other: a")
+        .write("chart/values-b.yaml", "other: b")
+        .write(
+            "chart/templates/web.yaml",
+            template.to_string().replace("NAME", "{{ .Release.Name }} "),
+        );
+    let all = write(&sandbox, ".");
+    assert_eq!(all, ["a invalid-constraint", "b invalid-constraint"]);
+    sandbox.write("chart/values-a.yaml", "ssd: fast");
+    assert_eq!(write(&sandbox, "chart/values-a.yaml"), all[1..]);
+}

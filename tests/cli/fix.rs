@@ -285,3 +285,26 @@ fn a_rename_is_safe_only_if_it_takes_no_node_away_and_opens_none_that_was_exclud
         assert_ne!(sandbox.read("web.yaml"), text, "{spec}\n{nodes}");
     }
 }
+
+#[test]
+fn a_fix_may_uncover_a_fault_and_may_not_strand_another_workload() {
+    let sandbox = Sandbox::new();
+    sandbox.write("nodes.json", snapshot([node("a").label("rack", "1")]));
+    let web = deployment("web").spec("nodeSelector: {rack: 2}");
+    sandbox
+        .write("web.yaml", web)
+        .run("web.yaml --nodes nodes.json --fix")
+        .says("Fixed 1 finding")
+        .prints("unsatisfiable-node-selector");
+
+    let web = deployment("web").spec("nodeSelector: {rack: 1}");
+    let both = format!(
+        "{}{}",
+        web.requests("cpu: 3500m"),
+        deployment("api").requests("cpu: 1")
+    );
+    sandbox
+        .write("web.yaml", both)
+        .run("web.yaml --nodes nodes.json --fix")
+        .says("a verdict worse");
+}

@@ -284,7 +284,7 @@ fn a_value_is_not_quoted_where_that_would_change_anything_else_that_is_rendered(
         .to_string();
     for (name, template, effect) in [
         ("other", SERVICE, "spec.type of Service web"),
-        ("other", only_if_public, "the list of objects"),
+        ("other", only_if_public, "add or remove a rendered object"),
         (
             "web",
             &in_the_same_workload,
@@ -429,4 +429,22 @@ fn each_of_many_equal_values_is_traced_and_fixed_in_a_file_or_in_a_string() {
     sandbox.write("app.yaml", application(OLD_ZONE));
     sandbox.run(". --fix").says("Fixed 100 findings");
     assert_eq!(sandbox.read("app.yaml"), application(ZONE));
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn naming_one_releases_values_fixes_the_defaults_that_it_shares() {
+    let sandbox = chart(&values(OLD_ZONE));
+    for name in ["a", "b"] {
+        let application = format!(
+            "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: {name}}}\n\
+             spec: {{destination: {{namespace: {name}}}, source: {{path: chart, helm: {{valueFiles: [values-{name}.yaml]}}}}}}"
+        );
+        sandbox.write(&format!("apps/{name}.yaml"), application);
+        sandbox.write(&format!("chart/values-{name}.yaml"), "other: 1");
+    }
+    sandbox
+        .run("chart/values-a.yaml --fix")
+        .says("Fixed 1 finding");
+    assert_eq!(sandbox.read("chart/values.yaml"), values(ZONE));
 }

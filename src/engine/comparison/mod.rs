@@ -79,6 +79,11 @@ impl<'a> FindingMatcher<'a> {
         }
     }
 
+    /// What became of each later workload, in both runs.
+    pub fn workloads(&self) -> impl Iterator<Item = Comparison<'a>> {
+        self.workloads.values().copied()
+    }
+
     /// What became of the workload of a later finding, in both runs.
     pub fn workload_of(&self, finding: &Finding) -> Option<Comparison<'a>> {
         let definition = (

@@ -59,6 +59,7 @@ struct Key {
 pub struct Provenance<'a> {
     pub target: Option<&'a str>,
     pub rule: &'a str,
+    pub workload: Option<&'a str>,
     /// The manifest, or what rendered it.
     pub source: PathBuf,
     /// Where the field is set.
@@ -103,6 +104,7 @@ impl Baseline {
             keep(&Provenance {
                 target: entry.target.as_deref(),
                 rule: &entry.key.rule,
+                workload: entry.key.workload.as_deref(),
                 source: self.path_of(entry.source.as_ref().unwrap_or(&entry.key.file)),
                 file: self.path_of(&entry.key.file),
                 needs_snapshot: entry.needs_snapshot || entry.gravity.counts.is_some(),
