@@ -1,7 +1,7 @@
 //! Runs git so that neither a repository's files nor a hook's environment can steer it.
 
 use std::io::{Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -82,6 +82,22 @@ pub fn output_for(git: &mut Command, input: &str) -> Result<String> {
         String::from_utf8_lossy(&output.stderr).trim()
     );
     Ok(String::from_utf8_lossy(&output.stdout).into())
+}
+
+/// The files and folders of a working tree that are neither in its index nor ignored.
+pub fn untracked(top: &Path) -> Result<Vec<PathBuf>> {
+    let arguments = [
+        "ls-files",
+        "--others",
+        "--exclude-standard",
+        "--directory",
+        "-z",
+    ];
+    let listing = output(command(top).args(arguments))?;
+    Ok(listing
+        .split_terminator('\0')
+        .map(|name| top.join(name))
+        .collect())
 }
 
 /// Whether the index has this file or link, or a submodule at this folder.

@@ -35,6 +35,9 @@ pub struct InputArgs {
     /// Skip what this pattern matches, as in .gitignore; repeats
     #[arg(long, value_name = "PATTERN", help_heading = "Manifests")]
     pub exclude: Vec<String>,
+    /// Skip the files that git does not track, unless something names them
+    #[arg(long, help_heading = "Manifests")]
+    pub skip_untracked: bool,
     /// Run neither kustomize nor helm
     #[arg(long, help_heading = "Manifests")]
     pub no_render: bool,

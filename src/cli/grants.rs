@@ -1,8 +1,9 @@
 //! What the command line lets a run read and write.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::arguments::{ClusterArgs, InputArgs};
 use crate::config::Config;
@@ -40,6 +41,16 @@ impl Grants {
         }
         for file in input.values.iter().chain(&cluster.nodes) {
             grants.add(file)?;
+        }
+        if input.skip_untracked {
+            let places = input.named_paths().chain([Path::new(".")]).map(paths::real);
+            let tops: BTreeSet<_> = places
+                .filter_map(|place| git::top_of(&place).map(Path::to_owned))
+                .collect();
+            for top in tops {
+                let untracked = git::untracked(&top).context("--skip-untracked cannot use git")?;
+                grants.access.pass_over(untracked);
+            }
         }
         Ok(grants)
     }

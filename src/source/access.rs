@@ -12,11 +12,15 @@ const MOST_LINKS: usize = 40;
 
 /// Files and folders, by their real paths.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Access(Arc<BTreeSet<PathBuf>>);
+pub struct Access {
+    granted: Arc<BTreeSet<PathBuf>>,
+    /// These are read only where something names them.
+    passed_over: Arc<BTreeSet<PathBuf>>,
+}
 
 impl Access {
     pub fn grant(&mut self, path: &Path) {
-        Arc::make_mut(&mut self.0).insert(paths::real(path));
+        Arc::make_mut(&mut self.granted).insert(paths::real(path));
     }
 
     /// Grants the repository that holds a path.
@@ -24,10 +28,18 @@ impl Access {
         self.grant(&repository_of(&paths::real(path)));
     }
 
+    pub fn pass_over(&mut self, real_paths: Vec<PathBuf>) {
+        Arc::make_mut(&mut self.passed_over).extend(real_paths);
+    }
+
+    pub fn passes_over(&self, real: &Path) -> bool {
+        !self.passed_over.is_empty() && real.ancestors().any(|it| self.passed_over.contains(it))
+    }
+
     /// A folder's `.git` is not granted with it, since that may hold a token.
     pub fn permits(&self, real: &Path) -> bool {
         for path in real.ancestors() {
-            if self.0.contains(path) {
+            if self.granted.contains(path) {
                 return true;
             }
             if path.ends_with(".git") {
@@ -39,12 +51,12 @@ impl Access {
 
     /// Whether this very path was granted.
     pub fn names(&self, real: &Path) -> bool {
-        self.0.contains(real)
+        self.granted.contains(real)
     }
 
     /// Whether it permits a folder or anything in it.
     pub fn reaches_into(&self, real: &Path) -> bool {
-        self.permits(real) || self.0.iter().any(|granted| granted.starts_with(real))
+        self.permits(real) || self.granted.iter().any(|granted| granted.starts_with(real))
     }
 }
 

@@ -12,6 +12,7 @@ pub const UNUSED: &str = "unused by any kustomization or chart";
 pub const PAST_LIMIT: &str = "past a limit";
 pub const EXCLUDED: &str = "excluded";
 pub const IGNORED: &str = "ignored by git";
+pub const UNTRACKED: &str = "not tracked by git";
 pub const HIDDEN: &str = "hidden folders";
 pub const OUTSIDE: &str = "outside the repository";
 pub const UNREADABLE: &str = "unreadable";

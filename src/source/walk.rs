@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use path_clean::clean;
 use rustc_hash::FxHashSet;
 use walkdir::{DirEntry, WalkDir};
 
@@ -53,6 +54,10 @@ impl Found {
         self.access.permits(&self.real)
     }
 
+    pub fn is_passed_over(&self) -> bool {
+        self.access.passes_over(&self.real)
+    }
+
     /// Every file of a repository is opened here, so none that lies outside it is read.
     pub fn open(&self) -> io::Result<fs::File> {
         if !self.is_permitted() {
@@ -81,7 +86,7 @@ impl Found {
                 (_, end) => end,
             },
         };
-        self.leading_to(tidy(&self.path.join(name)), real)
+        self.leading_to(clean(self.path.join(name)), real)
     }
 
     /// The folders that hold it, innermost first, up to the top of its repository.
@@ -92,7 +97,7 @@ impl Found {
                 .parent()
                 .filter(|_| !inner.real.join(".git").exists())?
                 .to_owned();
-            Some(inner.leading_to(tidy(&inner.path.join("..")), real))
+            Some(inner.leading_to(clean(inner.path.join("..")), real))
         };
         std::iter::successors(up(self), up)
     }
@@ -230,6 +235,8 @@ impl Walker {
             reason::EXCLUDED
         } else if verdict.is_some_and(|verdict| verdict.is_ignore()) {
             reason::IGNORED
+        } else if found.is_passed_over() {
+            reason::UNTRACKED
         } else {
             return true;
         };
@@ -347,19 +354,6 @@ fn is_helmfile_template(path: &Path) -> bool {
         || path
             .file_name()
             .is_some_and(|name| name.as_encoded_bytes().starts_with(b"helmfile"))
-}
-
-/// Resolves `.` and `..` in a path that is only shown.
-fn tidy(path: &Path) -> PathBuf {
-    let mut tidied = PathBuf::new();
-    for part in path.components().filter(|part| *part != Component::CurDir) {
-        if part == Component::ParentDir && tidied.file_name().is_some() {
-            tidied.pop();
-        } else {
-            tidied.push(part);
-        }
-    }
-    tidied
 }
 
 fn display(path: &Path) -> String {

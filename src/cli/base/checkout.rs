@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rustc_hash::FxHashSet;
 use tempfile::TempDir;
 
@@ -55,17 +55,7 @@ impl Checkout {
         })?;
         git::output(git::command(work_tree).args(["rev-parse", "--git-dir"]))
             .context("--base cannot use git")?;
-        let peeled = format!("{revision}^{{commit}}");
-        let arguments = [
-            "rev-parse",
-            "--verify",
-            "--quiet",
-            "--end-of-options",
-            &peeled,
-        ];
-        let commit = git::output(git::command(work_tree).args(arguments)).map_err(|_| {
-            anyhow!("--base: git knows no revision `{revision}`\nhelp: a shallow clone may lack it; fetch it first")
-        })?;
+        let commit = resolve(revision, work_tree)?;
 
         let temporary = interrupt::temp_dir().context("cannot make a temporary folder")?;
         let scratch = dunce::canonicalize(temporary.value.path())?;
@@ -271,6 +261,27 @@ impl Module {
         git.args(["checkout-index", "--force", "-z", "--stdin", "--prefix"]);
         git::output_for(git.arg(folder.join(&self.path).join("")), &names)?;
         Ok(())
+    }
+}
+
+/// Before the first commit, `HEAD` stands for the empty tree, so that a hook can check that commit too.
+fn resolve(revision: &str, work_tree: &Path) -> Result<String> {
+    let peeled = format!("{revision}^{{commit}}");
+    let arguments = [
+        "rev-parse",
+        "--verify",
+        "--quiet",
+        "--end-of-options",
+        &peeled,
+    ];
+    match git::output(git::command(work_tree).args(arguments)) {
+        Ok(commit) => Ok(commit),
+        Err(_) if revision == "HEAD" => {
+            git::output(git::command(work_tree).args(["hash-object", "-t", "tree", "--stdin"]))
+        }
+        Err(_) => bail!(
+            "--base: git knows no revision `{revision}`\nhelp: a shallow clone may lack it; fetch it first"
+        ),
     }
 }
 

@@ -198,6 +198,8 @@ impl Contents {
                 if is_folder {
                     walk.skip_current_dir();
                 }
+            } else if name.starts_with("templates/") && found.is_passed_over() {
+                continue;
             } else if entry.file_type().is_file() {
                 let unreadable =
                     |error| Failure::saying(format!("cannot read {}: {error}", found.name()));
