@@ -11,7 +11,7 @@ fn pages() -> Vec<(PathBuf, String)> {
         .map(|entry| entry.unwrap().path());
     let pages = docs.filter(|path| path.extension().is_some_and(|ending| ending == "md"));
     pages
-        .chain([in_repository("README.md")])
+        .chain(["README.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(in_repository))
         .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
         .collect()
 }
