@@ -113,7 +113,8 @@ def mutating_webhook(plane, tmp_path_factory):
             "name": "mutator.example.com",
             "admissionReviewVersions": ["v1"],
             "sideEffects": "None",
-            "rules": [{"apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["deployments"], "operations": ["*"]}],
+            "rules": [{"apiGroups": ["apps"], "apiVersions": ["*"], "resources": ["deployments"],
+                       "operations": ["CREATE", "UPDATE"]}],
             "clientConfig": {
                 "url": f"https://127.0.0.1:{server.server_port}",
                 "caBundle": base64.b64encode((folder / "crt").read_bytes()).decode(),

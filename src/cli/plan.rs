@@ -253,6 +253,13 @@ impl Plan {
             version,
             git_version: version.and_then(|version| cluster?.git_version(version).cloned()),
             api_versions,
+            controllers: cluster
+                .iter()
+                .flat_map(|cluster| cluster.controllers.iter())
+                .filter(|controller| controller.owner.is_none())
+                .map(|controller| &controller.workload)
+                .map(|it| [&it.kind, &it.namespace, &it.name].map(Clone::clone))
+                .collect(),
         }
     }
 

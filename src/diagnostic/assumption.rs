@@ -40,8 +40,8 @@ pub enum Assumption {
     DefaultNamespace,
     /// The release has not been installed before.
     FirstInstall,
-    /// Helm 4 applies it, and not Helm 3.
-    HelmVersion,
+    /// What applies it asks the API server to refuse unknown fields.
+    StrictClient,
     /// The Job of the last deploy is still there.
     JobKept,
     /// This workload is not in the manifests, and may be the one that was renamed.
@@ -163,9 +163,9 @@ impl Assumption {
                 "first-install",
                 "an earlier install may have made the claim".into(),
             ),
-            Self::HelmVersion => (
-                "helm-version",
-                "only Helm 4 refuses it, and Helm 3 installs it without the field".into(),
+            Self::StrictClient => (
+                "strict-client",
+                "Helm 3, and Argo CD without server-side apply, apply it without the field".into(),
             ),
             Self::JobKept => ("job-kept", "Jobs are often deleted between deploys".into()),
             Self::NotPruned(workload) => (

@@ -29,6 +29,8 @@ pub struct ReleasePolicy {
     /// An object that cannot be updated is deleted and created again.
     pub is_forced: bool,
     pub method: ApplyMethod,
+    /// Argo CD is told to apply on the server, which refuses an unknown field.
+    pub is_server_side: bool,
     pub ignored: Vec<IgnoreRule>,
     pub disabled_hooks: Vec<HookPhase>,
     /// It deletes those of its objects that it no longer lists.
@@ -185,8 +187,8 @@ pub struct ApplyRules {
     pub added: Vec<Field>,
     /// The running template has more tolerations, which may be admission's or the last manifest's.
     pub may_gain_tolerations: bool,
-    /// Helm applies it, and version 3 drops an unknown field that version 4 refuses.
-    pub is_by_helm: bool,
+    /// What applies it may drop a field that kubectl would refuse.
+    pub may_drop_unknown_fields: bool,
     /// The same workload on the revision that the run compares with.
     pub base: Option<Arc<Workload>>,
 }
@@ -221,6 +223,9 @@ impl ApplyRules {
             }
             _ => {}
         }
+        let is_server_side =
+            policy.is_server_side || says(ARGO_SYNC_OPTIONS, "ServerSideApply=true");
+        rules.may_drop_unknown_fields = policy.tool == Tool::ArgoCd && !is_server_side;
         if policy.never_runs(object.annotations) {
             rules.method = ApplyMethod::Skip;
         }

@@ -61,7 +61,12 @@ impl TemplateDigest {
         let unknown_annotations = part("metadata.annotations")
             .entries()
             .iter()
-            .filter(|entry| entry.value.text().is_some_and(|text| text == UNKNOWN))
+            .filter(|entry| {
+                entry
+                    .value
+                    .text()
+                    .is_some_and(|text| text.contains(UNKNOWN))
+            })
             .count();
         Self {
             labels_and_spec: chain(labels, spec),

@@ -77,7 +77,8 @@ impl Header {
             };
             header.apply = ApplyRules::of(policy, &head);
         }
-        header.apply.is_by_helm = unit.is_chart && header.apply.tool() != Tool::ArgoCd;
+        header.apply.may_drop_unknown_fields |=
+            unit.is_chart && header.apply.tool() != Tool::ArgoCd;
         header
     }
 

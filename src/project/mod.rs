@@ -59,8 +59,8 @@ pub struct Project {
     pub manifests: Vec<Arc<File>>,
     /// A HelmRelease or a failed render may hold objects that went unseen.
     pub incomplete: bool,
-    /// It holds only some of the workloads of its releases, so one that it lacks is not pruned.
-    pub is_partial: bool,
+    /// The ids of the controllers that releases list, even those that are passed over or lend their template.
+    pub listed: Vec<String>,
     /// The objects with several definitions, for whose sake a unit was split into alternatives.
     pub contested: Vec<String>,
     /// The claims and classes that are deleted and created again where they cannot be updated.
@@ -75,11 +75,10 @@ impl Project {
         self.units.iter().flat_map(|unit| &unit.workloads)
     }
 
-    /// Other units, to be simulated with the same doubts as these.
+    /// Other units, to be simulated with the same doubts as these. They belong to no release, and so prune nothing.
     pub fn with_units(&self, units: Vec<Unit>) -> Self {
         Self {
             units,
-            is_partial: true,
             incomplete: self.incomplete,
             kube_version: self.kube_version,
             ..Self::default()

@@ -4,27 +4,60 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::Project;
+use super::{Project, rules};
 use crate::cluster::Cluster;
-use crate::model::Workload;
+use crate::model::{Mark, Workload};
+use crate::text::is_placeholder;
 
 impl Project {
     pub fn pruned(&self, cluster: &Cluster) -> Vec<Arc<Workload>> {
-        if self.incomplete || self.is_partial {
+        let marks = self.marks_of_pruning_releases();
+        if marks.is_empty() {
             return Vec::new();
         }
-        let workloads = || self.units.iter().flat_map(|unit| &unit.workloads);
-        let marks: FxHashSet<_> = workloads()
-            .filter_map(|workload| workload.apply.release.as_ref())
-            .filter(|policy| policy.prunes && !policy.is_suspended)
-            .flat_map(|policy| &policy.marks)
-            .collect();
-        let listed: FxHashSet<_> = workloads().map(|workload| workload.id()).collect();
+        let mut listed: FxHashSet<_> = self.workloads().map(|workload| workload.id()).collect();
+        listed.extend(self.listed.iter().cloned());
         let controllers = cluster.controllers.iter();
         controllers
             .filter(|controller| controller.marks.iter().any(|mark| marks.contains(mark)))
             .filter(|controller| !listed.contains(&controller.workload.id()))
             .map(|controller| Arc::new(controller.workload.clone()))
             .collect()
+    }
+
+    /// A release counts only if all that it lists is known.
+    fn marks_of_pruning_releases(&self) -> FxHashSet<&Mark> {
+        let unparsed: FxHashSet<_> = self
+            .findings
+            .iter()
+            .filter(|finding| finding.rule == rules::PARSE_ERROR)
+            .map(|finding| finding.at.origin.source().real.as_ref())
+            .collect();
+        let mut pruning = FxHashSet::default();
+        let mut doubtful = FxHashSet::default();
+        for release in &self.releases {
+            let Some(policy) = &release.unit.policy else {
+                continue;
+            };
+            // A rendered document has no file, and may be any release's.
+            let is_whole = release.is_checked()
+                && !release.may_list_more
+                && !unparsed.contains(&None)
+                && !release
+                    .files
+                    .iter()
+                    .any(|file| unparsed.contains(&Some(file)));
+            if is_whole && policy.prunes && !policy.is_suspended {
+                pruning.extend(&policy.marks);
+            } else {
+                doubtful.extend(&policy.marks);
+            }
+        }
+        for workload in self.workloads() {
+            if workload.namespace_assumed || is_placeholder(&workload.name) {
+                doubtful.extend(workload.apply.release.iter().flat_map(|it| &it.marks));
+            }
+        }
+        &pruning - &doubtful
     }
 }

@@ -10,7 +10,7 @@ use super::document::Modelled;
 use super::header::{Header, Reference};
 use super::rules::NOT_CHECKED;
 use super::{Options, Project, Unit, custom, gang};
-use crate::model::{Object, Tool, Workload};
+use crate::model::{Controller, Object, Tool, Workload};
 use crate::render::UnitSource;
 use crate::source::Skipped;
 use crate::text::Str;
@@ -62,6 +62,11 @@ pub fn add(project: &mut Project, mut roots: Vec<Root>, options: &Options) {
             project.findings.append(&mut document.findings);
             if document.header.is_forced && document.object.is_some() {
                 project.forced.insert(document.header.origin.clone());
+            }
+            let header = &document.header;
+            if header.apply.release.is_some() && Controller::of_kind(&header.kind).is_some() {
+                let (kind, namespace, name) = key(&document);
+                project.listed.push(format!("{kind}/{namespace}/{name}"));
             }
             if let Some(reason) = document.skipped {
                 project.skipped.push(skipped(&document, reason));

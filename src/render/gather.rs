@@ -195,7 +195,11 @@ fn keep_named<T>(selection: &Selection, walked: &mut Walked<T>, trees: &mut [Tre
         .skipped
         .retain(|skipped| selection.holds(&paths::real(Path::new(&skipped.path))));
     for tree in trees {
-        tree.outputs.retain(|output| output.is_wanted);
+        let left_out = tree.outputs.extract_if(.., |output| !output.is_wanted);
+        let left_out: FxHashSet<_> = left_out.map(|output| output.release.subject).collect();
+        for Output { release, .. } in &mut tree.outputs {
+            release.may_list_more |= left_out.contains(&release.subject);
+        }
     }
 }
 

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use rustc_hash::FxHashSet;
+
 use crate::model::{KubeVersion, Labels};
 use crate::source;
 use crate::text::Str;
@@ -94,4 +96,6 @@ pub struct Capabilities {
     pub git_version: Option<Str>,
     /// Those beyond Kubernetes' own, as `group/version` or `group/version/Kind`.
     pub api_versions: Vec<Str>,
+    /// The kind, namespace and name of each that runs, which tell an upgrade from an install.
+    pub controllers: FxHashSet<[Str; 3]>,
 }

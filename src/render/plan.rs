@@ -6,9 +6,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Options;
 use super::helm::{self, Chart};
 use super::kustomize::{Edits, FILE_NAMES, Layer, Loader};
 use super::memo::Memo;
+use super::repositories::Mapped;
 use crate::source::At;
 use crate::source::walk::Found;
 
@@ -24,8 +26,11 @@ pub struct Plan {
 
 impl Plan {
     /// Finds the kustomizations and charts among the files, and those above `starts` that use any of the files.
-    pub fn new(files: &[Found], starts: &[Found]) -> Self {
-        let mut plan = Self::default();
+    pub fn new(files: &[Found], starts: &[Found], options: &Options) -> Self {
+        let mut plan = Self {
+            loader: Mutex::new(Loader::new(Mapped::new(options))),
+            ..Self::default()
+        };
         let folders_of = |names: &'static [&str]| {
             let named = files
                 .iter()

@@ -43,7 +43,7 @@ pub fn read<T: Send>(
         .collect();
     walk.files
         .retain(|file| file.named || !spent.contains(&file.real));
-    let plan = Plan::new(&walk.files, &walk.starts);
+    let plan = Plan::new(&walk.files, &walk.starts, options);
     let (claimed, plain): (Vec<_>, Vec<_>) = walk
         .files
         .into_iter()

@@ -12,6 +12,7 @@ use crate::source::encoding::read_text;
 use crate::source::file::File;
 use crate::source::walk::Found;
 use crate::source::{Document, Field, Origin, Problem, ProblemKind, kinds, limits, reason};
+use crate::text::Str;
 
 const STANDARD_INPUT: &str = "<stdin>";
 
@@ -32,16 +33,24 @@ pub struct Reader<'a, T> {
 
 impl<T: Send> Reader<'_, T> {
     pub fn file(&self, found: &Found, unit: &UnitSource) -> Read<T> {
+        self.file_without(None, found, unit)
+    }
+
+    /// `unseen` is what may make the deployed file differ from this one.
+    pub fn file_without(&self, unseen: Option<&Str>, found: &Found, unit: &UnitSource) -> Read<T> {
         let without_objects = |outcomes, is_helmfile| Read {
             name: found.name(),
             outcomes,
             objects: Vec::new(),
             is_helmfile,
         };
-        let file = match File::open(found) {
+        let mut file = match File::open(found) {
             Ok(file) => file,
             Err(error) => return without_objects(vec![unreadable(found, &error)], false),
         };
+        if let Some(file) = Arc::get_mut(&mut file) {
+            file.unseen = unseen.cloned();
+        }
         let trust = if self.plan.is_under_kustomization(&found.real) {
             Trust::PerhapsPatches
         } else {

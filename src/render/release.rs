@@ -22,6 +22,8 @@ pub struct Release {
     pub failures: Vec<Unchecked>,
     /// It is false also where nothing failed, as under `--no-render`.
     pub is_rendered: bool,
+    /// It was rendered without some input, or the run leaves a part of it out.
+    pub may_list_more: bool,
     /// Whether the change under `--base` alters what it is made from.
     pub touched: Option<bool>,
     /// Stands for all else that it is made from, such as its deployer's `spec`.
@@ -41,6 +43,7 @@ impl Release {
             files,
             failures: Vec::new(),
             is_rendered: true,
+            may_list_more: false,
             touched: None,
             settings,
         }
@@ -64,6 +67,7 @@ impl Release {
         self.files.extend(part.files);
         self.failures.extend(part.failures);
         self.is_rendered &= part.is_rendered;
+        self.may_list_more |= part.may_list_more;
         self.settings = Digest::of((self.settings, part.settings));
     }
 

@@ -16,8 +16,7 @@ const MAP_IT: &str =
 pub struct Repositories {
     /// Those that hold the given paths.
     own: Vec<Repository>,
-    /// The config's `sources`, the longest URL first.
-    mapped: Vec<(String, Found)>,
+    mapped: Mapped,
     opened: Mutex<Vec<PathBuf>>,
 }
 
@@ -47,17 +46,47 @@ impl InRepository {
     }
 }
 
+/// The config's `sources`, the longest URL first.
+#[derive(Default)]
+pub struct Mapped(Vec<(String, Found)>);
+
+impl Mapped {
+    pub fn new(options: &Options) -> Self {
+        let here = Found::new(Path::new("."), &options.files);
+        let mut mapped = Vec::new();
+        for (url, folder) in &options.sources {
+            mapped.push((plain_url(url), here.join(&folder.to_string_lossy())));
+        }
+        mapped.sort_by_key(|(url, _)| Reverse(url.len()));
+        Self(mapped)
+    }
+
+    /// The folder that the config gives for a URL, or for a URL above it.
+    fn folder_of(&self, url: &str) -> Option<Found> {
+        let url = plain_url(url);
+        self.0.iter().find_map(|(known, folder)| {
+            let (start, rest) = url.split_at_checked(known.len())?;
+            match rest {
+                _ if !start.eq_ignore_ascii_case(known) => None,
+                "" => Some(folder.clone()),
+                _ => Some(folder.join(rest.strip_prefix('/')?)),
+            }
+        })
+    }
+
+    /// The local copy of a kustomization's remote resource, such as `https://host/org/repo.git//deploy?ref=v1`.
+    pub fn copy_of(&self, resource: &str) -> Option<Found> {
+        let url = resource.trim_start_matches("git::").split('?').next()?;
+        let url = plain_url(url).replacen(".git/", "/", 1).replace("//", "/");
+        self.folder_of(&url).filter(|found| found.real.exists())
+    }
+}
+
 impl Repositories {
     pub fn new(starts: &[Found], options: &Options) -> Self {
         let mut tops: Vec<_> = starts.iter().map(top_around).collect();
         tops.sort_by(|a, b| a.real.cmp(&b.real));
         tops.dedup_by(|a, b| a.real == b.real);
-        let mut mapped = Vec::new();
-        for (url, folder) in &options.sources {
-            let parent = Found::new(Path::new("."), &options.files);
-            mapped.push((plain_url(url), parent.join(&folder.to_string_lossy())));
-        }
-        mapped.sort_by_key(|(url, _)| Reverse(url.len()));
         let repository = |top: Found| Repository {
             work_tree: options.work_tree.clone().unwrap_or(top.real.clone()),
             top,
@@ -65,7 +94,7 @@ impl Repositories {
         };
         Self {
             own: tops.into_iter().map(repository).collect(),
-            mapped,
+            mapped: Mapped::new(options),
             opened: Mutex::default(),
         }
     }
@@ -107,13 +136,7 @@ impl Repositories {
 
     /// The folder that the config gives for a URL, or for a URL above it.
     pub fn mapped(&self, url: &str) -> Option<Found> {
-        let url = plain_url(url);
-        self.mapped
-            .iter()
-            .find_map(|(known, folder)| match url.strip_prefix(known.as_str())? {
-                "" => Some(folder.clone()),
-                rest => Some(folder.join(rest.strip_prefix('/')?)),
-            })
+        self.mapped.folder_of(url)
     }
 
     /// A path in the git repository at `url`, as a manifest in `home` names it. No `url` means this repository.
@@ -251,10 +274,7 @@ fn plain_url(url: &str) -> String {
         .filter(|(user, _)| !user.contains('/'))
         .map_or(rest, |(_, rest)| rest);
     let rest = rest.trim_end_matches('/');
-    rest.strip_suffix(".git")
-        .unwrap_or(rest)
-        .replace(':', "/")
-        .to_lowercase()
+    rest.strip_suffix(".git").unwrap_or(rest).replace(':', "/")
 }
 
 fn last_word(url: &str) -> String {
@@ -262,7 +282,7 @@ fn last_word(url: &str) -> String {
         .rsplit('/')
         .next()
         .unwrap_or_default()
-        .to_owned()
+        .to_lowercase()
 }
 
 #[cfg(test)]
@@ -276,7 +296,11 @@ mod tests {
             "git@example.com:org/app",
             "ssh://git@example.com/org/app/",
         ] {
-            assert_eq!(plain_url(url), "example.com/org/app", "{url}");
+            assert_eq!(
+                plain_url(url).to_lowercase(),
+                "example.com/org/app",
+                "{url}"
+            );
         }
     }
 }

@@ -27,6 +27,8 @@ pub struct Root {
     pub variables: Option<Arc<Variables>>,
     /// Something that bears on the output and that we cannot see, such as a Secret with values.
     pub unseen: Option<Str>,
+    /// The files that steer its deployer, and that no tool is given.
+    pub settings_files: Vec<PathBuf>,
 }
 
 pub enum Source {
@@ -34,6 +36,8 @@ pub enum Source {
     Files(Vec<Found>),
     Kustomization(Arc<Layer>),
     Release(Arc<Release>),
+    /// Manifests that the deployer's own templates have yielded.
+    Generated(Vec<Arc<File>>),
 }
 
 /// A failure may come with the parts that could be built.
@@ -52,6 +56,7 @@ impl Root {
             subject: None,
             variables: None,
             unseen: None,
+            settings_files: Vec::new(),
         }
     }
 
@@ -98,19 +103,32 @@ impl Root {
     }
 
     pub fn render(&self, context: &Context) -> Rendered {
-        let (at, unseen) = (&self.at, || self.unseen.clone());
-        let result = match &self.source {
-            Source::Files(_) => return Rendered::default(),
-            Source::Kustomization(layer) => kustomize::build(layer, at, unseen(), context),
-            Source::Release(release) => release.render(at, unseen(), context),
+        let at = &self.at;
+        let unseen = || self.unseen.clone();
+        let failed = |outputs, failure| Rendered {
+            outputs,
+            failure: Some(failure),
         };
-        let (mut outputs, failure) = match (result, &self.source) {
-            (Ok(output), _) => (vec![output], None),
-            (Err(failure), Source::Kustomization(layer)) => (
-                kustomize::build_local_parts(layer, at, unseen(), context),
-                Some(failure),
-            ),
-            (Err(failure), _) => (Vec::new(), Some(failure)),
+        let whole = |outputs| Rendered {
+            outputs,
+            failure: None,
+        };
+        let Rendered {
+            mut outputs,
+            failure,
+        } = match &self.source {
+            Source::Files(_) => Rendered::default(),
+            Source::Generated(files) => whole(files.clone()),
+            Source::Kustomization(layer) => match kustomize::build(layer, at, unseen(), context) {
+                Ok(output) => whole(vec![output]),
+                Err(failure) => failed(
+                    kustomize::build_local_parts(layer, at, unseen(), context),
+                    failure,
+                ),
+            },
+            Source::Release(release) => release
+                .render(at, unseen(), context)
+                .unwrap_or_else(|failure| failed(Vec::new(), failure)),
         };
         if let Some(variables) = &self.variables {
             outputs = outputs
@@ -149,7 +167,7 @@ impl Root {
     /// The folder of its kustomization or chart.
     pub fn folder(&self) -> Option<&Found> {
         match &self.source {
-            Source::Files(_) => None,
+            Source::Files(_) | Source::Generated(_) => None,
             Source::Kustomization(layer) => Some(&layer.folder),
             Source::Release(release) => release.chart.folder().map(|chart| &chart.folder),
         }
@@ -158,6 +176,7 @@ impl Root {
     /// The real paths of the manifests, kustomizations and chart sources that it reads.
     pub fn files(&self) -> Vec<PathBuf> {
         match &self.source {
+            Source::Generated(_) => Vec::new(),
             Source::Files(files) => files.iter().map(|file| file.real.clone()).collect(),
             Source::Kustomization(layer) => {
                 layer.inputs().into_iter().map(|file| file.real).collect()
@@ -179,12 +198,18 @@ impl Root {
     /// The real paths of all that its tool is given, and a digest of all else that it is made from.
     pub fn inputs(&self, context: &Context) -> (Vec<PathBuf>, Digest) {
         let Source::Release(release) = &self.source else {
-            return (self.files(), Digest::of(()));
+            return (
+                [self.files(), self.settings_files.clone()].concat(),
+                Digest::of(()),
+            );
         };
         let package = Package::of(&release.chart, context);
         let files = package.files().map(|file| file.real.clone());
         (
-            files.chain(self.values_files()).collect(),
+            files
+                .chain(self.values_files())
+                .chain(self.settings_files.clone())
+                .collect(),
             release.settings(&package),
         )
     }
@@ -211,7 +236,7 @@ impl Root {
     /// The files and folders that are judged through it, and so not by themselves.
     pub fn covers(&self) -> Vec<PathBuf> {
         match &self.source {
-            Source::Files(_) => self.files(),
+            Source::Files(_) | Source::Generated(_) => self.files(),
             Source::Kustomization(layer) => layer
                 .closure()
                 .iter()

@@ -282,7 +282,7 @@ impl<T: Send> Worklist<'_, T> {
 
     fn is_excluded(&self, root: &Root) -> bool {
         let file = match &root.source {
-            Source::Files(_) => None,
+            Source::Files(_) | Source::Generated(_) => None,
             Source::Kustomization(layer) => layer.file(),
             Source::Release(_) => root.folder().map(|folder| folder.join(MANIFEST)),
         };
@@ -296,11 +296,10 @@ impl<T: Send> Worklist<'_, T> {
             declaration.is_some_and(|it| it.is_wanted) || self.uses_named(&release.files);
         let mut reads = Vec::new();
         if let Source::Files(files) = &root.source {
-            reads.par_extend(
-                files
-                    .par_iter()
-                    .map(|file| self.reader.file(file, &root.unit)),
-            );
+            reads.par_extend(files.par_iter().map(|file| {
+                self.reader
+                    .file_without(root.unseen.as_ref(), file, &root.unit)
+            }));
         } else if options.render && ((is_wanted && !options.only_lists) || root.may_lead_further())
         {
             let Rendered { outputs, failure } = root.render(self.context);
@@ -335,7 +334,12 @@ impl<T: Send> Worklist<'_, T> {
             Subject::of_path(kind, name.unwrap_or_default())
         });
         let settings = Digest::of((settings, declaration.map(|it| it.settings)));
-        Release::new(subject, root.unit.clone(), files, settings)
+        let has_excludes = !self.context.options.files.excludes.is_empty();
+        Release {
+            may_list_more: root.unseen.is_some()
+                || has_excludes && matches!(root.source, Source::Files(_)),
+            ..Release::new(subject, root.unit.clone(), files, settings)
+        }
     }
 
     /// Adds an output to the tree, and returns the deployers in it.

@@ -9,6 +9,7 @@ use super::encoding::read_text;
 use super::excerpt::{self, Subject};
 use super::walk::Found;
 use super::{Place, Tracer};
+use crate::text::Str;
 
 #[derive(Default)]
 pub struct File {
@@ -18,6 +19,8 @@ pub struct File {
     pub real: Option<PathBuf>,
     /// What the text was rendered from, if it is a tool's output.
     pub tracer: Option<Box<dyn Tracer>>,
+    /// What is deployed in its stead, if it is applied as it is written: another revision of it, say.
+    pub unseen: Option<Str>,
     line_starts: OnceLock<Vec<u32>>,
     /// Whether any comment speaks to afflint.
     pub has_directives: OnceLock<bool>,

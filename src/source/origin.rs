@@ -98,7 +98,11 @@ impl Origin {
 
     /// Something that may change the object, and that it was rendered without.
     pub fn unseen(&self) -> Option<&str> {
-        self.piece.file.tracer.as_ref()?.unseen()
+        let file = &self.piece.file;
+        match &file.tracer {
+            Some(tracer) => tracer.unseen(),
+            None => file.unseen.as_deref(),
+        }
     }
 
     /// The object, parsed again.

@@ -94,6 +94,10 @@ impl Base {
             render::mark_touched(&mut project.releases, &earlier.releases);
             project.compare_failures(earlier);
             schedule_despite_old_refusals(project, earlier);
+            // Both revisions get the same evidence, so that no finding differs for want of it.
+            let base = earlier.with_units(earlier.units.clone());
+            project.set_base(&base);
+            earlier.set_base(&base);
             self.counterparts.push(counterpart);
         }
         Ok(())

@@ -17,19 +17,43 @@ use crate::model::{
 use crate::source::Field;
 
 impl Project {
+    /// Tells each workload what it is on the revision that the run compares with.
+    pub fn set_base(&mut self, base: &Project) {
+        // Several definitions of one object leave it open which one runs.
+        let mut earlier = FxHashMap::<_, Option<&Arc<Workload>>>::default();
+        for workload in base.workloads() {
+            let known = earlier.entry(workload.id()).or_insert(Some(workload));
+            if known.is_some_and(|it| it.template_digest != workload.template_digest) {
+                *known = None;
+            }
+        }
+        self.replace_workloads(|workload| {
+            let base = (*earlier.get(&workload.id())?)?;
+            let mut workload = workload.clone();
+            workload.apply.base = Some(base.clone());
+            Some(workload)
+        });
+    }
+
     /// Makes each workload what the API server stores once it is applied to this cluster.
     pub fn merge_with(&mut self, cluster: &Cluster) {
+        self.replace_workloads(|workload| {
+            match merged(workload, cluster.controller_of(workload)?) {
+                Cow::Owned(stored) => Some(stored),
+                Cow::Borrowed(_) => None,
+            }
+        });
+    }
+
+    fn replace_workloads(&mut self, replacement: impl Fn(&Workload) -> Option<Workload>) {
         // By address, so that alternatives go on sharing a workload. The original is kept so that no address is reused.
         let mut done = FxHashMap::<_, (Arc<Workload>, Arc<Workload>)>::default();
         for workload in self.units.iter_mut().flat_map(|unit| &mut unit.workloads) {
-            if let Some((_, stored)) = done.get(&Arc::as_ptr(workload)) {
-                *workload = stored.clone();
-            } else if let Some(controller) = cluster.controller_of(workload)
-                && let Cow::Owned(stored) = merged(workload, controller)
-            {
-                let stored = Arc::new(stored);
-                let written = std::mem::replace(workload, stored.clone());
-                done.insert(Arc::as_ptr(&written), (written, stored));
+            if let Some((_, new)) = done.get(&Arc::as_ptr(workload)) {
+                *workload = new.clone();
+            } else if let Some(new) = replacement(workload).map(Arc::new) {
+                let old = std::mem::replace(workload, new.clone());
+                done.insert(Arc::as_ptr(&old), (old, new));
             }
         }
     }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::spot::Spot;
-use crate::diagnostic::{Edit, Impact, Rule, Safety};
+use crate::diagnostic::{Assumption, Edit, Impact, Rule, Safety};
 use crate::model::Workload;
 use crate::project::rules::{INVALID_CONSTRAINT, UNKNOWN_FIELD};
 use crate::source::{Field, Step};
@@ -17,8 +17,8 @@ pub struct Fault {
     pub label: String,
     pub help: Option<String>,
     pub fix: Option<(Safety, Edit)>,
-    /// Only some clients refuse it. The others apply the object without this field.
-    pub may_be_dropped: bool,
+    /// What its refusal rests on. The workload is then scheduled as well.
+    pub assumption: Option<Assumption>,
     role: Role,
 }
 
@@ -129,19 +129,29 @@ impl<'a> Checker<'a> {
             label,
             help: None,
             fix: None,
-            may_be_dropped: false,
+            assumption: None,
             role,
         })
     }
 
     pub fn faults(self) -> Vec<Fault> {
         let mut faults = self.faults;
-        let is_by_helm = self.workload.is_some_and(|it| it.apply.is_by_helm);
-        if is_by_helm && !faults.iter().any(|fault| fault.role == Role::Missing) {
+        if let Some(guess) = self.workload.and_then(|it| it.assumed_release.as_deref()) {
+            for fault in faults
+                .iter_mut()
+                .filter(|fault| fault.label.contains(guess))
+            {
+                fault.assumption = Some(Assumption::AssumedIdentity);
+            }
+        }
+        let may_drop = self
+            .workload
+            .is_some_and(|it| it.apply.may_drop_unknown_fields);
+        if may_drop && !faults.iter().any(|fault| fault.role == Role::Missing) {
             for fault in &mut faults {
                 if matches!(fault.role, Role::Stray(_)) && fault.impact == Impact::Failure {
                     fault.problem = "has a field that is refused or dropped";
-                    fault.may_be_dropped = true;
+                    fault.assumption = Some(Assumption::StrictClient);
                 }
             }
         }

@@ -21,7 +21,7 @@ use checker::{Checker, Fault};
 use shape::{Shape, walk};
 use spot::Spot;
 
-use crate::diagnostic::{Assumption, Finding, Impact};
+use crate::diagnostic::{Finding, Impact};
 use crate::model::Workload;
 use crate::source::{At, Field, Origin, Step, Value};
 
@@ -99,7 +99,7 @@ fn conclude(
     workload.opaque = opaque;
     workload.refused = faults
         .iter()
-        .any(|fault| fault.impact == Impact::Failure && !fault.may_be_dropped);
+        .any(|fault| fault.impact == Impact::Failure && fault.assumption.is_none());
     let finding = |fault: Fault| {
         let at = at(workload, fault.field.clone());
         finding(fault, at, workload.id(), &workload.title())
@@ -118,7 +118,8 @@ fn finding(fault: Fault, at: At, id: String, title: &str) -> Finding {
     let finding = Finding {
         workload: Some(id),
         help: fault.help,
-        ..finding.assuming_if(fault.may_be_dropped, Assumption::HelmVersion)
+        assumptions: Vec::from_iter(fault.assumption),
+        ..finding
     };
     match fault.fix {
         Some((safety, edit)) => finding.fix(safety, at, edit),

@@ -25,6 +25,7 @@ use crate::text::Str;
 pub enum Kind {
     FluxKustomization,
     HelmRelease,
+    ResourceSet,
     HelmOperatorRelease,
     Application,
     ApplicationSet,
@@ -33,13 +34,14 @@ pub enum Kind {
 }
 
 /// Each kind of object with its API group and its name.
-pub(super) const KINDS: [(Kind, &str, &str); 6] = [
+pub(super) const KINDS: [(Kind, &str, &str); 7] = [
     (
         Kind::FluxKustomization,
         "kustomize.toolkit.fluxcd.io",
         "Kustomization",
     ),
     (Kind::HelmRelease, "helm.toolkit.fluxcd.io", "HelmRelease"),
+    (Kind::ResourceSet, "fluxcd.controlplane.io", "ResourceSet"),
     (Kind::HelmOperatorRelease, "helm.fluxcd.io", "HelmRelease"),
     (Kind::Application, "argoproj.io", "Application"),
     (Kind::ApplicationSet, "argoproj.io", "ApplicationSet"),
@@ -247,7 +249,7 @@ impl Deployer {
 
     /// Whether what it deploys may hold objects that others wait for.
     pub fn may_supply_others(&self) -> bool {
-        self.kind == Kind::FluxKustomization
+        matches!(self.kind, Kind::FluxKustomization | Kind::ResourceSet)
     }
 
     /// The objects that it needs, and that another part of its tree may yet yield.
@@ -315,6 +317,7 @@ impl Deployer {
     pub(super) fn policy(&self) -> ReleasePolicy {
         let mut policy = match self.kind {
             Kind::FluxKustomization => flux::policy::of_kustomization(self),
+            Kind::ResourceSet => flux::policy::of_resource_set(self),
             Kind::HelmRelease => flux::policy::of_release(self),
             Kind::Application | Kind::ApplicationSet => argo::policy::of(self),
             Kind::HelmOperatorRelease | Kind::K3sHelmChart | Kind::Helmfile => ReleasePolicy {

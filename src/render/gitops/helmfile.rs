@@ -1,10 +1,14 @@
 //! helmfile. The user's own `helmfile build` says what the releases are, and they are then rendered like any other.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use itertools::Itertools;
+use regex::{Captures, Regex};
 
 use super::deployer::{Deployer, Scope, Step};
-use super::helmfile_stage::{HelmfileStage, named_files};
+use super::helmfile_stage::{EMPTY_CHART, HelmfileStage, named_files};
+use crate::model::UNKNOWN;
 use crate::paths;
 use crate::render::context::Context;
 use crate::render::files::{all_documents, parse_text};
@@ -17,7 +21,7 @@ use crate::render::{Subject, Unchecked};
 use crate::source::access::repository_of;
 use crate::source::file::File;
 use crate::source::walk::Found;
-use crate::source::{Value, document_ranges, secrecy};
+use crate::source::{At, Value, document_ranges, secrecy};
 
 /// The keys of a release that change its output in ways that we do not follow.
 const UNFOLLOWED: [&str; 7] = [
@@ -124,7 +128,8 @@ fn build(file: &Found, context: &Context) -> Result<String, Failure> {
         }
     }
     // Embedding fails where a file of secrets is not checked out. We then read the plain values files ourselves.
-    let built = run(&["build", "--embed-values"]).or_else(|_| run(&["build"]))?;
+    let chart = format!("--chart={}", staged.join(EMPTY_CHART).display());
+    let built = run(&[&chart, "build", "--embed-values"]).or_else(|_| run(&[&chart, "build"]))?;
     Ok(built
         .output
         .replace(&*staged.to_string_lossy(), &top.real.to_string_lossy()))
@@ -139,6 +144,22 @@ fn private_values(helmfile: &Found) -> Vec<String> {
     texts
         .flat_map(|file| secrecy::private_values(&file.text))
         .collect()
+}
+
+fn embedded(values: &Setting, at: &At) -> Values {
+    Values::text(&with_references_resolved(&values.json().to_string()), at)
+}
+
+/// A `ref+` URL stands for a value in a store of secrets, which afflint does not ask.
+fn with_references_resolved(text: &str) -> String {
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?:secret)?ref\+(\w+)://([^+"\s\\]*)\+?"#).expect("the pattern is valid")
+    });
+    let value = |found: &Captures| match &found[1] {
+        "echo" if !found[2].contains('#') => found[2].to_owned(),
+        _ => UNKNOWN.to_owned(),
+    };
+    REFERENCE.replace_all(text, value).into_owned()
 }
 
 /// One helmfile, after its templates and its environment.
@@ -234,10 +255,8 @@ impl State<'_> {
                     .and_then(|file| Values::file(&file))
             });
             match (entry.value.text(), file) {
-                (None, Some(Ok(file))) => release
-                    .values
-                    .push(Values::text(&entry.json().to_string(), &file.at)),
-                (None, _) => release.values.push(Values::inline(entry)),
+                (None, Some(Ok(file))) => release.values.push(embedded(entry, &file.at)),
+                (None, _) => release.values.push(embedded(entry, &entry.at)),
                 (Some(name), Some(Ok(file)))
                     if !name.ends_with(".gotmpl") && name == source.text() =>
                 {
@@ -248,23 +267,9 @@ impl State<'_> {
         }
         for (key, flag) in [("set", "--set"), ("setString", "--set-string")] {
             for entry in built.get(key).items() {
-                let listed: Vec<_> = entry
-                    .get("values")
-                    .items()
-                    .iter()
-                    .map(Setting::spelling)
-                    .collect();
-                let value = if listed.is_empty() {
-                    entry.get("value").spelling().to_owned()
-                } else {
-                    format!("{{{}}}", listed.join(","))
-                };
-                release.values.push(Values::set(
-                    flag,
-                    entry.get("name").text(),
-                    &value,
-                    &entry.get("value").at,
-                ));
+                release
+                    .values
+                    .extend(self.set_values(flag, &entry, &folder)?);
             }
         }
         release.api_versions = built
@@ -281,6 +286,32 @@ impl State<'_> {
             unseen: unseen.map(Into::into).or(root.unseen.clone()),
             ..root
         })
+    }
+
+    /// helmfile drops an entry that is empty, as one is whose variable is not set.
+    fn set_values(
+        &self,
+        flag: &str,
+        entry: &Setting,
+        folder: &Found,
+    ) -> Result<Option<Values>, Failure> {
+        let name = entry.get("name").text();
+        let value = entry.get("value");
+        let listed = entry.get("values").items();
+        let text = if value.is_set() {
+            with_references_resolved(value.spelling())
+        } else if let Some(path) = entry.get("file").given() {
+            let file = self.scope.context.repositories.open(folder, &path)?;
+            return Ok(Values::from_file(name, &file, &entry.at));
+        } else if !listed.is_empty() {
+            let mut items = listed
+                .iter()
+                .map(|it| with_references_resolved(it.spelling()));
+            format!("{{{}}}", items.join(","))
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(Values::set(flag, name, &text, &value.at)))
     }
 
     fn chart(&self, built: &Setting, folder: &Found) -> Result<ChartSource, Failure> {

@@ -12,6 +12,7 @@ use crate::paths;
 use crate::render::context::Context;
 use crate::render::failure::Failure;
 use crate::render::files::parse_text;
+use crate::render::helm::MANIFEST;
 use crate::render::scratch::Scratch;
 use crate::render::stage::Stage;
 use crate::source::Value;
@@ -27,6 +28,8 @@ const EVENTS: [&str; 7] = [
     "postsync",
     "cleanup",
 ];
+/// `helmfile build` pulls each chart of a registry, unless it is given one to use for all. It still prints their own.
+pub const EMPTY_CHART: &str = ".afflint-chart";
 const NEVER: &str = "never";
 /// Stands in for a file whose hooks could still fire. helmfile fails if it reads it.
 const UNREADABLE: &str = "[\n";
@@ -84,6 +87,8 @@ impl HelmfileStage {
                 }
             }
         }
+        let manifest = "{apiVersion: v2, name: empty, version: 0.0.0}";
+        stage.add_text(Path::new(EMPTY_CHART).join(MANIFEST), manifest.into());
         let (scratch, _) = stage.write(context)?;
         Ok(Self { scratch, withheld })
     }

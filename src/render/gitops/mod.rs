@@ -28,8 +28,9 @@ pub fn is_deployer_kind(kind: &str) -> bool {
 
 /// Whether a text, which need not parse, may hold an object that deploys or a Flux source.
 pub fn may_deploy(text: &[u8]) -> bool {
-    const SIGNS: [&str; 4] = [
+    const SIGNS: [&str; 5] = [
         "fluxcd.io/v",
+        "fluxcd.controlplane.io/v",
         "argoproj.io/v",
         "helm.cattle.io/v",
         "kind: HelmRelease",
@@ -43,6 +44,7 @@ pub fn steps(deployer: &Deployer, scope: &Scope) -> Vec<Step> {
     let steps = match deployer.kind {
         Kind::FluxKustomization => flux::kustomization::steps(deployer, scope),
         Kind::HelmRelease => flux::release::steps(deployer, scope),
+        Kind::ResourceSet => flux::resource_set::steps(deployer, scope),
         Kind::HelmOperatorRelease => Err(Failure::new(
             "it is for the Helm Operator of Flux 1",
             "move it to Flux 2",

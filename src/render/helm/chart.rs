@@ -43,6 +43,17 @@ pub(super) struct Dependency {
     pub version: String,
 }
 
+impl Dependency {
+    /// The key of its values.
+    pub fn key(&self) -> &str {
+        if self.alias.is_empty() {
+            &self.name
+        } else {
+            &self.alias
+        }
+    }
+}
+
 /// All that Helm loads from the folder.
 #[derive(Default)]
 pub struct Contents {

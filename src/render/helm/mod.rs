@@ -3,11 +3,15 @@
 mod api_versions;
 mod chart;
 mod complaint;
+mod dependencies;
+mod deployed;
 pub mod go_template;
 mod package;
 mod remote;
 mod schema;
+mod sources;
 mod template_trace;
+mod unknowns;
 mod values;
 mod values_trace;
 
@@ -17,6 +21,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use chart::{Chart, MANIFEST};
 pub use complaint::is_repeatable;
+use deployed::Deployed;
 pub use package::{ChartSource, Package};
 pub use remote::Remote;
 use schema::Reach;
@@ -27,6 +32,7 @@ use values_trace::Leaves;
 use super::cache::Digest;
 use super::context::Context;
 use super::kustomize::{self, Edits, Layer};
+use super::root::Rendered;
 use super::scratch::{Scratch, argument};
 use super::stage::Stage;
 use super::tool::{self, Failure};
@@ -47,11 +53,22 @@ pub struct Release {
     pub drops_defaults: bool,
     pub skips_schema: bool,
     pub runs_tests: bool,
+    /// Its deployer runs `helm template`, as Argo CD does. So it is never an upgrade, and `lookup` finds nothing.
+    pub is_only_templated: bool,
     /// Nothing says that these are all the values that it is deployed with.
     pub has_guessed_values: bool,
     /// Served besides those that the cluster is known to serve.
     pub api_versions: Vec<Str>,
     pub post_renderers: Vec<Edits>,
+}
+
+/// Each is kept in the cache by itself.
+#[derive(Clone, Copy, Hash)]
+enum Attempt {
+    Install,
+    InstallAgain,
+    Upgrade,
+    UpgradeAgain,
 }
 
 impl Release {
@@ -64,6 +81,7 @@ impl Release {
             drops_defaults: false,
             skips_schema: false,
             runs_tests: false,
+            is_only_templated: false,
             has_guessed_values: false,
             api_versions: Vec::new(),
             post_renderers: Vec::new(),
@@ -76,20 +94,39 @@ impl Release {
         root: &At,
         unseen: Option<Str>,
         context: &Context,
+    ) -> Result<Rendered, Failure> {
+        let Deployed { mut parts, failure } = self.as_deployed(context)?;
+        // A post-renderer's patch fails without its object, so it gets all the parts at once.
+        if !self.post_renderers.is_empty() {
+            let unseen = parts.iter().find_map(|(_, unseen)| unseen.clone());
+            parts = vec![(parts.into_iter().map(|(text, _)| text).collect(), unseen)];
+        }
+        let mut outputs = Vec::new();
+        for (text, lacks) in parts {
+            let output = self.post_rendered(text, root, unseen.clone().or(lacks), context);
+            outputs.push(output.map_err(|own| failure.clone().unwrap_or(own))?);
+        }
+        Ok(Rendered { outputs, failure })
+    }
+
+    fn post_rendered(
+        self: &Arc<Self>,
+        text: String,
+        root: &At,
+        unseen: Option<Str>,
+        context: &Context,
     ) -> Result<Arc<File>, Failure> {
-        let text = self.template(context)?;
         let own_chart = self
             .chart
             .folder()
             .filter(|chart| context.repositories.holds(&chart.folder.real))
             .cloned();
-        let (release, leaves) = (self.clone(), OnceLock::new());
         let tracer = ReleaseTracer {
             root: root.clone(),
-            release,
+            release: self.clone(),
             own_chart,
             unseen: unseen.clone(),
-            leaves,
+            leaves: OnceLock::new(),
         };
         let mut output = Arc::new(File::rendered(tracer, text));
         for edits in &self.post_renderers {
@@ -101,8 +138,12 @@ impl Release {
         Ok(output)
     }
 
-    fn template(&self, context: &Context) -> Result<String, Failure> {
-        let package = Package::of(&self.chart, context);
+    fn template(
+        &self,
+        package: &Package,
+        attempt: Attempt,
+        context: &Context,
+    ) -> Result<String, Failure> {
         let mut stage = Stage::default();
         // Values that do not parse are at fault even if the chart cannot be had.
         let chart = package
@@ -114,9 +155,12 @@ impl Release {
             stage.add_text(name.clone(), text.into());
             values_files.push(name);
         }
-        let flags = self.flags(&package, context);
+        let mut flags = self.flags(package, context);
+        if matches!(attempt, Attempt::Upgrade | Attempt::UpgradeAgain) {
+            flags.push("--is-upgrade".into());
+        }
         let version = context.version_of("helm", &["version", "--short"]);
-        let key = version.map(|version| ("helm", version, &self.name, &flags));
+        let key = version.map(|version| ("helm", version, &self.name, &flags, attempt));
         let rendered = stage.render(key, Path::new(""), context, |scratch| {
             let mut helm = command(scratch, context);
             helm.arg("template").args(&flags);
@@ -127,10 +171,10 @@ impl Release {
             helm.args(["--", &self.name])
                 .arg(argument(&scratch.path().join(&chart)));
             run(&mut helm, context)
-                .map_err(|failure| failure.hiding(complaint::private_values(self, &package)))
+                .map_err(|failure| failure.hiding(complaint::private_values(self, package)))
         });
         rendered.map_err(|failure| {
-            complaint::explained(self.with_values_named(failure), self, &package, context)
+            complaint::explained(self.with_values_named(failure), self, package, context)
         })
     }
 
@@ -146,7 +190,16 @@ impl Release {
 
     /// A variable that stayed unknown is a string, whatever the chart expects there.
     fn has_placeholders(&self) -> bool {
-        let mut texts = self.values.iter().filter_map(Values::file_text);
+        let flags = self
+            .values
+            .iter()
+            .filter_map(Values::flag)
+            .map(String::as_str);
+        let mut texts = self
+            .values
+            .iter()
+            .filter_map(Values::file_text)
+            .chain(flags);
         texts.any(|text| text.contains("${"))
     }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::chart::{Chart, Dependency, MANIFEST};
+use super::dependencies;
 use super::remote::Remote;
 use super::schema::Reach;
 use crate::render::context::Context;
@@ -104,6 +105,10 @@ pub struct Package {
     files: Vec<(PathBuf, Found)>,
     /// Likewise the charts that are to be pulled.
     pub(super) remotes: Vec<(PathBuf, Remote)>,
+    /// Files that afflint wrote, in place of any of the same path.
+    texts: Vec<(PathBuf, String)>,
+    /// The dependencies that cannot be had, by the names under which they get their values.
+    pub(super) stand_ins: Vec<Str>,
     /// What keeps it from being whole.
     fault: Option<Failure>,
     charts: usize,
@@ -120,6 +125,10 @@ impl Package {
 
     pub fn files(&self) -> impl Iterator<Item = &Found> {
         self.files.iter().map(|(_, file)| file)
+    }
+
+    pub(super) fn named_files(&self) -> &[(PathBuf, Found)] {
+        &self.files
     }
 
     pub fn has_archive(&self) -> bool {
@@ -151,7 +160,14 @@ impl Package {
                 stage.add(name.clone(), file)?;
             }
         }
-        for (name, remote) in &self.remotes {
+        for (name, text) in &self.texts {
+            stage.add_text(name.clone(), text.clone());
+        }
+        for (name, remote) in self
+            .remotes
+            .iter()
+            .filter(|(name, _)| !self.stands_in_at(name))
+        {
             stage.add_pulled(name.clone(), remote.archive(context)?);
         }
         let is_folder = self.files.iter().any(|(name, _)| name.starts_with(&folder));
@@ -160,6 +176,11 @@ impl Package {
         } else {
             folder.with_added_extension("tgz")
         })
+    }
+
+    fn stands_in_at(&self, archive: &Path) -> bool {
+        let manifest = archive.with_extension("").join(MANIFEST);
+        self.texts.iter().any(|(name, _)| *name == manifest)
     }
 
     fn add(&mut self, source: &ChartSource, place: &Path, context: &Context) {
@@ -189,32 +210,59 @@ impl Package {
         for (name, file) in &contents.files {
             self.files.push((place.join(name), file.clone()));
         }
+        self.add_dependencies(chart, place, context);
+    }
+
+    fn add_dependencies(&mut self, chart: &Chart, place: &Path, context: &Context) {
         let mut added = Vec::new();
+        let mut of_any_version = Vec::new();
         for (index, dependency) in chart.dependencies.iter().enumerate() {
             let name = &dependency.name;
             let pinned = (name, &dependency.version);
-            if dependency.repository.is_empty() || added.contains(&pinned) || chart.vendors(name) {
+            if dependency.repository.is_empty() || chart.vendors(name) {
                 continue;
             }
-            added.push(pinned);
-            match source_of(dependency, chart, context) {
-                Ok(source) => {
-                    if matches!(&source, ChartSource::Remote(remote) if !remote.can_be_had(context))
-                    {
-                        let help = "pass --allow-network to pull it, or run `helm dependency build` in the chart's folder";
-                        self.fail(Failure::new(
-                            format!("charts/ lacks the dependency {name}"),
-                            help,
-                        ));
-                    }
-                    self.add(
-                        &source,
-                        &place.join(format!("charts/dependency-{index}")),
-                        context,
-                    );
+            let source = match source_of(dependency, chart, context) {
+                Ok(source) => source,
+                Err(failure) => {
+                    self.fail(failure);
+                    continue;
                 }
-                Err(failure) => self.fail(failure),
+            };
+            let is_new = !added.contains(&pinned);
+            added.push(pinned);
+            let place = place.join(format!("charts/dependency-{index}"));
+            match source {
+                ChartSource::Remote(remote) if !remote.can_be_had(context) => {
+                    self.stand_ins.push(dependency.key().into());
+                    if !of_any_version.contains(&name.as_str()) {
+                        self.texts
+                            .extend(dependencies::stand_in(dependency, &place));
+                        // Its version is still part of what the release is made from.
+                        self.remotes
+                            .push((place.with_added_extension("tgz"), remote));
+                    }
+                    of_any_version.push(name);
+                }
+                source if is_new => {
+                    if source
+                        .folder()
+                        .is_some_and(|it| it.version != dependency.version.as_str())
+                    {
+                        of_any_version.push(name);
+                    }
+                    self.add(&source, &place, context);
+                }
+                _ => {}
             }
+        }
+        if !of_any_version.is_empty() {
+            let files = dependencies::accepting_any_version(chart, &of_any_version);
+            self.texts.extend(
+                files
+                    .into_iter()
+                    .map(|(name, text)| (place.join(name), text)),
+            );
         }
     }
 

@@ -10,7 +10,7 @@ use super::layer::{FILE_NAMES, Input, Layer};
 use super::references::{self, PART_KEYS, PLUGIN_KEYS, inline_documents, is_key, is_remote};
 use crate::render::failure::Failure;
 use crate::render::files::{first_document, parse_text};
-use crate::render::repositories::{confine, missing};
+use crate::render::repositories::{Mapped, confine, missing};
 use crate::render::setting::json;
 use crate::source::walk::Found;
 use crate::source::{At, Document, Field, Value, documents, limits};
@@ -22,9 +22,17 @@ pub struct Loader {
     inputs: FxHashMap<PathBuf, Arc<Input>>,
     /// The folders that are being loaded, outermost first.
     loading: Vec<PathBuf>,
+    mapped: Mapped,
 }
 
 impl Loader {
+    pub fn new(mapped: Mapped) -> Self {
+        Self {
+            mapped,
+            ..Self::default()
+        }
+    }
+
     /// The kustomization in a folder, if it has one.
     pub fn layer(&mut self, folder: &Found) -> Option<Arc<Layer>> {
         if let Some(known) = self.layers.get(&folder.real) {
@@ -118,10 +126,15 @@ impl Loader {
         name: &str,
         at: &At,
     ) -> (Option<Arc<Input>>, Option<Arc<Layer>>) {
-        let found = layer.folder.join(name);
+        let mut found = layer.folder.join(name);
         if is_remote(name, &found.real) {
-            add_remote(layer, name, at);
-        } else if found.real.is_file() || !found.is_permitted() {
+            let Some(copy) = self.mapped.copy_of(name) else {
+                add_remote(layer, name, at);
+                return (None, None);
+            };
+            found = copy;
+        }
+        if found.real.is_file() || !found.is_permitted() {
             return (self.add_file(layer, name, found, at), None);
         } else if let Some(below) = self.layer(&found) {
             layer.folders.insert(name.to_owned(), below.clone());

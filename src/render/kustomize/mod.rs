@@ -198,7 +198,7 @@ fn check_permissions(layers: &[&Layer], options: &Options) -> Result<(), Failure
         )),
         Some(remote) => Err(Failure::new(
             format!("it needs the network for {remote}"),
-            "pass --allow-network to download it",
+            "pass --allow-network to download it, or map its URL to a checkout under `sources` in the config",
         )),
         None if needs_helm => Err(Failure::new(
             "it inflates a Helm chart",
@@ -218,7 +218,7 @@ fn check_permissions(layers: &[&Layer], options: &Options) -> Result<(), Failure
 /// Decides whether a failure to build nothing but local files is certain.
 fn explained(mut failure: Failure, layers: &[&Layer]) -> Failure {
     failure.message = stage::with_own_names(failure.message, layers);
-    if failure.message.contains("plugins disabled") {
+    if failure.complains_of(&["plugins disabled", "--enable-helm"]) {
         let help = "pass --allow-plugins, if you trust the programs that it runs";
         return Failure::new(failure.message, help);
     }

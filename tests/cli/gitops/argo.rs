@@ -317,3 +317,75 @@ fn nothing_outside_the_repository_is_read() {
         assert!(cause("path: charts/web").contains("outside the repository"));
     }
 }
+
+const CLUSTERS: &str = "\
+argoClusters:
+- {name: EU_1, server: 'https://eu.example.com', labels: {example.com/size: '2'}}
+- {name: us, server: 'https://us.example.com', labels: {example.com/size: '3'}}
+- {name: lab, server: 'https://lab.example.com'}
+";
+
+#[test]
+#[ignore = "needs helm"]
+fn the_clusters_generator_finds_those_of_the_config() {
+    let selector = "{matchExpressions: [{key: example.com/size, operator: Exists}]}";
+    let generator = format!(
+        "{{clusters: {{selector: {selector}, values: {{app: 'web-{{{{nameNormalized}}}}'}}}}}}"
+    );
+    let set = set(
+        &generator,
+        "{{values.app}}",
+        "{{metadata.labels.example.com/size}}",
+    );
+    let sandbox = with_chart();
+    sandbox.write(
+        "set.yaml",
+        set.replace(
+            "{namespace: shop}",
+            "{namespace: shop, server: '{{server}}'}",
+        ),
+    );
+    sandbox.write(".afflint.yaml", CLUSTERS);
+    assert_eq!(
+        judged(&check(&sandbox)),
+        ["Deployment/shop/web-eu-1×2", "Deployment/shop/web-us×3"]
+    );
+    for cluster in ["us", "https://us.example.com"] {
+        sandbox.write(".afflint.yaml", format!("{CLUSTERS}cluster: {cluster}"));
+        assert_eq!(judged(&check(&sandbox)), ["Deployment/shop/web-us×3"]);
+    }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn helm_evaluates_a_go_template_and_its_patch() {
+    const PATCH: &str = "  goTemplate: true
+  templatePatch: |
+    {{- if .big }}
+    spec: {source: {helm: {parameters: [{name: replicaCount, value: '{{ mul .size 2 }}'}]}}}
+    {{- end }}
+";
+    let generator = "{list: {elements: [{name: A_b, size: 2, big: true}, {name: c, size: 1}]}}";
+    let sandbox = with_chart();
+    let write = |name| sandbox.write("set.yaml", set(generator, name, "{{ .size }}") + PATCH);
+    write(r#"{{ .name | normalize }}{{ range list "x" "y" }}-{{ . }}{{ end }}"#);
+    assert_eq!(
+        judged(&check(&sandbox)),
+        ["Deployment/shop/a-b-x-y×4", "Deployment/shop/c-x-y×1"]
+    );
+
+    for (name, cause) in [
+        (
+            "{{ .absent }}",
+            "its template prints a field that has no value",
+        ),
+        (
+            "{{ nonesuch .name }}",
+            r#"its template cannot be evaluated: function "nonesuch" not defined"#,
+        ),
+    ] {
+        write(name);
+        let message = check(&sandbox).finding("not-checked").message;
+        assert!(message.ends_with(cause), "{message}");
+    }
+}

@@ -292,3 +292,21 @@ fn bases_that_only_an_unbuilt_overlay_sets_apart_are_judged_one_by_one() {
         ["Deployment/default/a×1", "Deployment/default/b×1"]
     );
 }
+
+#[test]
+fn a_resource_set_is_filled_in_for_each_input() {
+    let sandbox = with_chart();
+    let template = deployment("<< inputs.name >>")
+        .namespace("shop")
+        .spec("nodeSelector: {pool: << inputs.pool >>}");
+    let head = "apiVersion: fluxcd.controlplane.io/v1\nkind: ResourceSet\nmetadata: {name: apps}";
+    let inputs = "[{name: a, pool: general}, {name: b, pool: gone}, {name: a, pool: gone}]";
+    let template = indented(&indented(&template.to_string()));
+    sandbox.write(
+        "set.yaml",
+        format!("{head}\nspec:\n  inputs: {inputs}\n  resourcesTemplate: |\n{template}"),
+    );
+    let run = sandbox.json("set.yaml --nodes nodes.yaml");
+    assert_eq!(judged(&run), ["Deployment/shop/a×1", "Deployment/shop/b×1"]);
+    assert_eq!(run.verdicts(), ["error[unsatisfiable-node-selector]"]);
+}

@@ -151,3 +151,29 @@ fn a_checkout_of_another_version_of_a_chart_supports_no_error() {
         ["repository/web.yaml:7 warning invalid-constraint"]
     );
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn a_chart_that_needs_a_missing_dependency_supports_no_error() {
+    let sandbox = with_chart();
+    let dependency =
+        "{name: db, alias: store, version: ^1.0.0, repository: 'https://charts.example.com'}";
+    let manifest =
+        format!("{{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{dependency}]}}");
+    sandbox.write("charts/web/Chart.yaml", manifest);
+    edit(&sandbox, "charts/web/values.yaml", "250m", "250");
+    let with_helper = |text: &str| {
+        sandbox.write("charts/web/templates/more.yaml", text);
+        check(&sandbox).verdicts()
+    };
+    let unchecked = "warning[render-failed]";
+    assert_eq!(
+        with_helper(""),
+        ["error[insufficient-resources]", unchecked]
+    );
+    assert_eq!(
+        with_helper("# {{ .Values.store.size }}"),
+        ["warning[insufficient-resources]", unchecked]
+    );
+    assert_eq!(with_helper(r#"{{ include "db.name" . }}"#), [unchecked]);
+}

@@ -179,3 +179,47 @@ fn with_no_evidence_a_difference_is_a_change() {
     );
     assert_eq!(stuck(&check(&[manifest("web")], vec![live])), 1);
 }
+
+#[test]
+fn the_base_tells_whose_a_toleration_is() {
+    let [own, added] = ["own", "team"].map(|key| json!({"key": key, "operator": "Exists"}));
+    let with = |tolerations: Value| {
+        let mut written = manifest("web");
+        written["spec"]["strategy"] = json!({"type": "Recreate"});
+        written["spec"]["template"]["spec"]["tolerations"] = tolerations;
+        written
+    };
+    let mut cluster = running(applied(&with(json!([own, added])), true));
+    cluster[0]["spec"]["taints"] = json!([{"key": "team", "effect": "NoSchedule"}]);
+    let mut head = with(json!([own]));
+    head["spec"]["template"]["spec"]["containers"][0]["image"] = "example/app:2".into();
+
+    for (base, verdicts) in [
+        (json!([own]), vec![]),
+        (json!([own, added]), vec!["error[missing-toleration]"]),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox
+            .write("cluster.json", snapshot(cluster.clone()))
+            .write("k8s/web.json", with(base));
+        for arguments in [
+            "init -q",
+            "add -A",
+            "-c user.name=a -c user.email=a@example.com commit -qm base",
+        ] {
+            let mut git = std::process::Command::new("git");
+            assert!(
+                git.args(arguments.split(' '))
+                    .current_dir(sandbox.path("."))
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+        }
+        sandbox.write("k8s/web.json", &head);
+        let check =
+            |flags| sandbox.json(&format!("k8s --nodes cluster.json --fixed-nodes {flags}"));
+        assert_eq!(check("--base HEAD").verdicts(), verdicts);
+        assert_eq!(check("").verdicts(), ["warning[missing-toleration]"]);
+    }
+}

@@ -7,6 +7,7 @@ mod flux;
 mod helm;
 mod helmfile;
 mod merge;
+mod policy;
 mod unchecked;
 
 use serde_json::Value;

@@ -93,6 +93,10 @@ impl Application<'_> {
         source.overrides = overrides.iter().map(Setting::of).collect();
         refuse_plugin(&source)?;
         let mut root = self.root_in(&place, &source)?;
+        let files = overrides
+            .iter()
+            .filter_map(|it| it.origin.source().real.clone());
+        root.settings_files = files.collect();
         if let Some(unseen) = self.scope.other_revision(revision, &place.found) {
             root.unseen = Some(unseen);
         }

@@ -34,6 +34,7 @@ impl Application<'_> {
             name.unwrap_or(self.deployer.name.clone()),
             namespace.or(self.namespace.clone()),
         );
+        release.is_only_templated = true;
         let unseen = self.add_value_files(&mut release, place, source)?;
         let mut inline = source.layers("helm.valuesObject");
         if !inline.iter().any(Setting::is_set) {

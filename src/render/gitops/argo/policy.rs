@@ -23,6 +23,7 @@ pub fn of(application: &Deployer) -> ReleasePolicy {
             .key("argocd.argoproj.io/skip-reconcile")
             .spelling()
             == "true",
+        is_server_side: has_option("ServerSideApply=true"),
         is_forced: has_option("Force=true"),
         // Under `PruneLast` the old objects go only once the new ones are healthy, which leaves these no room.
         prunes: automated.get("prune").is_true()

@@ -3,6 +3,7 @@
 pub mod kustomization;
 pub mod policy;
 pub mod release;
+pub mod resource_set;
 mod source;
 mod source_ignore;
 

@@ -28,6 +28,15 @@ pub fn of_kustomization(flux: &Deployer) -> ReleasePolicy {
     }
 }
 
+pub fn of_resource_set(set: &Deployer) -> ReleasePolicy {
+    let annotations = set.setting().get("metadata.annotations");
+    ReleasePolicy {
+        tool: Tool::Flux,
+        is_suspended: annotations.key("fluxcd.controlplane.io/reconcile").text() == "disabled",
+        ..ReleasePolicy::default()
+    }
+}
+
 pub fn of_release(flux: &Deployer) -> ReleasePolicy {
     let spec = flux.spec();
     let mut disabled_hooks = Vec::new();
