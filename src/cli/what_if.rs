@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -15,7 +16,7 @@ use super::progress::Progress;
 use super::steps::Steps;
 use crate::cluster::{Cluster, snapshot};
 use crate::engine::Engine;
-use crate::engine::what_if::{self, LoseEach, Question, Roll};
+use crate::engine::what_if::{self, LoseEach, Question, Resize, Roll};
 use crate::model::Selector;
 use crate::report::Report;
 use crate::simulation::Settings;
@@ -32,7 +33,7 @@ pub struct WhatIf {
     #[arg(long, value_name = "FILE", help_heading = "Change")]
     to: Option<PathBuf>,
     /// Replace these nodes one at a time, as an upgrade does
-    #[arg(long, value_name = "SELECTOR", help_heading = "Change", value_parser = |text: &str| text.parse::<Selector>())]
+    #[arg(long, value_name = "SELECTOR", help_heading = "Change", value_parser = selector)]
     roll: Option<Selector>,
     /// How many spare nodes the roll adds before it drains one [default: 0]
     #[arg(long, value_name = "N", help_heading = "Change", requires = "roll")]
@@ -40,6 +41,20 @@ pub struct WhatIf {
     /// Lose each zone, pool or host in turn: the label that tells them apart
     #[arg(long, value_name = "KEY", help_heading = "Change")]
     lose_each: Option<String>,
+    /// Remove as many of these nodes as can go, and say what keeps the rest
+    #[arg(long, value_name = "SELECTOR", help_heading = "Change", value_parser = selector, conflicts_with_all = ["roll", "lose_each", "replace"])]
+    shrink: Option<Selector>,
+    /// Replace these nodes with as few of --instance-type as will do
+    #[arg(long, value_name = "SELECTOR", help_heading = "Change", value_parser = selector, conflicts_with_all = ["roll", "lose_each"], requires = "instance_type")]
+    replace: Option<Selector>,
+    /// The type of the nodes that --replace adds, such as m7g.2xlarge
+    #[arg(
+        long,
+        value_name = "TYPE",
+        help_heading = "Change",
+        requires = "replace"
+    )]
+    instance_type: Option<String>,
     #[command(flatten)]
     cluster: ClusterArgs,
     #[command(flatten)]
@@ -50,14 +65,21 @@ pub struct WhatIf {
     output: OutputArgs,
 }
 
+fn selector(text: &str) -> Result<Selector, <Selector as FromStr>::Err> {
+    text.parse()
+}
+
 impl WhatIf {
     pub fn run(self) -> Result<ExitCode> {
+        let resize = self.shrink.as_ref().or(self.replace.as_ref());
         ensure!(
             !self.steps.all.is_empty()
                 || self.to.is_some()
                 || self.roll.is_some()
-                || self.lose_each.is_some(),
-            "no change to judge: give --drain, --taint, --label, --unlabel, --add-nodes, --to, --roll or --lose-each"
+                || self.lose_each.is_some()
+                || resize.is_some(),
+            "no change to judge: give --drain, --taint, --label, --unlabel, --add-nodes, --to, --roll, \
+             --lose-each, --shrink or --replace"
         );
         let progress = Progress::start();
         let plan = Plan::new(&self.input, &self.cluster, &self.config)?;
@@ -103,6 +125,10 @@ impl WhatIf {
             lose_each: lose_each.as_ref().map(|key| LoseEach {
                 key,
                 on: self.steps.lose_on.as_ref(),
+            }),
+            resize: resize.map(|on| Resize {
+                on,
+                instance_type: self.instance_type.as_deref(),
             }),
             snapshots: &target.nodes,
         };

@@ -19,6 +19,13 @@ pub struct BlockedEviction {
     pub is_certain: bool,
 }
 
+impl BlockedEviction {
+    /// The budget would allow it, if the replacements had nodes.
+    pub fn is_for_want_of_room(&self) -> bool {
+        matches!(self.refusal, EvictionRefusal::NoReplacements { .. })
+    }
+}
+
 pub enum EvictionRefusal {
     /// The API server evicts no pod that has more than one budget.
     SeveralBudgets,

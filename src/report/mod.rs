@@ -15,6 +15,7 @@ mod junit;
 mod markdown;
 mod plan;
 mod releases;
+mod resize;
 mod sarif;
 mod section;
 mod short;

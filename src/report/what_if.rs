@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Extra, Outcome, Row, Scenario, Section};
+use super::{Extra, Outcome, Row, Scenario, Section, resize};
 use crate::diagnostic::{Finding, Severity};
-use crate::engine::what_if::{self, Cell, Details, Fate, Fates, Losses, Upgrade, noun};
+use crate::engine::what_if::{self, Cell, Details, Downtime, Fate, Fates, Losses, Upgrade, noun};
 use crate::grouping::grouped;
 use crate::outcome::Replacement;
 use crate::text::{count, some_of};
@@ -25,23 +25,6 @@ impl Details {
             ),
             lines("Broken before, and worse now", self.worsened.clone()),
             lines(
-                "Down while their pods move",
-                self.downtime
-                    .iter()
-                    .map(|one| {
-                        format!(
-                            "{} ({})",
-                            one.title,
-                            if one.pods == 1 {
-                                "its only pod".into()
-                            } else {
-                                format!("all {} pods", one.pods)
-                            }
-                        )
-                    })
-                    .collect(),
-            ),
-            lines(
                 "Not judged, as the API server would refuse them",
                 self.refused.clone(),
             ),
@@ -51,6 +34,8 @@ impl Details {
         .chain(self.fates.as_ref().map(fates_section))
         .chain(self.upgrade.as_ref().map(upgrade_section))
         .chain(self.losses.as_ref().map(losses_section))
+        .chain(self.resized.as_ref().map(resize::section))
+        .chain(downtime_section(&self.downtime))
         .collect();
         Extra {
             scenario: Some(self.scenario()),
@@ -60,11 +45,21 @@ impl Details {
     }
 
     fn scenario(&self) -> Scenario {
+        if let Some(resized) = &self.resized {
+            return Scenario {
+                question: resize::question(resized),
+                state: "after the drains".into(),
+            };
+        }
         let Some(losses) = &self.losses else {
             let (question, state) = match self.upgrade {
                 Some(_) => (
                     "What if the nodes are replaced one at a time",
                     "before any node is replaced",
+                ),
+                None if self.is_drain_blocked() => (
+                    "What if the cluster is changed",
+                    "only if the blocked drain is forced",
                 ),
                 None => ("What if the cluster is changed", "after the change"),
             };
@@ -94,6 +89,7 @@ impl Details {
             "down": self.downtime.iter().map(|one| one.id.as_str()).collect::<Value>(),
             "unharmedPods": self.fates.as_ref().map(|fates| fates.unharmed),
             "roll": self.upgrade.as_ref().map(upgrade_json),
+            "resize": self.resized.as_ref().map(resize::json),
             "domains": self.losses.iter().flat_map(losses_json).collect::<Value>(),
         })
     }
@@ -104,6 +100,26 @@ fn lines(title: &str, lines: Vec<String>) -> Option<Section> {
         title: title.into(),
         lines,
         ..Section::default()
+    })
+}
+
+fn downtime_section(downtime: &[Downtime]) -> Option<Section> {
+    if downtime.is_empty() {
+        return None;
+    }
+    let row = |one: &Downtime| Row {
+        title: one.title.clone(),
+        workload: one.id.clone(),
+        cells: vec![(one.pods.to_string(), Some(Outcome::Unsure))],
+    };
+    let all = count(downtime.len(), "workload");
+    Some(Section {
+        title: "Downtime".into(),
+        lines: vec![format!(
+            "All the pods of {all} stop at once, and none runs until a replacement starts."
+        )],
+        header: ["workload", "pods"].map(String::from).into(),
+        rows: downtime.iter().map(row).collect(),
     })
 }
 

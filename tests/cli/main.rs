@@ -37,6 +37,7 @@ mod refusals;
 mod remedies;
 mod report;
 mod repository;
+mod resize;
 mod secrets;
 mod slips;
 mod snapshots;

@@ -101,10 +101,10 @@ fn finding(
             budget.namespace, budget.name
         )),
     );
-    let lacks_room = matches!(blocked.refusal, EvictionRefusal::NoReplacements { .. });
+
     finding.assuming_if(
         !blocked.is_certain,
-        if lacks_room {
+        if blocked.is_for_want_of_room() {
             Assumption::Order
         } else {
             Assumption::Readiness

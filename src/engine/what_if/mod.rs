@@ -5,6 +5,7 @@ mod fates;
 mod lose_each;
 mod manifests;
 mod node_changes;
+mod resize;
 mod roll;
 mod selection;
 mod steps;
@@ -17,23 +18,25 @@ use itertools::Itertools;
 
 pub use self::fates::{Fate, Fates};
 pub use self::lose_each::{Cell, LoseEach, Losses, Row, noun};
+pub use self::resize::{KeptNode, Resize, Resized};
 pub use self::roll::{Roll, Upgrade};
 pub use self::steps::{Edit, Step};
 use super::in_snapshot::point_at_pods;
 use super::{Engine, Reported};
-use crate::cluster::{Cluster, NodeSet};
+use crate::cluster::{Cluster, NodeId, NodeSet};
 use crate::diagnostic::Finding;
 use crate::outcome::{Event, Outcome, Plan, WorkloadName, WorkloadOutcome, simulate};
 use crate::project::{Project, rules};
 use crate::simulation::Settings;
 
-/// The steps come first. The roll and the losses each start from the cluster that they leave.
+/// The steps come first. The other parts each start from the cluster that they leave.
 pub struct Question<'a> {
     /// Another snapshot and its name.
     pub to: Option<(String, Cluster)>,
     pub steps: &'a [Step],
     pub roll: Option<Roll<'a>>,
     pub lose_each: Option<LoseEach<'a>>,
+    pub resize: Option<Resize<'a>>,
     /// The files that the cluster was read from.
     pub snapshots: &'a [PathBuf],
 }
@@ -63,6 +66,16 @@ pub struct Details {
     pub fates: Option<Fates>,
     pub upgrade: Option<Upgrade>,
     pub losses: Option<Losses>,
+    pub resized: Option<Resized>,
+}
+
+impl Details {
+    pub fn is_drain_blocked(&self) -> bool {
+        self.fates
+            .iter()
+            .flat_map(|fates| &fates.harmed)
+            .any(|harm| harm.fate == Fate::EvictionBlocked)
+    }
 }
 
 /// A workload that loses all its pods at once.
@@ -122,6 +135,13 @@ pub fn answer(
     if let Some(lose_each) = question.lose_each {
         findings.extend(what_if.lose_each(&change.after, lose_each, &mut answer)?);
     }
+    if let Some(resize) = question.resize {
+        findings.extend(what_if.resize(before, &change.after, resize, &mut answer)?);
+    }
+    if answer.details.is_drain_blocked() {
+        // What a forced drain would do is no plan.
+        answer.plan = Plan::default();
+    }
     answer.workloads.retain(|one| what_if.shows(one));
     answer.details.steps = change.descriptions;
     answer.details.downtime.sort();
@@ -175,6 +195,16 @@ fn workloads_on(cluster: &Cluster, nodes: &NodeSet) -> Vec<WorkloadName> {
         .map(|(_, running)| &running.pod);
     let recreated = pods.filter(|pod| pod.owner.is_some() && pod.is_evicted_by_a_drain());
     recreated.map(WorkloadName::of_pod).collect_vec()
+}
+
+/// The pods that an earlier step displaced count too, though their nodes are gone.
+fn every_workload(cluster: &Cluster) -> Vec<WorkloadName> {
+    workloads_on(
+        cluster,
+        &(0..cluster.nodes.allocatable().len())
+            .map(NodeId::new)
+            .collect(),
+    )
 }
 
 fn has_workloads(cluster: &Cluster) -> bool {

@@ -177,10 +177,15 @@ pub fn one_in_each_zone(nodes: &Nodes, among: &NodeSet) -> Vec<NodeId> {
         .collect()
 }
 
-/// A healthy node of the model's shape, under this name or else one that is free.
-pub fn new_like(nodes: &Nodes, model: NodeId, mut name: String) -> Node {
+/// A healthy node of the model's shape.
+pub fn new_like(nodes: &Nodes, model: NodeId, name: String) -> Node {
+    nodes.get(model).new_like(&free_name(nodes, name))
+}
+
+/// This name, or else one like it that no node has.
+pub fn free_name(nodes: &Nodes, mut name: String) -> String {
     while nodes.id_of(&name).is_some() {
         name.push_str("-new");
     }
-    nodes.get(model).new_like(&name)
+    name
 }

@@ -107,7 +107,6 @@ impl fmt::Display for UnknownInstanceType {
 impl std::error::Error for UnknownInstanceType {}
 
 /// The node as it would be with another instance type. It keeps its name, taints, disk and own labels.
-#[allow(dead_code, reason = "it has no caller yet")]
 pub fn with_instance_type(
     cluster: &Cluster,
     node: &Node,
