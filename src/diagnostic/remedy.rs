@@ -19,6 +19,7 @@ pub struct Remedy {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum RemedyKind {
     AddNodes { count: u64, nodes: Vec<NodesLike> },
+    PoolLimit,
     PriorityClass,
     Quota,
     Replicas,

@@ -1,13 +1,17 @@
 //! The answer of `--shrink` or `--replace`, as a section of a report and as JSON.
 
+use std::cmp::Reverse;
+
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Row, Section};
+use super::Section;
 use crate::engine::what_if::{KeptNode, Resized};
 use crate::grouping::grouped;
 use crate::text::{count, some_of};
 
 const NAMES_SHOWN: usize = 8;
+const REASONS_SHOWN: usize = 10;
 
 pub fn question(resized: &Resized) -> String {
     match &resized.instance_type {
@@ -50,13 +54,27 @@ pub fn section(resized: &Resized) -> Section {
         resized
             .kept
             .iter()
-            .map(|node| ((&node.title, &node.workload, &node.reason), &node.name)),
+            .map(|node| ((&node.title, &node.reason), &node.name)),
     );
-    let row = |((title, workload, reason), nodes): ((&String, &String, &String), Vec<_>)| Row {
-        title: title.clone(),
-        workload: workload.clone(),
-        cells: vec![(some_of(nodes, 2), None), (reason.clone(), None)],
-    };
+    let most_nodes_first = by_reason
+        .into_iter()
+        .sorted_by_key(|(_, nodes)| Reverse(nodes.len()))
+        .collect_vec();
+    for ((title, reason), nodes) in most_nodes_first.iter().take(REASONS_SHOWN) {
+        lines.push(format!("{title} keeps {}.", some_of(nodes, 2)));
+        lines.push(format!("  It {reason}"));
+    }
+    let rest: usize = most_nodes_first
+        .iter()
+        .skip(REASONS_SHOWN)
+        .map(|(_, nodes)| nodes.len())
+        .sum();
+    if rest > 0 {
+        lines.push(format!(
+            "--format json says what keeps the other {}.",
+            count(rest, "node")
+        ));
+    }
     let verb = if resized.instance_type.is_some() {
         "Replace"
     } else {
@@ -65,8 +83,7 @@ pub fn section(resized: &Resized) -> Section {
     Section {
         title: format!("{verb} {}", resized.selector),
         lines,
-        header: ["workload", "keeps", "as it"].map(String::from).into(),
-        rows: by_reason.into_iter().map(row).collect(),
+        ..Section::default()
     }
 }
 

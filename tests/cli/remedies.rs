@@ -232,3 +232,27 @@ fn a_run_with_a_great_many_findings_spends_little_on_remedies() {
         "request at most 4, or let it use larger nodes"
     );
 }
+
+#[test]
+fn a_pool_at_its_limit_gets_a_higher_one_and_no_nodes_beyond_it() {
+    let sandbox = Sandbox::new();
+    let pool = "{name: general, labels: {pool: general}, allocatable: {cpu: 4, memory: 16Gi}, maxNodes: 2}";
+    let web = deployment("web").replicas(4).requests("cpu: 3");
+    let nodes = ["a", "b"]
+        .map(|name| Value::from(node(name).label("pool", "general").allocatable("cpu", "4")));
+    sandbox.write(".afflint.yaml", format!("nodePools: [{pool}]"));
+    sandbox
+        .write("k8s.yaml", web)
+        .write("cluster.json", snapshot(nodes));
+    let report = sandbox
+        .json("k8s.yaml --nodes cluster.json")
+        .exits(1)
+        .report();
+    let remedies = report["findings"][0]["remedies"].as_array().unwrap();
+    let of_kind = |kind: &str| remedies.iter().find(|remedy| remedy["kind"] == kind);
+    assert_eq!(
+        of_kind("pool-limit").unwrap()["message"],
+        "raise the limit of pool general to 4 nodes"
+    );
+    assert_eq!(of_kind("add-nodes"), None);
+}

@@ -6,11 +6,12 @@ use itertools::Itertools;
 
 use super::search::{Tried, least};
 use super::trial::{Change, Trial};
-use crate::cluster::{Cluster, Namespaces, NodeId, Pod, TermKind};
+use crate::cluster::{Cluster, Namespaces, NodeId, NodeSet, Pod, TermKind};
 use crate::diagnostic::{NodesLike, Remedy, RemedyKind};
 use crate::grouping::grouped;
 use crate::model::{Controller, HOSTNAME, NO_ZONE, Node, Quantity, pool_of, zone_of};
 use crate::outcome::{Event, after_events};
+use crate::simulation::{AssumedGrowth, World};
 use crate::text::{count, some_of};
 
 const POOLS_TRIED: usize = 3;
@@ -26,7 +27,12 @@ pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
         return Ok(None);
     }
     let mut best: Option<(u64, Models)> = None;
-    for models in choices(trial) {
+    let limited = nodes_of_limited_pools(trial);
+    // Where a pool has a limit, its autoscaler has added all the nodes that it may.
+    for models in choices(trial)
+        .into_iter()
+        .filter(|models| !limited.contains(models[0]))
+    {
         let works = |nodes| {
             trial.works(Change {
                 cluster: Some(grown(trial, &models, nodes)?),
@@ -47,7 +53,7 @@ pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
 }
 
 /// A node for each of its pods and each that waits beside them, and one more in each zone for an update.
-fn plenty(trial: &Trial) -> u64 {
+pub fn plenty(trial: &Trial) -> u64 {
     let waiting = trial
         .participants
         .members
@@ -112,6 +118,22 @@ fn choices(trial: &Trial) -> Vec<Models> {
         }
     }
     choices
+}
+
+fn nodes_of_limited_pools(trial: &Trial) -> NodeSet {
+    let participants = &trial.participants;
+    let world = World::new(
+        &participants.project,
+        &participants.cluster,
+        trial.engine.settings,
+    );
+    let pools = world
+        .supply
+        .pools(AssumedGrowth::Known)
+        .filter(|offer| offer.pool.is_limited());
+    pools
+        .flat_map(|offer| offer.status.members.iter())
+        .collect()
 }
 
 fn size_of(node: &Node) -> impl Ord + use<> {

@@ -13,6 +13,10 @@ pub struct Scale {
 impl Scale {
     pub const EXACT: Self = Self { step: 1 };
 
+    pub fn of(step: i64) -> Self {
+        Self { step }
+    }
+
     /// Each further digit costs three trials, so larger amounts have larger steps.
     pub fn up_to(resource: &str, most: i64) -> Self {
         let step = match resource {

@@ -5,6 +5,7 @@
 mod add_nodes;
 mod amounts;
 mod participants;
+mod pool_limit;
 mod priority_class;
 mod quota;
 mod replicas;
@@ -30,12 +31,13 @@ use crate::project::Project;
 type Kind = fn(&Trial) -> Tried<Option<Remedy>>;
 
 /// In the order in which they are offered: what mends a slip first, and what gives up replicas last.
-const KINDS: [Kind; 7] = [
+const KINDS: [Kind; 8] = [
     rules_fix::remedy,
     strategy::remedy,
     quota::remedy,
     request::remedy,
     add_nodes::remedy,
+    pool_limit::remedy,
     priority_class::remedy,
     replicas::remedy,
 ];

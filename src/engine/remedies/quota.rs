@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::amounts::{Scale, exactly};
-use super::search::{Tried, bisect};
+use super::search::{Adjustable, Tried, least_adjustments};
 use super::trial::{Change, Trial};
 use crate::diagnostic::{FieldChange, Remedy, RemedyKind};
 use crate::grouping::grouped;
@@ -19,6 +19,16 @@ struct Raise<'a> {
     limit: &'a QuotaLimit,
     scale: Scale,
     mark: u64,
+}
+
+impl Adjustable for Raise<'_> {
+    fn failing(&self) -> u64 {
+        self.scale.mark(self.limit.hard)
+    }
+
+    fn mark(&mut self) -> &mut u64 {
+        &mut self.mark
+    }
 }
 
 pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
@@ -47,16 +57,7 @@ pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
     if raises.is_empty() || !works(&raises)? {
         return Ok(None);
     }
-    for index in (0..raises.len()).rev() {
-        let mut others = raises.clone();
-        let raise = others.remove(index);
-        if !others.is_empty() && works(&others)? {
-            raises = others;
-        } else {
-            let works_at = |mark| works(&[&others[..], &[Raise { mark, ..raise }]].concat());
-            raises[index].mark = bisect(raise.scale.mark(raise.limit.hard), raise.mark, works_at)?;
-        }
-    }
+    let raises = least_adjustments(raises, works)?;
     Ok(Some(describe(&raises)))
 }
 

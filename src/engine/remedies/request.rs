@@ -1,7 +1,7 @@
 //! Request less.
 
 use super::amounts::{Scale, exactly};
-use super::search::{Tried, bisect};
+use super::search::{Adjustable, Tried, least_adjustments};
 use super::trial::Trial;
 use crate::diagnostic::{Remedy, RemedyKind};
 use crate::lint::rules::insufficient_resources::meant_as_millicores;
@@ -62,6 +62,16 @@ impl Cap<'_> {
     }
 }
 
+impl Adjustable for Cap<'_> {
+    fn failing(&self) -> u64 {
+        self.ceiling
+    }
+
+    fn mark(&mut self) -> &mut u64 {
+        &mut self.mark
+    }
+}
+
 pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
     let works = |caps: &[Cap]| {
         trial.works_with_spec(|spec| {
@@ -90,16 +100,7 @@ pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
             return Ok(None);
         }
     }
-    for index in (0..caps.len()).rev() {
-        let mut others = caps.clone();
-        let cap = others.remove(index);
-        if !others.is_empty() && works(&others)? {
-            caps = others;
-        } else {
-            let works_at = |mark| works(&[&others[..], &[Cap { mark, ..cap }]].concat());
-            caps[index].mark = bisect(cap.ceiling, cap.mark, works_at)?;
-        }
-    }
+    let caps = least_adjustments(caps, works)?;
     Ok(Some(describe(trial, &caps)))
 }
 

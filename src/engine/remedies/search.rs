@@ -43,6 +43,36 @@ pub fn bisect(
     Ok(working)
 }
 
+/// An amount that a remedy sets, counted in round steps.
+pub trait Adjustable: Clone {
+    /// The mark that is as good as no change.
+    fn failing(&self) -> u64;
+    fn mark(&mut self) -> &mut u64;
+}
+
+/// Given adjustments that work together, drops those that are not needed and makes the rest as small as works.
+pub fn least_adjustments<T: Adjustable>(
+    mut all: Vec<T>,
+    works: impl Fn(&[T]) -> Tried<bool>,
+) -> Tried<Vec<T>> {
+    for index in (0..all.len()).rev() {
+        let mut others = all.clone();
+        others.remove(index);
+        if !others.is_empty() && works(&others)? {
+            all = others;
+            continue;
+        }
+        let working = *all[index].mark();
+        let works_at = |mark| {
+            let mut adjusted = all.clone();
+            *adjusted[index].mark() = mark;
+            works(&adjusted)
+        };
+        *all[index].mark() = bisect(all[index].failing(), working, works_at)?;
+    }
+    Ok(all)
+}
+
 /// The least of `1..=most` that works. It looks among the small ones first.
 pub fn least(most: u64, works: impl Fn(u64) -> Tried<bool>) -> Tried<Option<u64>> {
     let mut failing = 0;

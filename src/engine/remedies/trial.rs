@@ -17,7 +17,7 @@ use crate::model::{
 };
 use crate::outcome::{WorkloadOutcome, leaves_out};
 use crate::project::Project;
-use crate::simulation::{MOST_PODS, WorkloadId};
+use crate::simulation::{MOST_PODS, Settings, WorkloadId};
 use crate::source::{Field, Origin};
 use crate::text::{Str, some_of};
 
@@ -28,6 +28,7 @@ pub struct Change {
     /// Each replaces the object of its name.
     pub objects: Vec<Object>,
     pub cluster: Option<Cluster>,
+    pub settings: Option<Settings>,
 }
 
 pub struct Trial<'a> {
@@ -172,14 +173,16 @@ impl<'a> Trial<'a> {
             .cluster
             .as_ref()
             .unwrap_or(&self.participants.cluster);
+        let settings = change.settings.as_ref().unwrap_or(self.engine.settings);
         let before = self.unchanged()?;
         let hung_before = self.only_an_update_hung.replace(false);
         self.budget.spend(self.cost(cluster))?;
-        if !self.shows_the_fault(before) || self.leaves_it_out(&project, cluster, before) {
+        if !self.shows_the_fault(before) || self.leaves_it_out(&project, cluster, settings, before)
+        {
             return Ok(false);
         }
         self.budget.spend(self.cost(cluster))?;
-        let after = self.attempt(&project, cluster);
+        let after = self.attempt(&project, cluster, settings);
         let mut matcher = FindingMatcher::new(
             Run::of(&before.findings, &before.workloads),
             Run::of(&[], &after.workloads),
@@ -211,6 +214,7 @@ impl<'a> Trial<'a> {
         let is_an_amount = matches!(
             remedy.kind,
             RemedyKind::AddNodes { .. }
+                | RemedyKind::PoolLimit
                 | RemedyKind::Quota
                 | RemedyKind::Replicas
                 | RemedyKind::Request
@@ -290,13 +294,21 @@ impl<'a> Trial<'a> {
         if self.unchanged.get().is_none() {
             self.budget.spend(self.cost(cluster))?;
         }
-        Ok(self
-            .unchanged
-            .get_or_init(|| self.attempt(&self.project_with(None, Vec::new()), cluster)))
+        Ok(self.unchanged.get_or_init(|| {
+            self.attempt(
+                &self.project_with(None, Vec::new()),
+                cluster,
+                self.engine.settings,
+            )
+        }))
     }
 
-    fn attempt(&self, project: &Project, cluster: &Cluster) -> Attempt {
-        let outcome = self.engine.apply(project, cluster);
+    fn attempt(&self, project: &Project, cluster: &Cluster, settings: &Settings) -> Attempt {
+        let outcome = Engine {
+            settings,
+            ..self.engine
+        }
+        .apply(project, cluster);
         let mut findings = self.engine.findings(&outcome);
         // Switching a rule off hides that replicas get no node, and does not make it harmless.
         findings.retain(|one| {
@@ -310,19 +322,19 @@ impl<'a> Trial<'a> {
     }
 
     /// Most changes fail. The loop alone shows that, and proving why would cost far more.
-    fn leaves_it_out(&self, project: &Project, cluster: &Cluster, before: &Attempt) -> bool {
+    fn leaves_it_out(
+        &self,
+        project: &Project,
+        cluster: &Cluster,
+        settings: &Settings,
+        before: &Attempt,
+    ) -> bool {
         let stuck = before
             .workloads
             .iter()
             .filter(|one| one.status.is_stuck())
             .map(|one| one.id);
         let others: Vec<_> = stuck.filter(|id| *id != self.position()).collect();
-        leaves_out(
-            cluster,
-            project,
-            self.engine.settings,
-            self.position(),
-            &others,
-        )
+        leaves_out(cluster, project, settings, self.position(), &others)
     }
 }

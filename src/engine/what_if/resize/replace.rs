@@ -1,7 +1,6 @@
 //! `--replace`: add nodes of another type, cordon the old ones, and drain them all.
 
 use anyhow::Result;
-use itertools::Itertools;
 
 use super::drains::{Drains, Obstacle};
 use super::{NewNode, Resized, bound};
@@ -105,7 +104,7 @@ impl<'a> Migration<'a> {
         let mut done = loop {
             match self.with(enough) {
                 Ok(done) => break done,
-                Err(obstacle) if enough == most => return Err(obstacle),
+                Err(obstacle) if enough == most => return Err(self.root_cause(most, obstacle)),
                 Err(_) => too_few = enough,
             }
             enough = most.min(enough + step);
@@ -124,14 +123,23 @@ impl<'a> Migration<'a> {
         Ok((enough, done))
     }
 
-    fn with(&self, number: usize) -> Result<Drains<'a>, Box<Obstacle>> {
-        let mut events = self
+    /// Halfway through, a cause is worded in terms of the cordons. Without any old node it names what the type lacks.
+    fn root_cause(&self, number: usize, halfway: Box<Obstacle>) -> Box<Obstacle> {
+        let drains = self.with_new_nodes(number, Event::RemoveNodes(self.old.clone()));
+        drains.check(&drains.everyone()).err().unwrap_or(halfway)
+    }
+
+    fn with_new_nodes(&self, number: usize, then: Event) -> Drains<'a> {
+        let added = self
             .new_nodes(number)
-            .map(|(node, like)| Event::AddNode { node, like })
-            .collect_vec();
-        events.push(Event::Cordon(self.old.clone()));
+            .map(|(node, like)| Event::AddNode { node, like });
         let mut drains = self.start.clone();
-        drains.cluster = after_events(drains.cluster, events);
+        drains.cluster = after_events(drains.cluster, added.chain([then]));
+        drains
+    }
+
+    fn with(&self, number: usize) -> Result<Drains<'a>, Box<Obstacle>> {
+        let mut drains = self.with_new_nodes(number, Event::Cordon(self.old.clone()));
         for node_id in by_name(&self.start.cluster.nodes, &self.old) {
             drains.drain(node_id, &[])?;
         }
