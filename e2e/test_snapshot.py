@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from admission import apply, kubeconfig_of
 from control_plane import ControlPlane
-from objects import POOL_DEFINITION, deployment, near, node, node_pool, pod, pod_spec, resource
+from objects import POOL_DEFINITION, definition, deployment, near, node, node_pool, pod, pod_spec, resource
 
 SECRET = "hunter2"
 ADDRESS = "192.0.2.7"
@@ -244,6 +244,26 @@ def test_no_error_rests_on_pools_that_may_not_be_listed(plane, run, tmp_path):
         report = json.loads(run("app.json", source, "--format=json", kubeconfig=limited).stdout)
         assert [one["severity"] for one in report["findings"]] == ["warning"]
         assert run("app.json", source, "--fixed-nodes", kubeconfig=limited).returncode == 1
+
+
+def test_a_node_class_is_taken_in_without_its_user_data(plane, run, tmp_path):
+    for one in (POOL_DEFINITION, definition("karpenter.k8s.aws", "EC2NodeClass", "ec2nodeclasses")):
+        apply(plane, one)
+        plane.run("wait", "--for=condition=Established", f"crd/{one['metadata']['name']}")
+    spec = {"userData": SECRET, "blockDeviceMappings": [{"deviceName": "/dev/xvda", "ebs": {"volumeSize": "100Gi"}}]}
+    status = {"subnets": [{"id": SECRET, "zone": "eu-west-1a"}]}
+    apply(plane, resource("karpenter.k8s.aws/v1", "EC2NodeClass", "default", spec=spec, status=status))
+    apply(plane, node_pool("spot"))
+    run("snapshot", "--output=classes.json")
+    plane.run("delete", "crd", "ec2nodeclasses.karpenter.k8s.aws")
+    assert SECRET not in (tmp_path / "classes.json").read_text()
+
+    for disk, zone, code in (("80Gi", "eu-west-1a", 0), ("95Gi", "eu-west-1a", 1), ("80Gi", "eu-west-1b", 1)):
+        wanting = pod_spec("spot")
+        wanting["nodeSelector"]["topology.kubernetes.io/zone"] = zone
+        wanting["containers"][0]["resources"]["requests"]["ephemeral-storage"] = disk
+        (tmp_path / "disk.json").write_text(json.dumps(deployment("disk", wanting)))
+        assert run("disk.json", "--nodes=classes.json").returncode == code, (disk, zone)
 
 
 def test_the_kubeconfig_is_read_as_kubectl_reads_it(plane, run, tmp_path):

@@ -71,7 +71,7 @@ impl InputArgs {
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Cluster")]
 pub struct ClusterArgs {
-    /// A snapshot, from `kubectl get nodes -o json` or `afflint snapshot`; - is standard input; repeats
+    /// A snapshot, from `kubectl get nodes -o json` or `afflint snapshot`; or node groups, from `terraform show -json` or eksctl; - is standard input; repeats
     #[arg(long, value_name = "FILE")]
     pub nodes: Vec<PathBuf>,
     #[cfg(feature = "live")]

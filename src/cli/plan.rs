@@ -208,7 +208,7 @@ impl Plan {
             );
         }
         if target.nodes.is_empty() {
-            return Ok(None);
+            return Ok(cluster.with_only(&target.settings.pools));
         }
         target
             .nodes

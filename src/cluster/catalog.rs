@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::budget_index::BudgetIndex;
+use super::node_groups::NodeGroups;
 use super::{Key, Name, Pod, Postings};
 use crate::model::{
     Autoscaler, Claim, CsiNode, DeviceClass, Kind, LimitRange, Metadata, NodeClass, Object,
@@ -25,6 +26,7 @@ pub struct Catalog {
     pub limit_ranges: BTreeMap<Name, Arc<LimitRange>>,
     pub service_accounts: BTreeMap<Name, Arc<Metadata>>,
     pub pools: BTreeMap<Str, Arc<Pool>>,
+    pub node_groups: NodeGroups,
     pub node_classes: BTreeMap<(Kind, Str), Arc<NodeClass>>,
     pub csi_nodes: BTreeMap<Str, Arc<CsiNode>>,
     pub csi_drivers: BTreeSet<Str>,

@@ -4,6 +4,7 @@ mod budget_index;
 mod catalog;
 mod controllers;
 mod namespaced;
+pub mod node_groups;
 mod node_set;
 mod nodes;
 mod overlay;
@@ -286,6 +287,6 @@ impl Cluster {
     }
 
     pub fn pool_count(&self) -> usize {
-        self.catalog.pools.len()
+        self.catalog.pools.len() + self.catalog.node_groups.by_name.len()
     }
 }

@@ -10,6 +10,7 @@ mod written;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
@@ -20,6 +21,8 @@ use crate::policy::Policy;
 use crate::project::CustomResource;
 use crate::render::ArgoCluster;
 use crate::simulation::Settings;
+use crate::source::Origin;
+use crate::source::file::File;
 use crate::text::Str;
 use crate::{paths, source};
 
@@ -108,9 +111,15 @@ impl Config {
     pub fn load(file: &Path) -> Result<Self> {
         let text =
             read(file).with_context(|| format!("cannot read the config {}", file.display()))?;
-        written::parse(&text)
+        let mut config = written::parse(&text)
             .and_then(|written| resolve::config(written, file))
-            .map_err(|problem| problem.error(file, &text))
+            .map_err(|problem| problem.error(file, &text))?;
+        let whole = 0..text.len();
+        let origin = Origin::new(&Arc::new(File::new(file.to_string_lossy(), text)), whole);
+        for target in config.targets.iter_mut().chain([&mut config.base]) {
+            target.settings.pools_at.origin = origin.clone();
+        }
+        Ok(config)
     }
 
     /// The folder that the config's paths and patterns start from.

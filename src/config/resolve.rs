@@ -17,7 +17,7 @@ use crate::model::Pool;
 use crate::paths;
 use crate::policy::{Expression, Policy};
 use crate::simulation::{Growth, Settings};
-use crate::source::Field;
+use crate::source::{Field, Origin};
 use crate::text::Str;
 
 pub fn config(mut written: written::File, file: &Path) -> Result<Config, Problem> {
@@ -208,6 +208,10 @@ fn target(
                 WrittenInjection::resolve,
             )?,
             None => inherited.injections.clone(),
+        },
+        pools_at: match written.node_pools {
+            Some(_) => Origin::default().at(field.clone().key("nodePools")),
+            None => inherited.pools_at.clone(),
         },
         pools: written.node_pools.map_or_else(
             || Ok(inherited.pools.clone()),

@@ -18,6 +18,8 @@ pub enum Assumption {
     ForeignPool,
     /// The nodes that would do are cordoned or not ready for now.
     UnavailableNodes,
+    /// An edited pool has replaced its nodes.
+    NodesReplaced,
     /// The snapshot does not list every pod.
     UnseenPods,
     /// A HelmRelease or a failed render may hold what is missing.
@@ -110,6 +112,10 @@ impl Assumption {
                      they cover it, or pass --fixed-nodes"
                 ),
             ),
+            Self::NodesReplaced => (
+"nodes-replaced",
+"its pods go on running for as long as the old nodes stay".into(),
+),
             Self::NodeOverlay(resource) => (
                 "node-overlay",
                 format!(

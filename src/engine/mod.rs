@@ -5,6 +5,7 @@ mod clashes;
 mod comparison;
 mod in_snapshot;
 pub mod pending;
+mod pool_edits;
 mod remedies;
 mod suppression;
 pub mod what_if;
@@ -54,6 +55,9 @@ impl<'a> Engine<'a> {
         findings.extend(self.findings(&outcome));
         if let Some(cluster) = cluster {
             findings.extend(self.harm_to_bystanders(project, cluster));
+            if !self.settings.ignores_pool_edits {
+                findings.extend(self.harm_of_pool_edits(&outcome, project, cluster));
+            }
             findings.extend(self.clashes_of_roots(project, cluster, &outcome.workloads));
         }
         Judgement {
@@ -77,7 +81,6 @@ impl<'a> Engine<'a> {
             .into_iter()
             .flatten()
             .collect_vec();
-        findings.extend(lint::rules::nodes_unavailable::of_pool_edits(world));
         findings.extend(lint::rules::immutable_field::check_objects(
             world.project,
             world.cluster,

@@ -38,7 +38,6 @@ const SNAPSHOT_CHECKS: &[Check] = &[
     immutable_field::check,
     missing_toleration::check_preferences,
     unsatisfiable_node_selector::check,
-    nodes_unavailable::check,
     unpinned_toleration::check,
     eviction_loop::check,
     mixed_platform::check,

@@ -3,9 +3,9 @@
 use super::case::Case;
 use super::near_miss::NearMiss;
 use crate::diagnostic::Finding;
-use crate::model::{Operator, Pool, PoolKind, Requirement, amount};
+use crate::model::{Operator, Pool, PoolKind, Requests, Requirement, ZONE, amount};
 use crate::proof::Cause;
-use crate::simulation::{AssumedGrowth, Offer};
+use crate::simulation::{AssumedGrowth, Instance, Offer};
 use crate::text::{Str, count, nearest, some_of};
 
 const POOLS_DESCRIBED: usize = 3;
@@ -34,71 +34,107 @@ pub fn and_new_nodes(case: &Case) -> &'static str {
 
 /// Says why the pools that the workload could use do not make up for what is lacking.
 pub fn with_limits(case: &Case, cause: &Cause, mut finding: Finding) -> Finding {
+    let admitted = case.admitted;
     let is_about_room = matches!(
         cause,
         Cause::TooLarge { .. } | Cause::PoolsFull(_) | Cause::Bound(_) | Cause::Competition(_)
     );
-    if !is_about_room || case.admitted.daemon_nodes.is_some() {
+    if admitted.daemon_nodes.is_some() || !is_about_room && !matches!(cause, Cause::NoMatch(_)) {
         return finding;
     }
-    let mut offers = case
-        .admitted
-        .tolerated_offers(case.context, AssumedGrowth::Known);
-    offers.dedup_by_key(|offer| offer.status.id);
-    for line in offers
-        .iter()
-        .filter_map(|offer| limit(case, offer))
-        .take(POOLS_DESCRIBED)
-    {
-        finding = finding.help(line);
+    let mut lines = Vec::new();
+    if is_about_room {
+        let mut offers = admitted.tolerated_offers(case.context, AssumedGrowth::Known);
+        offers.dedup_by_key(|offer| offer.status.id);
+        let requests = &admitted.pod().requests;
+        for offer in &offers {
+            lines.extend(too_small(offer, requests).or_else(|| limits(offer, requests)));
+        }
+    }
+    for offer in admitted.pools(case.context, AssumedGrowth::Known) {
+        lines.extend(why_it_makes_no_node(&offer));
+    }
+    for line in lines.into_iter().take(POOLS_DESCRIBED) {
+        finding = finding.note(line);
     }
     finding
 }
 
-fn limit(case: &Case, offer: &Offer) -> Option<String> {
-    let (pool, status, title) = (&offer.pool, &offer.status, title(&offer.pool));
-    let requests = &case.admitted.pod().requests;
-    let is_spent = |resource: &str| {
-        status
-            .remaining(resource)
-            .is_some_and(|left| left < requests.get(resource))
+fn why_it_makes_no_node(offer: &Offer) -> Option<String> {
+    let pool = &offer.pool;
+    let reason = match pool.unmet_label() {
+        _ if !offer.instances().is_empty() => return None,
+        Some(key) if key == ZONE && !pool.subnet_zones.is_empty() => format!(
+            "it allows none of the zones in which its node class has a subnet ({})",
+            some_of(&pool.subnet_zones, 4)
+        ),
+        Some(key) => format!("its requirements leave no value for {key}"),
+        None => "no instance type meets all its requirements".to_owned(),
     };
-    let too_small = requests
-        .iter()
-        .find(|(resource, units)| *units > offer.free(resource) && !is_spent(resource));
-    if let Some((resource, _)) = too_small.filter(|_| status.nodes_left > 0) {
-        let daemons = match offer.taken_by_daemon_sets(resource) {
-            0 => String::new(),
-            taken => format!(", of which DaemonSets take {}", amount(resource, taken)),
-        };
-        return Some(match offer.allocatable(resource) {
-            0 => format!("the nodes of {title} have no {resource}"),
-            most => format!(
-                "the nodes of {title} have at most {resource} {}{daemons}",
-                amount(resource, most)
-            ),
-        });
+    Some(format!("{} makes no node: {reason}", title(pool)))
+}
+
+/// Set where the pod would fit none of the pool's instances, whatever its limits.
+fn too_small(offer: &Offer, requests: &Requests) -> Option<String> {
+    let title = title(&offer.pool);
+    for (resource, units) in requests.iter() {
+        let instances = offer.instances().iter().rev();
+        let largest = instances.max_by_key(|one| one.most(resource))?;
+        let most = largest.most(resource);
+        let taken = offer.taken_by_daemon_sets(resource);
+        if units <= most - taken {
+            continue;
+        }
+        if most == 0 {
+            return Some(format!("the nodes of {title} have no {resource}"));
+        }
+        let mut line = format!(
+            "the nodes of {title} have at most {resource} {}",
+            amount(resource, most)
+        );
+        if let Some(name) = largest.name() {
+            line += &format!(" allocatable, as {name}");
+        }
+        if taken > 0 {
+            line += &format!(", of which DaemonSets take {}", amount(resource, taken));
+        }
+        return Some(line);
     }
-    let mut limits = Vec::new();
+    None
+}
+
+fn limits(offer: &Offer, requests: &Requests) -> Option<String> {
+    let pool = &offer.pool;
+    let mut facts = Vec::new();
     if let Some(most) = pool.max_nodes {
-        limits.push(format!(
-            "may have {}, and has {}",
-            count(most, "node"),
-            status.members.len()
-        ));
+        let has = offer.status.members.len();
+        facts.push(format!("may have {}, and has {has}", count(most, "node")));
     }
+    if let Some(most) = pool.max_nodes_per_zone {
+        facts.push(format!("may have {most} in each zone"));
+    }
+    let would_do = |one: &&Instance| requests.iter().all(|(name, units)| units <= one.most(name));
     for (resource, limit) in pool.limits.iter() {
-        let [left, limit] = [status.remaining(resource)?, limit.units(resource)]
-            .map(|units| amount(resource, units));
-        limits.push(format!(
-            "has {resource} {left} left of its limit of {limit}"
-        ));
+        let left = offer.status.remaining(resource)?;
+        let mut fact = format!(
+            "has {resource} {} left of its limit of {}",
+            amount(resource, left),
+            amount(resource, limit.units(resource))
+        );
+        let instances = offer.instances().iter().filter(would_do);
+        if let Some(smallest) = instances.min_by_key(|one| one.capacity(resource))
+            && let Some(name) = smallest.name()
+            && smallest.capacity(resource) > left
+        {
+            let size = amount(resource, smallest.capacity(resource));
+            fact += &format!(", and {name}, the smallest type that would do, has {size}");
+        }
+        facts.push(fact);
     }
-    if limits.is_empty() {
-        None
-    } else {
-        Some(format!("{title} {}", limits.join("; it ")))
+    if facts.is_empty() {
+        return None;
     }
+    Some(format!("{} {}", title(pool), facts.join("; it ")))
 }
 
 /// What the pools have that is closest to a requirement which none meets. A slip that the nodes reveal comes first.

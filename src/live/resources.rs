@@ -13,6 +13,9 @@ pub struct Resource {
 pub static RESOURCES: &[Resource] = &[
     Resource::new(Kind::Node, "nodes"),
     Resource::new(Kind::NodePool, "nodepools"),
+    Resource::new(Kind::EC2NodeClass, "ec2nodeclasses"),
+    Resource::new(Kind::AKSNodeClass, "aksnodeclasses"),
+    Resource::new(Kind::NodeClass, "nodeclasses"),
     Resource::new(Kind::Namespace, "namespaces"),
     Resource::new(Kind::ServiceAccount, "serviceaccounts"),
     Resource::new(Kind::LimitRange, "limitranges"),
@@ -41,7 +44,14 @@ impl Resource {
 
     /// Only some clusters serve it.
     pub fn is_optional(&self) -> bool {
-        matches!(self.kind, Kind::NodePool | Kind::DeviceClass)
+        matches!(
+            self.kind,
+            Kind::NodePool
+                | Kind::EC2NodeClass
+                | Kind::AKSNodeClass
+                | Kind::NodeClass
+                | Kind::DeviceClass
+        )
     }
 
     /// Finished pods hold nothing, and on a busy cluster they outnumber the rest.

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::text::{Str, is_placeholder};
 
+pub const MACHINE_FAMILY: &str = "cloud.google.com/machine-family";
 pub const KARPENTER_POOL: &str = "karpenter.sh/nodepool";
 /// The name under which a NodePool's `limits` count its nodes.
 const NODES: &str = "nodes";
@@ -36,8 +37,9 @@ pub struct Pool {
     /// Karpenter starts a node only if the instance types that would do have this many values of the label.
     pub min_values: Vec<(Str, usize)>,
     pub node_class: Option<(Kind, Str)>,
-    /// Those of a NodePool come from its node class, when the two are put together.
+    /// A NodePool gets these two from its node class, when the two are put together.
     pub settings: NodeSettings,
+    pub subnet_zones: Vec<Str>,
     /// Set for a group that this cloud manages, and so labels.
     pub managed_by: Option<Cloud>,
 }
@@ -75,7 +77,7 @@ impl Pool {
         }
     }
 
-    fn may_be_set_by_cloud(&self, key: &str) -> bool {
+    pub fn may_be_set_by_cloud(&self, key: &str) -> bool {
         match (self.kind, self.managed_by) {
             (PoolKind::Karpenter(Some(provider)), _) => provider.labels.contain(key),
             (PoolKind::Provider(_), _) => false,
@@ -125,9 +127,14 @@ impl Pool {
         matches!(self.kind, PoolKind::Karpenter(_))
     }
 
+    /// A label for which its requirements leave no value, so that it makes no node at all.
+    pub fn unmet_label(&self) -> Option<&Str> {
+        Some(self.labels.iter().find(|(_, values)| values.is_empty())?.0)
+    }
+
     /// Whether there is an end to the nodes that it makes.
     pub fn is_limited(&self) -> bool {
-        self.max_nodes.is_some() || !self.limits.is_empty()
+        self.max_nodes.or(self.max_nodes_per_zone).is_some() || !self.limits.is_empty()
     }
 
     pub(super) fn of_karpenter(metadata: Metadata, spec: KarpenterSpec) -> Self {

@@ -1,8 +1,9 @@
-//! The providers that a cluster's nodes show, and the admission plugins that follow from them.
+//! The providers that a cluster's nodes or groups show, and the admission plugins that follow from them.
 
-use crate::cluster::{NodeSet, Nodes};
-use crate::model::Match;
+use super::settings::Settings;
+use crate::cluster::{Cluster, NodeSet, Nodes};
 use crate::model::tables::{self, AdmissionPlugin, NodeMark, Provider};
+use crate::model::{Match, Pool};
 
 pub struct Providers {
     /// Each with the nodes that bear its mark.
@@ -12,8 +13,16 @@ pub struct Providers {
 }
 
 impl Providers {
-    pub fn of(nodes: &Nodes, configured: Option<&[AdmissionPlugin]>) -> Self {
-        let rows = if nodes.all().is_empty() {
+    pub fn of(cluster: &Cluster, settings: &Settings) -> Self {
+        let nodes = &cluster.nodes;
+        let groups = cluster
+            .catalog
+            .node_groups
+            .by_name
+            .values()
+            .map(|group| &group.pool);
+        let pools: Vec<_> = groups.chain(&settings.pools).collect();
+        let rows = if nodes.all().is_empty() && pools.is_empty() {
             &[]
         } else {
             tables::providers()
@@ -22,14 +31,16 @@ impl Providers {
             .iter()
             .map(|provider| (provider, marked(nodes, &provider.nodes)))
             .collect();
-        found.retain(|(_, nodes)| !nodes.is_empty());
+        found.retain(|(provider, nodes)| {
+            !nodes.is_empty() || pools.iter().any(|pool| bears(pool, &provider.nodes))
+        });
         let implied: Vec<_> = found
             .iter()
             .flat_map(|(provider, _)| &provider.admission_plugins)
             .copied()
             .collect();
-        let plugins = match configured {
-            Some(plugins) => Some(plugins.to_vec()),
+        let plugins = match &settings.admission_plugins {
+            Some(plugins) => Some(plugins.clone()),
             None if implied.is_empty() => None,
             None => Some(implied),
         };
@@ -47,6 +58,17 @@ impl Providers {
             .as_ref()
             .map_or(Match::Unknown, |plugins| plugins.contains(&plugin).into())
     }
+}
+
+fn bears(pool: &Pool, mark: &NodeMark) -> bool {
+    pool.labels.iter().any(|(key, values)| {
+        let mut listed = values.listed().unwrap_or_default().iter();
+        mark.label.as_ref().is_some_and(|label| label.matches(key))
+            && mark
+                .value
+                .as_ref()
+                .is_none_or(|value| listed.any(|one| value.matches(one)))
+    })
 }
 
 fn marked(nodes: &Nodes, mark: &NodeMark) -> NodeSet {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Deadline;
 use crate::model::tables::AdmissionPlugin;
 use crate::model::{Injection, KubeVersion, Pool};
+use crate::source::At;
 use crate::text::Str;
 
 #[derive(Clone, Debug, Default)]
@@ -14,6 +15,8 @@ pub struct Settings {
     pub kube_version: Option<KubeVersion>,
     /// Node groups declared by hand.
     pub pools: Vec<Arc<Pool>>,
+    /// Where the config lists them.
+    pub pools_at: At,
     /// Taint keys that mark dedicated nodes, besides `dedicated` and `*/dedicated`.
     pub dedicated_taints: Vec<Str>,
     /// `None` infers them from the nodes' labels.
@@ -28,6 +31,8 @@ pub struct Settings {
     pub explain: bool,
     /// A template that looks like its running pods is taken to be theirs, as nothing is being applied.
     pub trusts_likeness: bool,
+    /// A review is of one object, and so not of how the declared pools differ from their nodes.
+    pub ignores_pool_edits: bool,
     pub deadline: Deadline,
 }
 

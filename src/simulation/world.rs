@@ -69,7 +69,7 @@ impl<'a> World<'a> {
         };
         catalogs.push(Catalog::default());
         let nodes = &cluster.nodes;
-        let providers = Providers::of(nodes, settings.admission_plugins.as_deref());
+        let providers = Providers::of(cluster, settings);
         let allocatable = nodes
             .all()
             .iter()

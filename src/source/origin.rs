@@ -176,7 +176,7 @@ impl fmt::Debug for Origin {
 
 /// A field of an object. A field that is not written stands for its nearest written parent.
 /// The path may go on within a string that holds YAML, such as an inline patch.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct At {
     pub origin: Origin,
     pub field: Field,

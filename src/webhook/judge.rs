@@ -64,6 +64,7 @@ impl Judge {
         }
         let settings = Settings {
             deadline,
+            ignores_pool_edits: true,
             ..self.settings.clone()
         };
         let engine = Engine {

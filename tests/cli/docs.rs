@@ -42,7 +42,12 @@ fn each_gitops_example_prints_what_it_shows() {
 /// Returns how many there were. In a `console` block, `...` on a line of its own stands for any lines.
 fn run_examples(pages: impl Iterator<Item = (PathBuf, String)>) -> usize {
     let (sandbox, mut examples) = (Sandbox::new(), 0);
-    for folder in ["testdata/demo", "testdata/flux", "testdata/argocd"] {
+    for folder in [
+        "testdata/demo",
+        "testdata/flux",
+        "testdata/argocd",
+        "testdata/pools",
+    ] {
         sandbox.copy(folder, folder);
     }
     for (page, text) in pages {

@@ -127,10 +127,8 @@ fn daemon_sets_take_their_share_of_a_new_node_where_they_are_sure_to_run() {
     let agent = || workload("DaemonSet", "agent").requests("cpu: 600m");
     let crowded = check(eight(), beside(agent())).finding("insufficient-resources");
     assert!(
-        crowded
-            .help
-            .unwrap()
-            .contains("at most cpu 8, of which DaemonSets take 600m")
+        crowded.message.contains("of which DaemonSets take 600m"),
+        "{crowded:?}"
     );
     check(
         eight(),

@@ -40,6 +40,15 @@ rules:
 - apiGroups: [karpenter.sh]
   resources: [nodepools]
   verbs: [list, watch]
+- apiGroups: [karpenter.k8s.aws]
+  resources: [ec2nodeclasses]
+  verbs: [list, watch]
+- apiGroups: [karpenter.azure.com]
+  resources: [aksnodeclasses]
+  verbs: [list, watch]
+- apiGroups: [eks.amazonaws.com]
+  resources: [nodeclasses]
+  verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -3,6 +3,7 @@
 mod checkout;
 mod links;
 mod renames;
+mod terraform;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -30,6 +31,7 @@ use crate::{paths, render};
 /// A revision, and the arguments of the run as they apply to its files.
 pub struct Base {
     name: String,
+    revision: String,
     checkout: Checkout,
     /// The files that the change deletes, from the top.
     deleted: Vec<PathBuf>,
@@ -72,6 +74,7 @@ impl Base {
         let config = config_of(&mut checkout, revision, &plan.config)?;
         Ok(Self {
             name: short_name(revision),
+            revision: revision.into(),
             plan: plan.for_revision(&input, config, &checkout.folder, &checkout.work_tree),
             checkout,
             deleted,
@@ -83,6 +86,14 @@ impl Base {
 
     /// Reads the revision's side of each target, and notes in today's projects what that says of them.
     pub fn read(&mut self, plan: &Plan, today: &mut [Read], progress: &Progress) -> Result<()> {
+        let mut clusters = today.iter().filter_map(|(_, cluster)| cluster.as_ref());
+        if !clusters.any(|cluster| cluster.catalog.node_groups.has_terraform)
+            && let Some((project, _)) = today.first_mut()
+        {
+            let unread =
+                terraform::unread_node_groups(&self.checkout.work_tree, &self.revision, plan)?;
+            project.findings.extend(unread);
+        }
         for (target, (project, cluster)) in plan.targets.iter().zip(today) {
             let mut counterpart = self
                 .read_counterpart(target, project, cluster, progress)

@@ -7,9 +7,11 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
+use super::node_groups::{eksctl, terraform};
 use super::{Cluster, Prepared, Unread};
 use crate::model::{
     Kind, LISTED_KINDS, Metadata, Object, SERVER_VERSION, SNAPSHOT_VERSION, UNREAD,
@@ -26,10 +28,15 @@ const HOW_TO_MAKE_ONE: &str = "help: make one with `afflint snapshot --output cl
 pub fn load(paths: &[PathBuf], mut cluster: Cluster) -> Result<Cluster> {
     for path in paths {
         read(path, &mut cluster).map_err(|cause| {
+            let (what, help) = match cause.downcast_ref() {
+                Some(terraform::Unreadable(_)) => ("Terraform's output", terraform::HOW_TO_SHOW),
+                None => ("the snapshot", HOW_TO_MAKE_ONE),
+            };
+            let cause = cause.to_string();
             anyhow!(
-                "cannot read the snapshot {}: {}\n{HOW_TO_MAKE_ONE}",
+                "cannot read {what} {}: {}\n{help}",
                 name(path),
-                printable(&cause.to_string())
+                printable(&cause)
             )
         })?;
     }
@@ -62,11 +69,25 @@ fn name(path: &Path) -> String {
 
 fn read(path: &Path, cluster: &mut Cluster) -> Result<()> {
     let input = Input::open(path)?;
+    let file = path.to_string_lossy();
+    let mut head = Vec::new();
+    input.append(0..input.length().min(terraform::HEAD), &mut head)?;
+    if terraform::begins(&head) {
+        let groups = &mut Arc::make_mut(&mut cluster.catalog).node_groups;
+        return Ok(terraform::read(&file, &head, || input.into_text(), groups)?);
+    }
     if let Some(extended) = pieces::read(&input, cluster) {
         *cluster = extended;
         return Ok(());
     }
     let text = input.into_text()?;
+    if eksctl::may_be_in(&text) {
+        eksctl::read(
+            &file,
+            &text,
+            &mut Arc::make_mut(&mut cluster.catalog).node_groups,
+        )?;
+    }
     let mut batch = Batch::default();
     parse::whole(&text, &mut |object| batch.push(object))?;
     batch.add_to(cluster)

@@ -1,13 +1,12 @@
 //! Only a cordon or a transient taint is in the way, or the nodes that would do are about to go.
 
-use rustc_hash::FxHashSet;
+use std::sync::Arc;
 
 use crate::cluster::NodeSet;
 use crate::diagnostic::{Assumption, Finding, Impact, Rule, rule};
 use crate::lint::case::{Case, node_terms};
-use crate::model::{CORDON, KARPENTER_POOL, Kind, Object, Taint};
-use crate::scheduler::AdmittedWorkload;
-use crate::simulation::{AssumedGrowth, Context, World, admit_running};
+use crate::lint::pools;
+use crate::model::{CORDON, Pool, Taint};
 use crate::source::{At, Field};
 use crate::text::{count, some_of};
 
@@ -74,91 +73,53 @@ pub fn down(case: &Case, down: &NodeSet) -> Finding {
         .help("give it nodes, and volumes, that do not fail together")
 }
 
-const DRIFTS: &str = "will have no node once Karpenter replaces the ones that have drifted";
-
-const NO_OTHER: &str = "no pool makes another that would do";
-
-/// An edit to a NodePool that takes away the only nodes which the workload can use.
-pub fn check(case: &Case, findings: &mut Vec<Finding>) {
-    if findings.iter().any(|finding| finding.strands) {
-        return;
-    }
-    if let Some((at_pool, label)) = edit_that_strands(case.context, case.admitted) {
-        let finding = case.finding(RULE, Impact::Flaw, narrowing_field(case), DRIFTS, label);
-        let finding = finding
-            .related(at_pool, "this is the pool")
-            .note(NO_OTHER)
-            .help("let it use the pool's new nodes, or keep its kind in the pool");
-        findings.push(Finding {
-            lasting: false,
-            ..finding
-        });
-    }
+/// A pool that will replace these nodes, as it no longer describes them or may not have so many.
+pub struct PoolEdit {
+    pub pool: Arc<Pool>,
+    pub replaced: NodeSet,
+    pub at: At,
 }
 
-/// The same for the workloads that run in the cluster and are not in the manifests. These point at the pool.
-pub fn of_pool_edits(world: &World) -> Vec<Finding> {
-    if world.supply.drifted.is_empty() {
-        return Vec::new();
-    }
-    let written = world.project.units.iter().flat_map(|unit| &unit.workloads);
-    let written: FxHashSet<_> = written.map(|workload| workload.id()).collect();
-    let mut findings = Vec::new();
-    for controller in world.cluster.controllers.iter() {
-        let workload = &controller.workload;
-        if !matches!(controller.kind, Kind::Deployment | Kind::StatefulSet)
-            || written.contains(&workload.id())
-        {
-            continue;
-        }
-        let context = world.before_change();
-        if let Some((at_pool, label)) =
-            edit_that_strands(context, &admit_running(context, workload))
-        {
-            let finding = Finding::about(workload, RULE, Impact::Flaw, at_pool, DRIFTS, label);
-            findings.push(Finding {
-                lasting: false,
-                ..finding
-                    .note(NO_OTHER)
-                    .help("keep its kind of node in the pool, or change the workload first")
-            });
-        }
-    }
-    findings
-}
-
-/// The place of the pool's template, and what it does to the workload.
-fn edit_that_strands(context: Context, admitted: &AdmittedWorkload) -> Option<(At, String)> {
-    let world = context.world;
-    let reachable = &admitted.reachable;
-    if world.supply.drifted.is_empty() || !reachable.is_subset(&world.supply.drifted) {
-        return None;
-    }
-    if admitted.daemon_nodes.is_some()
-        || admitted.is_idle()
-        || admitted.can_grow(context, AssumedGrowth::Known)
-    {
-        return None;
-    }
-    let name = context
-        .nodes()
-        .get(reachable.first()?)
-        .labels
-        .get(KARPENTER_POOL)?;
-    let mut objects = world.project.units.iter().flat_map(|unit| &unit.objects);
-    let (_, origin) =
-        objects.find(|(object, _)| matches!(object, Object::Pool(pool) if pool.name == *name))?;
-    let label = format!(
-        "it fits only {}, which NodePool {name} no longer describes",
-        count(reachable.len(), "node")
+/// `cause` says why `missing` replicas get no node once the edit has taken effect.
+pub fn after_edit(case: &Case, edit: &PoolEdit, missing: u64, cause: Finding) -> Finding {
+    let workload = case.workload();
+    let pool = pools::title(&edit.pool);
+    let problem = format!(
+        "{} will have no node once {pool} replaces its nodes",
+        count(missing, "replica")
     );
-    Some((
-        At {
-            origin: origin.clone(),
-            field: Field::of("spec.template"),
-        },
-        label,
-    ))
+    let label = format!(
+        "{pool} no longer allows {} that it has",
+        count(edit.replaced.len(), "node")
+    );
+    let mut finding = if workload.origin.file().is_empty() {
+        Finding::about(
+            workload,
+            RULE,
+            Impact::Failure,
+            edit.at.clone(),
+            &problem,
+            label,
+        )
+        .note("it runs in the cluster, and is not among these manifests")
+    } else {
+        Finding::about(
+            workload,
+            RULE,
+            Impact::Failure,
+            narrowing_field(case),
+            &problem,
+            label,
+        )
+        .related(edit.at.clone(), "this is the pool")
+    };
+    finding.notes.push(format!("then {}", cause.label));
+    finding.notes.extend(cause.notes);
+    finding.assumptions = cause.assumptions;
+    finding.lasting = false;
+    finding
+        .assuming(Assumption::NodesReplaced)
+        .help("keep room for it in the pool, or change the workload first")
 }
 
 fn narrowing_field(case: &Case) -> At {

@@ -79,6 +79,9 @@ impl InstanceCatalog {
     pub fn all(&self) -> Vec<Instance> {
         let pool = &self.template.pool;
         let values = |key: &str| pool.values(key);
+        if pool.unmet_label().is_some() {
+            return Vec::new();
+        }
         let Some(provider) = pool.karpenter() else {
             return match values(INSTANCE_TYPE).listed() {
                 Some(names) => names.iter().map(|name| self.named(name)).collect(),
@@ -90,12 +93,17 @@ impl InstanceCatalog {
             .filter(|(key, _)| pool.labels.contains_key(*key))
             .map(|(key, property)| (property, values(key)))
             .collect();
-        let mut all: Vec<_> = (provider.cloud.instance_types().iter())
+        let mut all: Vec<_> = provider
+            .cloud
+            .instance_types()
+            .iter()
             .map(|one| self.instance(Some(one.clone())))
             .collect();
         all.extend(self.beyond_the_table(values));
         all.retain(|one| {
-            (required.iter()).all(|(property, values)| one.may_have(*property, values))
+            required
+                .iter()
+                .all(|(property, values)| one.may_have(*property, values))
         });
         all
     }
@@ -117,7 +125,8 @@ impl InstanceCatalog {
         names.extend(own.map(|(name, _)| name.clone()));
         names.sort();
         names.dedup();
-        let mut types: Vec<_> = (names.iter())
+        let mut types: Vec<_> = names
+            .iter()
             .filter(|name| is_well_formed(provider, name))
             .map(|name| InstanceType::named(name))
             .filter(|one| one.hardware.is_none())

@@ -40,7 +40,6 @@ pub(super) struct RunningSizes {
 }
 
 impl Instance {
-    #[allow(dead_code, reason = "it has no caller yet")]
     pub fn name(&self) -> Option<&Str> {
         let name = &self.instance_type.as_ref()?.name;
         (!name.is_empty()).then_some(name)

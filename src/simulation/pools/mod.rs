@@ -2,8 +2,10 @@
 
 mod catalog;
 mod daemon_sets;
+mod described;
 mod instance;
 mod instances;
+mod members;
 mod new_node;
 mod offer;
 mod size;

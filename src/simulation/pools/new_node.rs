@@ -9,12 +9,10 @@ use super::offer::Offer;
 use crate::cluster::{Cluster, NodeSet};
 use crate::model::tables::{self, Cloud, InstanceType, LabelValue, Property};
 use crate::model::{
-    ARCH, CPU, HOSTNAME, INSTANCE_TYPE, KARPENTER_POOL, Labels, MEMORY, Node, Number, OS, PODS,
-    Pool, PoolKind, Quantities, Quantity, ValueSet, ZONE, pool_of,
+    ARCH, CPU, HOSTNAME, INSTANCE_TYPE, KARPENTER_POOL, Labels, MACHINE_FAMILY, MEMORY, Node,
+    Number, OS, PODS, Pool, PoolKind, Quantities, Quantity, ValueSet, ZONE, pool_of,
 };
 use crate::text::{Str, nearest};
-
-const MACHINE_FAMILY: &str = "cloud.google.com/machine-family";
 
 impl Offer {
     /// The node that joins when the pool starts one of the offer's instances.
@@ -114,7 +112,9 @@ pub fn with_instance_type(
 ) -> Result<Node, UnknownInstanceType> {
     let nodes = &cluster.nodes;
     let pool = Arc::new(pool_like(node, name));
-    let siblings: NodeSet = (nodes.all()).filter(|id| pool_of(nodes.get(id)) == pool_of(node));
+    let siblings: NodeSet = nodes
+        .all()
+        .filter(|id| pool_of(nodes.get(id)) == pool_of(node));
     let instance = InstanceCatalog::new(&pool, &siblings, Vec::new(), cluster).named(name);
     if !instance.is_sized() {
         return Err(UnknownInstanceType(name.into()));

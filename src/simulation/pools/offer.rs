@@ -216,7 +216,8 @@ impl Offer {
 
     /// For each instance within the limits, the most pods with these requests that one such node could hold.
     fn copies<'a>(&'a self, asked: &'a [(&str, i64)]) -> impl Iterator<Item = (&'a Instance, u64)> {
-        let taken: Vec<_> = (asked.iter())
+        let taken: Vec<_> = asked
+            .iter()
             .map(|(name, _)| self.taken_by_daemon_sets(name))
             .collect();
         let allowed = self

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::catalog::InstanceCatalog;
+use super::described::Described;
 use super::instance::{Instance, whole_cores};
 use super::instances::Instances;
 use crate::cluster::{Cluster, NodeSet, Nodes};
 use crate::id::id;
 use crate::model::{
-    CPU, INSTANCE_TYPE, KARPENTER_POOL, Labels, MEMORY, Node, Pool, PoolKind, REGION, ZONE, tables,
+    CPU, INSTANCE_TYPE, Labels, MEMORY, Node, Pool, PoolKind, Quantity, REGION, ZONE,
 };
 use crate::text::Str;
 
@@ -25,7 +26,7 @@ id! {
 pub struct PoolStatus {
     pub id: PoolId,
     pub members: NodeSet,
-    /// The members that Karpenter will replace, since the pool no longer describes them.
+    /// The members that will be replaced, since the pool no longer describes them.
     pub drifted: NodeSet,
     /// How many more nodes it may make; `u64::MAX` for any number.
     pub nodes_left: u64,
@@ -41,25 +42,15 @@ pub struct PoolStatus {
 }
 
 impl PoolStatus {
-    /// `resized` are the resources of which its running nodes do not show what a new one has.
-    pub(super) fn of(
-        id: PoolId,
-        pool: &Arc<Pool>,
-        resized: Vec<&'static str>,
-        cluster: &Cluster,
-    ) -> Self {
+    pub(super) fn of(id: PoolId, described: Described, cluster: &Cluster) -> Self {
         let nodes = &cluster.nodes;
-        let members = members(pool, nodes);
-        let drifted = match (pool.kind, cluster.catalog.pools.get(&pool.name)) {
-            (PoolKind::Karpenter(_), stored)
-                if stored.is_none_or(|stored| is_edited(stored, pool)) =>
-            {
-                members.filter(|node_id| {
-                    has_drifted(nodes.get(node_id), pool, stored.map(|stored| &**stored))
-                })
-            }
-            _ => NodeSet::default(),
-        };
+        let Described {
+            ref pool,
+            members,
+            drifted,
+            resized,
+            ..
+        } = described;
 
         // A node that is on its way out gives its share of the limits back.
         let mut staying = members.without(&drifted).without(nodes.cordoned());
@@ -118,6 +109,19 @@ impl PoolStatus {
         self.limits().map(by_limit).min().unwrap_or(u64::MAX)
     }
 
+    pub(super) fn is_over_its_limits(&self, pool: &Pool, nodes: &Nodes) -> bool {
+        let staying = self.members.without(nodes.cordoned());
+        let is_exceeded = |(resource, limit): (&Str, Quantity)| {
+            let capacities = staying
+                .iter()
+                .map(|id| capacity(nodes.get(id), resource, &self.catalog));
+            capacities.fold(0, i64::saturating_add) > limit.units(resource)
+        };
+        pool.max_nodes
+            .is_some_and(|most| staying.len() as u64 > most)
+            || pool.limits.iter().any(is_exceeded)
+    }
+
     /// Karpenter starts no instance that is larger than what is left of a limit.
     pub fn allows(&self, instance: &Instance) -> bool {
         (self.limits()).all(|(resource, remaining)| instance.capacity(resource) <= remaining)
@@ -137,46 +141,6 @@ impl PoolStatus {
     pub fn remaining(&self, resource: &str) -> Option<i64> {
         Some(self.limits().find(|(name, _)| *name == resource)?.1)
     }
-}
-
-fn members(pool: &Pool, nodes: &Nodes) -> NodeSet {
-    let with_label = |key: &str, values: &[Str]| {
-        let (topology, mut found) = (nodes.topology(key), NodeSet::default());
-        for domain in values.iter().filter_map(|value| topology.id_of(value)) {
-            topology.domain(domain).add_to(&mut found);
-        }
-        found
-    };
-    match pool.kind {
-        PoolKind::Karpenter(_) => with_label(KARPENTER_POOL, std::slice::from_ref(&pool.name)),
-        PoolKind::NodeGroup if pool.labels.keys().any(|key| is_own_label(key)) => {
-            let mut members = nodes.all().clone();
-            for (key, values) in &pool.labels {
-                members.intersect_with(&with_label(key, values.listed().unwrap_or_default()));
-            }
-            members
-        }
-        // A pool with no label of its own cannot tell its nodes from others.
-        PoolKind::NodeGroup | PoolKind::Provider(_) => NodeSet::default(),
-    }
-}
-
-fn is_own_label(key: &str) -> bool {
-    tables::is_node_group_label(key)
-        || !tables::is_well_known_label(key) && !tables::is_cloud_label(key)
-}
-
-fn is_edited(stored: &Pool, pool: &Pool) -> bool {
-    stored.labels != pool.labels || stored.taints != pool.taints
-}
-
-/// `stored` is the pool as the cluster has it.
-fn has_drifted(node: &Node, pool: &Pool, stored: Option<&Pool>) -> bool {
-    let was_dropped = |key: &Str| stored.is_some_and(|stored| stored.labels.contains_key(key));
-    let is_wrong = |(key, value): (&Str, &Str)| {
-        (pool.labels.contains_key(key) || was_dropped(key)) && !pool.values(key).allows(value)
-    };
-    node.labels.iter().any(is_wrong) || pool.taints.iter().any(|taint| !node.taints.contains(taint))
 }
 
 /// What a running node takes of a limit.

@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::described::{self, Described};
 use super::offer::Offer;
 use super::status::{PoolId, PoolStatus};
-use crate::cluster::{Catalog, Cluster, Key, NodeSet, Nodes};
+use crate::cluster::{Catalog, Cluster, Key, NodeSet};
 use crate::model::tables::{self, Provider, Provisioner, Serves};
-use crate::model::{
-    HOSTNAME, KARPENTER_POOL, Kind, Node, NodeSettings, Operator, Pool, PoolKind, Requirement,
-    ValueSet, ZONE,
-};
+use crate::model::{HOSTNAME, KARPENTER_POOL, Kind, Node, Operator, Pool, PoolKind, Requirement};
 use crate::simulation::providers::Providers;
 use crate::simulation::settings::{Growth, Settings};
 use crate::text::Str;
@@ -39,8 +37,8 @@ pub struct Supply {
     pub groups_unknown: bool,
     /// Nodes name a NodePool that nothing describes, so it is guessed from them.
     pub karpenter_unknown: bool,
-    /// The nodes that an edit to their NodePool condemns.
-    pub drifted: NodeSet,
+    /// Each edited pool, with the nodes that it no longer describes, or all if it may not have so many.
+    pub replaced: Vec<(Arc<Pool>, NodeSet)>,
     /// The namespaces that have a pod on a node which a profile made.
     namespaces_with_profiles: FxHashSet<Str>,
 }
@@ -55,29 +53,19 @@ impl Supply {
         let nodes = &cluster.nodes;
         let mut supply = Self::default();
         let (mut described, mut limited) = (NodeSet::default(), NodeSet::default());
-        let written = manifests.iter().flat_map(|catalog| catalog.pools.values());
-        for pool in described_pools(cluster, settings.pools.iter().chain(written)) {
-            let mut pool = Pool::clone(pool);
-            add_labels_seen(&mut pool, nodes);
-            let resized = apply_node_class(&mut pool, manifests, cluster);
-            if pool.settings.version.is_none() {
-                let first = nodes.all().iter().next();
-                pool.settings.version = first.and_then(|id| nodes.get(id).kubelet_version);
+        for one in described::pools(cluster, manifests, &settings.pools) {
+            described.union_with(&one.members);
+            if one.pool.is_limited() {
+                limited.union_with(&one.members);
             }
-            let pool = Arc::new(pool);
-            let status = PoolStatus::of(PoolId::new(supply.pools.len()), &pool, resized, cluster);
-            described.union_with(&status.members);
-            supply.drifted.union_with(&status.drifted);
-            if pool.is_limited() {
-                limited.union_with(&status.members);
-            }
-            supply.add(pool, status, cluster, Some(AssumedGrowth::Known));
+            supply.add(one, cluster, Some(AssumedGrowth::Known));
         }
 
         let may_grow = settings.growth != Growth::Fixed;
         let mut managed = NodeSet::default();
         if may_grow {
             supply.guess_node_pools(cluster, &described);
+            supply.allow_for_unread_pools(cluster);
             for key in tables::node_group_labels() {
                 managed.union_with(nodes.topology(key).labelled());
             }
@@ -103,10 +91,8 @@ impl Supply {
             if provisioner.serves == Serves::All {
                 managed.subtract(marked);
             }
-            let pool = Arc::new(pool_of(provider, provisioner));
-            let status =
-                PoolStatus::of(PoolId::new(supply.pools.len()), &pool, Vec::new(), cluster);
-            supply.add(pool, status, cluster, counts_from);
+            let described = Described::unedited(pool_of(provider, provisioner), nodes);
+            supply.add(described, cluster, counts_from);
         }
 
         supply.groups_unknown = !managed.is_empty();
@@ -118,13 +104,15 @@ impl Supply {
         supply
     }
 
-    fn add(
-        &mut self,
-        mut pool: Arc<Pool>,
-        status: PoolStatus,
-        cluster: &Cluster,
-        counts_from: Option<AssumedGrowth>,
-    ) {
+    fn add(&mut self, described: Described, cluster: &Cluster, counts_from: Option<AssumedGrowth>) {
+        let mut pool = described.pool.clone();
+        let has_new_limits = described.has_new_limits;
+        let status = PoolStatus::of(PoolId::new(self.pools.len()), described, cluster);
+        if has_new_limits && status.is_over_its_limits(&pool, &cluster.nodes) {
+            self.replaced.push((pool.clone(), status.members.clone()));
+        } else if !status.drifted.is_empty() {
+            self.replaced.push((pool.clone(), status.drifted.clone()));
+        }
         // No pool makes nodes in a domain that has failed.
         if let Some(outage) = &cluster.outage
             && outage.key != HOSTNAME
@@ -152,10 +140,24 @@ impl Supply {
             else {
                 continue;
             };
-            let pool = Arc::new(guess(&domain.value, cluster.nodes.get(node_id)));
-            let status = PoolStatus::of(PoolId::new(self.pools.len()), &pool, Vec::new(), cluster);
-            self.add(pool, status, cluster, Some(AssumedGrowth::Suggested));
+            let pool = guess(&domain.value, cluster.nodes.get(node_id));
+            let described = Described::unedited(pool, &cluster.nodes);
+            self.add(described, cluster, Some(AssumedGrowth::Suggested));
             self.karpenter_unknown = true;
+        }
+    }
+
+    /// With no running node, nothing shows what else the cluster has beside the pools that were read.
+    fn allow_for_unread_pools(&mut self, cluster: &Cluster) {
+        let has_karpenter = self.pools.iter().any(|offer| offer.pool.is_karpenters());
+        if cluster.catalog.node_groups.are_incomplete
+            && cluster.nodes.all().is_empty()
+            && !has_karpenter
+        {
+            let mut any = Pool::default();
+            any.allow_any_label();
+            let described = Described::unedited(any, &cluster.nodes);
+            self.add(described, cluster, Some(AssumedGrowth::Suggested));
         }
     }
 
@@ -205,78 +207,6 @@ impl Supply {
 
     pub fn growing(&self, growth: AssumedGrowth) -> &NodeSet {
         &self.growing[growth as usize]
-    }
-}
-
-/// Those that are written, each once, and those of the snapshot that none of them replaces.
-fn described_pools<'a>(
-    cluster: &'a Cluster,
-    written: impl Iterator<Item = &'a Arc<Pool>>,
-) -> Vec<&'a Arc<Pool>> {
-    let mut pools = Vec::new();
-    let mut by_name: FxHashMap<&Str, Vec<&Arc<Pool>>> = FxHashMap::default();
-    for pool in written {
-        let namesakes = by_name.entry(&pool.name).or_default();
-        if !namesakes.contains(&pool) {
-            namesakes.push(pool);
-            pools.push(pool);
-        }
-    }
-    pools.extend(
-        cluster
-            .catalog
-            .pools
-            .values()
-            .filter(|pool| !by_name.contains_key(&pool.name)),
-    );
-    pools
-}
-
-/// A label of the cloud's that some node has is real, though it be newer than the table.
-fn add_labels_seen(pool: &mut Pool, nodes: &Nodes) {
-    let Some(provider) = pool.karpenter() else {
-        return;
-    };
-    let prefix = provider.key("");
-    let karpenters = nodes.topology(KARPENTER_POOL).labelled();
-    for key in nodes.label_keys().filter(|key| key.starts_with(&prefix)) {
-        let is_new = !pool.labels.contains_key(key) && !pool.values(key).may_be_present();
-        if is_new && nodes.topology(key).labelled().intersects(karpenters) {
-            pool.labels.insert(key.clone(), ValueSet::anything());
-        }
-    }
-}
-
-/// Gives a NodePool the settings and zones of its node class. Returns the resources that the manifests resize.
-fn apply_node_class(
-    pool: &mut Pool,
-    manifests: &[Catalog],
-    cluster: &Cluster,
-) -> Vec<&'static str> {
-    if !pool.is_karpenters() {
-        return Vec::new();
-    }
-    let find = |catalog: &Catalog, pool: &Pool| {
-        catalog.node_classes.get(pool.node_class.as_ref()?).cloned()
-    };
-    let stored = find(&cluster.catalog, pool);
-    let written = manifests.iter().find_map(|catalog| find(catalog, pool));
-    let Some(class) = written.or(stored.clone()) else {
-        pool.settings.kubelet.is_unseen = true;
-        return Vec::new();
-    };
-    pool.settings = class.settings.clone();
-    if let Some(stored) = stored
-        && stored.subnet_selector == class.subnet_selector
-        && !stored.zones.is_empty()
-    {
-        pool.require(&Requirement::new(ZONE, Operator::In, stored.zones.clone()));
-    }
-    // The running nodes were made with the class that the cluster's own copy of the pool names.
-    let before = cluster.catalog.pools.get(&pool.name);
-    match find(&cluster.catalog, before.map_or(&*pool, |before| before)) {
-        Some(before) => pool.settings.resized_from(&before.settings),
-        None => pool.settings.resized_from(&NodeSettings::default()),
     }
 }
 
