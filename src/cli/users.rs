@@ -42,7 +42,10 @@ pub fn targets(
         fallback.paths.clone_from(&unused);
         for path in &unused {
             let top = paths::relative(&repository_of(&paths::real(path)), Path::new("."));
-            if !fallback.paths.contains(&top) {
+            // A file's own folder, such as the temporary one, is not worth searching for its users.
+            let is_repository =
+                top == Path::new(".") || top.join(".git").exists() || render::is_root_folder(&top);
+            if is_repository && !fallback.paths.contains(&top) {
                 fallback.paths.push(top);
             }
         }

@@ -119,7 +119,11 @@ impl Catalog {
                     one,
                 );
             }
-            Object::Node(_) | Object::Pod(_) | Object::Controller(_) | Object::List(_) => {}
+            Object::Node(_)
+            | Object::Pod(_)
+            | Object::Controller(_)
+            | Object::List(_)
+            | Object::Unknown(_) => {}
         }
     }
 

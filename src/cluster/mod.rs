@@ -55,6 +55,10 @@ pub struct Cluster {
     pub evicted: rustc_hash::FxHashSet<PodId>,
     pub outage: Option<Outage>,
     pub unread: BTreeSet<Unread>,
+    /// The custom kinds in the snapshot that afflint does not know.
+    pub passed_over: BTreeSet<Str>,
+    /// The latest `creationTimestamp` of the snapshot's pods, or empty.
+    pub newest_pod: Str,
     /// The kinds of which the cluster is known to hold nothing more.
     listed: Vec<Kind>,
 }

@@ -149,6 +149,7 @@ const POD_METADATA: Keep = Only(&[
     ("namespace", All),
     ("labels", All),
     ("ownerReferences", OWNERS),
+    ("creationTimestamp", All),
     ("deletionTimestamp", All),
 ]);
 

@@ -65,6 +65,7 @@ pub struct Metadata {
     #[serde(deserialize_with = "kept_annotations")]
     pub annotations: Labels,
     pub owner_references: List<Owner>,
+    pub creation_timestamp: Str,
     pub deletion_timestamp: Str,
 }
 
@@ -112,6 +113,8 @@ pub enum Object {
     Controller(Arc<RunningController>),
     /// A List's own metadata, which follows its items.
     List(Arc<Metadata>),
+    /// The name of a custom kind that afflint does not know.
+    Unknown(Str),
 }
 
 /// Reads one object, or a List of them, and hands each to `sink`. Kinds that do not bear on scheduling are passed over.
@@ -320,6 +323,10 @@ impl<'de> de::Visitor<'de> for ObjectReader<'_> {
             .or_else(|| kind_by_shape(&metadata, &loose, &status).filter(|_| kind_name.is_empty()));
         let Some(kind) = kind else {
             let Some(meant) = Kind::misspelt_as(&api_version, &kind_name) else {
+                let group = api_version.split('/').next().unwrap_or_default();
+                if group.contains('.') && !group.ends_with(".k8s.io") {
+                    (self.sink)(Object::Unknown(kind_name));
+                }
                 return Ok(());
             };
             let name = metadata.name;

@@ -8,6 +8,29 @@ use super::Project;
 use super::rules::{INVALID_CONSTRAINT, UNKNOWN_FIELD};
 use crate::diagnostic::{Finding, Impact};
 use crate::model::Workload;
+use crate::source::Step;
+
+/// The fields that the scheduler and the controllers read.
+const SCHEDULING: [&str; 11] = [
+    "affinity",
+    "hostPort",
+    "nodeName",
+    "nodeSelector",
+    "replicas",
+    "resources",
+    "selector",
+    "strategy",
+    "tolerations",
+    "topologySpreadConstraints",
+    "updateStrategy",
+];
+
+/// An invalid value in a scheduling field would only come back as a second finding about that field.
+fn spoils_scheduling(refusal: &Finding) -> bool {
+    let is_read =
+        |step: &Step| matches!(step, Step::Key(key) if SCHEDULING.contains(&key.as_str()));
+    refusal.rule == INVALID_CONSTRAINT && refusal.at.field.steps().iter().any(is_read)
+}
 
 impl Project {
     /// The findings for which the API server would refuse a workload.
@@ -23,7 +46,8 @@ impl Project {
     pub fn schedule_despite(&mut self, is_accepted: impl Fn(&Finding) -> bool) {
         let mut accepted = FxHashMap::default();
         for finding in self.refusals() {
-            *accepted.entry(finding.at.origin.clone()).or_insert(true) &= is_accepted(finding);
+            *accepted.entry(finding.at.origin.clone()).or_insert(true) &=
+                is_accepted(finding) && !spoils_scheduling(finding);
         }
         // By address, so that alternatives go on sharing a workload. The original is kept so that no address is reused.
         let mut admitted = FxHashMap::default();

@@ -14,6 +14,8 @@ pub struct Failure {
     pub help: Option<String>,
     /// The files themselves are at fault, so it fails for whoever deploys them too.
     pub is_certain: bool,
+    /// It would be certain, were its missing path sure to be meant for this repository.
+    pub may_be_elsewhere: bool,
     /// The line to change, where that is known.
     pub at: Option<At>,
     /// The syntax error of a manifest, if that is all that there is to it.

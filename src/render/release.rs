@@ -28,6 +28,8 @@ pub struct Release {
     pub touched: Option<bool>,
     /// Stands for all else that it is made from, such as its deployer's `spec`.
     pub(super) settings: Digest,
+    /// Stands for what its deployer says.
+    pub(super) declared: Option<Digest>,
 }
 
 impl Release {
@@ -46,6 +48,7 @@ impl Release {
             may_list_more: false,
             touched: None,
             settings,
+            declared: None,
         }
     }
 
@@ -93,7 +96,19 @@ pub fn mark_touched(releases: &mut [Release], earlier: &[Release]) {
         .iter()
         .map(|it| it.fingerprint(&mut digests))
         .collect();
+    let rendered = earlier.iter().filter(|it| it.is_rendered);
+    let was_here: FxHashSet<_> = rendered.filter_map(|it| it.declared).collect();
     for release in releases {
+        // The change has taken away a path that the same deployer found in this repository.
+        if release
+            .declared
+            .is_some_and(|declared| was_here.contains(&declared))
+        {
+            for failure in release.failures.iter_mut().filter(|it| it.may_be_elsewhere) {
+                failure.is_certain = true;
+                failure.help = Some("the change removes or renames it; correct the path".into());
+            }
+        }
         release.touched = Some(!known.contains(&release.fingerprint(&mut digests)));
     }
 }
@@ -151,6 +166,8 @@ pub struct Unchecked {
     pub help: Option<String>,
     /// It fails for whoever deploys it too.
     pub is_certain: bool,
+    /// It would be certain, were its missing path sure to be meant for this repository.
+    pub(super) may_be_elsewhere: bool,
     /// The syntax error of a manifest, if that is all that there is to it.
     pub in_manifest: Option<Box<Problem>>,
 }
@@ -165,6 +182,7 @@ impl Unchecked {
             at: failure.at.unwrap_or_else(|| at.clone()),
             help: failure.help,
             is_certain: failure.is_certain,
+            may_be_elsewhere: failure.may_be_elsewhere,
             in_manifest: failure.in_manifest,
         }
     }

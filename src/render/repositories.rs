@@ -1,7 +1,7 @@
 //! Which folder a URL stands for, and which folders rendering may read.
 
 use std::cmp::Reverse;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::Options;
@@ -161,14 +161,18 @@ impl Repositories {
                 .iter()
                 .any(|name| found.real.join(name).is_file());
             if !found.real.exists() || (found.real == top.real && !builds) {
-                return Err(Failure::new(
-                    format!(
-                        "this checkout lacks {} of {url}",
-                        Path::new(".").join(path).display()
-                    ),
-                    MAP_IT,
-                ));
+                return Err(lacks(path, url));
             }
+        }
+        // Without even the start of the path, this is more likely another repository than a slip.
+        let first = Path::new(path)
+            .components()
+            .find(|part| *part != Component::CurDir);
+        if first.is_some_and(|first| !tops.iter().any(|top| top.real.join(first).exists())) {
+            return Err(lacks(
+                path,
+                url.unwrap_or("the repository that Flux was given"),
+            ));
         }
         Ok(InRepository {
             found: self.open(top, path)?,
@@ -255,6 +259,17 @@ pub fn missing(found: &Found) -> Failure {
     Failure {
         missing: Some(found.real.clone()),
         ..Failure::certain(message, "correct the path, or add what it names")
+    }
+}
+
+fn lacks(path: &str, repository: &str) -> Failure {
+    let path = path.trim_start_matches("./");
+    Failure {
+        may_be_elsewhere: true,
+        ..Failure::new(
+            format!("this checkout lacks ./{path} of {repository}"),
+            MAP_IT,
+        )
     }
 }
 

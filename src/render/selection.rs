@@ -56,6 +56,10 @@ impl Selection {
         real.ancestors().any(|path| self.paths.contains(path))
     }
 
+    pub fn is_read_by(&self, deployer: &Deployer) -> bool {
+        self.paths.iter().any(|file| deployer.may_read(file))
+    }
+
     /// Whether a named file has an object that a deployer refers to, such as its chart's repository.
     pub fn supplies(&self, deployer: &Deployer) -> bool {
         let names = || self.names.values().flatten();

@@ -113,7 +113,6 @@ impl Stage {
                     is_as_keyed &= context.digest_of(real) == Some(Digest::of(&bytes));
                     let copy = scratch.write(name, &bytes)?;
                     // A plugin's script must stay executable.
-                    #[cfg(unix)]
                     fs::set_permissions(copy, fs::metadata(real)?.permissions())?;
                 }
             }

@@ -150,6 +150,13 @@ impl<T: Send> Worklist<'_, T> {
             && self.uses_named(&files)
     }
 
+    /// A named file that a deployer reads bears on all that it deploys, unless it is some release's own.
+    fn wants_all_of(&self, deployer: &Deployer, steps: &[Step]) -> bool {
+        let is_user = |step: &Step| matches!(step, Step::Render(root) if self.may_want(root));
+        self.selection
+            .is_none_or(|it| it.is_read_by(deployer) && !steps.iter().any(is_user))
+    }
+
     fn uses_named(&self, files: &[PathBuf]) -> bool {
         self.selection
             .is_none_or(|selection| files.iter().any(|file| selection.holds(file)))
@@ -226,13 +233,13 @@ impl<T: Send> Worklist<'_, T> {
                 gitops::steps(deployer, &scope)
             };
             let all_steps: Vec<_> = ready.par_iter().map(steps_of).collect();
-            let declare = |deployer: &Deployer| Declaration {
+            let declare = |(deployer, steps): (&Deployer, &Vec<Step>)| Declaration {
                 subject: deployer.subject(),
                 settings: deployer.settings(&scope),
                 is_doubtful: tree.is_guessed || deployer.may_have_more(&scope),
-                is_wanted: self.selection.is_none() || tree.wants(deployer),
+                is_wanted: tree.wants(deployer) || self.wants_all_of(deployer, steps),
             };
-            let declarations: Vec<_> = ready.iter().map(declare).collect();
+            let declarations: Vec<_> = ready.iter().zip(&all_steps).map(declare).collect();
             let mut roots = Vec::new();
             for ((deployer, declaration), steps) in ready.iter().zip(&declarations).zip(all_steps) {
                 for step in steps {
@@ -338,6 +345,7 @@ impl<T: Send> Worklist<'_, T> {
         Release {
             may_list_more: root.unseen.is_some()
                 || has_excludes && matches!(root.source, Source::Files(_)),
+            declared: declaration.map(|it| it.settings),
             ..Release::new(subject, root.unit.clone(), files, settings)
         }
     }
@@ -377,7 +385,10 @@ fn unfollowed(
     declaration: &Declaration,
     scope: &Scope,
 ) -> Release {
-    unchecked.is_certain &= !declaration.is_doubtful && deployer.lineage.unseen.is_none();
+    if declaration.is_doubtful || deployer.lineage.unseen.is_some() {
+        unchecked.is_certain = false;
+        unchecked.may_be_elsewhere = false;
+    }
     let subject = unchecked.subject.clone().unwrap_or(deployer.subject());
     let unit = UnitSource {
         cluster: deployer.lineage.cluster.clone(),
@@ -390,6 +401,7 @@ fn unfollowed(
         declaration.settings,
     );
     release.is_rendered = false;
+    release.declared = Some(declaration.settings);
     // Whoever passes `--no-render` has asked for this, and gets only the count.
     if scope.context.options.render {
         release.failures.push(unchecked);

@@ -1,5 +1,6 @@
 //! Findings and placements, written for people and for programs. One file a format.
 
+mod assumed;
 mod explain;
 mod first_config;
 mod frame;

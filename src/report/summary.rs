@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::{Compared, Diagnostic, Report, Target, releases};
+use super::{Compared, Diagnostic, Report, Target, assumed, releases};
 use crate::diagnostic::{Safety, Severity};
 use crate::outcome::WorkloadOutcome;
 use crate::source::reason;
@@ -39,6 +39,8 @@ pub struct Summary<'a> {
     baselined: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     base: Option<Compared>,
+    /// What was assumed of the clusters as wholes, in sentences.
+    assumed: Vec<String>,
     safe_fixes: usize,
     unsafe_fixes: usize,
     #[serde(skip)]
@@ -142,6 +144,7 @@ impl<'a> Summary<'a> {
             ignored: report.ignored,
             baselined: report.baselined,
             base: report.compared.clone(),
+            assumed: assumed::remarks(&report.targets),
             safe_fixes: findings(&|diagnostic| diagnostic.fix == Some(Safety::Safe)),
             unsafe_fixes: findings(&|diagnostic| diagnostic.fix == Some(Safety::Unsafe)),
             targets_without_snapshot: unsimulated
@@ -290,6 +293,7 @@ impl<'a> Summary<'a> {
             .map(Compared::remark)
             .chain(self.changed_releases.clone())
             .chain(self.missing_snapshot())
+            .chain(self.assumed.iter().cloned())
             .chain(self.alternatives())
             .chain(tallies.into_iter().flatten())
             .collect()

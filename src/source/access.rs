@@ -60,14 +60,19 @@ impl Access {
     }
 }
 
-/// The git repository of a real path, or else the working directory if that holds it, or else the path's own folder.
+/// The git repository of a real path, or else the working directory if that holds it, or else its own folder or chart.
 pub fn repository_of(real: &Path) -> PathBuf {
     if let Some(top) = git::top_of(real) {
         return top.into();
     }
     match dunce::canonicalize(".") {
         Ok(here) if here.parent().is_some() && real.starts_with(&here) => here,
-        _ if real.is_file() => paths::folder_of(real).into(),
+        _ if real.is_file() => {
+            let chart = real
+                .ancestors()
+                .find(|folder| folder.join("Chart.yaml").is_file());
+            chart.unwrap_or(paths::folder_of(real)).into()
+        }
         _ => real.into(),
     }
 }

@@ -67,6 +67,9 @@ const SECRET: [&str; 6] = [
     "token",
 ];
 
+/// A comment that speaks to one of these tools is shown.
+const DIRECTIVES: [&str; 3] = ["afflint:", "renovate:", "yamllanguageserver:"];
+
 /// How far up to look for the keys that a line lies under.
 const MOST_LINES_UP: usize = 200;
 
@@ -162,7 +165,7 @@ pub fn private_in(line: &str, is_shown: bool) -> Vec<Private> {
             ' ' | '\t' | ':' => 1,
             '#' => {
                 // A setting that was commented out may be an old password.
-                if rest.contains([':', '=']) && !rest.contains("afflint") {
+                if rest.contains([':', '=']) && !has_any(rest, &DIRECTIVES) {
                     found.push(Private {
                         range: at + 1..line.len(),
                         is_secret: false,

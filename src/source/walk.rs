@@ -89,6 +89,16 @@ impl Found {
         self.leading_to(clean(self.path.join(name)), real)
     }
 
+    /// The paths from this folder that a pattern matches. Not even a name is given from where the run has no access.
+    pub fn matching(&self, pattern: &str) -> Result<Vec<String>, globset::Error> {
+        let mut names = paths::matching(&self.real, pattern)?;
+        names.retain(|name| {
+            let folder = Path::new(name).parent().unwrap_or(Path::new(""));
+            self.join(&folder.to_string_lossy()).is_permitted()
+        });
+        Ok(names)
+    }
+
     /// The folders that hold it, innermost first, up to the top of its repository.
     pub fn folders_above(&self) -> impl Iterator<Item = Self> {
         let up = |inner: &Self| {

@@ -467,3 +467,55 @@ fn no_hook_of_a_helmfile_runs() {
         format!("helmfiles: [OUTSIDE/helmfile.yaml]\n{releases}")
     ));
 }
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn with_plugins_a_kustomization_finds_its_charts_and_scripts() {
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = Sandbox::new();
+    let function = "{apiVersion: example.com/v1, kind: Maker, metadata: {name: m, annotations: \
+        {config.kubernetes.io/function: 'exec: {path: ../../bin/make.sh}'}}}";
+    let settings = "helmGlobals: {chartHome: ../../charts}\nhelmCharts: [{name: web, releaseName: web}]\ngenerators: [make.yaml]";
+    sandbox
+        .write("charts/web/Chart.yaml", CHART)
+        .write("charts/web/values.yaml", "{}")
+        .write("charts/web/templates/web.yaml", deployment("web"))
+        .write(
+            "bin/make.sh",
+            format!("#!/bin/sh\ncat <<END\n{}END\n", deployment("made")),
+        )
+        .write("k8s/prod/make.yaml", function)
+        .write("k8s/prod/kustomization.yaml", settings);
+    fs::set_permissions(
+        sandbox.path("bin/make.sh"),
+        PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
+    sandbox
+        .run("k8s --allow-plugins")
+        .exits(0)
+        .prints("Checked 2 workloads");
+}
+
+#[test]
+#[ignore = "needs helm and helmfile"]
+fn helmfile_asks_no_registry() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    server.set_nonblocking(true).unwrap();
+    let host = server.local_addr().unwrap();
+    let helmfile = format!(
+        "repositories: [{{name: own, url: '{host}/charts', oci: true}}]\n\
+         releases: [{{name: a, chart: own/a, version: 1.0.0}}, {{name: b, chart: 'oci://{host}/b', version: 1.0.0}}]"
+    );
+    let sandbox = Sandbox::new();
+    let run = sandbox
+        .write("helmfile.yaml", helmfile)
+        .json(". --allow-plugins --render-timeout 20");
+    assert_eq!(server.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+    assert_eq!(run.report()["summary"]["notChecked"], 2);
+    assert!(
+        run.finding("not-checked")
+            .message
+            .contains(&format!("oci://{host}/"))
+    );
+}

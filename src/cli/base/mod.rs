@@ -361,9 +361,9 @@ fn schedule_despite_old_refusals(today: &mut Project, earlier: &mut Project) {
         )
     };
     let of_earlier: FxHashSet<_> = earlier.refusals().map(key).collect();
+    let of_today: FxHashSet<_> = today.refusals().map(key).collect();
     today.schedule_despite(|refusal| of_earlier.contains(&key(refusal)));
-    // One that the change mends must not make the workload's old faults look new either.
-    earlier.schedule_despite(|_| true);
+    earlier.schedule_despite(|refusal| of_today.contains(&key(refusal)));
 }
 
 /// The revision's own config, since pools, values and targets change there too. If it has none, it gets today's.

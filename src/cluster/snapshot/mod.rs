@@ -17,7 +17,7 @@ use crate::model::{
     Kind, LISTED_KINDS, Metadata, Object, SERVER_VERSION, SNAPSHOT_VERSION, UNREAD,
 };
 use crate::source;
-use crate::text::printable;
+use crate::text::{Str, printable};
 
 /// The format that `afflint snapshot` writes, and the newest that is read.
 pub const VERSION: u32 = 2;
@@ -170,17 +170,28 @@ fn decode(bytes: Vec<u8>) -> Result<String> {
 struct Batch {
     objects: Vec<Prepared>,
     lists: Vec<Metadata>,
+    unknown_kinds: Vec<Str>,
+    newest_pod: Str,
 }
 
 impl Batch {
     fn push(&mut self, object: Object) {
+        // The API server writes every time in UTC, so the later one sorts last.
+        if let Object::Pod(pod) = &object
+            && pod.metadata.creation_timestamp > self.newest_pod
+        {
+            self.newest_pod = pod.metadata.creation_timestamp.clone();
+        }
         match object {
+            Object::Unknown(kind) => self.unknown_kinds.push(kind),
             Object::List(metadata) => self.lists.push(Metadata::clone(&metadata)),
             object => self.objects.push(Prepared::new(object)),
         }
     }
 
     fn add_to(self, cluster: &mut Cluster) -> Result<()> {
+        cluster.passed_over.extend(self.unknown_kinds);
+        cluster.newest_pod = self.newest_pod.max(cluster.newest_pod.clone());
         for list in &self.lists {
             check_version(list)?;
             if let Some(version) = list.annotations.get(SERVER_VERSION) {

@@ -16,10 +16,8 @@ use crate::outcome::{
     Action, Comparison, Event, WorkloadName, WorkloadOutcome, Workloads, simulate,
 };
 use crate::project::Project;
+use crate::project::rules::NOT_CHECKED;
 use crate::text::some_of;
-
-/// What these rules find is that something went unjudged, so whether it has become worse is unknown.
-const UNJUDGED: [&str; 2] = ["render-failed", "not-checked"];
 
 /// A project as it was, with every finding that it had and what became of its workloads.
 pub struct Earlier {
@@ -57,15 +55,22 @@ impl Change<'_> {
             folder: self.folder,
         };
         let mut matcher = FindingMatcher::new(earlier, later);
+        let unjudged = self
+            .earlier
+            .findings
+            .iter()
+            .filter(|it| it.rule == NOT_CHECKED);
+        let unjudged: FxHashSet<_> = unjudged.map(text_of).collect();
         let mut kept = Vec::new();
         let mut unchanged = 0;
         for finding in std::mem::take(&mut reported.unignored) {
             let is_new_update =
                 finding.strands && matcher.workload_of(&finding).is_some_and(starts_an_update);
+            // Whether an edit to something that goes unjudged has made it worse is unknown.
+            let is_edited_unseen =
+                finding.rule == NOT_CHECKED && !unjudged.contains(text_of(&finding));
             match matcher.novelty(&finding) {
-                Novelty::Known
-                    if !is_new_update && !UNJUDGED.contains(&finding.rule.name.as_str()) =>
-                {
+                Novelty::Known if !is_new_update && !is_edited_unseen => {
                     unchanged += usize::from(finding.severity() > Severity::Note);
                 }
                 Novelty::Worse(then) => kept.push(self.worse_than(then, finding)),
@@ -150,6 +155,12 @@ impl Change<'_> {
             ..finding
         }
     }
+}
+
+/// The document that a finding is about.
+fn text_of(finding: &Finding) -> &str {
+    let origin = &finding.at.origin;
+    origin.source().text.get(origin.range()).unwrap_or_default()
 }
 
 /// An edited template rolls out anew, even where the cluster is behind the base and the base would hang too.

@@ -1,6 +1,8 @@
 //! What a deployer's own text says of its release, whether or not that can be rendered.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use globset::Glob;
 
 use super::deployer::{Deployer, Kind, Scope};
 use super::helmfile_stage;
@@ -43,6 +45,31 @@ impl Deployer {
             );
         }
         files
+    }
+
+    /// Whether it reads a file to learn what it deploys, as a git generator or a helmfile's environment does.
+    pub fn may_read(&self, file: &Path) -> bool {
+        if self.kind == Kind::Helmfile {
+            return helmfile_stage::named_files(&self.lineage.home)
+                .iter()
+                .any(|own| own == file);
+        }
+        let mut generators = self.spec().get("generators").items();
+        while let Some(generator) = generators.pop() {
+            for entry in generator.get("git.files").items() {
+                let pattern = Glob::new(&format!(
+                    "**/{}",
+                    entry.get("path").text().trim_start_matches("./")
+                ));
+                if pattern.is_ok_and(|pattern| pattern.compile_matcher().is_match(file)) {
+                    return true;
+                }
+            }
+            for combined in ["matrix.generators", "merge.generators"] {
+                generators.extend(generator.get(combined).items());
+            }
+        }
+        false
     }
 
     /// Whether it may be deployed from more than afflint sees: a Secret's values, or the files of another branch.

@@ -1,4 +1,4 @@
-//! A copy of the repository in which no hook of helmfile's fires.
+//! A copy of the repository in which no hook of helmfile's fires, and no registry is asked.
 //!
 //! `helmfile build` runs `prepare` and `cleanup` hooks, which are often `kubectl apply`, and no flag skips them. So in
 //! the copy each hook waits for an event that never comes. That survives the templates around it, as deleting it would not.
@@ -69,21 +69,14 @@ impl HelmfileStage {
                 let text = File::open(&found)
                     .map(|file| file.text.clone())
                     .unwrap_or_default();
-                if !["hooks", "helmfiles", "bases"]
-                    .iter()
-                    .any(|key| text.contains(key))
-                {
-                    stage.add(name.into(), &found)?;
-                    continue;
-                }
-                let without_events = without_events(&text);
-                if may_run_hooks(&without_events, Path::new(&name)) {
+                let disarmed = without_events(&text);
+                if may_run_hooks(&disarmed, Path::new(&name)) {
                     stage.add_text(name.clone().into(), UNREADABLE.into());
                     withheld.push(name);
-                } else if without_events == text {
+                } else if disarmed == text {
                     stage.add(name.into(), &found)?;
                 } else {
-                    stage.add_text(name.into(), without_events);
+                    stage.add_text(name.into(), disarmed);
                 }
             }
         }
@@ -165,6 +158,12 @@ fn without_events(text: &str) -> String {
 /// Whether a text has a hook that can fire, or brings in a helmfile from outside the stage, which could have one.
 /// `file` is its path within the stage, or empty if that is unknown.
 fn may_run_hooks(text: &str, file: &Path) -> bool {
+    if !["hooks", "helmfiles", "bases"]
+        .iter()
+        .any(|key| text.contains(key))
+    {
+        return false;
+    }
     let fires = |owner: &Value| {
         let hooks = owner.get("hooks").into_iter().flat_map(Value::items);
         let mut events = hooks
@@ -194,7 +193,7 @@ fn may_run_hooks(text: &str, file: &Path) -> bool {
 
 /// A helmfile, and the files that it names as far as its text shows. A name with a template in it stands for its folder.
 pub fn named_files(helmfile: &Found) -> Vec<PathBuf> {
-    let folder = helmfile.join("..");
+    let folder = helmfile.folders_above().next().unwrap_or_default();
     let text = File::open(helmfile)
         .map(|file| file.text.clone())
         .unwrap_or_default();

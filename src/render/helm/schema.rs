@@ -28,25 +28,33 @@ pub fn reach(schema: &[u8]) -> Reach {
     if schema.trim_ascii().is_empty() {
         return Reach::Nothing;
     }
-    serde_json::from_slice(schema).map_or(Reach::Files, |schema| reach_of(&schema))
+    let Ok(schema) = serde_json::from_slice::<Value>(schema) else {
+        return Reach::Files;
+    };
+    reach_of(&schema, Reach::Files)
 }
 
-fn reach_of(value: &Value) -> Reach {
+/// `relative` is where a relative reference leads, which an `$id` decides.
+fn reach_of(value: &Value, relative: Reach) -> Reach {
+    let of_target = |target: &str, relative| match target.split_once(':') {
+        _ if target.starts_with('#') => Reach::Nothing,
+        Some(("http" | "https", _)) => Reach::Network,
+        Some(_) => Reach::Files,
+        None => relative,
+    };
+    let relative = match value["$id"].as_str() {
+        Some(id) if !id.starts_with('#') => of_target(id, relative),
+        _ => relative,
+    };
     let of_entry = |(key, value): (&String, &Value)| match (key.as_str(), value.as_str()) {
         ("$schema", Some(url)) if is_known_draft(url) => Reach::Nothing,
         ("$ref" | "$dynamicRef" | "$recursiveRef" | "$schema", Some(target)) => {
-            if target.starts_with('#') {
-                Reach::Nothing
-            } else if target.starts_with("https://") || target.starts_with("http://") {
-                Reach::Network
-            } else {
-                Reach::Files
-            }
+            of_target(target, relative)
         }
-        _ => reach_of(value),
+        _ => reach_of(value, relative),
     };
     let furthest = match value {
-        Value::Array(items) => items.iter().map(reach_of).max(),
+        Value::Array(items) => items.iter().map(|item| reach_of(item, relative)).max(),
         Value::Object(entries) => entries.iter().map(of_entry).max(),
         _ => None,
     };

@@ -9,7 +9,7 @@ use super::edits::Edits;
 use super::layer::{FILE_NAMES, Input, Layer};
 use super::references::{self, PART_KEYS, PLUGIN_KEYS, inline_documents, is_key, is_remote};
 use crate::render::failure::Failure;
-use crate::render::files::{first_document, parse_text};
+use crate::render::files::{self, first_document, parse_text};
 use crate::render::repositories::{Mapped, confine, missing};
 use crate::render::setting::json;
 use crate::source::walk::Found;
@@ -84,9 +84,15 @@ impl Loader {
             layer.resources.extend(file);
             layer.below.extend(below);
         }
+        let home = layer
+            .folder
+            .join(layer.settings.str_at("helmGlobals.chartHome"));
+        if layer.inflates_charts() {
+            layer.faults.extend(confine(&home).err());
+        }
         let mut files = Vec::new();
         references::each_file(&mut json(&layer.settings), &mut |name, field| {
-            files.push((name.clone(), layer.place_of(field), true));
+            files.push((name.clone(), layer.place_of(field), !is_of_a_chart(field)));
         });
         for (name, at) in entries(&layer, PLUGIN_KEYS) {
             let mut configurations = inline_documents(&name);
@@ -99,9 +105,13 @@ impl Loader {
             }
             for configuration in &configurations {
                 // Another program may mean anything by `path`.
-                let is_required = configuration.str_at("apiVersion") == "builtin";
-                references::each_file(&mut json(configuration), &mut |name, _| {
-                    files.push((name.clone(), at.clone(), is_required));
+                let is_built_in = configuration.str_at("apiVersion") == "builtin";
+                references::each_file(&mut json(configuration), &mut |name, field| {
+                    files.push((
+                        name.clone(),
+                        at.clone(),
+                        is_built_in && !is_of_a_chart(field),
+                    ));
                 });
             }
             layer.plugins.insert(name, configurations);
@@ -166,6 +176,12 @@ impl Loader {
         layer.files.insert(name.to_owned(), input.clone());
         Some(input.clone())
     }
+}
+
+/// A chart's values may be in the chart, which kustomize has yet to pull.
+fn is_of_a_chart(field: &Field) -> bool {
+    files::keys(field.steps())
+        .any(|key| references::is_any_key(key, &["valuesFile", "additionalValuesFiles"]))
 }
 
 /// git would clone a `file://` URL from anywhere on this machine.

@@ -126,6 +126,7 @@ fn build_to(extent: Extent, root: &Layer, context: &Context) -> Result<String, F
     let folder = layout.folder_of(root);
     let runs_plugins = options.allow_plugins && layers.iter().any(|layer| layer.has_plugins());
     let downloads = extent == Extent::Whole && layers.iter().any(|layer| !layer.remotes.is_empty());
+    let inflates_charts = runs_plugins && layers.iter().any(|layer| layer.inflates_charts());
     let version = if runs_plugins || downloads {
         None
     } else {
@@ -137,7 +138,7 @@ fn build_to(extent: Extent, root: &Layer, context: &Context) -> Result<String, F
     let built = layout
         .stage
         .render(command, &layout.top.path, context, |scratch| {
-            run(&folder, scratch, options)
+            run(&folder, inflates_charts, scratch, options)
                 .map_err(|failure| failure.hiding(private_values(&layers)))
         });
     built.map_err(|failure| {
@@ -149,7 +150,12 @@ fn build_to(extent: Extent, root: &Layer, context: &Context) -> Result<String, F
     })
 }
 
-fn run(folder: &Path, scratch: &Scratch, options: &Options) -> Result<String, Failure> {
+fn run(
+    folder: &Path,
+    inflates_charts: bool,
+    scratch: &Scratch,
+    options: &Options,
+) -> Result<String, Failure> {
     for (program, verb) in [("kustomize", "build"), ("kubectl", "kustomize")] {
         let mut command = scratch.command(program);
         command
@@ -157,6 +163,10 @@ fn run(folder: &Path, scratch: &Scratch, options: &Options) -> Result<String, Fa
             .arg(argument(&scratch.path().join(folder)));
         if options.allow_plugins {
             command.args(["--enable-alpha-plugins", "--enable-exec", "--enable-helm"]);
+        }
+        if inflates_charts {
+            // kustomize reads a chart's own values in the charts' home, which may lie above. Programs run here anyway.
+            command.arg("--load-restrictor=LoadRestrictionsNone");
         }
         if !options.allow_network {
             // A second lock: git refuses every protocol that is not on this list.

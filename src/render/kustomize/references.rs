@@ -109,7 +109,10 @@ pub fn is_remote(name: &str, local: &Path) -> bool {
         .to_lowercase();
     let looks_like_git =
         host == "github.com" || host == "git" || (host.contains('@') && host != name);
-    is_url(name) || name.contains("://") || (looks_like_git && !local.exists())
+    is_url(name)
+        || name.contains("://")
+        || name.contains("?ref=")
+        || (looks_like_git && !local.exists())
 }
 
 /// JSON that means the same when it is read as YAML, which takes some characters for line breaks.

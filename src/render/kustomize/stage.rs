@@ -1,12 +1,13 @@
 //! Lays a kustomization out for kustomize, whose own restriction then holds it to the stage.
 //!
 //! kustomize gets no kustomization as the repository has it, only what afflint wrote from what it parsed. Each file is
-//! put into the folder of the kustomization that names it, so the load restrictor is never switched off.
+//! put into the folder of the kustomization that names it, so the load restrictor can stay on.
 
 use std::path::{Component, Path, PathBuf};
 
+use itertools::Itertools;
 use serde_json::{Value as Json, json};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::layer::{FILE_NAMES, Layer};
 use super::partial::{self, Extent};
@@ -23,29 +24,32 @@ pub struct Layout {
     /// The folder of the repository that the top of the stage stands for.
     pub top: Found,
     extent: Extent,
-    runs_plugins: bool,
 }
 
 impl Layout {
     pub fn of(root: &Layer, extent: Extent, runs_plugins: bool) -> Result<Self, Failure> {
         let layers = root.closure();
+        let mut for_plugins = Vec::new();
+        if runs_plugins && extent == Extent::Whole {
+            for_plugins.extend(layers.iter().flat_map(|layer| read_by_plugins(layer)));
+        }
         // The stage starts no higher than it must, so that a checkout's own place is no part of the cache key.
         let mut top = root.folder.clone();
-        while !layers
-            .iter()
-            .all(|layer| layer.folder.real.starts_with(&top.real))
-            && top.real.parent().is_some()
-        {
-            top = top.join("..");
+        for place in layers.iter().map(|layer| &layer.folder).chain(&for_plugins) {
+            while !place.real.starts_with(&top.real) && top.real.parent().is_some() {
+                top = top.join("..");
+            }
         }
         let mut layout = Self {
             stage: Stage::default(),
             top,
             extent,
-            runs_plugins: runs_plugins && extent == Extent::Whole,
         };
         for layer in layers {
             layout.add(layer)?;
+        }
+        for place in &for_plugins {
+            layout.add_all_at(place)?;
         }
         Ok(layout)
     }
@@ -82,9 +86,6 @@ impl Layout {
         }
         let text = with_staged_names(settings.into(), layer);
         self.stage.add_text(folder.join(FILE_NAMES[0]), text);
-        if self.runs_plugins && layer.has_plugins() {
-            self.add_for_plugins(layer)?;
-        }
         Ok(())
     }
 
@@ -127,28 +128,53 @@ impl Layout {
         json!(format!("./{file}"))
     }
 
-    /// A plugin may read any file beside its kustomization, and Helm those of the charts' home.
-    fn add_for_plugins(&mut self, layer: &Layer) -> Result<(), Failure> {
-        let home = layer
-            .folder
-            .join(layer.settings.str_at("helmGlobals.chartHome"));
-        for from in [&layer.folder, &home] {
-            let place = Path::new(&self.folder_of(layer))
-                .join(paths::relative(&from.real, &layer.folder.real));
-            let walk = WalkDir::new(&from.real).into_iter();
-            for entry in walk
-                .filter_entry(|entry| entry.file_name() != ".git")
-                .flatten()
+    /// A file, or all in a folder but its kustomizations.
+    fn add_all_at(&mut self, place: &Found) -> Result<(), Failure> {
+        let walk = WalkDir::new(&place.real).follow_links(true).into_iter();
+        let found = |entry: &DirEntry| {
+            self.top
+                .join(&paths::portable(entry.path(), &self.top.real))
+        };
+        let mut files = Vec::new();
+        for entry in walk
+            .filter_entry(|entry| found(entry).is_permitted())
+            .flatten()
+        {
+            if entry.file_type().is_file()
+                && !FILE_NAMES.iter().any(|own| entry.file_name() == *own)
             {
-                let inside = paths::portable(entry.path(), &from.real);
-                let is_kustomization = FILE_NAMES.iter().any(|own| entry.file_name() == *own);
-                if entry.path().is_file() && !is_kustomization {
-                    self.stage.add(place.join(&inside), &from.join(&inside))?;
-                }
+                files.push((paths::relative(entry.path(), &self.top.real), found(&entry)));
             }
         }
-        Ok(())
+        files
+            .into_iter()
+            .try_for_each(|(name, file)| self.stage.add(name, &file))
     }
+}
+
+/// A plugin may read any file beside its kustomization or at a path in its configuration, and Helm the charts' home.
+fn read_by_plugins(layer: &Layer) -> Vec<Found> {
+    if !layer.has_plugins() {
+        return Vec::new();
+    }
+    let mut names = vec![
+        ".".to_owned(),
+        layer.settings.str_at("helmGlobals.chartHome").into(),
+    ];
+    for configuration in layer.plugins.values().flatten() {
+        let text = setting::json(configuration).to_string().replace("\\n", " ");
+        let words = text.split(|c: char| c.is_whitespace() || "\"'\\,[]{}=".contains(c));
+        names.extend(
+            words
+                .filter(|word| word.starts_with("../"))
+                .map(String::from),
+        );
+    }
+    let places = names.iter().map(|name| layer.folder.join(name));
+    places
+        .filter(|place| place.real.exists() && place.is_permitted())
+        .unique_by(|place| place.real.clone())
+        .collect()
 }
 
 fn with_staged_names(mut settings: Json, layer: &Layer) -> String {

@@ -185,3 +185,34 @@ fn an_accepted_field_hides_no_scheduling_error() {
     );
     assert_eq!(sandbox.json("k8s --nodes nodes.json").verdicts(), hidden);
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn a_path_that_may_be_another_repositorys_is_an_error_once_the_change_removes_it() {
+    let sandbox = applications();
+    commit(&sandbox);
+    git(&sandbox, "remote add origin https://example.com/shop");
+    std::fs::rename(sandbox.path("chart"), sandbox.path("renamed")).unwrap();
+    sandbox.run("apps").exits(0).prints("not-checked");
+    assert_eq!(sandbox.json("apps --base main").verdicts(), [ERROR[0]; 2]);
+}
+
+#[test]
+fn an_accepted_invalid_value_does_not_come_back_under_another_rule() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("nodes.json", snapshot([node("a")]))
+        .write(".afflint.yaml", "rules: {invalid-constraint: warning}")
+        .write(
+            "k8s/web.yaml",
+            deployment("web").spec("nodeSelector: {ssd: yes}"),
+        );
+    sandbox.run("k8s --nodes nodes.json").exits(0);
+    let elsewhere = deployment("web")
+        .metadata("labels: {public: yes}")
+        .requests("cpu: 500");
+    sandbox
+        .write("k8s/web.yaml", elsewhere)
+        .run("k8s --nodes nodes.json")
+        .exits(1);
+}

@@ -1,7 +1,9 @@
 //! The first run leads somewhere, and says what it assumed.
 
+use serde_json::json;
+
 use super::{application, applications, judged};
-use crate::common::{Sandbox, deployment};
+use crate::common::{Sandbox, deployment, node, snapshot};
 
 /// Takes up the config that a first run prints, and returns what is then judged.
 fn with_suggested_config(sandbox: &Sandbox) -> Vec<String> {
@@ -67,4 +69,38 @@ fn each_name_of_an_overlay_gets_a_target() {
             "Deployment/default/web in prod"
         ]
     );
+}
+
+#[test]
+fn the_summary_says_what_it_assumed_of_the_cluster() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("k8s/web.yaml", deployment("web"))
+        .write("nodes.json", snapshot([node("a")]));
+    sandbox
+        .run("k8s --nodes nodes.json")
+        .prints("lists no pods, so its nodes were taken to be empty.");
+
+    let pod = |name, created| {
+        let metadata =
+            json!({"name": name, "namespace": "kube-system", "creationTimestamp": created});
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": "a"}})
+    };
+    let items = [
+        node("a").into(),
+        pod("new", "2024-03-02T10:00:00Z"),
+        pod("old", "2023-12-31T10:00:00Z"),
+        json!({"apiVersion": "example.com/v1", "kind": "Fleet", "metadata": {"name": "a"}}),
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}),
+    ];
+    let metadata = json!({"annotations": {"afflint/unread": "NodePool"}});
+    sandbox
+        .write("cluster.json", json!({"apiVersion": "v1", "kind": "List", "metadata": metadata, "items": items}))
+        .write(".afflint.yaml", "paths: k8s\ntargets: [{name: dev, nodes: nodes.json}, {name: prod, nodes: cluster.json}]");
+    sandbox
+        .run("")
+        .prints("taken to be empty (in dev).")
+        .prints("and so unknown: NodePool (in prod).")
+        .prints("does not know the kind: Fleet (in prod).")
+        .prints("days old, from 2024-03-02 (in prod).");
 }

@@ -95,3 +95,29 @@ fn a_base_is_checked_through_its_overlays_and_a_new_patch_gets_no_old_blame() {
         .run("prod/p.yaml --nodes nodes.json --base main")
         .exits(0);
 }
+
+#[test]
+#[ignore = "needs helm and helmfile"]
+fn a_file_that_a_generator_or_a_helmfile_reads() {
+    let sandbox = applications();
+    std::fs::remove_dir_all(sandbox.path("apps")).unwrap();
+    let set = "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: all}\nspec:\n  \
+        generators: [{git: {repoURL: 'https://example.com/shop', files: [{path: 'teams/*.json'}]}}]\n  \
+        template:\n    metadata: {name: '{{name}}'}\n    \
+        spec: {source: {repoURL: 'https://example.com/shop', path: chart, helm: {values: 'cpu: 1'}}}";
+    let helmfile = "environments: {default: {values: [default.yaml]}}\n---\n\
+        releases: [{name: '{{ .Values.name }}', chart: ./chart, values: [{cpu: 1}]}]";
+    sandbox
+        .write("set.yaml", set)
+        .write("teams/db.json", r#"{"name": "db"}"#)
+        .write("helmfile.yaml.gotmpl", helmfile)
+        .write("default.yaml", "name: queue");
+    assert_eq!(
+        judged(&sandbox.json("teams/db.json")),
+        ["Deployment/default/db"]
+    );
+    assert_eq!(
+        judged(&sandbox.json("default.yaml --allow-plugins")),
+        ["Deployment/default/queue"]
+    );
+}

@@ -85,3 +85,21 @@ fn no_problems_is_not_said_even_if_the_warning_is_switched_off() {
         .run(CHECK)
         .prints("in what was checked");
 }
+
+#[test]
+fn an_unknown_kind_is_reported_only_when_it_is_edited() {
+    let fleet = |replicas| {
+        let template = "{spec: {containers: [{name: main, image: example/main}]}}";
+        format!(
+            "apiVersion: example.com/v1\nkind: Fleet\nmetadata: {{name: a}}\nspec: {{replicas: {replicas}, template: {template}}}"
+        )
+    };
+    let sandbox = Sandbox::new();
+    commit(sandbox.write("fleet.yaml", fleet(1)));
+    assert!(sandbox.json(". --base main").verdicts().is_empty());
+    sandbox.write("fleet.yaml", fleet(2));
+    assert_eq!(
+        sandbox.json(". --base main").verdicts(),
+        ["warning[not-checked]"]
+    );
+}

@@ -9,7 +9,6 @@ use super::parameters::Parameters;
 use super::template::{Syntax, normalized};
 use super::{GENERATE_THEM, LOCAL_NAME, LOCAL_SERVER, bad_pattern, is_local};
 use crate::model::{Labels, Selector};
-use crate::paths;
 use crate::render::context::Context;
 use crate::render::files::{first_document, parse_text};
 use crate::render::setting::{Setting, json};
@@ -251,7 +250,7 @@ fn matching(
             .text()
             .trim_start_matches("./")
             .trim_end_matches('/');
-        let found = paths::matching(&top.real, &pattern_of(pattern)).map_err(bad_pattern)?;
+        let found = top.matching(&pattern_of(pattern)).map_err(bad_pattern)?;
         if entry.get("exclude").is_true() {
             excluded.extend(found);
         } else {

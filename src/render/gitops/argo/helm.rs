@@ -139,7 +139,7 @@ impl Application<'_> {
         };
         let path = path.trim_start_matches('/');
         let paths = if paths::is_pattern(path) {
-            paths::matching(&folder.real, path).map_err(bad_pattern)?
+            folder.matching(path).map_err(bad_pattern)?
         } else {
             vec![path.to_owned()]
         };
