@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use super::Target;
 use super::client::{self, retrying_resets};
 use super::failure::Failure;
+use super::object::is_old_replica_set;
 use super::resources::Resource;
 use crate::text::Str;
 
@@ -140,7 +141,7 @@ impl Api {
 }
 
 impl Pages<'_> {
-    /// The items of the next page, or `None` after the last.
+    /// The items of the next page that are worth reading, or `None` after the last.
     pub async fn next(&mut self) -> Result<Option<Vec<Box<RawValue>>>, Failure> {
         #[derive(Deserialize)]
         struct Page {
@@ -164,7 +165,9 @@ impl Pages<'_> {
         self.position.resource_version = page.metadata.resource_version;
         self.params.continue_token = page.metadata.r#continue.filter(|token| !token.is_empty());
         self.is_done = self.params.continue_token.is_none();
-        Ok(Some(page.items.unwrap_or_default()))
+        let mut items = page.items.unwrap_or_default();
+        items.retain(|item| !is_old_replica_set(self.resource, item));
+        Ok(Some(items))
     }
 }
 

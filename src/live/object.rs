@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
-use serde::de::DeserializeSeed;
+use serde::de::{DeserializeSeed, IgnoredAny};
 use serde_json::value::RawValue;
 
 use super::resources::Resource;
 use crate::cluster::{Name, Prepared};
-use crate::model::{Object, ObjectReader};
+use crate::model::{Kind, Object, ObjectReader};
 use crate::text::{Str, printable};
 
 #[derive(Default, Deserialize)]
@@ -35,6 +35,28 @@ impl Identity {
     pub fn name(self) -> Name {
         (self.namespace, self.name)
     }
+}
+
+/// A Deployment keeps ten by default, so they are half of all that is listed. A glance saves modelling them.
+pub fn is_old_replica_set(resource: &Resource, item: &RawValue) -> bool {
+    #[derive(Deserialize)]
+    struct ReplicaSet {
+        metadata: Metadata,
+        spec: Spec,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Metadata {
+        owner_references: Vec<IgnoredAny>,
+    }
+    #[derive(Deserialize)]
+    struct Spec {
+        replicas: u64,
+    }
+    resource.kind == Kind::ReplicaSet
+        && serde_json::from_str(item.get()).is_ok_and(|set: ReplicaSet| {
+            set.spec.replicas == 0 && !set.metadata.owner_references.is_empty()
+        })
 }
 
 /// Whatever goes wrong in reading one object, a panic included, is about that object alone.

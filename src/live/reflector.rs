@@ -16,15 +16,17 @@ use super::failure::Failure;
 use super::mirror::{Mirror, Notice, Observer};
 use super::object::{self, Identity};
 use super::resources::Resource;
-use crate::cluster::{Cluster, Name, Prepared, Unread};
+use crate::cluster::{Cluster, Key, Name, Prepared, Unread};
 use crate::model::Kind;
 
 /// The server ends each watch after this long, which shows that a quiet connection was alive.
 const WATCH_SECONDS: u32 = 30;
 /// A server that cannot resume a watch says so at once, so one that stays open this long has been resumed.
 const RESUMED_AFTER: Duration = Duration::from_millis(500);
-/// How long a kind stays current after the last sign of its watch. That leaves time to list it again.
+/// How long a kind stays current after the last sign of its watch.
 const TRUSTED_FOR: Duration = Duration::from_secs(2 * WATCH_SECONDS as u64);
+/// The same while it is listed again, which takes a large cluster's pods a while.
+const TRUSTED_WHILE_LISTING: Duration = Duration::from_secs(300);
 /// How long it stays current once requests fail.
 const TRUSTED_WHILE_FAILING: Duration = Duration::from_secs(10);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -132,14 +134,14 @@ impl Reflector {
     async fn list(&mut self) -> Result<Position, Failure> {
         let kind = self.resource.kind;
         let mut pages = self.api.list(self.resource).await?;
-        let mut gone = self.known_names().await;
+        let mut listed = FxHashSet::default();
         while let Some(items) = pages.next().await? {
             let changes: Vec<_> = items.into_iter().map(|item| self.read(&item)).collect();
-            for change in &changes {
-                gone.remove(&change.name);
-            }
+            listed.extend(changes.iter().map(|change| key_of(&change.name)));
             self.apply(changes).await;
         }
+        let mut gone = self.known_names().await;
+        gone.retain(|name| !listed.contains(&key_of(name)));
         self.remove(gone).await;
         self.mirror
             .cluster
@@ -203,7 +205,7 @@ impl Reflector {
             }
             Failure::Expired => {
                 self.position = None;
-                // The server is answering, so the new list gets all the time that is left.
+                // The server is answering again.
                 self.failing_since = None;
                 self.publish_expiry();
                 self.report(&failure);
@@ -251,7 +253,11 @@ impl Reflector {
     }
 
     fn publish_expiry(&self) {
-        let mut expiry = self.last_current.map(|last| last + TRUSTED_FOR);
+        let trusted_for = match self.position {
+            Some(_) => TRUSTED_FOR,
+            None => TRUSTED_WHILE_LISTING,
+        };
+        let mut expiry = self.last_current.map(|last| last + trusted_for);
         if let Some(since) = self.failing_since {
             expiry = expiry.map(|expiry| expiry.min(since + TRUSTED_WHILE_FAILING));
         }
@@ -296,7 +302,7 @@ impl Reflector {
     }
 
     /// The objects of this kind that the mirror holds, or has set aside.
-    async fn known_names(&self) -> FxHashSet<Name> {
+    async fn known_names(&self) -> Vec<Name> {
         let kind = self.resource.kind;
         let cluster = self.mirror.cluster.read().await;
         let set_aside = cluster.unread.iter().filter(|unread| unread.kind == kind);
@@ -313,7 +319,7 @@ impl Reflector {
         Change { name, action }
     }
 
-    async fn remove(&self, names: FxHashSet<Name>) {
+    async fn remove(&self, names: Vec<Name>) {
         self.apply(names.into_iter().map(Change::removal).collect())
             .await;
     }
@@ -360,4 +366,9 @@ impl Change {
         let action = Action::Remove;
         Self { name, action }
     }
+}
+
+/// A hash stands for each name, at a tenth of the memory.
+fn key_of((namespace, name): &Name) -> Key {
+    Key::name(namespace, name)
 }
