@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use super::Catalog;
 use crate::model::{
-    Disk, HostPort, Labels, Match, Operator, Owner, PodSpec, PodTerm, Requests, Selector,
-    VolumeSource,
+    Disk, HostPort, Labels, Match, Metadata, Operator, Owner, PodSpec, PodTerm, Quantities,
+    Requests, Selector, TEMPLATE_HASH, VolumeSource,
 };
-use crate::model::{Metadata, Quantities};
 use crate::text::{Str, is_placeholder};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -66,36 +65,27 @@ impl Pod {
                 VolumeSource::Ephemeral(_) | VolumeSource::Other => {}
             }
         }
-        let (near, apart) = (
-            &spec.affinity.pod_affinity,
-            &spec.affinity.pod_anti_affinity,
-        );
-        if [near, apart]
-            .iter()
-            .all(|affinity| affinity.required.is_empty() && affinity.preferred.is_empty())
-        {
-            return self;
+        let near = &spec.affinity.pod_affinity;
+        let apart = &spec.affinity.pod_anti_affinity;
+        let mut terms = Vec::new();
+        let mut add = |kind, written| terms.push((kind, Arc::new(Term::of(written, &self))));
+        for term in near.required.iter() {
+            add(TermKind::RequiredAffinity, term);
         }
-        let required = [
-            (TermKind::RequiredAffinity, near),
-            (TermKind::RequiredAntiAffinity, apart),
-        ]
-        .into_iter()
-        .flat_map(|(kind, affinity)| affinity.required.iter().map(move |term| (kind, term)));
-        let preferred = [(1, near), (-1, apart)]
-            .into_iter()
-            .flat_map(|(sign, affinity)| {
-                let weight = move |weight: crate::model::Number| {
-                    TermKind::Preferred(sign * weight.known().unwrap_or(1).clamp(0, 100))
-                };
-                affinity.preferred.iter().map(move |preference| {
-                    (weight(preference.weight), &preference.pod_affinity_term)
-                })
-            });
-        self.terms = required
-            .chain(preferred)
-            .map(|(kind, term)| (kind, Arc::new(Term::of(term, &self))))
-            .collect();
+        for term in apart.required.iter() {
+            add(TermKind::RequiredAntiAffinity, term);
+        }
+        for (sign, affinity) in [(1, near), (-1, apart)] {
+            for preference in affinity.preferred.iter() {
+                let weight = preference.weight.known().unwrap_or(1).clamp(0, 100);
+                add(
+                    TermKind::Preferred(sign * weight),
+                    &preference.pod_affinity_term,
+                );
+            }
+        }
+        terms.shrink_to_fit();
+        self.terms = terms;
         self
     }
 
@@ -118,17 +108,19 @@ impl Pod {
 
     /// The kind and name of its workload.
     pub fn workload_kind_and_name(&self) -> (&str, &str) {
-        let Some(owner) = self.owner.as_ref().filter(|owner| owner.kind != "Node") else {
-            return ("Pod", &self.name);
+        let owner = match &self.owner {
+            // A static pod is owned by its node.
+            Some(owner) if owner.kind != "Node" => owner,
+            _ => return ("Pod", &self.name),
         };
-        let hash = self
-            .labels
-            .get("pod-template-hash")
-            .filter(|_| owner.kind == "ReplicaSet");
-        match hash.and_then(|hash| owner.name.strip_suffix(hash.as_str())?.strip_suffix('-')) {
-            Some(name) => ("Deployment", name),
-            None => (&owner.kind, &owner.name),
+        if owner.kind == "ReplicaSet"
+            && let Some(hash) = self.labels.get(TEMPLATE_HASH)
+            && let Some(prefix) = owner.name.strip_suffix(hash.as_str())
+            && let Some(deployment) = prefix.strip_suffix('-')
+        {
+            return ("Deployment", deployment);
         }
+        (&owner.kind, &owner.name)
     }
 
     /// It is a DaemonSet's or a static pod, and so is never placed elsewhere.
@@ -164,12 +156,11 @@ pub struct Term {
 
 impl Term {
     pub fn in_namespace_of(pod: &Pod, selector: Option<Selector>, key: &Str) -> Self {
-        let (namespaces, namespace_assumed) = (vec![pod.namespace.clone()], pod.namespace_assumed);
         Self {
             selector,
-            namespaces,
+            namespaces: vec![pod.namespace.clone()],
             namespace_selector: None,
-            namespace_assumed,
+            namespace_assumed: pod.namespace_assumed,
             key: key.clone(),
         }
     }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::{Key, NodeId, Pod, Term, TermKind};
 use crate::model::Operator;
 
-/// How many pods on each node hold a term. An overlay counts the pods that it removes below zero.
+/// How many pods on each node have a term. An overlay counts the pods that it removes below zero.
 pub type Holders = FxHashMap<NodeId, i64>;
 
 #[derive(Clone, Default)]
@@ -16,19 +16,19 @@ pub struct TermIndex(FxHashMap<Key, FxHashMap<(TermKind, Arc<Term>), Holders>>);
 
 impl TermIndex {
     pub fn count(&mut self, pod: &Pod, node_id: NodeId, change: i64) {
-        for held in &pod.terms {
-            let Some(key) = self.bucket_for(held) else {
+        for entry in &pod.terms {
+            let Some(key) = self.bucket_for(entry) else {
                 continue;
             };
             let bucket = self.0.entry(key).or_default();
-            let holders = bucket.entry(held.clone()).or_default();
-            let count = holders.entry(node_id).or_default();
+            let counts = bucket.entry(entry.clone()).or_default();
+            let count = counts.entry(node_id).or_default();
             *count += change;
             if *count == 0 {
-                holders.remove(&node_id);
+                counts.remove(&node_id);
             }
-            if holders.is_empty() {
-                bucket.remove(held);
+            if counts.is_empty() {
+                bucket.remove(entry);
             }
             if bucket.is_empty() {
                 self.0.remove(&key);
@@ -37,8 +37,8 @@ impl TermIndex {
     }
 
     /// A term is filed under one label that it demands: where it already is, or else the least used.
-    fn bucket_for(&self, held: &(TermKind, Arc<Term>)) -> Option<Key> {
-        let term = &held.1;
+    fn bucket_for(&self, entry: &(TermKind, Arc<Term>)) -> Option<Key> {
+        let term = &entry.1;
         let namespace = term.sole_namespace().map(|name| name.as_str());
         let demanded = term
             .selector
@@ -50,7 +50,7 @@ impl TermIndex {
             .map(|own| Key::label(&own.key, &own.values[0]).within(namespace))
             .collect();
         let crowding = |key: &Key| match self.0.get(key) {
-            Some(bucket) if bucket.contains_key(held) => 0,
+            Some(bucket) if bucket.contains_key(entry) => 0,
             bucket => 1 + bucket.map_or(0, |bucket| bucket.len()),
         };
         Some(match keys[..] {
@@ -72,6 +72,6 @@ impl TermIndex {
         buckets
             .into_iter()
             .flatten()
-            .map(|((kind, term), holders)| (*kind, term, holders))
+            .map(|((kind, term), counts)| (*kind, term, counts))
     }
 }

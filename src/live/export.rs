@@ -101,8 +101,9 @@ pub fn write(listings: Listings<Option<Item>>) -> Result<String> {
     for (_, mut items) in listings.kinds {
         items.sort();
         for item in items.into_iter().flatten() {
-            text.push_str(std::mem::replace(&mut separator, ",\n    "));
+            text.push_str(separator);
             text.push_str(&item.text);
+            separator = ",\n    ";
         }
     }
     text.push_str("\n  ]\n}\n");

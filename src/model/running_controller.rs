@@ -2,7 +2,8 @@
 
 use super::status::Status;
 use super::{
-    Controller, Kind, LastApplied, Lifecycle, Mark, Metadata, Owner, TEMPLATE_DIGEST, Workload,
+    Controller, Kind, LastApplied, Lifecycle, Mark, Metadata, Owner, PodSpec, TEMPLATE_DIGEST,
+    TEMPLATE_HASH, Workload,
 };
 use crate::source::Value;
 use crate::text::Str;
@@ -14,6 +15,7 @@ pub const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation"
 pub struct RunningController {
     pub kind: Kind,
     /// Its spec, read as a manifest's is. A ReplicaSet's `pod_labels` hold its `pod-template-hash`.
+    /// Of a Deployment's ReplicaSet, only the labels, replicas and digest are kept: the Deployment stands for it.
     pub workload: Workload,
     pub owner: Option<Owner>,
     /// `None` where nothing tells its deployer's fields from the others.
@@ -73,6 +75,15 @@ impl RunningController {
                 LastApplied::find(whole_metadata, spec, running).map(LastApplied::modelled)
             }
         };
+        let owner = metadata.owner_references.0.into_iter().next();
+        let is_a_revision = owner
+            .as_ref()
+            .is_some_and(|owner| owner.kind == "Deployment")
+            && workload.pod_labels.has(TEMPLATE_HASH);
+        if is_a_revision {
+            workload.spec = PodSpec::default();
+            workload.selector = None;
+        }
         let stated = |revision: Str| {
             if revision.is_empty() {
                 None
@@ -85,7 +96,7 @@ impl RunningController {
             last_applied,
             marks,
             workload,
-            owner: metadata.owner_references.0.into_iter().next(),
+            owner,
             finished: status.condition("Complete") == Some(true)
                 || status.condition("Failed") == Some(true),
             is_managed_elsewhere: super::is_managed_elsewhere(spec),

@@ -123,6 +123,8 @@ impl PodSecurity {
                 });
             }
         }
+        // One is kept for every controller of a cluster, and each entry is large.
+        security.containers.shrink_to_fit();
         security.volume_types = items(spec, "volumes").iter().map(volume_type).collect();
         security
     }
