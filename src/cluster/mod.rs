@@ -36,7 +36,7 @@ pub use topology::{Domain, DomainId, Topology};
 pub use unread::Unread;
 pub use usage::Usage;
 
-use crate::model::{Kind, KubeVersion, Object};
+use crate::model::{Kind, KubeVersion, Object, StoredPod};
 use crate::text::Str;
 
 /// A clone shares the pods and the catalog, so it is a cheap place to edit nodes.
@@ -219,6 +219,19 @@ impl Cluster {
         let mut copy = self.pods[id].clone();
         copy.pod.name = format!("{}-{node}", copy.pod.name).into();
         self.insert(Prepared(Staged::Running(Box::new(copy), node.into())));
+    }
+
+    /// Adds a DaemonSet's pod, of which only what the scheduler sees is known, on the node of that name.
+    pub fn start_daemon_pod(&mut self, pod: &Pod, node: &str) {
+        let mut running = Running::of(StoredPod {
+            ready: true,
+            ..StoredPod::default()
+        });
+        running.pod = Pod {
+            name: format!("{}-{node}", pod.name).into(),
+            ..pod.clone()
+        };
+        self.insert(Prepared(Staged::Running(Box::new(running), node.into())));
     }
 
     pub fn mark_listed(&mut self, kind: Kind) {

@@ -254,6 +254,12 @@ impl Nodes {
         }
     }
 
+    /// The ids that nodes with new names would get, in order.
+    pub fn next_ids(&self) -> impl Iterator<Item = NodeId> {
+        let unused = (self.by_id.len()..).map(NodeId::new);
+        self.vacant.iter().rev().copied().chain(unused)
+    }
+
     /// The id of a node that is present, or is gone and may still have pods.
     pub fn id_of(&self, name: &str) -> Option<NodeId> {
         self.by_name.get(name).copied()

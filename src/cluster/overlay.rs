@@ -80,6 +80,21 @@ impl<'a> Overlay<'a> {
         overlay
     }
 
+    /// The same changes to a cluster that has the same pods, and more nodes or fewer.
+    pub fn moved_to(self, cluster: &Cluster) -> Overlay<'_> {
+        Overlay {
+            cluster,
+            usage: self.usage,
+            removed: self.removed,
+            groups: self.groups,
+            by_node: self.by_node,
+            postings: self.postings,
+            terms: self.terms,
+            changes: self.changes,
+            standing: self.standing,
+        }
+    }
+
     pub fn remove_running(&mut self, ids: impl IntoIterator<Item = PodId>) {
         for id in ids {
             if let Some(running) = self.cluster.pods.get(id) {

@@ -14,6 +14,8 @@ pub enum Assumption {
     Provider(Str),
     /// Karpenter makes no node for this resource, unless a NodeOverlay tells it that some have it.
     NodeOverlay(Str),
+    /// Neither the table nor a running node says how large an instance of this type is.
+    UnknownInstanceType(Str),
     /// A pool that would help is defined in other manifests, which may be meant for another cluster.
     ForeignPool,
     /// The nodes that would do are cordoned or not ready for now.
@@ -52,7 +54,7 @@ pub enum Assumption {
     OutsideManifests,
     /// Releases that each fit alone go to one cluster.
     DeployedTogether,
-    /// The pods that a disruption budget counts get no healthier.
+    /// The pods that are not ready stay so.
     Readiness,
     /// The DeviceClass of this name serves the resource from devices, which are not counted.
     DeviceClass(Str),
@@ -122,6 +124,10 @@ impl Assumption {
                     "Karpenter makes nodes for {resource} if a NodeOverlay declares it, which no \
                      snapshot shows"
                 ),
+            ),
+            Self::UnknownInstanceType(name) => (
+                "unknown-instance-type",
+                format!("the size of a {name} is not known, and the pod may fit: check that it does"),
             ),
             Self::ForeignPool => (
                 "foreign-pool",
@@ -193,7 +199,7 @@ impl Assumption {
             ),
             Self::Readiness => (
                 "readiness",
-                "enough of its pods may become ready to let the eviction through".into(),
+                "the pods that are not ready may yet become so".into(),
             ),
             Self::DeviceClass(name) => (
                 "device-class",

@@ -7,6 +7,7 @@ pub mod near_miss;
 mod pools;
 pub mod registry;
 pub mod rules;
+mod scale_up;
 mod shortfall;
 
 pub use case::{Case, domain_noun};

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::case::Case;
-use super::pools;
 use super::rules::*;
+use super::{pools, scale_up};
 use crate::diagnostic::{Finding, Impact};
 use crate::model::Controller;
 use crate::proof::{
@@ -18,6 +18,9 @@ use crate::text::{count, some_of};
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let Some(verdict) = case.verdict else { return };
     let Some(shortfall) = &verdict.shortfall else {
+        if let Some(new_nodes) = &verdict.new_nodes {
+            findings.push(scale_up::waits_for_nodes(case, new_nodes));
+        }
         return;
     };
     let is_explained = findings.iter().any(|finding| finding.strands);
@@ -49,6 +52,9 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     if shortfall.staying > 0 {
         let staying = count(shortfall.staying, "running pod");
         finding = finding.note(format!("this is beside the {staying} that it has"));
+    }
+    if !is_certain {
+        finding = scale_up::with_refusals(case, finding, &verdict.no_scale_up);
     }
     if let Some(preemptor) = verdict.preempted_by {
         let preemptor = &case.directory.workloads[preemptor].workload;
@@ -126,7 +132,9 @@ fn describe(case: &Case, cause: &Cause, want: u64) -> Finding {
             } => insufficient_resources::together(case, resource, Some(*size), *nodes, group),
         },
         Cause::Unavailable(nodes) => nodes_unavailable::diagnose(case, nodes),
-        Cause::AwaitsNodes(pools) => uncertain_placement::awaits_nodes(case, pools),
+        Cause::WaitsForUnreadyPod { ordinal } => {
+            update_stuck::waits_for_unready_pod(case, *ordinal)
+        }
         Cause::Waves => uncertain_placement::waves(case),
         Cause::ExternalScheduler(external_scheduler) => {
             uncertain_placement::handed_over(case, external_scheduler)
@@ -184,15 +192,15 @@ fn limit(case: &Case, bound: &Bound, want: u64) -> Finding {
         Limit::Resources(room) => insufficient_resources::no_room(case, room, bound.most),
         Limit::Port {
             port,
-            holder,
+            used_by,
             taken,
             free,
-        } => host_port_conflict::diagnose(case, port, holder.as_deref(), *taken, *free, want),
-        Limit::Disk { id, holder, free } => {
-            volume_conflict::disk(case, id, holder.as_deref(), *free)
+        } => host_port_conflict::diagnose(case, port, used_by.as_deref(), *taken, *free, want),
+        Limit::Disk { id, used_by, free } => {
+            volume_conflict::disk(case, id, used_by.as_deref(), *free)
         }
-        Limit::SoleClaim { mount, holder } => {
-            volume_conflict::sole_claim(case, mount, holder.as_deref())
+        Limit::SoleClaim { mount, used_by } => {
+            volume_conflict::sole_claim(case, mount, used_by.as_deref())
         }
         Limit::VolumeReach {
             mount,
@@ -213,9 +221,9 @@ fn limit(case: &Case, bound: &Bound, want: u64) -> Finding {
         Limit::Repelled {
             term,
             key,
-            holder,
+            by,
             blocked,
-        } => unsatisfiable_anti_affinity::repelled(case, *term, key, holder, *blocked),
+        } => unsatisfiable_anti_affinity::repelled(case, *term, key, by, *blocked),
         Limit::SelfRepelled {
             term,
             key,
@@ -266,7 +274,13 @@ fn problem(case: &Case, shortfall: &Shortfall, is_certain: bool, placed: u64) ->
     let cause = &shortfall.cause;
     let admitted = case.admitted;
     let replicas = case.admitted.replicas;
-    let missing = replicas.saturating_sub(placed);
+    let missing = match case.verdict {
+        // A DaemonSet's update stops at the first nodes that fail, and the rest are not at fault.
+        Some(verdict) if verdict.nodes_without_a_place > 0 => {
+            verdict.nodes_without_a_place.min(replicas)
+        }
+        _ => replicas.saturating_sub(placed),
+    };
     let is_single = case.workload().controller == Controller::Pod;
     let runs_in_waves = case.workload().is_batch() && !case.workload().needs_all_replicas();
     match cause {
@@ -293,11 +307,7 @@ fn problem(case: &Case, shortfall: &Shortfall, is_certain: bool, placed: u64) ->
             )
         }
         Cause::Waves => format!("{placed} of {} run at once", count(replicas, "pod")),
-        Cause::AwaitsNodes(_) if is_single => "waits for a new node".into(),
-        Cause::AwaitsNodes(_) => format!(
-            "{missing} of {} must wait for new nodes",
-            count(replicas, "replica")
-        ),
+
         _ if admitted.daemon_nodes.is_some() => match (replicas, is_certain) {
             (0, _) => "runs on no node".into(),
             (_, true) => format!(

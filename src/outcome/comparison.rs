@@ -108,7 +108,9 @@ impl Comparison<'_> {
         match self.after.status {
             Status::Stuck if is_affected => Replacement::Stuck,
             Status::MayBeStuck if is_affected => Replacement::Unsure,
-            _ if self.after.awaiting_nodes > self.before.map_or(0, |one| one.awaiting_nodes) => {
+            _ if self.after.on_new_nodes()
+                > self.before.map_or(0, WorkloadOutcome::on_new_nodes) =>
+            {
                 Replacement::NewNodes
             }
             _ => Replacement::Fits,

@@ -8,23 +8,49 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Moves, Plan, WorkloadOutcome, event};
-use crate::cluster::{Cluster, PodId};
+use crate::cluster::{Cluster, NodeSet, PodId};
 use crate::model::{Kind, Object, Workload};
 use crate::project::{Project, Unit};
+use crate::proof::AddedNodes;
 
 pub struct EndState<'a> {
-    /// It has the nodes that there are in the end. Its pods are where they were, until [`move_pods`] moves them.
+    /// Its nodes and pods are as the events left them, until [`Self::add_nodes`] and [`move_pods`].
     pub cluster: Cow<'a, Cluster>,
     /// Every workload that took part, and every object that was applied.
     pub project: Cow<'a, Project>,
     pub workloads: Vec<WorkloadOutcome>,
     pub(super) deleted: Vec<Arc<Workload>>,
+    /// The nodes that autoscalers add, and that are not in the cluster yet.
+    pub(super) added_nodes: Arc<AddedNodes>,
 }
 
 impl EndState<'_> {
     /// `before` is the cluster that the events happened to.
     pub fn plan(&self, before: &Cluster) -> Plan {
-        Plan::of(before, &self.cluster, &self.workloads, &self.deleted)
+        let mut after = Cow::Borrowed(&*self.cluster);
+        for (_, added) in self.added_nodes.iter() {
+            after.to_mut().nodes.put(added.node.clone());
+        }
+        Plan::of(
+            before,
+            &after,
+            &self.workloads,
+            &self.deleted,
+            &self.added_nodes,
+        )
+    }
+
+    /// Lets the autoscalers' nodes join the cluster with their DaemonSets' pods, for later events. Returns those nodes.
+    pub fn add_nodes(&mut self) -> NodeSet {
+        let added_nodes = std::mem::take(&mut self.added_nodes);
+        for (_, added) in added_nodes.iter() {
+            let cluster = self.cluster.to_mut();
+            cluster.nodes.put(added.node.clone());
+            for pod in &added.daemon_pods {
+                cluster.start_daemon_pod(pod, &added.node.name);
+            }
+        }
+        added_nodes.iter().map(|(node_id, _)| *node_id).collect()
     }
 
     /// Only these workloads, for events that concern no others. The others' pods then stay as they are.

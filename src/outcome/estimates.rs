@@ -7,10 +7,10 @@ use crate::cluster::{Cluster, NodeId, NodeSet};
 use crate::model::Workload;
 use crate::project::Project;
 use crate::simulation::{
-    self, AssumedGrowth, Directory, Order, Settings, Simulation, WorkloadId, WorkloadIds, World,
+    self, Directory, Order, Settings, Simulation, WorkloadId, WorkloadIds, World,
 };
 
-/// Whether the loop leaves a pod of this workload of the first unit without a node, and no pool could help.
+/// Whether the loop leaves a pod of this workload of the first unit without a node.
 /// The workloads that are `set_aside` are scheduled last.
 pub fn leaves_out(
     cluster: &Cluster,
@@ -23,11 +23,9 @@ pub fn leaves_out(
     let (admitted, applies) = simulation::apply(&world);
     let directory = Directory::new(cluster, &admitted, &applies);
     let unit = WorkloadIds::new(0..project.units[0].workloads.len());
-    let order = Order::of(world.unit(0), &directory, unit.clone(), set_aside);
-    let simulation = Simulation::of(world.unit(0), &directory, unit, order);
-    let may_wait = admitted[id].workload.is_batch()
-        || admitted[id].can_grow(world.unit(0), AssumedGrowth::Known);
-    !simulation.state.is_complete(id) && !may_wait
+    let is_complete = |simulation: Simulation| simulation.state.is_complete(id);
+    !admitted[id].workload.is_batch()
+        && !simulation::simulate(world.unit(0), &directory, unit, set_aside, is_complete)
 }
 
 impl Outcome<'_> {

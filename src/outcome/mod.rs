@@ -30,7 +30,7 @@ pub use self::workload::{Action, Moves, Status, WorkloadOutcome};
 use crate::cluster::{Cluster, PodId};
 use crate::model::Workload;
 use crate::project::Project;
-use crate::proof::{self, Verdict};
+use crate::proof::{self, Verdict, Verdicts};
 use crate::scheduler::AdmittedWorkload;
 use crate::simulation::{self, Apply, Directory, Settings, WorkloadId, World};
 
@@ -46,6 +46,7 @@ pub struct Outcome<'a> {
     pub applies: Vec<Apply>,
     pub verdicts: Vec<Verdict>,
     pub has_cluster: bool,
+    added_nodes: Arc<proof::AddedNodes>,
     world: OwnedWorld<'a>,
 }
 
@@ -95,16 +96,18 @@ impl<'a> Outcome<'a> {
             project: Cow::Borrowed(project),
             settings,
         };
-        Self::of(start, |_, _| Vec::new())
+        Self::of(start, |_, _| Verdicts::default())
     }
 
-    fn of(start: Start<'a>, run_loop: fn(&World, &Directory) -> Vec<Verdict>) -> Self {
+    fn of(start: Start<'a>, run_loop: fn(&World, &Directory) -> Verdicts) -> Self {
         let owned = OwnedWorld::new(start, |start| {
             World::new(&start.project, &start.cluster, start.settings)
         });
         let world = owned.borrow_dependent();
         let (admitted, applies) = simulation::apply(world);
-        let mut verdicts = run_loop(world, &Directory::new(world.cluster, &admitted, &applies));
+        let result = run_loop(world, &Directory::new(world.cluster, &admitted, &applies));
+        let added_nodes = Arc::new(result.added_nodes);
+        let mut verdicts = result.workloads;
         let workloads = (0..admitted.len()).into_par_iter().map(|index| {
             WorkloadOutcome::of(
                 WorkloadId::new(index),
@@ -112,6 +115,7 @@ impl<'a> Outcome<'a> {
                 &admitted[index],
                 &applies[index],
                 verdicts.get(index),
+                added_nodes.clone(),
             )
         });
         let mut workloads: Vec<_> = workloads.collect();
@@ -122,6 +126,7 @@ impl<'a> Outcome<'a> {
         Self {
             workloads: once_each(workloads),
             has_cluster: false,
+            added_nodes,
             deleted: Vec::new(),
             evictions: Vec::new(),
             admitted,
@@ -135,7 +140,7 @@ impl<'a> Outcome<'a> {
         self.world.borrow_dependent()
     }
 
-    /// The cluster as the events leave it. Its pods are where they were before the loop ran.
+    /// The cluster as the events leave it, without what the loop did: the nodes that it added, and the pods that it moved.
     pub fn cluster(&self) -> &Cluster {
         self.world().cluster
     }
@@ -153,6 +158,7 @@ impl<'a> Outcome<'a> {
             project: start.project,
             workloads: self.workloads,
             deleted: self.deleted,
+            added_nodes: self.added_nodes,
         }
     }
 }

@@ -9,11 +9,12 @@ use serde::Serialize;
 
 use super::{Action, Status, WorkloadName, WorkloadOutcome, changed_fields};
 use crate::cluster::{Allocatable, Cluster, NodeId, Overlay};
-use crate::model::{CPU, MEMORY, NO_ZONE, Node, PODS, Requests, Workload, pool_of, zone_of};
-use crate::simulation::OwnPods;
+use crate::model::{
+    CPU, INSTANCE_TYPE, MEMORY, NO_ZONE, PODS, Requests, Workload, pool_of, zone_of,
+};
+use crate::proof;
+use crate::simulation::{OwnPods, UNKNOWN_DOMAIN};
 use crate::text::Str;
-
-const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
 
 #[derive(Default)]
 pub struct Plan {
@@ -88,6 +89,7 @@ impl Plan {
         after: &Cluster,
         workloads: &[WorkloadOutcome],
         deleted: &[Arc<Workload>],
+        by_autoscalers: &proof::AddedNodes,
     ) -> Self {
         // Of a workload that several alternatives define, only one definition can be deployed.
         let workloads = workloads
@@ -116,8 +118,8 @@ impl Plan {
                 .iter()
                 .filter(|one| one.is_applied() && one.seems_unchanged && one.action.is_none())
                 .count(),
-            pools: pool_changes(before, after, &workloads),
-            added_nodes: added_nodes(before, after),
+            pools: pool_changes(before, after, &workloads, by_autoscalers),
+            added_nodes: added_nodes(before, after, by_autoscalers),
             preempted: workloads
                 .iter()
                 .flat_map(|one| preemptions(one, after))
@@ -179,6 +181,7 @@ fn pool_changes(
     before: &Cluster,
     after: &Cluster,
     workloads: &[&WorkloadOutcome],
+    by_autoscalers: &proof::AddedNodes,
 ) -> Vec<PoolChange> {
     let moving = workloads
         .iter()
@@ -186,6 +189,7 @@ fn pool_changes(
         .filter(|one| {
             one.action.is_some()
                 || !one.victims.is_empty()
+                || !one.moved_victims.is_empty()
                 || one.running.len() != one.placed.len()
                 || one.running.iter().any(|pod| after.evicted.contains(pod))
         })
@@ -197,16 +201,30 @@ fn pool_changes(
         let moves = workload.moves(after);
         gone.extend(moves.gone);
         gone.extend(&workload.victims);
+        for (victim, node_id) in &workload.moved_victims {
+            gone.insert(*victim);
+            bound.push((&after.pods[*victim].pod.requests, vec![*node_id]));
+        }
         bound.push((&workload.pod.requests, moves.bound));
         resources.extend(workload.pod.requests.iter().map(|(resource, _)| resource));
     }
+    for (node_id, added) in by_autoscalers.iter() {
+        for pod in &added.daemon_pods {
+            bound.push((&pod.requests, vec![*node_id]));
+        }
+    }
     resources.remove(PODS);
 
-    let mut then = totals(&Overlay::new(before, []), &resources);
-    let mut now = totals(&Overlay::new(after, gone), &resources);
+    let mut then = totals(&Overlay::new(before, []), &resources, |node_id| {
+        pool_of(before.nodes.get(node_id))
+    });
+
     let pools = (0..after.nodes.allocatable().len())
-        .map(|index| pool_of(after.nodes.get(NodeId::new(index))))
+        .map(|index| pool_name(after, by_autoscalers, NodeId::new(index)))
         .collect_vec();
+    let mut now = totals(&Overlay::new(after, gone), &resources, |node_id| {
+        pools[node_id]
+    });
     for (requests, nodes) in bound {
         for node_id in nodes {
             let requested = &mut now.entry(pools[node_id]).or_default().requested;
@@ -250,11 +268,27 @@ fn pool_changes(
     changes
 }
 
-fn totals<'a>(pods: &Overlay<'a>, resources: &BTreeSet<&str>) -> BTreeMap<&'a str, Totals> {
+/// A pool that an autoscaler adds to has a name of its own, which its nodes' labels may not show.
+fn pool_name<'a>(
+    cluster: &'a Cluster,
+    by_autoscalers: &'a proof::AddedNodes,
+    node_id: NodeId,
+) -> &'a str {
+    match by_autoscalers.get(node_id) {
+        Some(added) => added.pool_name(),
+        None => pool_of(cluster.nodes.get(node_id)),
+    }
+}
+
+fn totals<'a>(
+    pods: &Overlay,
+    resources: &BTreeSet<&str>,
+    pool_of: impl Fn(NodeId) -> &'a str,
+) -> BTreeMap<&'a str, Totals> {
     let nodes = pods.nodes();
     let mut pools: BTreeMap<&str, Totals> = BTreeMap::new();
     for node_id in nodes.all().iter() {
-        let totals = pools.entry(pool_of(nodes.get(node_id))).or_default();
+        let totals = pools.entry(pool_of(node_id)).or_default();
         totals.nodes += 1;
         for resource in resources {
             let allocatable = nodes.allocatable()[node_id].get(resource);
@@ -279,23 +313,34 @@ fn add(amounts: &mut Amounts, resource: &str, units: i64) {
     *sum = sum.saturating_add(units);
 }
 
-fn added_nodes(before: &Cluster, after: &Cluster) -> Vec<AddedNodes> {
-    fn kind(node: &Node) -> (&str, Option<&Str>, &str) {
-        (pool_of(node), node.labels.get(INSTANCE_TYPE), zone_of(node))
-    }
+fn added_nodes(
+    before: &Cluster,
+    after: &Cluster,
+    by_autoscalers: &proof::AddedNodes,
+) -> Vec<AddedNodes> {
+    let is_new = |node_id: &NodeId| {
+        before
+            .nodes
+            .named(&after.nodes.get(*node_id).name)
+            .is_none()
+    };
+    let kind = |node_id: NodeId| {
+        let node = after.nodes.get(node_id);
+        let pool = pool_name(after, by_autoscalers, node_id);
+        (pool, node.labels.get(INSTANCE_TYPE), zone_of(node))
+    };
     after
         .nodes
         .all()
         .iter()
-        .map(|node_id| after.nodes.get(node_id))
-        .filter(|node| before.nodes.named(&node.name).is_none())
-        .map(|node| kind(node))
+        .filter(is_new)
+        .map(kind)
         .sorted()
         .dedup_with_count()
         .map(|(count, (pool, instance_type, zone))| AddedNodes {
             pool: pool.into(),
             instance_type: instance_type.cloned(),
-            zone: if zone == NO_ZONE {
+            zone: if zone == NO_ZONE || zone == UNKNOWN_DOMAIN {
                 None
             } else {
                 Some(zone.into())

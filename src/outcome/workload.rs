@@ -5,11 +5,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::cluster::{Cluster, NodeId, NodeSet, Pod, PodId};
-use crate::model::{Controller, Pool, Workload};
-use crate::proof::{Cause, Certainty, Shortfall, Verdict};
+use crate::cluster::{Cluster, NodeId, NodeSet, Nodes, Pod, PodId};
+use crate::model::{Controller, Node, Pool, Workload};
+use crate::proof::{AddedNodes, Cause, Shortfall, Verdict};
 use crate::scheduler::{AdmittedWorkload, CycleTrace};
-use crate::simulation::{Apply, AssumedGrowth, Offer, Template, WorkloadId, World, pools_of};
+use crate::simulation::{
+    Apply, AssumedGrowth, NewNodes, Offer, Template, WorkloadId, World, pools_of,
+};
 
 pub struct WorkloadOutcome {
     pub workload: Arc<Workload>,
@@ -38,12 +40,16 @@ pub struct WorkloadOutcome {
     pub updated: u64,
     /// The running pods of other workloads that it preempts, and that get no node again.
     pub victims: Vec<PodId>,
+    /// Those that it preempts and that are replaced, each with the node of its replacement.
+    pub moved_victims: Vec<(PodId, NodeId)>,
     /// Every node where a replica could ever land, whatever the load, with cordons and transient taints lifted.
     pub reachable: NodeSet,
     /// The nodes that pools could make for it.
     pub offers: Arc<[Offer]>,
-    /// How many of the replicas that have no node wait for one that the cluster can add.
-    pub awaiting_nodes: u64,
+    /// Its replicas that are placed on nodes which an autoscaler adds.
+    pub new_nodes: Option<NewNodes>,
+    /// All those nodes, whichever workloads they are for.
+    added_nodes: Arc<AddedNodes>,
     /// No replica waits, as none is made now.
     pub makes_no_pods: bool,
     /// Where it may land depends on a value that is filled in later.
@@ -93,28 +99,16 @@ impl Status {
         let Some(shortfall) = shortfall else {
             return Self::Complete;
         };
-        if matches!(shortfall.cause, Cause::AwaitsNodes(_) | Cause::Waves) {
+        if matches!(shortfall.cause, Cause::Waves) {
             return Self::Complete;
         }
         let assumes_nothing =
             shortfall.assumptions.is_empty() && workload.origin.unseen().is_none();
-        if assumes_nothing && holds_in_every_order(&shortfall.cause) {
+        if assumes_nothing && shortfall.cause.holds_in_every_order() {
             Self::Stuck
         } else {
             Self::MayBeStuck
         }
-    }
-}
-
-fn holds_in_every_order(cause: &Cause) -> bool {
-    match cause {
-        Cause::Stuck(stuck) => stuck.certainty == Certainty::InEveryOrder,
-        Cause::Aborted { certain } => *certain,
-        Cause::Unavailable(_)
-        | Cause::ExternalScheduler(_)
-        | Cause::Preemption(_)
-        | Cause::Unexplained(_) => false,
-        _ => true,
     }
 }
 
@@ -125,6 +119,7 @@ impl WorkloadOutcome {
         admitted: &AdmittedWorkload,
         apply: &Apply,
         verdict: Option<&Verdict>,
+        added_nodes: Arc<AddedNodes>,
     ) -> Self {
         let workload = &admitted.workload;
         let mut running = apply.own.running.clone();
@@ -145,9 +140,11 @@ impl WorkloadOutcome {
             placed: Vec::new(),
             updated: 0,
             victims: Vec::new(),
+            moved_victims: Vec::new(),
             reachable: admitted.reachable.clone(),
             offers: admitted.offers(world.unit(admitted.unit), AssumedGrowth::Known),
-            awaiting_nodes: 0,
+            new_nodes: None,
+            added_nodes,
             makes_no_pods: false,
             has_placeholder: admitted.has_placeholder(),
             trace: None,
@@ -159,13 +156,10 @@ impl WorkloadOutcome {
         outcome.placed.clone_from(&verdict.placed);
         outcome.updated = verdict.updated;
         outcome.victims.clone_from(&verdict.victims);
+        outcome.moved_victims.clone_from(&verdict.moved_victims);
         outcome.makes_no_pods = verdict.makes_no_pods;
 
-        if let Some(shortfall) = &verdict.shortfall
-            && matches!(shortfall.cause, Cause::AwaitsNodes(_))
-        {
-            outcome.awaiting_nodes = outcome.missing();
-        }
+        outcome.new_nodes.clone_from(&verdict.new_nodes);
         if !workload.refused {
             outcome.action = outcome.action_on(world.cluster, apply.template);
             outcome.next_update = Status::of(verdict.next_update.as_deref(), workload);
@@ -206,6 +200,21 @@ impl WorkloadOutcome {
     /// How many replicas have no node.
     pub fn missing(&self) -> u64 {
         self.replicas.saturating_sub(self.placed.len() as u64)
+    }
+
+    /// How many replicas wait for an autoscaler's nodes, and then run.
+    pub fn on_new_nodes(&self) -> u64 {
+        self.new_nodes
+            .as_ref()
+            .map_or(0, |new_nodes| new_nodes.pods)
+    }
+
+    /// A node that one of its replicas is placed on, which an autoscaler may have added.
+    pub fn node<'n>(&'n self, nodes: &'n Nodes, node_id: NodeId) -> &'n Node {
+        match self.added_nodes.get(node_id) {
+            Some(added) => &added.node,
+            None => nodes.get(node_id),
+        }
     }
 
     pub fn pools(&self) -> Vec<Arc<Pool>> {

@@ -6,24 +6,25 @@ use super::{
 };
 use crate::cluster::{NodeSet, Running, TermKind};
 use crate::model::tables::{self, AdmissionPlugin};
-use crate::model::{HOSTNAME, Kind, Match, PoolKind, Requirement};
+use crate::model::{HOSTNAME, INSTANCE_TYPE, Kind, Match, PoolKind, Requirement};
 use crate::scheduler::{AdmittedWorkload, Binding, Constraint, Mount, Refusal, Transient};
 use crate::simulation::pools::names_a_host;
 use crate::simulation::{AssumedGrowth, Growth, Offer, namespace_tolerations};
 use crate::text::{Str, is_placeholder};
 
 impl Prover<'_> {
+    /// Why the goal cannot be reached, and everything unseen that the proof rests on.
     pub fn prove(&self, goal: &Goal) -> Option<Shortfall> {
         let (cause, assumptions) = self.cause_and_assumptions(goal)?;
         let is_certain = assumptions.is_empty();
-        let with_any_growth = goal.assuming(|assumed| assumed.growth = AssumedGrowth::Unlimited);
+        let with_any_growth = goal.assuming(|premises| premises.growth = AssumedGrowth::Unlimited);
         Some(Shortfall {
             growth_cures: is_certain
                 && matches!(cause, Cause::Bound(_) | Cause::Competition(_))
                 && self.refute(&with_any_growth).is_none(),
             is_permanent: is_certain && self.is_permanent(&cause, goal),
             assumptions,
-            ..Shortfall::unproved(cause)
+            ..Shortfall::of(cause)
         })
     }
 
@@ -31,7 +32,7 @@ impl Prover<'_> {
     pub fn prove_unreachable(&self, goal: &Goal) -> Option<Shortfall> {
         let cause = nowhere::unselected_or_tainted(self.context, goal)?;
         let mut assumptions = Vec::new();
-        let suggested = goal.assuming(|assumed| assumed.growth = AssumedGrowth::Suggested);
+        let suggested = goal.assuming(|premises| premises.growth = AssumedGrowth::Suggested);
         if nowhere::unselected_or_tainted(self.context, &suggested).is_none() {
             assumptions.push(self.growth_that_may_help(goal.admitted));
         }
@@ -40,7 +41,7 @@ impl Prover<'_> {
         Some(Shortfall {
             is_permanent: assumptions.is_empty() && self.is_permanent(&cause, goal),
             assumptions,
-            ..Shortfall::unproved(cause)
+            ..Shortfall::of(cause)
         })
     }
 
@@ -50,7 +51,7 @@ impl Prover<'_> {
         let mut goal = *goal;
         let mut assumptions = Vec::new();
         if self.context.world.supply.has_unknowns() {
-            let suggested = goal.assuming(|assumed| assumed.growth = AssumedGrowth::Suggested);
+            let suggested = goal.assuming(|premises| premises.growth = AssumedGrowth::Suggested);
             match self.refute(&suggested) {
                 Some(stronger) => {
                     cause = stronger;
@@ -61,7 +62,7 @@ impl Prover<'_> {
         }
         let follows_pods = goal.replica.pod.terms(TermKind::RequiredAffinity).count() > 0;
         if follows_pods && !self.trusts_absence() {
-            match self.refute(&goal.assuming(|assumed| assumed.trusts_absence = false)) {
+            match self.refute(&goal.assuming(|premises| premises.trusts_absence = false)) {
                 Some(stronger) => cause = stronger,
                 None if self.context.world.knows_pods() => {
                     assumptions.push(Assumption::UncheckedSources);
@@ -235,10 +236,13 @@ impl Prover<'_> {
         admitted: &AdmittedWorkload,
     ) -> bool {
         let key = &requirement.key;
+        let is_instance_type = tables::stable_label(key) == INSTANCE_TYPE;
         let is_dedicated = || {
             let mut tolerations = admitted.workload.spec.tolerations.iter();
             tolerations.any(|one| {
+                let is_for_a_group = !one.key.is_empty() && !tables::is_transient_taint(&one.key);
                 let echoes = one.key == *key
+                    || is_instance_type && is_for_a_group
                     || requirement.values.contains(&one.value) && !one.value.is_empty();
                 echoes && self.context.nodes().taints_matching(one).next().is_none()
             })
@@ -269,7 +273,9 @@ impl Prover<'_> {
 
     /// Tolerations that the manifest does not show could open more nodes.
     fn unseen_tolerations(&self, cause: &Cause, goal: &Goal) -> Option<Assumption> {
-        let (context, admitted, workload) = (self.context, goal.admitted, &goal.admitted.workload);
+        let context = self.context;
+        let admitted = goal.admitted;
+        let workload = &admitted.workload;
         if admitted.daemon_nodes.is_some()
             || matches!(cause, Cause::Refused(_) | Cause::MissingForVolume { .. })
         {
@@ -338,8 +344,10 @@ impl Prover<'_> {
             && !admitted.is_tied_to_hosts()
     }
 
+    /// Whether neither less load, another order nor a pool that nothing describes would change the cause.
     fn is_permanent(&self, cause: &Cause, goal: &Goal) -> bool {
-        let (admitted, world) = (goal.admitted, self.context.world);
+        let admitted = goal.admitted;
+        let world = self.context.world;
         let is_fixed = !world.supply.has_unknowns() && world.settings.growth != Growth::Autoscaled;
         // What is left of a pool's limits comes back when its load falls.
         let offers = || admitted.tolerated_offers(self.context, AssumedGrowth::Known);
@@ -376,7 +384,7 @@ impl Prover<'_> {
             Cause::Bound(_) => {
                 let alone = Goal {
                     with_others: false,
-                    ..goal.assuming(|assumed| assumed.unloaded = true)
+                    ..goal.assuming(|premises| premises.ignores_load = true)
                 };
                 is_fixed
                     && !awaits_a_volume(cause)

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use crate::cluster::{NodeId, NodeSet};
 pub use crate::diagnostic::Assumption;
 use crate::model::{HostPort, Kind, Pool, Workload};
-use crate::scheduler::Constraint;
-use crate::scheduler::{AdmittedWorkload, Clause, ExternalScheduler, Refusal};
-use crate::scheduler::{Mount, MountSource};
+use crate::scheduler::{
+    AdmittedWorkload, Clause, Constraint, ExternalScheduler, Mount, MountSource, Refusal,
+};
 use crate::simulation::QuotaRefusal;
 use crate::text::Str;
 
+/// Why some of a workload's replicas have no node.
 pub struct Shortfall {
     pub cause: Cause,
     /// Everything unseen that keeps the cause from being a proof.
@@ -24,7 +25,7 @@ pub struct Shortfall {
 }
 
 impl Shortfall {
-    pub fn unproved(cause: Cause) -> Self {
+    pub fn of(cause: Cause) -> Self {
         Self {
             cause,
             assumptions: Vec::new(),
@@ -90,8 +91,10 @@ pub enum Cause {
     // The rest prove nothing.
     /// It would fit but for cordons and transient taints on these nodes.
     Unavailable(NodeSet),
-    /// The pools that can make its nodes; none under `--autoscaled`.
-    AwaitsNodes(Vec<Arc<Pool>>),
+    /// An ordered StatefulSet waits for a pod that runs and is not ready.
+    WaitsForUnreadyPod {
+        ordinal: u64,
+    },
     /// A Job whose pods take turns.
     Waves,
     ExternalScheduler(ExternalScheduler),
@@ -106,6 +109,19 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// Whether it is a proof, but for its assumptions.
+    pub fn holds_in_every_order(&self) -> bool {
+        match self {
+            Self::Stuck(stuck) => stuck.certainty == Certainty::InEveryOrder,
+            Self::Aborted { certain } => *certain,
+            Self::Unavailable(_)
+            | Self::ExternalScheduler(_)
+            | Self::Preemption(_)
+            | Self::Unexplained(_) => false,
+            _ => true,
+        }
+    }
+
     pub fn is_about_volumes(&self) -> bool {
         match self {
             Self::MissingForVolume { .. } | Self::VolumesOutOfReach { .. } => true,
@@ -207,21 +223,21 @@ pub enum FunnelStep {
 #[derive(Clone, Debug)]
 pub enum Limit {
     Resources(ResourceLimit),
-    /// One pod to a node; `holder` has the port on `taken` of them.
+    /// One pod to a node; the workload `used_by` has the port on `taken` of them.
     Port {
         port: HostPort,
-        holder: Option<String>,
+        used_by: Option<String>,
         taken: usize,
         free: usize,
     },
     Disk {
         id: Str,
-        holder: Option<String>,
+        used_by: Option<String>,
         free: usize,
     },
     SoleClaim {
         mount: Mount,
-        holder: Option<String>,
+        used_by: Option<String>,
     },
     /// `replicas` need volumes that only `nodes` reach.
     VolumeReach {
@@ -241,11 +257,11 @@ pub enum Limit {
         per_pod: u64,
         nodes: NodeSet,
     },
-    /// Kept off by `holder`, under its own term or else the holder's.
+    /// Kept off `by` a workload, under its own `term` or else under that workload's.
     Repelled {
         term: Option<usize>,
         key: Str,
-        holder: String,
+        by: String,
         blocked: usize,
     },
     SelfRepelled {
@@ -268,9 +284,9 @@ pub enum Limit {
 pub struct ResourceLimit {
     pub resource: Str,
     pub nodes: usize,
-    /// The node with the most of the resource free, how much that is, and who holds the rest.
-    pub roomiest: Option<(NodeId, i64)>,
-    pub holders: Vec<(String, i64)>,
+    /// The node with the most of the resource free, how much that is, and what uses the rest.
+    pub emptiest: Option<(NodeId, i64)>,
+    pub used_by: Vec<(String, i64)>,
 }
 
 #[derive(Clone, Debug)]
@@ -313,19 +329,21 @@ impl Competition {
         needed: i128,
         available: i128,
     ) -> Option<Self> {
-        (needed > available).then(|| Self {
+        if needed <= available {
+            return None;
+        }
+        let named = rivals.clone().take(Self::RIVALS_NAMED);
+        Some(Self {
             contention,
-            rival_count: rivals.clone().count(),
-            rivals: rivals
-                .take(Self::RIVALS_NAMED)
-                .map(|rival| rival.workload.clone())
-                .collect(),
+            rivals: named.map(|rival| rival.workload.clone()).collect(),
+            rival_count: rivals.count(),
             needed,
             available,
         })
     }
 }
 
+/// What workloads compete for.
 #[derive(Clone, Debug)]
 pub enum Contention {
     Spread(SpreadLimit),

@@ -1,11 +1,8 @@
 //! Why not even an empty node would take the pod.
 
 use super::{Cause, Goal, mismatch};
-use crate::cluster::{NodeId, NodeSet};
-use crate::model::{CPU, MEMORY};
-use crate::scheduler::AdmittedWorkload;
-use crate::scheduler::Transient;
-use crate::scheduler::{Binding, Mount, storage};
+use crate::cluster::NodeSet;
+use crate::scheduler::{AdmittedWorkload, Binding, Mount, Transient, storage};
 use crate::simulation::{Context, Offer, pools_of};
 
 const CONTROL_PLANE: [&str; 2] = [
@@ -15,28 +12,26 @@ const CONTROL_PLANE: [&str; 2] = [
 
 /// What the pod lacks before any node is looked at.
 pub fn missing(admitted: &AdmittedWorkload) -> Option<Cause> {
-    admitted.refusal.clone().map(Cause::Refused).or_else(|| {
-        admitted
-            .storage
-            .mounts()
-            .find_map(|mount| match &mount.binding {
-                Binding::Missing { kind, name } => Some(Cause::MissingForVolume {
-                    source: mount.source,
-                    kind: *kind,
-                    name: name.clone(),
-                }),
-                _ => None,
-            })
-    })
+    if let Some(refusal) = &admitted.refusal {
+        return Some(Cause::Refused(refusal.clone()));
+    }
+    for mount in admitted.storage.mounts() {
+        if let Binding::Missing { kind, name } = &mount.binding {
+            return Some(Cause::MissingForVolume {
+                source: mount.source,
+                kind: *kind,
+                name: name.clone(),
+            });
+        }
+    }
+    None
 }
 
 /// For labels and taints alone.
 pub fn unselected_or_tainted(context: Context, goal: &Goal) -> Option<Cause> {
     let admitted = goal.admitted;
-    let (selected, offers) = (
-        goal.within(&admitted.selected),
-        goal.selected_offers(context),
-    );
+    let selected = goal.within(&admitted.selected);
+    let offers = goal.selected_offers(context);
     if admitted.is_pinned()
         && context
             .nodes()
@@ -84,8 +79,9 @@ pub fn cause(context: Context, goal: &Goal) -> Cause {
     if let Some(cause) = unselected_or_tainted(context, goal) {
         return cause;
     }
-    let (admitted, nodes) = (goal.admitted, context.nodes());
-    let would_do = admitted.usable(context, &goal.within(&admitted.selected));
+    let admitted = goal.admitted;
+    let nodes = context.nodes();
+    let mut workers = admitted.usable(context, &goal.within(&admitted.selected));
     let offers = goal.selected_offers(context);
     let pools = pools_of(
         offers
@@ -93,9 +89,9 @@ pub fn cause(context: Context, goal: &Goal) -> Cause {
             .filter(|offer| !admitted.usable_offers((*offer).clone()).is_empty()),
     );
     // Nobody is helped by the advice to move to the control plane.
-    let workers = CONTROL_PLANE.iter().fold(would_do, |kept, key| {
-        kept.without(nodes.topology(key).labelled())
-    });
+    for key in CONTROL_PLANE {
+        workers.subtract(nodes.topology(key).labelled());
+    }
     if !workers.is_empty() || !pools.is_empty() {
         return Cause::Untolerated {
             nodes: workers,
@@ -162,61 +158,55 @@ pub fn out_of_reach(mut mounts: Vec<Mount>, nodes: &NodeSet) -> Vec<Mount> {
     mounts
 }
 
-#[derive(Clone, Copy)]
-enum EmptyNode<'a> {
-    Present(NodeId),
-    New(&'a Offer),
-}
-
+/// `nodes` and `offers` are all that the pod could use, were they large enough.
 fn too_large(
     context: Context,
     admitted: &AdmittedWorkload,
     nodes: &NodeSet,
     offers: &[Offer],
 ) -> Cause {
-    let requests = &admitted.pod().requests;
-    let all = || {
-        nodes
-            .iter()
-            .map(EmptyNode::Present)
-            .chain(offers.iter().map(EmptyNode::New))
-    };
-    let free = |node: EmptyNode, resource: &str| match node {
-        EmptyNode::Present(node_id) => context.nodes().allocatable()[node_id].get(resource),
-        EmptyNode::New(offer) => offer.free(resource),
-    };
-    let largest = |resource: &str| all().map(|node| free(node, resource)).max().unwrap_or(0);
-    let among = nodes.len();
-    if let Some((resource, most)) = requests
-        .iter()
-        .map(|(name, _)| (name, largest(name)))
-        .find(|(name, most)| requests.get(name) > *most)
-    {
-        return Cause::TooLarge {
-            resource: resource.into(),
-            largest: most,
-            among,
-            jointly: false,
-        };
+    let asked: Vec<_> = admitted.pod().requests.iter().collect();
+    // For each empty node, what it has of each resource that is asked for.
+    let mut sizes: Vec<Vec<i64>> = Vec::new();
+    for node_id in nodes.iter() {
+        let allocatable = &context.nodes().allocatable()[node_id];
+        sizes.push(
+            asked
+                .iter()
+                .map(|(resource, _)| allocatable.get(resource))
+                .collect(),
+        );
     }
-    // Each request fits somewhere: name the one that fails where the scarcest fits.
-    let fitting =
-        |(name, units): &(&str, i64)| all().filter(|node| free(*node, name) >= *units).count();
-    let (scarcest, units) = requests.iter().min_by_key(fitting).unwrap_or((CPU, 0));
-    let near = || all().filter(|node| free(*node, scarcest) >= units);
-    let lacking = requests
-        .iter()
-        .find(|(name, units)| near().any(|node| free(node, name) < *units))
-        .map_or(MEMORY, |(name, _)| name);
-    let most = near()
-        .map(|node| free(node, lacking))
-        .filter(|offered| *offered < requests.get(lacking))
-        .max()
-        .unwrap_or(0);
+    for offer in offers {
+        sizes.push(
+            asked
+                .iter()
+                .map(|(resource, _)| offer.free(resource))
+                .collect(),
+        );
+    }
+    let has_enough = |size: &[i64], request: usize| size[request] >= asked[request].1;
+    let count_with_enough = |request: &usize| {
+        sizes
+            .iter()
+            .filter(|size| has_enough(size, *request))
+            .count()
+    };
+    let scarcest = (0..asked.len()).min_by_key(count_with_enough).unwrap_or(0);
+    let jointly = count_with_enough(&scarcest) > 0;
+    let mut lacking = scarcest;
+    if jointly {
+        // Each request fits somewhere: name the one that fails where the scarcest fits.
+        sizes.retain(|size| has_enough(size, scarcest));
+        let fails_somewhere =
+            |request: &usize| sizes.iter().any(|size| !has_enough(size, *request));
+        lacking = (0..asked.len()).find(fails_somewhere).unwrap_or(scarcest);
+    }
+    let too_small = sizes.iter().filter(|size| !has_enough(size, lacking));
     Cause::TooLarge {
-        resource: lacking.into(),
-        largest: most,
-        among,
-        jointly: true,
+        resource: asked[lacking].0.into(),
+        largest: too_small.map(|size| size[lacking]).max().unwrap_or(0),
+        among: nodes.len(),
+        jointly,
     }
 }

@@ -5,10 +5,13 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use crate::cluster::{DomainId, NodeId, NodeSet, Nodes};
 use crate::model::HOSTNAME;
 use crate::simulation::Offer;
 use crate::simulation::pools::PoolId;
+use crate::simulation::pools::Supply;
 use crate::text::{Str, is_placeholder};
 
 pub const UNLIMITED: u64 = u64::MAX;
@@ -25,12 +28,22 @@ pub enum SiteDomain {
     Anywhere,
 }
 
+/// A node that exists, or a kind of node that could be added.
 #[derive(Clone)]
 pub enum Host {
     Node(NodeId),
     /// More nodes like this one.
     Like(NodeId),
     Pool(Box<PoolHost>),
+}
+
+impl Host {
+    pub fn offer(&self) -> Option<&Offer> {
+        match self {
+            Self::Pool(pool) => Some(&pool.offer),
+            Self::Node(_) | Self::Like(_) => None,
+        }
+    }
 }
 
 /// The nodes that a pool could make in one domain of each of some keys.
@@ -40,6 +53,7 @@ pub struct PoolHost {
     domains: Vec<(Str, SiteDomain)>,
 }
 
+/// So many hosts that are alike.
 #[derive(Clone)]
 pub struct Site {
     pub host: Host,
@@ -62,6 +76,7 @@ impl Site {
     }
 }
 
+/// Where each site lies under one key, and the most replicas that some of its domains take.
 struct Partition {
     site_domain: Vec<SiteDomain>,
     caps: BTreeMap<DomainId, u64>,
@@ -73,6 +88,8 @@ pub struct Sites<'a> {
     partitions: Vec<Partition>,
     /// The replicas that a pool's limits leave room for, over all its sites.
     pool_caps: BTreeMap<PoolId, u64>,
+    /// The pools that make more than one offer, as a pod with alternative terms gets.
+    with_several_offers: Vec<PoolId>,
 }
 
 fn sum(amounts: impl Iterator<Item = u64>) -> u64 {
@@ -117,10 +134,16 @@ impl<'a> Sites<'a> {
             list,
             partitions: Vec::new(),
             pool_caps: BTreeMap::new(),
+            with_several_offers: offers
+                .iter()
+                .map(|offer| offer.status.id)
+                .duplicates()
+                .collect(),
         }
     }
 
-    pub fn site_domain(&self, key: &str) -> Vec<SiteDomain> {
+    /// Where each site lies under the key.
+    fn site_domain(&self, key: &str) -> Vec<SiteDomain> {
         let topology = self.nodes.topology(key);
         let of_site = |site: &Site| match &site.host {
             Host::Like(_) if key == HOSTNAME => SiteDomain::Anywhere,
@@ -156,21 +179,36 @@ impl<'a> Sites<'a> {
             .map(|(site, _)| site)
     }
 
+    /// Caps the replicas on each host.
     pub fn cap_each(&mut self, mut most: impl FnMut(&Host) -> u64) {
         for site in self.list.iter_mut().filter(|site| site.each > 0) {
             site.each = site.each.min(most(&site.host));
         }
     }
 
-    /// Caps the replicas on all the new nodes of each pool that has limits.
-    pub fn cap_pools(&mut self, most: impl Fn(&Offer) -> u64) {
-        for site in &self.list {
-            if let Host::Pool(pool) = &site.host
-                && pool.offer.pool.is_limited()
-            {
-                let cap = self.pool_caps.entry(pool.offer.status.id).or_default();
-                *cap = most(&pool.offer).max(*cap);
+    /// Caps the new nodes of each pool that has limits, and the replicas on them, whichever instances it picks.
+    pub fn cap_pools(&mut self, supply: &Supply, asked: &[(&str, i64)]) {
+        let mut most_nodes = BTreeMap::new();
+        for site in &mut self.list {
+            let Host::Pool(pool) = &site.host else {
+                continue;
+            };
+            let id = pool.offer.status.id;
+            if !pool.offer.pool.is_limited() {
+                continue;
             }
+            // The pool may mix the instances and zones of its offers.
+            let offer = if self.with_several_offers.contains(&id) {
+                supply.pool(id)
+            } else {
+                &pool.offer
+            };
+            self.pool_caps
+                .entry(id)
+                .or_insert_with(|| offer.most_pods(asked));
+            site.hosts = *most_nodes
+                .entry(id)
+                .or_insert_with(|| offer.most_nodes(asked));
         }
     }
 
@@ -197,9 +235,11 @@ impl<'a> Sites<'a> {
         }
     }
 
+    /// The most replicas that these sites, by their places in the list, can hold together.
     pub fn most_of(&self, chosen: impl Iterator<Item = usize> + Clone) -> u64 {
         let within = |partition: &Partition| {
-            let (mut capped, mut free) = (BTreeMap::new(), 0_u64);
+            let mut capped = BTreeMap::new();
+            let mut free = 0_u64;
             for index in chosen.clone() {
                 let total = match partition.site_domain[index] {
                     SiteDomain::In(domain) if partition.caps.contains_key(&domain) => {
@@ -222,7 +262,8 @@ impl<'a> Sites<'a> {
 
     /// The sites of one pool share the nodes that it may still make.
     fn most_within_pools(&self, chosen: impl Iterator<Item = usize>) -> u64 {
-        let (mut by_pool, mut others) = (BTreeMap::new(), 0_u64);
+        let mut by_pool = BTreeMap::new();
+        let mut others = 0_u64;
         for site in chosen.map(|index| &self.list[index]) {
             if let Host::Pool(pool) = &site.host {
                 let most: &mut u64 = by_pool.entry(pool.offer.status.id).or_default();
@@ -268,7 +309,8 @@ fn combinations(
 ) -> Vec<Vec<(Str, SiteDomain)>> {
     let mut combinations = vec![Vec::new()];
     for key in keys {
-        let (values, topology) = (offer.values(key), nodes.topology(key));
+        let values = offer.values(key);
+        let topology = nodes.topology(key);
         let Some(listed) = values.listed() else {
             continue;
         };

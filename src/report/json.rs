@@ -269,7 +269,7 @@ impl<'a> Explanation<'a> {
                 .placed
                 .iter()
                 .map(|&(node_id, turn)| Replica {
-                    node: &nodes.get(node_id).name,
+                    node: &placement.node(nodes, node_id).name,
                     turn,
                 })
                 .collect(),

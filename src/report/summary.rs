@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+
 use serde::Serialize;
 
 use super::{Compared, Diagnostic, Report, Target, assumed, releases};
@@ -53,10 +53,10 @@ pub struct Summary<'a> {
     waiting: Waiting<'a>,
 }
 
-/// The replicas that have no node.
+/// The replicas that have no node now.
 #[derive(Default)]
 struct Waiting<'a> {
-    /// Those for which a pool could add one, and those pools.
+    /// Those for which a pool adds one, and those pools.
     for_new_nodes: u64,
     pools: BTreeSet<&'a str>,
     others: u64,
@@ -65,25 +65,13 @@ struct Waiting<'a> {
 impl<'a> Waiting<'a> {
     fn of(placements: impl Iterator<Item = &'a WorkloadOutcome>) -> Self {
         let mut waiting = Self::default();
-        // Many workloads share one list of offers.
-        let mut listed = FxHashSet::default();
         for placement in placements.filter(|placement| !placement.makes_no_pods) {
-            let missing = placement
-                .replicas
-                .saturating_sub(placement.placed.len() as u64);
-            waiting.for_new_nodes = waiting
-                .for_new_nodes
-                .saturating_add(placement.awaiting_nodes);
-            waiting.others = waiting
-                .others
-                .saturating_add(missing.saturating_sub(placement.awaiting_nodes));
-            if placement.awaiting_nodes > 0 && listed.insert(placement.offers.as_ptr()) {
-                waiting.pools.extend(
-                    placement
-                        .offers
-                        .iter()
-                        .map(|offer| offer.pool.name.as_str()),
-                );
+            waiting.others = waiting.others.saturating_add(placement.missing());
+            if let Some(new_nodes) = &placement.new_nodes {
+                waiting.for_new_nodes += new_nodes.pods;
+                waiting
+                    .pools
+                    .extend(new_nodes.pools.iter().map(|pool| pool.name.as_str()));
             }
         }
         waiting
@@ -119,6 +107,7 @@ impl<'a> Summary<'a> {
                 .map(|cluster| cluster.nodes.all().len())
                 .sum(),
             replicas: placements()
+                .filter(|placement| !placement.makes_no_pods)
                 .map(|placement| placement.replicas)
                 .fold(0, u64::saturating_add),
             placed: placements().map(|placement| placement.placed.len()).sum(),

@@ -232,7 +232,8 @@ impl AdmittedWorkload {
 
     /// Both define one object, perhaps in different units.
     pub fn is_same_object(&self, other: &Self) -> bool {
-        let (own, theirs) = (&self.workload, &other.workload);
+        let own = &self.workload;
+        let theirs = &other.workload;
         own.name == theirs.name && own.namespace == theirs.namespace && own.kind == theirs.kind
     }
 
@@ -258,7 +259,7 @@ impl AdmittedWorkload {
         self.workload.is_suspended() || self.replicas == 0 && self.daemon_nodes.is_none()
     }
 
-    /// The simulation gives it a turn.
+    /// The loop reconciles it.
     pub fn takes_part(&self) -> bool {
         !self.workload.refused
             && !self.is_idle()

@@ -14,6 +14,8 @@ pub struct Binder {
     taken: FxHashSet<usize>,
     /// Where each claim can be reached, once a pod has bound it.
     bound: FxHashMap<Name, NodeSet>,
+    /// The free volume that each of those claims took, where it took one.
+    volumes: Vec<(Name, usize)>,
     /// The node of each local volume that has been taken, in order.
     taken_on: Vec<NodeId>,
     /// For each set of suitable volumes, by its address: the nodes that still have a local one, and how much of
@@ -74,6 +76,16 @@ impl Binder {
             *nodes =
                 nodes.filter(|node_id| self.choose(free, admitted, ordinal, node_id).is_some());
         }
+    }
+
+    /// The same claims and volumes, once the nodes that reach each volume have been worked out anew.
+    pub fn moved_to(mut self, free: &[FreeVolume]) -> Self {
+        self.local_nodes.clear();
+        for (claim, volume) in &self.volumes {
+            self.bound
+                .insert(claim.clone(), free[*volume].nodes.clone());
+        }
+        self
     }
 
     /// The claims that pods have bound, each with the nodes that reach its volume.
@@ -150,7 +162,8 @@ impl Binder {
             })
             .collect();
         unbound.sort_by_key(|(mount, _)| suitable(mount).map(|volumes| volumes.len()));
-        let (mut volumes, mut names) = (Vec::new(), Vec::new());
+        let mut volumes = Vec::new();
+        let mut names = Vec::new();
         for (mount, name) in unbound {
             let volume = self.smallest_on(free, mount, node_id, &volumes)?;
             volumes.push(volume);
@@ -176,8 +189,10 @@ impl Binder {
         {
             self.taken.insert(volume);
             self.taken_on.extend(free[volume].only_node());
-            self.bound
-                .extend(name.map(|name| (name, free[volume].nodes.clone())));
+            if let Some(name) = name {
+                self.bound.insert(name.clone(), free[volume].nodes.clone());
+                self.volumes.push((name, volume));
+            }
         }
         for (mount, name) in mounts(admitted, ordinal) {
             if let Some(volumes) = suitable(mount) {

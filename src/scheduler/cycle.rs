@@ -113,9 +113,12 @@ impl<'a> SchedulingCycle<'a> {
     }
 
     fn catch_up(&mut self, state: &CycleState) {
-        let (overlay, namespaces) = (state.overlay, state.namespaces());
+        let overlay = state.overlay;
+        let namespaces = state.namespaces();
         for change in &overlay.changes()[self.seen..] {
-            let (pod, node_id, by) = (overlay.pod(change.pod), change.node_id, change.by);
+            let pod = overlay.pod(change.pod);
+            let node_id = change.node_id;
+            let by = change.by;
             let event = PodEvent {
                 overlay,
                 namespaces,

@@ -59,10 +59,8 @@ pub struct PodInfo<'a> {
 
 impl<'a> PodInfo<'a> {
     pub fn of(admitted: &'a AdmittedWorkload) -> Self {
-        let (replica, open) = (
-            Cow::Borrowed(&admitted.replica),
-            Cow::Borrowed(&admitted.open),
-        );
+        let replica = Cow::Borrowed(&admitted.replica);
+        let open = Cow::Borrowed(&admitted.open);
         Self {
             admitted,
             replica,
@@ -118,6 +116,16 @@ impl<'a> Scheduler<'a> {
             handle,
             overlay,
             binder: Binder::default(),
+            cache: Cache::default(),
+        }
+    }
+
+    /// The same pods and claims, in a cluster that has more nodes or fewer.
+    pub fn moved_to<'b>(self, handle: Handle<'b>) -> Scheduler<'b> {
+        Scheduler {
+            handle,
+            overlay: self.overlay.moved_to(handle.cluster),
+            binder: self.binder.moved_to(handle.free_volumes),
             cache: Cache::default(),
         }
     }

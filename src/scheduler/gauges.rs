@@ -70,7 +70,8 @@ impl Gauges {
         ];
         let (estimates, seen) = self.by_size.entry(size).or_default();
         let changes = &overlay.changes()[std::mem::replace(seen, self.seen)..];
-        let (size, columns) = (Size::of(requests), self.columns.as_chunks::<2>().0);
+        let size = Size::of(requests);
+        let columns = self.columns.as_chunks::<2>().0;
         let is_stale = estimates.is_empty() || changes.len() > columns.len();
         estimates.resize(columns.len() * LANES / BLOCK, Estimates::default());
         let mut estimate_again = |index: usize| {
@@ -116,10 +117,8 @@ impl Gauges {
     }
 
     fn read(&mut self, overlay: &Overlay, node_id: NodeId) {
-        let (allocatable, used) = (
-            &overlay.nodes().allocatable()[node_id],
-            overlay.usage().requested(node_id),
-        );
+        let allocatable = &overlay.nodes().allocatable()[node_id];
+        let used = overlay.usage().requested(node_id);
         let is_plain =
             allocatable.cpu > 0 && allocatable.memory > 0 && used.pods < allocatable.pods;
         let [cpu, memory] = &mut self.columns[node_id.index() / Column::NODES];
@@ -176,10 +175,8 @@ fn estimate([cpu, memory]: &[Column; 2], size: &Size) -> i16x8 {
         floor_or_more((memory.unscored - size.scored[1] * memory.per_unit).fast_max(f32x8::ZERO));
     let used_cpu = cpu.requested + size.asked[0] * cpu.per_unit;
     let used_memory = memory.requested + size.asked[1] * memory.per_unit;
-    let (fuller, emptier) = (
-        used_cpu.fast_max(used_memory),
-        used_cpu.fast_min(used_memory),
-    );
+    let fuller = used_cpu.fast_max(used_memory);
+    let emptier = used_cpu.fast_min(used_memory);
     let least = floor_or_more((left_cpu + left_memory) * f32x8::HALF);
     let balanced = floor_or_more(const { f32x8::splat(100.0) } - (fuller - emptier) * f32x8::HALF);
     let mut score = least + balanced * size.balance_weight;

@@ -158,7 +158,8 @@ impl<'a> TopologyCache<'a> {
     }
 
     fn search(&mut self, overlay: &Overlay, namespaces: Namespaces, query: &Query) -> Vec<NodeId> {
-        let (mut found, mut looked_at) = (Vec::new(), 0);
+        let mut found = Vec::new();
+        let mut looked_at = 0;
         for (pod, node_ids) in query.candidates(overlay) {
             looked_at += 1;
             if query.matches(pod, namespaces) {

@@ -53,6 +53,16 @@ pub enum Constraint {
 }
 
 impl CycleTrace {
+    /// Leaves out the nodes that the simulation has added.
+    pub fn among(mut self, nodes: &NodeSet) -> Self {
+        for check in &mut self.checks {
+            check.passing.intersect_with(nodes);
+        }
+        self.feasible.intersect_with(nodes);
+        self.best.intersect_with(nodes);
+        self
+    }
+
     /// The constraint that takes away the last of these nodes.
     pub fn last_straw(&self, among: &NodeSet) -> Option<&Constraint> {
         let mut left = among.clone();

@@ -81,7 +81,8 @@ impl<'a> Directory<'a> {
         workloads: &'a [AdmittedWorkload],
         applies: &'a [Apply],
     ) -> Self {
-        let (mut postings, mut operated) = (Postings::default(), Vec::new());
+        let mut postings = Postings::default();
+        let mut operated = Vec::new();
         postings.reserve(workloads.len());
         for (id, admitted) in (0..).map(WorkloadId::new).zip(workloads) {
             if admitted.workload.is_of_unknown_kind() {

@@ -57,7 +57,8 @@ fn has_its_rules(template: &PodSpec, pod: &Pod, spec: &PodSpec) -> bool {
     }
     .with_spec(template);
     let terms_agree = |kind| {
-        let (expected, own) = (expected.terms(kind), pod.terms(kind));
+        let expected = expected.terms(kind);
+        let own = pod.terms(kind);
         expected.clone().count() == own.clone().count()
             && expected.zip(own).all(|(expected, own)| {
                 expected.key == own.key && expected.covers(own) && own.covers(expected)

@@ -13,14 +13,14 @@ impl State<'_> {
         let checkpoint = self.checkpoint();
         let mut displaced = Vec::new();
         for id in workloads {
-            let members = self
+            let on_lost_nodes = self
                 .pods_of(*id)
                 .new
                 .iter()
-                .filter(|member| lost.contains(member.node_id));
-            for member in members.copied().collect::<Vec<_>>() {
-                self.evict(member.pod, member.node_id);
-                displaced.push(WantedPod::new(*id, member.ordinal));
+                .filter(|bound| lost.contains(bound.node_id));
+            for bound in on_lost_nodes.copied().collect::<Vec<_>>() {
+                self.evict(bound.pod, bound.node_id);
+                displaced.push(WantedPod::new(*id, bound.ordinal));
             }
         }
         for node_id in lost.iter() {

@@ -23,15 +23,12 @@ impl OwnPods {
         let namespace = Some(workload.namespace.as_str())
             .filter(|name| !workload.namespace_assumed && !is_placeholder(name));
         let Some(mut selector) = selector_of(workload) else {
-            let name = &workload.name;
             let near = cluster
                 .pods
                 .under(Key::namespace(&workload.namespace))
                 .filter(|(_, one)| one.pod.namespace == workload.namespace);
             match workload.controller {
-                Controller::Pod => own
-                    .running
-                    .extend(cluster.pods.named(&workload.namespace, name)),
+                Controller::Pod => own.running = namesakes(cluster, workload),
                 _ => own.running.extend(
                     near.filter(|(_, one)| is_named_after(&one.pod, workload))
                         .map(|(id, _)| id),
@@ -138,6 +135,19 @@ impl OwnPods {
     pub fn all(&self) -> impl Iterator<Item = PodId> {
         self.running.iter().chain(&self.doubtful).copied()
     }
+}
+
+/// The pod of a bare Pod's name. Where its namespace is assumed, that of any namespace may be the one.
+fn namesakes(cluster: &Cluster, workload: &Workload) -> Vec<PodId> {
+    let named = cluster.pods.named(&workload.namespace, &workload.name);
+    if named.is_some() || !workload.namespace_assumed {
+        return Vec::from_iter(named);
+    }
+    let labels = Selector::of_labels(&workload.pod_labels);
+    let near = cluster.pods.near(&labels, None);
+    near.filter(|(_, one)| one.pod.name == workload.name)
+        .map(|(id, _)| id)
+        .collect()
 }
 
 /// `None` where its pods can be known only by name.

@@ -1,199 +1,188 @@
-//! One workload's turn: its controller creates and deletes pods, with the scheduler's own choices, until it must wait.
+//! One reconcile of a workload: its controller creates and deletes pods, and the scheduler binds them, until it is
+//! complete or must wait.
 
 use super::WorkloadId;
-use super::admission::resource_quota::QuotaRefusal;
+use super::autoscaler::PendingPods;
 use super::controllers::{self, Reconciler};
-use super::state::{Age, State, WantedPod, ordinals};
-use crate::cluster::NodeId;
-use crate::scheduler::plugins::default_preemption::{Candidate, dry_run};
-
-/// kube-scheduler stops looking at 100 nodes where preemption would do. Fewer keep a full cluster quick.
-const PREEMPTION_CANDIDATES: usize = 16;
-const PREEMPTION_NODES_TRIED: usize = 256;
+use super::scheduling::SchedulingFailure;
+use super::state::{State, Steps, WantedPod, ordinals};
 
 /// Feasible nodes are counted only up to this many, which is more than any close call has pods.
-const AMPLE_CHOICE: usize = 64;
-
-/// Why a pod did not get a node.
-#[derive(Clone)]
-pub enum SchedulingFailure {
-    Unschedulable,
-    Quota(Box<QuotaRefusal>),
-    /// The scheduler gave up on a preference that it could not read.
-    Aborted,
-}
+const PLENTY_OF_NODES: usize = 64;
 
 #[derive(Default)]
-pub struct Turn {
-    /// The first new pod that was left without a node, and why.
+pub struct Reconciled {
+    /// The ordinal of the first new pod that was left without a node, and why.
     pub failure: Option<(u64, SchedulingFailure)>,
     /// The fewest feasible nodes that any pod had to choose from.
-    pub least_choice: Option<usize>,
-    /// The count of all steps when a pod last failed that was like the others. None is tried until it has risen.
-    failed_at: Option<u32>,
+    pub fewest_feasible: Option<usize>,
 }
 
-impl State<'_> {
-    pub fn steps(&self) -> u32 {
-        self.bindings + self.deletions
+struct Reconcile<'r, 'a> {
+    state: &'r mut State<'a>,
+    id: WorkloadId,
+    controller: Box<dyn Reconciler>,
+    result: Reconciled,
+    /// When a replica last failed. Identical replicas are skipped until a pod is bound or deleted.
+    failed_at: Option<Steps>,
+}
+
+impl<'a> State<'a> {
+    pub fn reconcile(&mut self, id: WorkloadId) -> Reconciled {
+        if self.is_complete(id) {
+            return Reconciled::default();
+        }
+        let mut reconcile = Reconcile {
+            controller: controllers::of(self.admitted(id)),
+            state: self,
+            id,
+            result: Reconciled::default(),
+            failed_at: None,
+        };
+        reconcile.run();
+        let result = reconcile.result;
+        self.forget_cycles();
+        result
     }
 
-    pub fn reconcile(&mut self, id: WorkloadId) -> Turn {
-        let (reconciler, mut turn) = (controllers::of(self.admitted(id)), Turn::default());
-        while !self.is_complete(id) {
-            let before = self.steps();
-            (turn.failure, turn.failed_at) = (None, None);
-            for ordinal in ordinals(self.admitted(id)) {
-                let is_futile = turn.failed_at == Some(self.steps())
-                    && self.are_alike_from(id, ordinal)
-                    && !self.pods_of(id).has_old();
-                if is_futile || self.context.world.settings.deadline.has_passed() {
+    /// The pods that these workloads' controllers have created, and that wait for a node.
+    ///
+    /// The loop creates and binds a pod in one step, so they are worked out here for the autoscaler.
+    pub(super) fn pending_pods(&mut self, workloads: &[WorkloadId]) -> Vec<PendingPods<'a>> {
+        let quota_used = self.quotas.used.clone();
+        let mut all = Vec::new();
+        for id in workloads.iter().copied() {
+            let admitted = self.admitted(id);
+            let controller = controllers::of(admitted);
+            let pods = self.pods_of(id);
+            let old = pods.old_pending.iter();
+            let old: Vec<_> = old.map(|ordinal| WantedPod::old(id, *ordinal)).collect();
+            let mut new: Vec<_> = self
+                .missing(id)
+                .filter(|ordinal| controller.may_create(pods, *ordinal))
+                .take(controller.most_pending(pods))
+                .map(|ordinal| WantedPod::new(id, ordinal))
+                .collect();
+            // A Pending pod counts against its quota.
+            new.retain(|pod| {
+                let is_admitted = self.quota_refusal(*pod).is_none();
+                if is_admitted {
+                    self.quotas.count(admitted.pod(), admitted.spec(), 1);
+                }
+                is_admitted
+            });
+            for pods in [new, old] {
+                if let Some(first) = pods.first() {
+                    all.push(PendingPods {
+                        info: self.pod_info(*first),
+                        pods,
+                        come_alone: false,
+                    });
+                }
+            }
+        }
+        self.quotas.used = quota_used;
+        all
+    }
+}
+
+impl Reconcile<'_, '_> {
+    fn run(&mut self) {
+        while !self.state.is_complete(self.id) {
+            let before = self.state.steps;
+            self.result.failure = None;
+            self.failed_at = None;
+            for ordinal in ordinals(self.state.admitted(self.id)) {
+                if self.the_rest_would_fail(ordinal) || self.state.context.is_out_of_time() {
                     break;
                 }
-                self.advance(&*reconciler, WantedPod::new(id, ordinal), &mut turn);
+                self.advance(ordinal);
             }
-            let pods = self.pods_of(id);
-            let mut old: Vec<_> = pods
-                .old
-                .iter()
-                .map(|member| member.ordinal)
-                .chain(pods.old_pending.iter().copied())
-                .collect();
-            old.sort();
-            for ordinal in old.into_iter().rev() {
-                self.advance(&*reconciler, WantedPod::new(id, ordinal), &mut turn);
+            for ordinal in self.old_ordinals().into_iter().rev() {
+                self.advance(ordinal);
             }
             // Where an update has moved its own pods, one that failed earlier may fit now.
-            let is_worth_another_round = self.pods_of(id).has_old() || self.is_being_updated(id);
-            if self.steps() == before || !is_worth_another_round {
+            if self.state.steps == before || !self.is_update() {
                 break;
             }
         }
-        self.forget_cycles();
-        turn
     }
 
-    fn is_being_updated(&self, id: WorkloadId) -> bool {
-        !self.directory.applies[id].pods.old.is_empty() || self.pods_of(id).is_restarted
+    fn old_ordinals(&self) -> Vec<u64> {
+        let pods = self.state.pods_of(self.id);
+        let mut ordinals: Vec<_> = pods.old.iter().map(|bound| bound.ordinal).collect();
+        ordinals.extend(&pods.old_pending);
+        ordinals.sort();
+        ordinals
     }
 
-    /// Whether the replicas from this ordinal on would all fare alike.
-    fn are_alike_from(&self, id: WorkloadId, ordinal: u64) -> bool {
-        let admitted = self.admitted(id);
-        admitted.daemon_nodes.is_none()
-            && admitted.storage.existing.range(ordinal..).next().is_none()
+    fn is_update(&self) -> bool {
+        let pods = self.state.pods_of(self.id);
+        let had_old_pods = !self.state.directory.applies[self.id].pods.old.is_empty();
+        had_old_pods || pods.has_old() || pods.is_restarted
+    }
+
+    fn has_just_failed(&self) -> bool {
+        self.failed_at == Some(self.state.steps)
+    }
+
+    /// Whether all the replicas from this ordinal on are like the one that has just failed.
+    fn the_rest_would_fail(&self, ordinal: u64) -> bool {
+        if !self.has_just_failed() || self.state.pods_of(self.id).has_old() {
+            return false;
+        }
+        let own_claims = &self.state.admitted(self.id).storage.existing;
+        own_claims.range(ordinal..).next().is_none()
     }
 
     /// Does all that the controller may do about one ordinal.
-    fn advance(&mut self, reconciler: &dyn Reconciler, pod: WantedPod, turn: &mut Turn) {
-        let WantedPod { id, ordinal, .. } = pod;
-        if self.pods_of(id).old_pending.contains(&ordinal) {
-            if reconciler.may_delete_pending(self.pods_of(id), ordinal) {
-                self.delete_old(id, ordinal);
+    fn advance(&mut self, ordinal: u64) {
+        let pods = self.state.pods_of(self.id);
+        if pods.old_pending.contains(&ordinal) {
+            if self.controller.may_delete_pending(pods, ordinal) {
+                self.state.delete_old(self.id, ordinal);
             } else {
                 // An old pod that finds no node only goes on waiting.
-                let _ = self.schedule(
-                    WantedPod {
-                        age: Age::Old,
-                        ..pod
-                    },
-                    turn,
-                );
+                let _ = self.admit_and_schedule(WantedPod::old(self.id, ordinal));
             }
         }
-        self.create(reconciler, pod, turn);
-        if self.pods_of(id).old.contains(ordinal)
-            && reconciler.may_delete(self.pods_of(id), ordinal)
-        {
-            self.delete_old(id, ordinal);
-            self.create(reconciler, pod, turn);
+        self.create(ordinal);
+        let pods = self.state.pods_of(self.id);
+        if pods.old.contains(ordinal) && self.controller.may_delete(pods, ordinal) {
+            self.state.delete_old(self.id, ordinal);
+            self.create(ordinal);
         }
     }
 
-    fn create(&mut self, reconciler: &dyn Reconciler, pod: WantedPod, turn: &mut Turn) {
-        let (admitted, pods) = (self.admitted(pod.id), self.pods_of(pod.id));
-        let is_wanted = admitted.daemon_nodes.is_some() || pod.ordinal < admitted.replicas;
-        let is_like_the_others = admitted.daemon_nodes.is_none()
-            && !admitted.storage.existing.contains_key(&pod.ordinal);
-        let is_futile = is_like_the_others && turn.failed_at == Some(self.steps());
-        if !is_wanted
-            || is_futile
-            || pods.new.contains(pod.ordinal)
-            || !reconciler.may_create(pods, pod.ordinal)
-        {
+    fn create(&mut self, ordinal: u64) {
+        let admitted = self.state.admitted(self.id);
+        let pods = self.state.pods_of(self.id);
+        let is_daemon_set = admitted.daemon_nodes.is_some();
+        let is_wanted = is_daemon_set || ordinal < admitted.replicas;
+        if !is_wanted || pods.new.contains(ordinal) || !self.controller.may_create(pods, ordinal) {
             return;
         }
-        if let Err(failure) = self.schedule(pod, turn) {
-            turn.failure.get_or_insert((pod.ordinal, failure));
+        let is_like_the_others =
+            !is_daemon_set && !admitted.storage.existing.contains_key(&ordinal);
+        if is_like_the_others && self.has_just_failed() {
+            return;
+        }
+        if let Err(failure) = self.admit_and_schedule(WantedPod::new(self.id, ordinal)) {
+            self.result.failure.get_or_insert((ordinal, failure));
             if is_like_the_others {
-                turn.failed_at = Some(self.steps());
+                self.failed_at = Some(self.state.steps);
             }
         }
     }
 
-    /// Admits the pod, and binds it to the node with the best score or else preempts for it.
-    fn schedule(&mut self, pod: WantedPod, turn: &mut Turn) -> Result<(), SchedulingFailure> {
-        if let Some(refusal) = self.quota_refusal(pod) {
+    fn admit_and_schedule(&mut self, pod: WantedPod) -> Result<(), SchedulingFailure> {
+        if let Some(refusal) = self.state.quota_refusal(pod) {
             return Err(SchedulingFailure::Quota(Box::new(refusal)));
         }
-        let feasible = self.feasible(pod);
-        let choice = feasible.len_up_to(AMPLE_CHOICE);
-        turn.least_choice = Some(turn.least_choice.map_or(choice, |least| least.min(choice)));
-        let (cycle, scheduler) = self.cycle(pod);
-        // With one feasible node the scheduler does not score, and so never reads the preferences.
-        if choice > 1
-            && cycle
-                .info
-                .admitted
-                .workload
-                .spec
-                .affinity
-                .node_affinity
-                .malformed_preference()
-                .is_some()
-        {
-            return Err(SchedulingFailure::Aborted);
-        }
-        match cycle.pick(&mut scheduler.state(), &feasible) {
-            Some(node_id) => self.bind(pod, node_id),
-            None => {
-                let candidates = self.least_harmful(pod);
-                self.preempt(
-                    pod,
-                    candidates.first().ok_or(SchedulingFailure::Unschedulable)?,
-                );
-            }
-        }
-        Ok(())
-    }
-
-    /// The preemptions among which the scheduler would choose.
-    pub fn least_harmful(&mut self, pod: WantedPod) -> Vec<Candidate> {
-        let Some((preemptor, nodes)) = self.preemptor(pod) else {
-            return Vec::new();
-        };
-        // The scheduler starts somewhere else each time, so that it does not try the same nodes over and over.
-        let start = self
-            .preempted
-            .last()
-            .and_then(|(victim, _)| victim.running())
-            .map_or(NodeId::default(), |id| {
-                self.context.cluster().pods[id].node_id
-            });
-        let nodes = nodes
-            .iter()
-            .filter(|node_id| *node_id >= start)
-            .chain(nodes.iter().take_while(|node_id| *node_id < start));
-        let (cycle, scheduler) = self.cycle(pod);
-        let found = nodes
-            .take(PREEMPTION_NODES_TRIED)
-            .filter_map(|node_id| dry_run(scheduler, cycle, preemptor, node_id, 0));
-        let mut candidates: Vec<_> = found.take(PREEMPTION_CANDIDATES).collect();
-        let least = candidates
-            .iter()
-            .map(|candidate| candidate.harm(&scheduler.overlay))
-            .min();
-        candidates.retain(|candidate| Some(candidate.harm(&scheduler.overlay)) == least);
-        candidates
+        let feasible = self.state.feasible(pod);
+        let count = feasible.len_up_to(PLENTY_OF_NODES);
+        let fewest = self.result.fewest_feasible.get_or_insert(count);
+        *fewest = count.min(*fewest);
+        self.state.schedule(pod, &feasible)
     }
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::autoscaler::pools_of_nodes;
 use super::controller::{self, REVISION_LABELS, Revision};
-use super::reconcile::SchedulingFailure;
-use super::state::WantedPod;
-use super::{Simulation, Template, WorkloadId, controllers};
-use crate::cluster::{NodeId, Pod, TermKind};
-use crate::model::Strategy;
+use super::state::{WantedPod, node_of_ordinal, ordinal_on};
+use super::{SchedulingFailure, Simulation, Template, WorkloadId, controllers};
+use crate::cluster::{NodeId, NodeSet, Pod, TermKind};
+use crate::model::{Pool, Strategy};
 use crate::scheduler::{
     AdmittedWorkload, Cache, CycleTrace, Mount, PodInfo, Replica, SchedulingCycle,
 };
@@ -74,10 +74,17 @@ pub fn contested_volume(admitted: &AdmittedWorkload) -> Option<&Mount> {
         .find(|mount| mount.read_write_once && may_move && surges_first(admitted))
 }
 
+/// How one more update of a workload would go.
+pub enum NextUpdate {
+    /// It completes, or the workload has none.
+    Completes,
+    /// It waits for a new node, of one of these pools or else like one that exists.
+    NeedsNode(Vec<Arc<Pool>>),
+    Stalls(Box<NextUpdateStall>),
+}
+
 /// Where an update stops.
 pub struct NextUpdateStall {
-    /// That of the pod that got no node.
-    pub ordinal: u64,
     /// A node that has no place for a DaemonSet's new pod.
     pub node: Option<NodeId>,
     /// How many pods had been replaced.
@@ -102,90 +109,78 @@ fn revisions_differ(admitted: &AdmittedWorkload) -> bool {
 }
 
 impl<'a> Simulation<'a> {
-    /// For each workload of the unit, where its next update stops. Leaves the cluster as it found it.
-    pub fn roll_all(&mut self) -> Vec<Option<NextUpdateStall>> {
+    /// Tries one more update of each workload of the unit. Leaves the cluster as it found it.
+    pub fn next_updates(&mut self) -> Vec<NextUpdate> {
         let ids: Vec<_> = self.state.unit.clone().collect();
         let in_doubt: Vec<_> = ids
             .par_chunks(LOOKED_AT_TOGETHER.max(ids.len() / BATCHES))
             .flat_map_iter(|batch| {
                 let mut cache = Cache::default();
-                batch
-                    .iter()
-                    .map(|id| self.ordinals_in_doubt(*id, &mut cache))
-                    .collect::<Vec<_>>()
+                let in_doubt = |id: &WorkloadId| self.ordinals_in_doubt(*id, &mut cache);
+                batch.iter().map(in_doubt).collect::<Vec<_>>()
             })
             .collect();
-        ids.into_iter()
-            .zip(in_doubt)
+        let rolled = ids.into_iter().zip(in_doubt);
+        rolled
             .map(|(id, ordinals)| self.roll(id, ordinals))
             .collect()
     }
 
-    /// The pods that a quick look cannot show to be replaceable.
-    fn ordinals_in_doubt(&self, id: WorkloadId, cache: &mut Cache<'a>) -> Vec<u64> {
-        let (state, admitted) = (&self.state, self.state.admitted(id));
+    fn has_next_update(&self, id: WorkloadId) -> bool {
+        let admitted = &self.state.directory.workloads[id];
         let workload = &admitted.workload;
         let updates_itself = !matches!(workload.strategy, Strategy::OnDelete | Strategy::Unknown)
             && !workload.is_paused();
-        let runs = admitted.takes_part() && !workload.is_batch() && state.is_complete(id);
+        let runs = admitted.takes_part() && !workload.is_batch() && self.state.is_complete(id);
         // Each pod of a Fargate profile gets a node of its own.
-        if !runs
-            || !updates_itself
-            || admitted.taken_by_profile
-            || state.context.world.settings.deadline.has_passed()
-        {
+        runs && updates_itself && !admitted.taken_by_profile
+    }
+
+    /// The pods that a quick look cannot show to be replaceable.
+    fn ordinals_in_doubt(&self, id: WorkloadId, cache: &mut Cache<'a>) -> Vec<u64> {
+        let state = &self.state;
+        if !self.has_next_update(id) || state.context.is_out_of_time() {
             return Vec::new();
         }
-        let members = || {
-            state
-                .pods_of(id)
-                .new
-                .iter()
-                .rev()
-                .filter(|member| member.ordinal >= workload.partition())
-        };
+        let admitted = state.admitted(id);
+        let workload = &admitted.workload;
+        let from_the_top = state.pods_of(id).new.iter().rev();
+        let replaced = from_the_top.filter(|bound| bound.ordinal >= workload.partition());
         let all = || {
-            members()
-                .map(|member| member.ordinal)
+            replaced
+                .clone()
+                .map(|bound| bound.ordinal)
                 .take(PODS_ROLLED)
                 .collect()
         };
+
         // A pod that the loop placed could take the same place again. One that was there before may not.
         let was_there = state.directory.applies[id].template != Template::New;
-        let may_not_return = was_there
-            && (admitted.replica.required_keys().next().is_some()
-                || members().any(|member| !admitted.open.contains(member.node_id)));
-        if !surges_first(admitted) {
-            return if may_not_return { all() } else { Vec::new() };
+        let needs_other_pods = admitted.replica.required_keys().next().is_some();
+        let is_shut_out = || {
+            replaced
+                .clone()
+                .any(|bound| !admitted.open.contains(bound.node_id))
+        };
+        if was_there && (needs_other_pods || is_shut_out()) {
+            return all();
         }
-        let pod = WantedPod::new(id, 0);
-        if may_not_return
-            || revisions_differ(admitted)
+        if !surges_first(admitted) {
+            return Vec::new();
+        }
+        if revisions_differ(admitted)
             || workload.strategy == Strategy::BlueGreen
-            || state.quota_refusal(pod).is_some()
+            || state.quota_refusal(WantedPod::new(id, 0)).is_some()
         {
             return all();
         }
         // Where revisions are alike, each step frees a place that the next can use: only the first can fail.
-        let view = &mut state.scheduler.view(cache);
-        if admitted.daemon_nodes.is_none() && admitted.open.len() > SAMPLED {
-            let on_a_few = PodInfo {
-                open: Cow::Owned(admitted.open.sample(SAMPLED)),
-                ..state.pod_info(pod)
-            };
-            if !SchedulingCycle::new(view, on_a_few)
-                .feasible(view, 0)
-                .is_empty()
-            {
-                return Vec::new();
-            }
-        }
-        let places = SchedulingCycle::new(view, state.pod_info(pod)).feasible(view, 0);
+        let places = self.places_for_one_more(id, cache);
         match &admitted.daemon_nodes {
             Some(nodes) => nodes
                 .without(&places)
                 .iter()
-                .map(|node_id| node_id.index() as u64)
+                .map(ordinal_on)
                 .take(PODS_ROLLED)
                 .collect(),
             None if places.is_empty() => all(),
@@ -193,34 +188,76 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    fn roll(&mut self, id: WorkloadId, ordinals: Vec<u64>) -> Option<NextUpdateStall> {
+    /// The feasible nodes for one more pod. But for a DaemonSet, some of them are enough.
+    fn places_for_one_more(&self, id: WorkloadId, cache: &mut Cache<'a>) -> NodeSet {
+        let state = &self.state;
+        let admitted = state.admitted(id);
+        let pod = WantedPod::new(id, 0);
+        let view = &mut state.scheduler.view(cache);
+        if admitted.daemon_nodes.is_none() && admitted.open.len() > SAMPLED {
+            let on_a_few = PodInfo {
+                open: Cow::Owned(admitted.open.sample(SAMPLED)),
+                ..state.pod_info(pod)
+            };
+            let places = SchedulingCycle::new(view, on_a_few).feasible(view, 0);
+            if !places.is_empty() {
+                return places;
+            }
+        }
+        SchedulingCycle::new(view, state.pod_info(pod)).feasible(view, 0)
+    }
+
+    fn roll(&mut self, id: WorkloadId, ordinals: Vec<u64>) -> NextUpdate {
         if ordinals.is_empty() {
+            return NextUpdate::Completes;
+        }
+        let rolled = ordinals.len();
+        let checkpoint = self.state.checkpoint();
+        self.state.restart(id, ordinals);
+        let failure = self.state.reconcile(id).failure;
+        let next_update = if self.state.is_complete(id) {
+            NextUpdate::Completes
+        } else if let Some(pools) = self.pools_that_would_help(id) {
+            NextUpdate::NeedsNode(pools)
+        } else {
+            NextUpdate::Stalls(Box::new(self.stall(id, rolled, failure)))
+        };
+        self.state.restore(checkpoint);
+        next_update
+    }
+
+    /// One new node lets an old pod stop, which makes room for the next. Only a blue-green update needs them all.
+    fn pools_that_would_help(&mut self, id: WorkloadId) -> Option<Vec<Arc<Pool>>> {
+        let scale_up = self.plan_nodes(&[id])?;
+        let needs_all = self.state.admitted(id).workload.strategy == Strategy::BlueGreen;
+        if scale_up.launches.is_empty() || needs_all && !scale_up.refused.is_empty() {
             return None;
         }
-        let (state, rolled) = (&mut self.state, ordinals.len());
-        let checkpoint = state.checkpoint();
-        state.restart(id, ordinals);
-        let failure = state.reconcile(id).failure;
-        let replaced = rolled.saturating_sub(state.missing(id).count());
-        let is_complete = state.is_complete(id);
-        let (ordinal, failure) = failure.unzip();
-        let trace = ordinal.map(|ordinal| state.trace(WantedPod::new(id, ordinal)));
-        state.restore(checkpoint);
-        if is_complete {
-            return None;
+        Some(pools_of_nodes(
+            scale_up.launches.iter().map(|launch| &launch.added),
+        ))
+    }
+
+    fn stall(
+        &self,
+        id: WorkloadId,
+        rolled: usize,
+        failure: Option<(u64, SchedulingFailure)>,
+    ) -> NextUpdateStall {
+        let state = &self.state;
+        let mut stall = NextUpdateStall {
+            node: None,
+            replaced: rolled.saturating_sub(state.missing(id).count()),
+            failure: None,
+            trace: None,
+        };
+        if let Some((ordinal, failure)) = failure {
+            stall.failure = Some(failure);
+            stall.trace = Some(state.trace(WantedPod::new(id, ordinal)));
+            if state.admitted(id).daemon_nodes.is_some() {
+                stall.node = Some(node_of_ordinal(ordinal));
+            }
         }
-        let node = state
-            .admitted(id)
-            .daemon_nodes
-            .as_ref()
-            .and(ordinal)
-            .map(|ordinal| NodeId::new(ordinal as usize));
-        Some(NextUpdateStall {
-            ordinal: ordinal.unwrap_or(0),
-            node,
-            replaced,
-            failure,
-            trace,
-        })
+        stall
     }
 }

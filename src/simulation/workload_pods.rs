@@ -6,12 +6,14 @@ use crate::cluster::{NodeId, PodRef};
 
 #[derive(Clone, Default)]
 pub struct WorkloadPods {
-    /// The pods that its controller is content with.
+    /// The pods that are up to date, or that the controller does not replace.
     pub new: BoundPods,
     /// The pods that it is to replace.
     pub old: BoundPods,
     /// The ordinals of old pods that have no node.
     pub old_pending: BTreeSet<u64>,
+    /// The lowest ordinal of a StatefulSet whose pod runs and is not ready.
+    pub first_unready: Option<u64>,
     /// The pods are being replaced by a revision that comes after the one in the manifests.
     pub is_restarted: bool,
     /// It started with more pods than it wants, and the controller chose which to delete.
@@ -33,10 +35,12 @@ pub struct BoundPod {
 pub struct BoundPods(Vec<BoundPod>);
 
 impl WorkloadPods {
+    /// How many have a node.
     pub fn bound(&self) -> u64 {
         self.new.len() + self.old.len()
     }
 
+    /// How many have a node, or are old and Pending.
     pub fn existing(&self) -> u64 {
         self.bound() + self.old_pending.len() as u64
     }
@@ -45,8 +49,15 @@ impl WorkloadPods {
         !self.old.is_empty() || !self.old_pending.is_empty()
     }
 
-    pub fn members(&self) -> impl Iterator<Item = &BoundPod> {
+    pub fn all_bound(&self) -> impl Iterator<Item = &BoundPod> {
         self.new.iter().chain(self.old.iter())
+    }
+}
+
+impl BoundPod {
+    /// The loop made it, and the snapshot does not have it.
+    pub fn is_simulated(&self) -> bool {
+        self.pod.running().is_none()
     }
 }
 
@@ -72,28 +83,28 @@ impl BoundPods {
     }
 
     pub fn get(&self, ordinal: u64) -> Option<&BoundPod> {
-        self.0.get(self.position(ordinal).ok()?)
+        self.0.get(self.position(ordinal)?)
     }
 
     pub fn contains(&self, ordinal: u64) -> bool {
-        self.position(ordinal).is_ok()
+        self.position(ordinal).is_some()
     }
 
     pub fn count_below(&self, ordinal: u64) -> u64 {
-        self.0.partition_point(|member| member.ordinal < ordinal) as u64
+        self.0.partition_point(|pod| pod.ordinal < ordinal) as u64
     }
 
-    pub fn insert(&mut self, member: BoundPod) {
-        self.0
-            .insert(self.count_below(member.ordinal) as usize, member);
+    pub fn insert(&mut self, pod: BoundPod) {
+        self.0.insert(self.count_below(pod.ordinal) as usize, pod);
     }
 
     pub fn remove(&mut self, ordinal: u64) -> Option<BoundPod> {
-        Some(self.0.remove(self.position(ordinal).ok()?))
+        Some(self.0.remove(self.position(ordinal)?))
     }
 
-    fn position(&self, ordinal: u64) -> Result<usize, usize> {
+    fn position(&self, ordinal: u64) -> Option<usize> {
         self.0
-            .binary_search_by_key(&ordinal, |member| member.ordinal)
+            .binary_search_by_key(&ordinal, |pod| pod.ordinal)
+            .ok()
     }
 }

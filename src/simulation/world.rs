@@ -7,15 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::pools::{DaemonSets, OfferCache, Supply};
 use super::providers::Providers;
 use super::settings::Settings;
-use crate::cluster::Name;
-use crate::cluster::{Catalog, Cluster, Namespaces, NodeSet, Nodes};
-use crate::model::Claim;
-use crate::model::ClaimSpec;
-use crate::model::{Kind, Requests, Workload};
-use crate::project::Project;
-use crate::scheduler::FreeVolume;
-use crate::scheduler::Suitable;
-use crate::scheduler::{Handle, Images, Profile};
+use crate::cluster::{Catalog, Cluster, Name, Namespaces, NodeSet, Nodes};
+use crate::model::{Claim, ClaimSpec, Kind, Requests, Workload};
+use crate::project::{Project, Unit};
+use crate::scheduler::{FreeVolume, Handle, Images, Profile, Suitable};
 use crate::text::{Str, is_placeholder};
 
 /// The labels that tell a StatefulSet's or an indexed Job's pods apart.
@@ -25,42 +20,64 @@ pub const ORDINAL_LABELS: [&str; 3] = [
     "batch.kubernetes.io/job-completion-index",
 ];
 
+#[derive(Clone)]
 pub struct World<'a> {
     pub project: &'a Project,
     pub cluster: &'a Cluster,
     pub settings: &'a Settings,
-    pub providers: Providers,
-    pub supply: Supply,
+    pub providers: Arc<Providers>,
+    pub supply: Arc<Supply>,
     /// The CSI drivers that run on some node, each with the lowest attach limit that any node gives it.
     pub csi_drivers: FxHashMap<Str, Option<u64>>,
-    pub(super) daemon_sets: DaemonSets<'a>,
-    pub(super) offers: OfferCache,
-    /// The objects of each unit, and then an empty catalog for the cluster as it is.
-    catalogs: Vec<Catalog>,
-    /// Those of all units, where there are several.
-    everywhere: Catalog,
-    /// The cpu and memory of the smallest nodes.
-    least_room: (i64, i64),
-    /// Those of the largest.
-    most_room: (i64, i64),
+    /// Some selector tells a StatefulSet's pods apart.
     pub selects_ordinals: bool,
-    profile: Profile,
-    claim_makers: OnceLock<FxHashMap<Name, Arc<Workload>>>,
-    images: OnceLock<Images>,
-    free_volumes: OnceLock<Vec<FreeVolume>>,
-    /// For each claim and class that has been asked about.
-    pub(super) suitable: Mutex<FxHashMap<(ClaimSpec, Str), Arc<Suitable>>>,
+    pub(super) daemon_sets: Arc<DaemonSets<'a>>,
+    pub(super) offers: Arc<OfferCache>,
+    /// The objects of each unit, and then an empty catalog for the cluster as it is.
+    catalogs: Arc<[Catalog]>,
+    /// Those of all units, where there are several.
+    everywhere: Arc<Catalog>,
+    node_sizes: NodeSizes,
+    profile: Arc<Profile>,
+    claim_makers: Arc<OnceLock<FxHashMap<Name, Arc<Workload>>>>,
+    images: Arc<OnceLock<Images>>,
+    free_volumes: Arc<OnceLock<Vec<FreeVolume>>>,
+    /// The free volumes that suit each claim and class that has been asked about.
+    pub(super) suitable: Arc<Mutex<SuitableVolumes>>,
+}
+
+type SuitableVolumes = FxHashMap<(ClaimSpec, Str), Arc<Suitable>>;
+
+/// The CPU and memory of the smallest and the largest nodes, which settle most questions of size at once.
+#[derive(Clone, Copy)]
+struct NodeSizes {
+    least_cpu: i64,
+    least_memory: i64,
+    most_cpu: i64,
+    most_memory: i64,
+}
+
+impl NodeSizes {
+    fn of(nodes: &Nodes) -> Self {
+        let mut sizes = Self {
+            least_cpu: i64::MAX,
+            least_memory: i64::MAX,
+            most_cpu: 0,
+            most_memory: 0,
+        };
+        for node_id in nodes.all().iter() {
+            let allocatable = &nodes.allocatable()[node_id];
+            sizes.least_cpu = sizes.least_cpu.min(allocatable.cpu);
+            sizes.least_memory = sizes.least_memory.min(allocatable.memory);
+            sizes.most_cpu = sizes.most_cpu.max(allocatable.cpu);
+            sizes.most_memory = sizes.most_memory.max(allocatable.memory);
+        }
+        sizes
+    }
 }
 
 impl<'a> World<'a> {
     pub fn new(project: &'a Project, cluster: &'a Cluster, settings: &'a Settings) -> Self {
-        let catalog_of = |units: &[crate::project::Unit]| {
-            let mut catalog = Catalog::default();
-            for (object, _) in units.iter().flat_map(|unit| &unit.objects) {
-                catalog.put(object);
-            }
-            catalog
-        };
         let mut catalogs: Vec<_> = project.units.chunks(1).map(catalog_of).collect();
         let everywhere = if catalogs.len() > 1 {
             catalog_of(&project.units)
@@ -68,40 +85,42 @@ impl<'a> World<'a> {
             Catalog::default()
         };
         catalogs.push(Catalog::default());
-        let nodes = &cluster.nodes;
         let providers = Providers::of(cluster, settings);
-        let allocatable = nodes
-            .all()
-            .iter()
-            .map(|node_id| &nodes.allocatable()[node_id]);
         let supply = Supply::new(cluster, &catalogs, settings, &providers);
+        let daemon_sets = if supply.is_empty() {
+            DaemonSets::default()
+        } else {
+            DaemonSets::of(project, cluster)
+        };
         Self {
-            daemon_sets: if supply.is_empty() {
-                DaemonSets::default()
-            } else {
-                DaemonSets::of(project, cluster)
-            },
-            csi_drivers: csi_drivers(&cluster.catalog),
-            offers: OfferCache::default(),
-            supply,
-            providers,
-            most_room: nodes.allocatable().iter().fold((0, 0), |most, room| {
-                (most.0.max(room.cpu), most.1.max(room.memory))
-            }),
-            least_room: allocatable.fold((i64::MAX, i64::MAX), |least, room| {
-                (least.0.min(room.cpu), least.1.min(room.memory))
-            }),
-            selects_ordinals: workloads(project).any(selects_ordinals),
-            profile: Profile::of(cluster.version()),
-            claim_makers: OnceLock::new(),
-            images: OnceLock::new(),
-            free_volumes: OnceLock::new(),
-            suitable: Mutex::default(),
             project,
             cluster,
             settings,
-            catalogs,
-            everywhere,
+            providers: Arc::new(providers),
+            supply: Arc::new(supply),
+            csi_drivers: csi_drivers(&cluster.catalog),
+            selects_ordinals: workloads(project).any(selects_ordinals),
+            daemon_sets: Arc::new(daemon_sets),
+            offers: Arc::default(),
+            catalogs: catalogs.into(),
+            everywhere: Arc::new(everywhere),
+            node_sizes: NodeSizes::of(&cluster.nodes),
+            profile: Arc::new(Profile::of(cluster.version())),
+            claim_makers: Arc::default(),
+            images: Arc::default(),
+            free_volumes: Arc::default(),
+            suitable: Arc::default(),
+        }
+    }
+
+    /// The same world once nodes have joined. The pools are still described as they were before.
+    pub fn with_more_nodes(&self, cluster: &'a Cluster) -> Self {
+        Self {
+            cluster,
+            node_sizes: NodeSizes::of(&cluster.nodes),
+            free_volumes: Arc::default(),
+            suitable: Arc::default(),
+            ..self.clone()
         }
     }
 
@@ -124,13 +143,14 @@ impl<'a> World<'a> {
 
     /// Those of the nodes that could hold the pod if they held nothing else.
     pub fn large_enough(&self, nodes: &NodeSet, requests: &Requests) -> NodeSet {
+        let sizes = self.node_sizes;
         if requests.others.is_empty()
-            && requests.cpu <= self.least_room.0
-            && requests.memory <= self.least_room.1
+            && requests.cpu <= sizes.least_cpu
+            && requests.memory <= sizes.least_memory
         {
             return nodes.clone();
         }
-        if requests.cpu > self.most_room.0 || requests.memory > self.most_room.1 {
+        if requests.cpu > sizes.most_cpu || requests.memory > sizes.most_memory {
             return NodeSet::default();
         }
         nodes.filter(|node_id| self.nodes().allocatable()[node_id].could_hold(requests))
@@ -172,7 +192,7 @@ impl<'a> World<'a> {
             let mut seen = FxHashSet::default();
             let all = [&*self.cluster.catalog]
                 .into_iter()
-                .chain(&self.catalogs)
+                .chain(self.catalogs.iter())
                 .flat_map(|catalog| catalog.volumes.values());
             let free = all.filter(|volume| seen.insert(&volume.name) && volume.is_free());
             let mut free: Vec<_> = free
@@ -182,6 +202,14 @@ impl<'a> World<'a> {
             free
         })
     }
+}
+
+fn catalog_of(units: &[Unit]) -> Catalog {
+    let mut catalog = Catalog::default();
+    for (object, _) in units.iter().flat_map(|unit| &unit.objects) {
+        catalog.put(object);
+    }
+    catalog
 }
 
 fn csi_drivers(catalog: &Catalog) -> FxHashMap<Str, Option<u64>> {
@@ -243,6 +271,11 @@ impl<'a> Context<'a> {
 
     pub fn cluster(self) -> &'a Cluster {
         self.world.cluster
+    }
+
+    /// Whether nobody waits for the answer any more.
+    pub fn is_out_of_time(self) -> bool {
+        self.world.settings.deadline.has_passed()
     }
 
     pub fn handle(self) -> Handle<'a> {

@@ -4,6 +4,7 @@
 mod admission;
 mod adoption;
 mod assumptions;
+mod autoscaler;
 mod base;
 mod baseline;
 mod cases;

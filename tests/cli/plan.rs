@@ -36,8 +36,8 @@ fn no_change_is_one_line() {
 #[test]
 fn there_is_no_plan_without_a_cluster() {
     let sandbox = running();
-    assert!(plan_in(&sandbox.run("k8s").stdout).is_empty());
-    assert!(sandbox.json("k8s").report()["plan"].is_null());
+    assert!(plan_in(&sandbox.run("k8s --no-config").stdout).is_empty());
+    assert!(sandbox.json("k8s --no-config").report()["plan"].is_null());
 }
 
 #[test]
@@ -94,11 +94,16 @@ fn preempted_pods_are_listed() {
         .replicas(2)
         .requests("cpu: 4")
         .spec("priorityClassName: system-cluster-critical");
-    let run = sandbox
-        .write("urgent.yaml", urgent)
-        .run("urgent.yaml --nodes cluster.json");
+    sandbox.write("urgent.yaml", urgent);
+    let run = sandbox.run("urgent.yaml --nodes cluster.json --no-config");
     run.prints("Plan: 1 to create; preempts 3 pods.")
         .prints("! Deployment shop/api     2 pods preempted by Deployment shop/urgent");
+
+    // With the pool that the configuration declares, they come back on a new node.
+    sandbox
+        .run("urgent.yaml --nodes cluster.json")
+        .prints("Plan: 1 to create; adds 1 node.")
+        .prints("38% → 92%");
 }
 
 #[test]

@@ -65,7 +65,12 @@ fn a_comparison_on_a_size_label_bounds_the_node() {
             ("instance-memory", "Lte", &["65536"]),
         ])]
     };
-    assert_waits(&check(small(), database("16")));
+    assert_waits(&check(small(), database("15")));
+    // Only a node class that reserves nothing would leave all 16.
+    assert_eq!(
+        check(small(), database("16")).verdicts(),
+        ["warning[uncertain-placement]"]
+    );
     assert_eq!(check(small(), database("17")).verdicts(), NO_ROOM);
     assert_eq!(
         check(small(), deployment("web").requests("memory: 65Gi")).verdicts(),
@@ -170,7 +175,7 @@ fn workloads_share_a_pools_limit() {
         )
     };
     check(cluster(), with(2)).exits(0);
-    assert_eq!(check(cluster(), with(3)).verdicts(), [NO_ROOM[0]; 2]);
+    assert_eq!(check(cluster(), with(3)).verdicts(), NO_ROOM);
 }
 
 #[test]

@@ -107,7 +107,7 @@ fn choices(trial: &Trial) -> Vec<Models> {
                     .subject
                     .placed
                     .iter()
-                    .map(|(node_id, _)| zone_of(nodes.get(*node_id)))
+                    .map(|(node_id, _)| zone_of(trial.subject.node(nodes, *node_id)))
             };
             models.sort_by_cached_key(|model| {
                 placed()

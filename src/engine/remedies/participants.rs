@@ -234,7 +234,9 @@ fn with_room_held(cluster: &Cluster, workloads: &[&WorkloadOutcome]) -> Cluster 
     for placement in lasting() {
         for (resource, units) in placement.pod.requests.iter() {
             for (node_id, _) in &placement.placed {
-                held.nodes.withhold(*node_id, resource, units);
+                if cluster.nodes.all().contains(*node_id) {
+                    held.nodes.withhold(*node_id, resource, units);
+                }
             }
         }
     }

@@ -99,7 +99,8 @@ impl WhatIf<'_> {
         let is_easy = outcome.has_room_without(&lost_nodes, |workload| {
             workload.controller != Controller::DaemonSet
         });
-        let end = outcome.into_end_state();
+        let mut end = outcome.into_end_state();
+        end.add_nodes();
 
         let settings = &Settings {
             explain: false,

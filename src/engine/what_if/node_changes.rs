@@ -51,7 +51,9 @@ impl WhatIf<'_> {
         findings.extend(self.returning(&later));
         let meets_a_budget = change.keeps_pods && later.meets_a_budget();
         answer.details.downtime.extend(Downtime::of(&later));
-        let later = later.into_end_state();
+        let mut later = later.into_end_state();
+        answer.plan = later.plan(cluster);
+        later.add_nodes();
 
         let mut held = FxHashSet::default();
         if meets_a_budget {
@@ -114,7 +116,6 @@ impl WhatIf<'_> {
             };
             details.fates = Some(Fates::on(&touched, fates));
         }
-        answer.plan = later.plan(cluster);
         answer.cluster = later.cluster.into_owned();
         answer.workloads = later.workloads;
         findings

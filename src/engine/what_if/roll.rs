@@ -61,6 +61,8 @@ struct Roller<'a> {
     moved: FxHashSet<PodId>,
     /// By the workloads' ids at the start.
     shortages: BTreeMap<WorkloadId, (&'a WorkloadOutcome, Shortage)>,
+    /// The nodes that autoscalers have added.
+    added: NodeSet,
     downtime: Vec<Downtime>,
     /// The gravest for each workload and rule, from the first node that brings it about.
     findings: BTreeMap<(Option<String>, String), Finding>,
@@ -90,7 +92,8 @@ impl WhatIf<'_> {
             &self.engine.findings(&start),
             &selected,
         );
-        let start = start.into_end_state();
+        let mut start = start.into_end_state();
+        let added = start.add_nodes();
 
         let settings = &Settings {
             explain: false,
@@ -99,6 +102,7 @@ impl WhatIf<'_> {
         let mut what_if = self;
         what_if.engine.settings = settings;
         let mut roller = Roller::new(what_if, roll.surge, &start);
+        roller.added = added;
         let stop = roller.replace_all(&order);
         findings.extend(roller.findings.into_values());
 
@@ -109,7 +113,7 @@ impl WhatIf<'_> {
             nodes: names,
             stop,
         });
-        answer.plan = Plan::of(before, &roller.cluster, &[], &[]);
+        answer.plan = Plan::of(before, &roller.cluster, &[], &[], &Default::default());
         answer.cluster = start.cluster.into_owned();
         answer.workloads = start.workloads;
         Ok(findings)
@@ -133,6 +137,7 @@ impl<'a> Roller<'a> {
                 .collect(),
             cluster,
             moved: moved.into_iter().collect(),
+            added: NodeSet::default(),
             shortages: BTreeMap::new(),
             downtime: Vec::new(),
             findings: BTreeMap::new(),
@@ -266,7 +271,8 @@ impl<'a> Roller<'a> {
         stops.into_iter().rev().max_by_key(Finding::severity)
     }
 
-    /// Whether the workload is stuck wherever the pods that have moved so far might have gone.
+    /// Whether the workload is stuck wherever the pods that have moved so far might have gone, and whichever nodes
+    /// an autoscaler might have added.
     fn is_stuck_anyhow(
         &self,
         cluster: &Cluster,
@@ -282,6 +288,7 @@ impl<'a> Roller<'a> {
             .project_of(owners.chain(involved.iter().copied()).chain([workload]));
         let events = [
             Event::Evict(self.moved.iter().copied().collect()),
+            Event::RemoveNodes(self.added.clone()),
             Event::Apply(project),
         ];
         let afresh = simulate(Cow::Borrowed(cluster), events, self.what_if.engine.settings);
@@ -323,7 +330,8 @@ impl<'a> Roller<'a> {
             };
             self.shortages.insert(before.id, (before, shortage));
         }
-        let end = outcome.into_end_state();
+        let mut end = outcome.into_end_state();
+        self.added.union_with(&end.add_nodes());
         self.cluster = end.cluster.into_owned();
         self.moved
             .extend(move_pods(&mut self.cluster, &end.workloads));

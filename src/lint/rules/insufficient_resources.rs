@@ -167,7 +167,7 @@ pub fn no_room(case: &Case, room: &ResourceLimit, most: u64) -> Finding {
         let nodes = usable_nodes(room.nodes) + pools::and_new_nodes(case);
         finding = finding.note(format!("there is room for {most} on {nodes}"));
     }
-    if let Some((node_id, free)) = room.roomiest {
+    if let Some((node_id, free)) = room.emptiest {
         let name = &case.nodes().get(node_id).name;
         let allocatable = amount(resource, case.nodes().allocatable()[node_id].get(resource));
         let free = format!(
@@ -178,9 +178,9 @@ pub fn no_room(case: &Case, room: &ResourceLimit, most: u64) -> Finding {
             0 | 1 => format!("{name} {free}"),
             _ => format!("the emptiest node, {name}, {free}"),
         });
-        if !room.holders.is_empty() {
+        if !room.used_by.is_empty() {
             let users = room
-                .holders
+                .used_by
                 .iter()
                 .map(|(user, units)| format!("{user} ({})", amount(resource, *units)));
             finding = finding.note(format!("{name} is used by {}", some_of(users, 3)));

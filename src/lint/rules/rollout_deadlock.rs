@@ -87,12 +87,8 @@ fn let_an_old_pod_stop(case: &Case, finding: Finding) -> Finding {
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let Some(verdict) = case.verdict else { return };
-    let mut awaited: &[Arc<Pool>] = &[];
     if let Some(shortfall) = &verdict.next_update {
-        match &shortfall.cause {
-            Cause::AwaitsNodes(pools) => awaited = pools,
-            _ => return findings.push(next_update_hangs(case, shortfall)),
-        }
+        return findings.push(next_update_hangs(case, shortfall));
     }
     if verdict.shortfall.is_some() {
         return;
@@ -107,8 +103,11 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
             .finding(RULE, Impact::Flaw, at, "an update may hang", label)
             .note(why_it_surges(case));
         findings.push(let_an_old_pod_stop(case, finding));
-    } else if !awaited.is_empty() {
-        findings.push(awaits_a_node(case, awaited));
+    } else if let Some(pools) = &verdict.next_update_needs
+        && !pools.is_empty()
+        && verdict.new_nodes.is_none()
+    {
+        findings.push(awaits_a_node(case, pools));
     }
 }
 

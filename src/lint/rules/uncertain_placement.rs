@@ -1,13 +1,11 @@
 //! The simulation leaves pods out, and nothing proves that the scheduler must.
 
-use std::sync::Arc;
-
 use itertools::Itertools;
 
 use crate::diagnostic::{Assumption, Finding, Impact, Rule, rule};
 use crate::lint::case::Case;
-use crate::lint::pools;
-use crate::model::{PodSpec, Pool, Workload};
+
+use crate::model::{PodSpec, Workload};
 use crate::scheduler::ExternalScheduler;
 use crate::source::{At, Field};
 use crate::text::{count, some_of};
@@ -54,19 +52,6 @@ pub fn preempts(case: &Case, without_evictions: Finding) -> Finding {
     }
     .relabel(ONLY_BY_EVICTING)
     .advise(MAKE_ROOM)
-}
-
-pub fn awaits_nodes(case: &Case, pools: &[Arc<Pool>]) -> Finding {
-    let label = match pools {
-        [] => "more nodes of a present shape would serve it, as --autoscaled allows".into(),
-        [first, _, _, _, ..] => format!("several pools, such as {}, can make them", first.name),
-        _ => format!(
-            "{} can make them",
-            some_of(pools.iter().map(|pool| pools::title(pool)), 3)
-        ),
-    };
-    finding(case, Impact::Advice, case.at_replicas(), label)
-        .help("nothing to change, if the autoscaler runs")
 }
 
 pub fn waves(case: &Case) -> Finding {

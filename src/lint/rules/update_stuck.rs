@@ -22,7 +22,11 @@ pub fn restate(case: &Case, stuck: &Stuck, blocker: Finding) -> Finding {
         rule: RULE,
         ..blocker
     };
-    if matches!(stuck.blocker, Cause::WaitsForOldPod { .. }) || stuck.old_pods.is_empty() {
+    if matches!(
+        stuck.blocker,
+        Cause::WaitsForOldPod { .. } | Cause::WaitsForUnreadyPod { .. }
+    ) || stuck.old_pods.is_empty()
+    {
         return finding;
     }
     let old_pods = stuck.old_pods.iter().map(|(name, node_id)| {
@@ -75,4 +79,16 @@ pub fn waits_for_old_pod(case: &Case, ordinal: u64) -> Finding {
     .help(format!(
         "after applying, delete it so that it comes back with the new template:\n  {delete}"
     ))
+}
+
+pub fn waits_for_unready_pod(case: &Case, ordinal: u64) -> Finding {
+    let workload = case.workload();
+    let pod = format!("{}-{}", workload.name, workload.first_ordinal() + ordinal);
+    let at = workload.at(Field::of("spec.podManagementPolicy"));
+    case.fault(RULE, at, format!("{pod} runs and is not ready"))
+        .note("under OrderedReady no pod is created or replaced until it is")
+        .help(format!(
+            "if it never will be, delete it after applying:\n  kubectl delete pod --namespace {} {pod}",
+            workload.namespace
+        ))
 }

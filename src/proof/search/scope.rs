@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::spare_nodes::SpareNodes;
 use super::{Choices, Search};
 use crate::cluster::{Term, TermKind};
 use crate::model::Strategy;
@@ -16,6 +17,7 @@ use crate::simulation::{AssumedGrowth, State, Template, WorkloadId};
 const MOST_WORKLOADS: usize = 8;
 const MOST_PODS: u64 = 128;
 
+#[derive(Clone)]
 pub struct SearchScope<'p, 'a> {
     prover: &'p Prover<'a>,
     pub ids: Vec<WorkloadId>,
@@ -27,37 +29,35 @@ impl<'p, 'a> SearchScope<'p, 'a> {
         if !prover.searched.contains(&id) {
             return None;
         }
-        Self {
-            prover,
-            ids: Vec::new(),
-        }
-        .with(id)
+        let ids = Vec::new();
+        Self { prover, ids }.with(id)
     }
 
-    fn state(&self) -> &'a State<'a> {
-        &self.prover.simulation.state
-    }
-
+    /// Adds a workload, and those whose pods it may need.
     fn with(mut self, first: WorkloadId) -> Option<Self> {
-        let (directory, mut joining) = (self.prover.directory, vec![first]);
+        let prover = self.prover;
+        let mut joining = vec![first];
         while let Some(id) = joining.pop() {
             if self.ids.contains(&id) {
                 continue;
             }
             self.ids.push(id);
-            if !self.is_searchable(id) || self.is_too_large() {
+            if !self.is_searchable(id) || self.ids.len() > MOST_WORKLOADS || self.pods() > MOST_PODS
+            {
                 return None;
             }
-            for term in self.state().templates(id).flat_map(terms_that_pods_help) {
-                let targets = directory.targets(self.prover.context, std::slice::from_ref(term));
-                joining.extend(
-                    targets
-                        .iter()
-                        .map(|target| target.id)
-                        .filter(|target| !self.is_settled(*target)),
-                );
-                if targets.iter().any(|target| !target.certain) {
-                    return None;
+            for term in prover.templates(id).flat_map(terms_that_pods_help) {
+                for target in prover
+                    .directory
+                    .targets(prover.context, std::slice::from_ref(term))
+                    .iter()
+                {
+                    if !target.certain {
+                        return None;
+                    }
+                    if !self.is_settled(target.id) {
+                        joining.push(target.id);
+                    }
                 }
             }
         }
@@ -66,134 +66,146 @@ impl<'p, 'a> SearchScope<'p, 'a> {
 
     /// Adds the workloads that compete with it for nodes or quota, as far as they can be searched.
     pub fn with_rivals(mut self) -> Self {
-        let state = self.state();
-        for id in self.prover.simulation.order.sequence.iter().copied() {
-            let other = state.admitted(id);
-            let competes = |own: &AdmittedWorkload| {
-                own.reachable.intersects(&other.reachable)
-                    || own.workload.namespace == other.workload.namespace
-            };
+        let prover = self.prover;
+        for id in prover.simulation.order.sequence.iter().copied() {
             if self.ids.len() >= MOST_WORKLOADS {
                 break;
             }
-            if !self.is_settled(id) && self.ids.iter().any(|own| competes(state.admitted(*own))) {
-                self = Self {
-                    prover: self.prover,
-                    ids: self.ids.clone(),
-                }
-                .with(id)
-                .unwrap_or(self);
+            let competes =
+                |own: &WorkloadId| self.compete(prover.admitted(*own), prover.admitted(id));
+            if !self.is_settled(id)
+                && self.ids.iter().any(competes)
+                && let Some(wider) = self.clone().with(id)
+            {
+                self = wider;
             }
         }
         self
     }
 
-    /// It has nothing to do, and nothing evicts its pods.
-    fn is_settled(&self, id: WorkloadId) -> bool {
-        let (admitted, apply) = (
-            &self.prover.directory.workloads[id],
-            &self.prover.directory.applies[id],
-        );
-        let is_whole = apply.staying().count() as u64 == admitted.replicas && !apply.pods.has_old();
-        is_whole && admitted.pod().priority >= self.prover.preempted_below
+    fn compete(&self, one: &AdmittedWorkload, other: &AdmittedWorkload) -> bool {
+        let can_grow = |admitted: &AdmittedWorkload| {
+            admitted.can_grow(self.prover.context, AssumedGrowth::Known)
+        };
+        one.reachable.intersects(&other.reachable)
+            || one.workload.namespace == other.workload.namespace
+            || can_grow(one) && can_grow(other)
     }
 
-    fn is_too_large(&self) -> bool {
-        let pods = |id: &WorkloadId| {
-            self.state()
-                .admitted(*id)
-                .replicas
-                .max(self.prover.directory.applies[*id].pods.existing())
-        };
-        self.ids.len() > MOST_WORKLOADS
-            || self.ids.iter().map(pods).fold(0, u64::saturating_add) > MOST_PODS
+    /// It has nothing to do, and nothing evicts its pods.
+    fn is_settled(&self, id: WorkloadId) -> bool {
+        let admitted = self.prover.admitted(id);
+        let apply = &self.prover.directory.applies[id];
+        let is_whole = apply.staying().count() as u64 == admitted.replicas && !apply.pods.has_old();
+        is_whole && admitted.pod().priority >= self.prover.preemptors.possible
+    }
+
+    fn pods(&self) -> u64 {
+        let mut pods = 0_u64;
+        for id in &self.ids {
+            let existing = self.prover.directory.applies[*id].pods.existing();
+            pods = pods.saturating_add(self.prover.admitted(*id).replicas.max(existing));
+        }
+        pods
     }
 
     /// Whether the loop knows all that its pods can do.
     fn is_searchable(&self, id: WorkloadId) -> bool {
-        let (prover, state) = (self.prover, self.state());
-        let (admitted, apply) = (state.admitted(id), &prover.directory.applies[id]);
+        let prover = self.prover;
+        let admitted = prover.admitted(id);
+        let apply = &prover.directory.applies[id];
         let workload = &admitted.workload;
-        let is_modelled = workload.strategy != Strategy::Unknown
+        let is_controller_known = workload.strategy != Strategy::Unknown
             && !workload.has_unknown_replicas()
-            && !workload.is_batch();
-        let is_followed = apply.template != Template::New || apply.own.all().next().is_none();
-        let is_known = |template: &AdmittedWorkload| {
-            let may_get_nodes = template.daemon_nodes.is_none()
-                && template.can_grow(prover.context, AssumedGrowth::Suggested);
-            let needs_unseen_pods = template
-                .pod()
-                .terms(TermKind::RequiredAffinity)
-                .next()
-                .is_some()
-                && !prover.trusts_absence();
-            !may_get_nodes
-                && !needs_unseen_pods
-                && !template.has_placeholder()
-                && !template.runtime_class_unknown
-        };
-        state.unit.contains(&id)
+            && !workload.is_batch()
+            && !workload.controller.is_operator();
+        let are_own_pods_known =
+            apply.template != Template::New || apply.own.all().next().is_none();
+        prover.unit().contains(&id)
             && admitted.takes_part()
-            && (is_modelled && !workload.controller.is_operator())
-            && (is_followed && !apply.is_scaled_down())
+            && is_controller_known
+            && are_own_pods_known
+            && !apply.is_scaled_down()
             && prover.assumptions_about(admitted).is_empty()
-            && state.templates(id).all(is_known)
+            && prover.templates(id).all(|template| self.is_known(template))
     }
 
-    /// A search in which every order that can really happen is among those tried. `None` where there is no such search.
-    pub fn search(&self, restarted: Option<WorkloadId>) -> Option<Search<'a>> {
-        let (prover, end) = (self.prover, self.state());
+    fn is_known(&self, template: &AdmittedWorkload) -> bool {
+        let mut affinity = template.pod().terms(TermKind::RequiredAffinity);
+        let may_need_unseen_pods = affinity.next().is_some() && !self.prover.trusts_absence();
+        !may_need_unseen_pods
+            && !template.has_placeholder()
+            && !template.runtime_class_unknown
+            && SpareNodes::can_stand_for_growth(self.prover.context, template)
+    }
+
+    /// Whether no order that can really happen completes all the `wanted` workloads at once.
+    /// A `restarted` one starts with an update of all its pods.
+    pub fn never_completes(&self, wanted: &[WorkloadId], restarted: Option<WorkloadId>) -> bool {
+        let prover = self.prover;
         // A workload that is left out may evict pods, and so make room.
-        if end
-            .preempted
+        if !prover
+            .preemptors
+            .workloads
             .iter()
-            .any(|(_, preemptor)| !self.ids.contains(preemptor))
+            .all(|id| self.ids.contains(id))
         {
-            return None;
+            return false;
         }
+        let may_go = prover.pods_that_may_go().iter().copied();
         let state = State::new(
             prover.context,
             prover.directory,
-            end.unit.clone(),
+            prover.unit(),
             &self.ids,
-            prover.unsettled().iter().copied(),
+            may_go,
         );
         let mut state = state.overlooking_transient();
         if state.quotas.counts_unseen || self.may_need_a_pod_left_out(&state) {
-            return None;
+            return false;
         }
         if let Some(id) = restarted {
             state.restart_all(id);
         }
-        Some(Search::new(state, self.ids.clone(), Choices::Any))
+        let templates: Vec<_> = self
+            .ids
+            .iter()
+            .flat_map(|id| prover.templates(*id))
+            .collect();
+        let Some(spare) = SpareNodes::for_pods(prover.context, &templates, self.pods()) else {
+            return false;
+        };
+        state.with_more_nodes(spare.nodes(), |state| {
+            let search =
+                Search::new(state, self.ids.clone(), Choices::Any).with_spare_nodes(&spare);
+            matches!(search.can_complete(wanted), Ok(false))
+        })
     }
 
     fn may_need_a_pod_left_out(&self, state: &State) -> bool {
-        let (cluster, namespaces) = (state.context.cluster(), state.context.namespaces());
-        let mut terms = self
-            .ids
-            .iter()
-            .flat_map(|id| state.templates(*id))
-            .flat_map(terms_that_pods_help);
-        terms.any(|term| {
-            let mut near = term
-                .selector
-                .iter()
-                .flat_map(|selector| cluster.pods.near(selector, None));
-            near.any(|(id, running)| {
-                let matches = term.matches(&running.pod, namespaces);
-                matches.possible()
-                    && !cluster.evicted.contains(&id)
-                    && !(matches.certain() && state.scheduler.overlay.holds_running(id))
-            })
-        })
+        let cluster = state.context.cluster();
+        let templates = self.ids.iter().flat_map(|id| state.templates(*id));
+        for term in templates.flat_map(terms_that_pods_help) {
+            let Some(selector) = &term.selector else {
+                continue;
+            };
+            for (id, running) in cluster.pods.near(selector, None) {
+                let matches = term.matches(&running.pod, state.context.namespaces());
+                let is_counted = matches.certain() && state.scheduler.overlay.holds_running(id);
+                if matches.possible() && !is_counted && !cluster.evicted.contains(&id) {
+                    return true;
+                }
+            }
+        }
+        false
     }
 }
 
 /// The terms that more pods can make easier to meet.
 fn terms_that_pods_help(admitted: &AdmittedWorkload) -> impl Iterator<Item = &Arc<Term>> {
+    let spreads = admitted.replica.hard_spreads().map(|rule| &rule.term);
     admitted
         .pod()
         .terms(TermKind::RequiredAffinity)
-        .chain(admitted.replica.hard_spreads().map(|rule| &rule.term))
+        .chain(spreads)
 }

@@ -47,11 +47,11 @@ pub fn in_brief(placement: &WorkloadOutcome, nodes: &Nodes) -> String {
     )
 }
 
-fn by_zone<'a>(placement: &WorkloadOutcome, nodes: &'a Nodes) -> Vec<(&'a str, Tally<'a>)> {
+fn by_zone<'a>(placement: &'a WorkloadOutcome, nodes: &'a Nodes) -> Vec<(&'a str, Tally<'a>)> {
     let hosts = placement
         .placed
         .iter()
-        .map(|(node_id, _)| nodes.get(*node_id));
+        .map(|(node_id, _)| placement.node(nodes, *node_id));
     let zones = grouped(hosts.map(|node| (groups::zone_of(node), node.name.as_str())));
     zones
         .into_iter()

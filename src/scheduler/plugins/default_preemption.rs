@@ -37,7 +37,8 @@ pub struct Priorities {
 /// The nodes that may hold a pod of a lower priority than this.
 pub fn nodes_with_victims(scheduler: &mut Scheduler, priority: i64) -> NodeSet {
     let state = scheduler.state();
-    let (overlay, priorities) = (state.overlay, &mut state.cache.priorities);
+    let overlay = state.overlay;
+    let priorities = &mut state.cache.priorities;
     if priorities.seen.is_none() {
         for (_, running) in overlay.cluster.pods.iter() {
             priorities
@@ -59,8 +60,8 @@ pub fn nodes_with_victims(scheduler: &mut Scheduler, priority: i64) -> NodeSet {
             .insert(change.node_id);
     }
     let mut nodes = NodeSet::default();
-    for (_, holders) in priorities.nodes.range(..priority) {
-        nodes.union_with(holders);
+    for (_, with_victims) in priorities.nodes.range(..priority) {
+        nodes.union_with(with_victims);
     }
     nodes
 }
@@ -209,13 +210,11 @@ mod tests {
             &cluster,
             &requests(&format!("cpu: {cpu}")),
             |scheduler, cycle| {
-                let (nodes, preemptor) = (
-                    nodes_with_victims(scheduler, 100),
-                    Preemptor {
-                        ordinal: 0,
-                        priority: 100,
-                    },
-                );
+                let nodes = nodes_with_victims(scheduler, 100);
+                let preemptor = Preemptor {
+                    ordinal: 0,
+                    priority: 100,
+                };
                 let candidates: Vec<_> = nodes
                     .iter()
                     .filter_map(|node_id| dry_run(scheduler, cycle, preemptor, node_id, 0))

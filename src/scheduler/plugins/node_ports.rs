@@ -22,7 +22,7 @@ pub fn pre_filter<'a>(
     }
     let taken = wanted
         .iter()
-        .flat_map(|port| holders(state.overlay, port))
+        .flat_map(|port| users(state.overlay, port))
         .flat_map(|(_, nodes)| nodes)
         .copied()
         .collect();
@@ -50,7 +50,7 @@ fn holds(pod: &Pod, port: &HostPort) -> bool {
 }
 
 /// The pods that hold the port, each with the nodes of its copies.
-pub fn holders<'a>(
+pub fn users<'a>(
     overlay: &'a Overlay,
     port: &'a HostPort,
 ) -> impl Iterator<Item = (&'a Pod, &'a [NodeId])> {

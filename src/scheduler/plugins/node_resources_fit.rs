@@ -19,7 +19,8 @@ pub fn pre_filter<'a>(
     state: &mut CycleState<'_, 'a>,
     info: &PodInfo<'a>,
 ) -> Option<Box<dyn Filter + 'a>> {
-    let (requests, overlay) = (&info.admitted.pod().requests, state.overlay);
+    let requests = &info.admitted.pod().requests;
+    let overlay = state.overlay;
     // The gauges watch cpu, memory and pods, and spare most nodes an exact look.
     let (mut full, tight) = match info.open.len_up_to(FEW_NODES + 1) > FEW_NODES {
         true => state.cache.gauges.full_and_tight(overlay, requests),
@@ -57,7 +58,8 @@ impl Filter for NodeResourcesFit<'_> {
 impl NodeResourcesFit<'_> {
     /// A node is blamed for every resource that it lacks, not just the first.
     fn trace(&self, state: &CycleState, candidates: &mut Candidates) {
-        let (all, mut left) = (state.nodes().all(), candidates.nodes.clone());
+        let all = state.nodes().all();
+        let mut left = candidates.nodes.clone();
         for (resource, units) in self.requests.iter() {
             let passing = all.filter(|node_id| units <= state.overlay.free(node_id, resource));
             if resource == PODS && passing == *all {
@@ -80,10 +82,8 @@ impl NodeResourcesFit<'_> {
 }
 
 pub fn fits(overlay: &Overlay, node_id: NodeId, requests: &Requests) -> bool {
-    let (allocatable, requested) = (
-        &overlay.nodes().allocatable()[node_id],
-        overlay.usage().requested(node_id),
-    );
+    let allocatable = &overlay.nodes().allocatable()[node_id];
+    let requested = overlay.usage().requested(node_id);
     requested.pods < allocatable.pods
         && (requests.cpu == 0 || requests.cpu <= allocatable.cpu.saturating_sub(requested.cpu))
         && (requests.memory == 0

@@ -22,7 +22,8 @@ pub struct ResourceScores {
 
 impl ResourceScores {
     pub fn new(state: &mut CycleState, info: &PodInfo) -> Self {
-        let (overlay, requests) = (state.overlay, &info.admitted.pod().requests);
+        let overlay = state.overlay;
+        let requests = &info.admitted.pod().requests;
         let all = state.cache.gauges.estimates(overlay, requests);
         let estimates = all[..all.len().min(info.open.blocks().len())].to_vec();
         let highest = vec![0; estimates.len()];
@@ -54,12 +55,12 @@ impl ResourceScores {
     }
 
     pub fn exact(&self, overlay: &Overlay, node_id: NodeId) -> i64 {
-        let (allocatable, used, requests) = (
-            &overlay.nodes().allocatable()[node_id],
-            overlay.usage().requested(node_id),
-            &self.requests,
-        );
-        let (mut left, mut offered, mut shares) = (0, 0, [0.0; 2]);
+        let allocatable = &overlay.nodes().allocatable()[node_id];
+        let used = overlay.usage().requested(node_id);
+        let requests = &self.requests;
+        let mut left = 0;
+        let mut offered = 0;
+        let mut shares = [0.0; 2];
         let cpu = (
             allocatable.cpu,
             used.cpu.saturating_add(requests.cpu),

@@ -27,7 +27,8 @@ pub struct Attachments<'a> {
 
 impl<'a> Attachments<'a> {
     pub fn of(admitted: &'a AdmittedWorkload) -> Vec<Self> {
-        let (pod, mut all) = (admitted.pod(), Vec::<Self>::new());
+        let pod = admitted.pod();
+        let mut all = Vec::<Self>::new();
         for mount in admitted
             .storage
             .shared
@@ -84,7 +85,8 @@ impl<'a> Attachments<'a> {
         else {
             return most;
         };
-        let (mut claims, mut own_volumes) = (FxHashSet::default(), 0);
+        let mut claims = FxHashSet::default();
+        let mut own_volumes = 0;
         for pod in overlay.on(node_id) {
             let is_shared =
                 |claim: &Str| pod.namespace == *self.namespace && self.shared.contains(&claim);

@@ -30,7 +30,8 @@ pub fn pre_score<'a>(
     state: &mut CycleState<'_, 'a>,
     info: &PodInfo<'a>,
 ) -> Option<Box<dyn Score + 'a>> {
-    let (nodes, admitted) = (state.nodes(), info.admitted);
+    let nodes = state.nodes();
+    let admitted = info.admitted;
     let mut ignored = NodeSet::default();
     let rules = if admitted
         .workload
@@ -60,10 +61,8 @@ pub fn pre_score<'a>(
         return None;
     }
     let spread = |rule: &SpreadRule| {
-        let (query, counted) = (
-            Query::for_spread(&rule.term),
-            included(nodes, admitted, rule, Transient::Counts).without(&ignored),
-        );
+        let query = Query::for_spread(&rule.term);
+        let counted = included(nodes, admitted, rule, Transient::Counts).without(&ignored);
         let counts = state.count(&rule.term.key, &query, Some(&counted));
         Spread {
             query,

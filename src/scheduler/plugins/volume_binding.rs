@@ -72,8 +72,10 @@ impl VolumeBinding<'_> {
 
     /// The binder judges all the claims at once. This takes them apart.
     fn trace(&self, state: &CycleState, candidates: &mut Candidates) {
-        let (nodes, ordinal) = (state.nodes(), candidates.ordinal);
-        let (mut bound, mut unbound) = (Vec::new(), Vec::new());
+        let nodes = state.nodes();
+        let ordinal = candidates.ordinal;
+        let mut bound = Vec::new();
+        let mut unbound = Vec::new();
         for mount in self.mounts(ordinal) {
             match &mount.binding {
                 Binding::Bound(volume) => bound.push(volume),

@@ -19,7 +19,8 @@ pub fn pre_filter<'a>(
     state: &mut CycleState<'_, 'a>,
     info: &PodInfo<'a>,
 ) -> Option<Box<dyn Filter + 'a>> {
-    let (pod, mounts) = (info.admitted.pod(), &info.admitted.storage.shared);
+    let pod = info.admitted.pod();
+    let mounts = &info.admitted.storage.shared;
     let sole_claims: Vec<_> = mounts
         .iter()
         .filter(|mount| mount.read_write_once_pod)
@@ -28,11 +29,11 @@ pub fn pre_filter<'a>(
     if pod.disks.is_empty() && sole_claims.is_empty() {
         return None;
     }
-    let holders = pod
+    let users = pod
         .disks
         .iter()
-        .flat_map(|disk| disk_holders(state.overlay, disk));
-    let disks_taken = holders.flat_map(|(_, nodes)| nodes).copied().collect();
+        .flat_map(|disk| disk_users(state.overlay, disk));
+    let disks_taken = users.flat_map(|(_, nodes)| nodes).copied().collect();
     Some(Box::new(VolumeRestrictions {
         pod,
         sole_claims,
@@ -48,7 +49,7 @@ impl Filter for VolumeRestrictions<'_> {
         if self
             .sole_claims
             .iter()
-            .any(|claim| claim_holder(state.overlay, &self.pod.namespace, claim).is_some())
+            .any(|claim| claim_user(state.overlay, &self.pod.namespace, claim).is_some())
         {
             candidates.keep(&NodeSet::default(), REASON_CLAIM, || {
                 Constraint::ReadWriteOncePod
@@ -70,7 +71,7 @@ fn holds(pod: &Pod, disk: &Disk) -> bool {
 }
 
 /// The pods that hold the disk, each with the nodes of its copies.
-pub fn disk_holders<'a>(
+pub fn disk_users<'a>(
     overlay: &'a Overlay,
     disk: &'a Disk,
 ) -> impl Iterator<Item = (&'a Pod, &'a [NodeId])> {
@@ -79,11 +80,11 @@ pub fn disk_holders<'a>(
         .filter(|(pod, _)| holds(pod, disk))
 }
 
-pub fn claim_holder<'a>(overlay: &'a Overlay, namespace: &Str, claim: &Str) -> Option<&'a Pod> {
-    let mut holders = overlay
+pub fn claim_user<'a>(overlay: &'a Overlay, namespace: &Str, claim: &Str) -> Option<&'a Pod> {
+    let mut users = overlay
         .under(Key::claim(namespace, claim))
         .map(|(pod, _)| pod);
-    holders.find(|pod| pod.namespace == *namespace && pod.claims.contains(claim))
+    users.find(|pod| pod.namespace == *namespace && pod.claims.contains(claim))
 }
 
 #[cfg(test)]

@@ -41,13 +41,9 @@ impl Deployment {
         } else {
             unavailable
         };
-        let (most_pods, least_available) = (
-            replicas.saturating_add(surge),
-            replicas.saturating_sub(unavailable),
-        );
         Some(Self::Rolling {
-            most_pods,
-            least_available,
+            most_pods: replicas.saturating_add(surge),
+            least_available: replicas.saturating_sub(unavailable),
         })
     }
 }
@@ -72,7 +68,14 @@ impl Reconciler for Deployment {
         matches!(self, Self::BlueGreen { .. }) || pods.existing() >= self.pods_before_deleting()
     }
 
-    fn replaces_in_kind(&self) -> bool {
+    fn most_pending(&self, pods: &WorkloadPods) -> usize {
+        match self {
+            Self::Rolling { most_pods, .. } => most_pods.saturating_sub(pods.existing()) as usize,
+            Self::Recreate | Self::BlueGreen { .. } => usize::MAX,
+        }
+    }
+
+    fn recreates_old_pods(&self) -> bool {
         true
     }
 

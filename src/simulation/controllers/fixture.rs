@@ -15,7 +15,8 @@ pub fn assert_steps(kind: &str, rows: &[(&str, &str, &str)]) {
     for (spec, letters, expected) in rows {
         let pods = pods_from(letters);
         let steps = admitted(&cluster, &workload(kind, spec, ""), |_, admitted| {
-            let (reconciler, mut steps) = (super::of(admitted), Vec::new());
+            let reconciler = super::of(admitted);
+            let mut steps = Vec::new();
             for ordinal in 0..letters.len() as u64 {
                 let is_missing = ordinal < admitted.replicas && !pods.new.contains(ordinal);
                 if is_missing && reconciler.may_create(&pods, ordinal) {

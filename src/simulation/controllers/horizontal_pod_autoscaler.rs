@@ -28,7 +28,8 @@ pub fn scale(context: Context, workload: &Workload) -> Scale {
                 .max_replicas
                 .known()
                 .and_then(|most| u64::try_from(most).ok());
-            let running = running_replicas(context, workload).unwrap_or(least);
+            // One that may scale to zero still starts with a pod.
+            let running = running_replicas(context, workload).unwrap_or(least.max(1));
             Scale {
                 replicas: running.min(most.unwrap_or(running)).max(least),
                 least: Some(least),

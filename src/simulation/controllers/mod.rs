@@ -27,8 +27,13 @@ pub trait Reconciler {
     fn may_delete_pending(&self, pods: &WorkloadPods, ordinal: u64) -> bool;
 
     /// Whether an old pod that is evicted comes back with its old template.
-    fn replaces_in_kind(&self) -> bool {
+    fn recreates_old_pods(&self) -> bool {
         false
+    }
+
+    /// How many of the pods that it [may create](Self::may_create) it would have Pending at once.
+    fn most_pending(&self, _pods: &WorkloadPods) -> usize {
+        usize::MAX
     }
 
     /// How many pods must run at once, old or new, before it deletes an old one.

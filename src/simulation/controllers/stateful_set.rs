@@ -9,14 +9,15 @@ use crate::simulation::WorkloadPods;
 
 pub struct StatefulSet {
     replicas: u64,
-    /// `OrderedReady`: it waits for every Pending pod, even one whose template has since been mended.
+    /// `OrderedReady`: it waits for every pod that is Pending or not ready, even one whose template has since been mended.
     is_ordered: bool,
     max_unavailable: u64,
 }
 
 impl StatefulSet {
     pub fn of(admitted: &AdmittedWorkload) -> Self {
-        let (workload, replicas) = (&admitted.workload, admitted.replicas);
+        let workload = &admitted.workload;
+        let replicas = admitted.replicas;
         let max_unavailable = match workload.strategy {
             Strategy::RollingUpdate(update) => {
                 scaled(update.max_unavailable, replicas, Rounding::Down)
@@ -51,12 +52,14 @@ impl Reconciler for StatefulSet {
         let name_is_free = !pods.old.contains(ordinal) && !pods.old_pending.contains(&ordinal);
         let lower_ones_run =
             pods.new.count_below(ordinal) + pods.old.count_below(ordinal) == ordinal;
-        name_is_free && (lower_ones_run || !self.is_ordered)
+        let lower_ones_are_ready = pods.first_unready.is_none_or(|unready| unready >= ordinal);
+        name_is_free && (lower_ones_run && lower_ones_are_ready || !self.is_ordered)
     }
 
     fn may_delete(&self, pods: &WorkloadPods, ordinal: u64) -> bool {
         let down = self.replicas.saturating_sub(pods.bound());
-        self.is_next(pods, ordinal) && (down < self.max_unavailable || !self.is_ordered)
+        let may_take_one_down = down < self.max_unavailable && pods.first_unready.is_none();
+        self.is_next(pods, ordinal) && (may_take_one_down || !self.is_ordered)
     }
 
     fn may_delete_pending(&self, pods: &WorkloadPods, ordinal: u64) -> bool {

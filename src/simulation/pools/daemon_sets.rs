@@ -8,68 +8,70 @@ use crate::model::{
     Controller, NodeTerm, PodSpec, PoolKind, Quantities, Requests, Requirement, Workload,
 };
 use crate::project::Project;
+use crate::simulation::Context;
 
 #[derive(Default)]
 pub struct DaemonSets<'a> {
     /// For each unit.
-    written: Vec<Vec<(&'a PodSpec, Requests)>>,
+    written: Vec<Vec<DaemonSet<'a>>>,
     /// Those in the cluster that no unit changes.
-    running: Vec<(&'a PodSpec, Requests)>,
+    running: Vec<DaemonSet<'a>>,
+}
+
+pub struct DaemonSet<'a> {
+    pub workload: &'a Workload,
+    pub requests: Requests,
+}
+
+impl<'a> DaemonSet<'a> {
+    fn of(workload: &'a Workload) -> Self {
+        let spec = &workload.spec;
+        let requests = Requests::of(spec, &Quantities::default(), &spec.overhead);
+        Self { workload, requests }
+    }
 }
 
 impl<'a> DaemonSets<'a> {
     pub fn of(project: &'a Project, cluster: &'a Cluster) -> Self {
-        let is_daemon_set = |workload: &&Workload| workload.controller == Controller::DaemonSet;
-        let entry = |Workload { spec, .. }: &'a Workload| {
-            (
-                spec,
-                Requests::of(spec, &Quantities::default(), &spec.overhead),
-            )
-        };
-        let (mut written, mut names) = (Vec::new(), FxHashSet::default());
+        let mut daemon_sets = Self::default();
+        let mut names = FxHashSet::default();
         for unit in &project.units {
-            let own: Vec<_> = unit
+            let mut written = Vec::new();
+            for workload in unit
                 .workloads
                 .iter()
-                .map(|workload| &**workload)
-                .filter(is_daemon_set)
-                .collect();
-            names.extend(own.iter().map(|workload| &workload.name));
-            written.push(
-                own.into_iter()
-                    .filter(|workload| !workload.refused && !workload.opaque)
-                    .map(entry)
-                    .collect(),
-            );
+                .filter(|one| one.controller == Controller::DaemonSet)
+            {
+                names.insert(&workload.name);
+                if !workload.refused && !workload.opaque {
+                    written.push(DaemonSet::of(workload));
+                }
+            }
+            daemon_sets.written.push(written);
         }
-        let running = cluster
+        for workload in cluster
             .controllers
             .iter()
             .map(|controller| &controller.workload)
-            .filter(is_daemon_set);
-        Self {
-            written,
-            running: running
-                .filter(|workload| !names.contains(&workload.name))
-                .map(entry)
-                .collect(),
+        {
+            if workload.controller == Controller::DaemonSet && !names.contains(&workload.name) {
+                daemon_sets.running.push(DaemonSet::of(workload));
+            }
         }
+        daemon_sets
     }
+}
 
-    /// The requests of those that are sure to have a pod on every node of the offer, once the unit is applied.
-    pub fn on(&self, offer: &Offer, unit: usize) -> Vec<Requests> {
-        if matches!(offer.pool.kind, PoolKind::Provider(_)) {
-            return Vec::new();
-        }
-        let all = self
-            .written
-            .get(unit)
-            .into_iter()
-            .flatten()
-            .chain(&self.running);
-        all.filter(|(spec, _)| always_runs_on(offer, spec))
-            .map(|(_, requests)| requests.clone())
-            .collect()
+impl<'a> Context<'a> {
+    /// The DaemonSets that are sure to have a pod on every node of the offer, once the unit is applied.
+    pub fn daemon_sets_on(self, offer: &Offer) -> impl Iterator<Item = &'a DaemonSet<'a>> {
+        let all = &*self.world.daemon_sets;
+        let written = all.written.get(self.unit).into_iter().flatten();
+        // A provider makes its node larger for them.
+        let take_room = !matches!(offer.pool.kind, PoolKind::Provider(_));
+        written
+            .chain(&all.running)
+            .filter(move |one| take_room && always_runs_on(offer, &one.workload.spec))
     }
 }
 

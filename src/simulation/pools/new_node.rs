@@ -16,7 +16,6 @@ use crate::text::{Str, nearest};
 
 impl Offer {
     /// The node that joins when the pool starts one of the offer's instances.
-    #[allow(dead_code, reason = "it has no caller yet")]
     pub fn node(&self, instance: &Instance, name: &str, zone: Option<&Str>) -> Node {
         let mut labels = Labels::default();
         let usual = [(OS, "linux"), (ARCH, "amd64")].map(|(key, value)| (key.into(), value.into()));

@@ -47,7 +47,6 @@ impl Offer {
     }
 
     /// The zones that it lists, or else those of the cluster that it allows.
-    #[allow(dead_code, reason = "it has no caller yet")]
     pub fn zones(&self) -> Vec<Str> {
         let values = self.required(ZONE);
         let mut zones = values.listed().unwrap_or(&self.status.usual_zones).to_vec();
@@ -141,7 +140,6 @@ impl Offer {
     /// The offer with some of its instances, if Karpenter would still choose among them.
     ///
     /// Proofs do not count on `minValues`, as a flag of the controller relaxes it.
-    #[allow(dead_code, reason = "it has no caller yet")]
     pub fn keeping(self, keep: impl Fn(&Instance) -> bool) -> Option<Self> {
         let offer = self.with_only(keep)?;
         offer.unmet_min_values().is_none().then_some(offer)
@@ -246,6 +244,15 @@ impl Offer {
 
     /// The most pods with these requests that all the pool's new nodes could hold, whichever instances it picks.
     pub fn most_pods(&self, asked: &[(&str, i64)]) -> u64 {
+        self.most_pods_up_to(asked, u64::MAX)
+    }
+
+    /// The most new nodes that could each hold one such pod.
+    pub fn most_nodes(&self, asked: &[(&str, i64)]) -> u64 {
+        self.most_pods_up_to(asked, 1)
+    }
+
+    fn most_pods_up_to(&self, asked: &[(&str, i64)], on_a_node: u64) -> u64 {
         if !self.pool.is_limited() {
             let fits = asked.iter().all(|(name, units)| *units <= self.free(name));
             return if fits { u64::MAX } else { 0 };
@@ -253,6 +260,7 @@ impl Offer {
         let useful: Vec<_> = self
             .copies(asked)
             .filter(|(_, copies)| *copies > 0)
+            .map(|(instance, copies)| (instance, copies.min(on_a_node)))
             .collect();
         let on_one = useful.iter().map(|(_, copies)| *copies).max().unwrap_or(0);
         let mut most = on_one.saturating_mul(self.nodes_left());

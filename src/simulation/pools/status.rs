@@ -32,6 +32,8 @@ pub struct PoolStatus {
     pub nodes_left: u64,
     /// Each of its limits, less what its nodes have.
     remaining: Vec<(Str, i64)>,
+    /// The same while the nodes that are on their way out are still there.
+    remaining_now: Vec<(Str, i64)>,
     /// The same as `nodes_left` for each zone, where the pool counts by zone.
     left_by_zone: FxHashMap<Str, u64>,
     pub(super) catalog: InstanceCatalog,
@@ -53,21 +55,27 @@ impl PoolStatus {
         } = described;
 
         // A node that is on its way out gives its share of the limits back.
-        let mut staying = members.without(&drifted).without(nodes.cordoned());
+        let mut working = members.clone();
         if let Some(outage) = &cluster.outage {
-            staying.subtract(&outage.nodes);
+            working.subtract(&outage.nodes);
         }
+        let staying = working.without(&drifted).without(nodes.cordoned());
         let catalog = InstanceCatalog::new(pool, &staying, resized, cluster);
-        let mut remaining = Vec::new();
-        for (resource, limit) in pool.limits.iter() {
-            let capacities = (staying.iter()).map(|id| capacity(nodes.get(id), resource, &catalog));
-            let used = capacities.fold(0, i64::saturating_add);
-            remaining.push((resource.clone(), (limit.units(resource) - used).max(0)));
-        }
+        let left_beside = |members: &NodeSet| {
+            let mut remaining = Vec::new();
+            for (resource, limit) in pool.limits.iter() {
+                let capacities =
+                    (members.iter()).map(|id| capacity(nodes.get(id), resource, &catalog));
+                let used = capacities.fold(0, i64::saturating_add);
+                remaining.push((resource.clone(), (limit.units(resource) - used).max(0)));
+            }
+            remaining
+        };
         let mut status = Self {
             id,
             nodes_left: u64::MAX,
-            remaining,
+            remaining: left_beside(&staying),
+            remaining_now: left_beside(&working),
             left_by_zone: left_by_zone(pool, &staying, nodes),
             instances: Arc::new(Instances::new(catalog.all())),
             catalog,
@@ -130,6 +138,11 @@ impl PoolStatus {
     pub fn nodes_left_in(&self, zones: &[Str]) -> u64 {
         let left = |zone| self.left_by_zone.get(zone).copied().unwrap_or(u64::MAX);
         zones.iter().map(left).fold(0, u64::saturating_add)
+    }
+
+    /// What is left of each limit until drifted and cordoned nodes have gone.
+    pub fn limits_now(&self) -> &[(Str, i64)] {
+        &self.remaining_now
     }
 
     /// What is left of each limit.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::offer::{Offer, admits_new_nodes, names_a_host};
 use super::supply::AssumedGrowth;
-use crate::cluster::NodeSet;
+use crate::cluster::{NodeId, NodeSet};
 use crate::model::{NodeTerm, Operator, Requirement, Toleration};
 use crate::scheduler::{AdmittedWorkload, Mount, Transient};
 use crate::simulation::settings::Growth;
@@ -129,7 +129,10 @@ impl AdmittedWorkload {
             .collect();
         if self.daemon_nodes.is_none() {
             for offer in &mut offers {
-                offer.daemon_sets = context.world.daemon_sets.on(offer, context.unit);
+                offer.daemon_sets = context
+                    .daemon_sets_on(offer)
+                    .map(|one| one.requests.clone())
+                    .collect();
             }
         }
         offers
@@ -214,6 +217,12 @@ impl Mount {
     /// The offers whose nodes could reach the volume.
     pub fn narrow(&self, offer: Offer) -> Vec<Offer> {
         offer.meeting_any(&self.terms)
+    }
+
+    /// Whether a new node like this one could reach the volume.
+    pub fn reaches_a_copy_of(&self, node_id: NodeId) -> bool {
+        let nodes = self.nodes.as_ref();
+        nodes.is_none_or(|nodes| nodes.contains(node_id)) && self.admits_new_nodes()
     }
 
     pub fn admits_new_nodes(&self) -> bool {

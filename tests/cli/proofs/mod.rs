@@ -54,21 +54,16 @@ enum Verdict {
     ProvedStuck,
     /// No order completes, and afflint, as it may, only warns.
     Unproved,
-    /// No order completes, as a pool adds too few nodes, and afflint says only that replicas wait for them.
-    OnlyAwaitsNodes,
+
     Wrong(String),
 }
 
 #[test]
 fn no_error_is_false_and_nothing_stuck_is_silent() {
     let judged = |case: Case| match case.judge() {
-        Ok(verdict @ (Verdict::Unproved | Verdict::OnlyAwaitsNodes)) => {
-            case.keep(if verdict == Verdict::Unproved {
-                "unproved"
-            } else {
-                "waiting"
-            });
-            verdict
+        Ok(Verdict::Unproved) => {
+            case.keep("unproved");
+            Verdict::Unproved
         }
         Ok(verdict) => verdict,
         Err(why) => Verdict::Wrong(format!("{}: {why}", case.keep("wrong"))),
@@ -78,21 +73,18 @@ fn no_error_is_false_and_nothing_stuck_is_silent() {
         .flat_map_iter(cases)
         .map(judged)
         .collect();
-    let [complete, hanging, proved, unproved, waiting] = [
+    let [complete, hanging, proved, unproved] = [
         Verdict::Completes,
         Verdict::ProvedNextUpdateHangs,
         Verdict::ProvedStuck,
         Verdict::Unproved,
-        Verdict::OnlyAwaitsNodes,
     ]
     .map(|kind| verdicts.iter().filter(|&verdict| *verdict == kind).count());
     println!(
         "some order completes {}: {hanging} are proved to hang at the next update",
         complete + hanging
     );
-    println!(
-        "none does: {proved} proved, {unproved} warned of, {waiting} only said to wait for nodes"
-    );
+    println!("none does: {proved} proved, {unproved} warned of");
     let wrong: Vec<_> = verdicts
         .iter()
         .filter_map(|it| {
@@ -111,7 +103,7 @@ fn no_error_is_false_and_nothing_stuck_is_silent() {
         wrong.join("\n")
     );
     // Never raising an error would be sound too.
-    assert!(complete > 0 && hanging > 0 && proved > 8 * (unproved + waiting));
+    assert!(complete > 0 && hanging > 0 && proved > 8 * unproved);
 }
 
 fn seeds() -> Range<u64> {
@@ -243,7 +235,7 @@ impl Case {
                 (true, false) => Verdict::Completes,
                 (true, true) => Verdict::ProvedNextUpdateHangs,
                 (false, true) => Verdict::ProvedStuck,
-                (false, false) if findings.iter().all(awaits_nodes) => Verdict::OnlyAwaitsNodes,
+
                 (false, false) => Verdict::Unproved,
             },
         )
@@ -285,8 +277,10 @@ impl Case {
         // That every update hangs holds for this one too.
         let is_updated =
             |app: usize| self.world.workloads[app].first_revision() == Revision::Replaced;
-        let tells =
-            |finding: &Finding| finding.rule != NEXT_UPDATE || is_updated(self.app_of(finding));
+        let tells = |finding: &Finding| {
+            finding.severity != "note"
+                && (finding.rule != NEXT_UPDATE || is_updated(self.app_of(finding)))
+        };
         // Without its controller a workload's new image does not show, and nor does what it leads to.
         let is_hidden = || {
             view == View::PodsOnly
@@ -326,10 +320,14 @@ impl Case {
         let (mut placements, mut finished) = (Vec::new(), Vec::new());
         for app in self.world.apps() {
             let entry = explained.workload(&self.world.workloads[app].id());
-            let index = |name: &str| {
-                (0..self.world.start.nodes)
+            let index = |name: &str| match name.strip_prefix("growing (new ") {
+                Some(number) => {
+                    self.world.start.nodes + number.trim_end_matches(')').parse::<usize>().unwrap()
+                        - 1
+                }
+                None => (0..self.world.start.nodes)
                     .find(|index| name == objects::node_name(*index))
-                    .unwrap()
+                    .unwrap(),
             };
             let names: Vec<_> = entry["placements"]
                 .as_array()
@@ -347,7 +345,7 @@ impl Case {
             ));
             let is_faulted = findings
                 .iter()
-                .any(|it| it.rule != NEXT_UPDATE && self.app_of(it) == app);
+                .any(|it| it.rule != NEXT_UPDATE && !awaits_nodes(it) && self.app_of(it) == app);
             if !is_faulted {
                 finished.push(app);
             }

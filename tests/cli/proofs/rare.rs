@@ -111,7 +111,7 @@ fn a_pool_in_another_zone_is_no_use_to_pods_that_keep_together() {
         ..Template::default()
     };
     let world = scaled(&[node(0)], Kind::Deployment, pod, 0, 2);
-    assert_ne!(verdict(with_pool(world, 1)), Verdict::OnlyAwaitsNodes);
+    assert_eq!(verdict(with_pool(world, 1)), Verdict::ProvedStuck);
 }
 
 #[test]

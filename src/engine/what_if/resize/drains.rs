@@ -96,7 +96,9 @@ impl<'a> Drains<'a> {
             self.check(&outcome)?;
         }
         self.downtime.extend(Downtime::of(&outcome));
-        let end = outcome.into_end_state();
+        // Fargate still makes a node for each of its pods.
+        let mut end = outcome.into_end_state();
+        end.add_nodes();
         // The old cluster goes first, so that its pods need not be copied to be moved.
         self.cluster = end.cluster.into_owned();
         move_pods(&mut self.cluster, &end.workloads);

@@ -77,7 +77,9 @@ impl WhatIf<'_> {
             ..self.engine.settings.clone()
         };
         let mut cluster = cluster.clone();
-        Arc::make_mut(&mut cluster.catalog).pools.clear();
+        let catalog = Arc::make_mut(&mut cluster.catalog);
+        catalog.pools.clear();
+        catalog.node_groups = Default::default();
         let mut manifests = self.manifests.cloned();
         for unit in manifests.iter_mut().flat_map(|project| &mut project.units) {
             unit.objects
@@ -89,9 +91,10 @@ impl WhatIf<'_> {
         };
         what_if.engine.settings = settings;
 
-        let start = what_if
+        let mut start = what_if
             .as_it_is(&cluster, every_workload(&cluster))
             .into_end_state();
+        start.add_nodes();
         let drains = Drains::new(what_if.engine, &start);
         let mut resized = Resized {
             selector: resize.on.to_string(),
