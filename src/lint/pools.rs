@@ -2,7 +2,8 @@
 
 use super::case::Case;
 use super::near_miss::NearMiss;
-use crate::diagnostic::Finding;
+use super::rules::uncertain_placement;
+use crate::diagnostic::{Assumption, Finding, Impact};
 use crate::model::{Operator, Pool, PoolKind, Requests, Requirement, ZONE, amount};
 use crate::proof::Cause;
 use crate::simulation::{AssumedGrowth, Instance, Offer};
@@ -135,6 +136,46 @@ fn limits(offer: &Offer, requests: &Requests) -> Option<String> {
         return None;
     }
     Some(format!("{} {}", title(pool), facts.join("; it ")))
+}
+
+/// Silence needs a witness, and a node of a type whose size is not known is none.
+pub fn check_unknown_types(case: &Case, findings: &mut Vec<Finding>) {
+    let admitted = case.admitted;
+    let requests = &admitted.pod().requests;
+    let needs_new_nodes =
+        admitted.reachable.is_empty() && admitted.daemon_nodes.is_none() && !admitted.is_idle();
+    if !needs_new_nodes
+        || requests.cpu == 0 && requests.memory == 0
+        || findings
+            .iter()
+            .any(|one| one.strands && one.impact != Impact::Advice)
+    {
+        return;
+    }
+    let offers = admitted.offers(case.context, AssumedGrowth::Known);
+    let would_do = |one: &&Instance| requests.iter().all(|(name, units)| units <= one.most(name));
+    let mut instances = offers
+        .iter()
+        .flat_map(Offer::instances)
+        .filter(would_do)
+        .peekable();
+    let name = instances.peek().and_then(|one| one.name());
+    if let Some(name) = name
+        && !instances.any(Instance::is_sized)
+    {
+        let label = format!("only a new {name} could take it");
+        let finding = case.finding(
+            uncertain_placement::RULE,
+            Impact::Failure,
+            case.at_replicas(),
+            "may not fit its pool's nodes",
+            label,
+        );
+        findings.push(Finding {
+            lasting: false,
+            ..finding.assuming(Assumption::UnknownInstanceType(name.clone()))
+        });
+    }
 }
 
 /// What the pools have that is closest to a requirement which none meets. A slip that the nodes reveal comes first.

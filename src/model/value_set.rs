@@ -3,7 +3,7 @@
 use super::{Operator, Requirement, Selector};
 use crate::text::Str;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ValueSet {
     /// The label may be missing.
     pub may_be_absent: bool,

@@ -262,6 +262,21 @@ nodeGroups:
 }
 
 #[test]
+fn a_type_that_the_table_lacks_is_an_assumption() {
+    let state = state([resource(
+        "aws_eks_node_group",
+        "this",
+        eks_group("store", "m99.large"),
+    )]);
+    let report = check(state, database().requests("memory: 20Gi"))
+        .exits(0)
+        .report();
+    let mut findings = report["findings"].as_array().unwrap().iter();
+    let finding = findings.find(|one| one["severity"] == "warning").unwrap();
+    assert_eq!(finding["assumptions"][0]["kind"], "unknown-instance-type");
+}
+
+#[test]
 fn nodes_from_a_source_that_is_not_read_make_an_error_a_warning() {
     let state = state([
         resource(

@@ -67,6 +67,9 @@ impl Instance {
     /// What it takes of a NodePool's limit. Zero where its size is not known.
     pub fn capacity(&self, resource: &str) -> i64 {
         let by_table = self.machine().and_then(|one| one.capacity(resource));
+        if let (Some(capacity), None, None) = (by_table, &self.running, &self.template.declared) {
+            return capacity;
+        }
         match self.allocatable(resource) {
             Allocatable::UNKNOWN => 0,
             units => whole_cores(resource, units).max(by_table.unwrap_or(0)),

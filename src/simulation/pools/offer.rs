@@ -112,13 +112,14 @@ impl Offer {
         if narrowed.iter().any(may_name_more) {
             self.add_what_is_only_named();
         }
-        if narrowed.is_empty() && !self.instances().is_empty() {
-            return Some(self);
+        if !narrowed.is_empty() {
+            self.instances = self.instances.meeting(narrowed);
         }
-        self.with_only(|one| {
-            let mut narrowed = narrowed.iter();
-            narrowed.all(|(property, values)| one.may_have(*property, values))
-        })
+        if self.instances().is_empty() {
+            None
+        } else {
+            Some(self)
+        }
     }
 
     /// A pod may name a type that is newer than the table, and that the pool allows.
@@ -188,8 +189,7 @@ impl Offer {
 
     /// The most that such a node has of the resource, before any pod is on it.
     pub fn allocatable(&self, resource: &str) -> i64 {
-        let is_within_limits = |one: &Instance| self.status.allows(one);
-        let largest = self.instances.largest(resource, is_within_limits);
+        let largest = self.instances.largest(resource, &self.status);
         largest.min(self.status.remaining(resource).unwrap_or(i64::MAX))
     }
 
@@ -212,21 +212,22 @@ impl Offer {
             && self.copies(&asked).any(|(_, copies)| copies > 0)
     }
 
-    /// For each instance within the limits, the most pods with these requests that one such node could hold.
+    /// For each size of instance within the limits, the most pods with these requests that one such node could hold.
     fn copies<'a>(&'a self, asked: &'a [(&str, i64)]) -> impl Iterator<Item = (&'a Instance, u64)> {
         let taken: Vec<_> = asked
             .iter()
             .map(|(name, _)| self.taken_by_daemon_sets(name))
             .collect();
-        let allowed = self
-            .instances()
-            .iter()
-            .filter(|one| self.status.allows(one));
-        allowed.map(move |instance| {
-            let by_resource = asked.iter().zip(&taken).map(|((name, units), taken)| {
-                ((instance.most(name) - taken).max(0) / units) as u64
-            });
-            (instance, by_resource.min().unwrap_or(u64::MAX))
+        let resources = asked.iter().map(|(name, _)| Str::from(*name)).collect();
+        let sizes = self.instances.sizes(resources, &self.status);
+        (0..sizes.len()).map(move |position| {
+            let size = &sizes[position];
+            let mut copies = u64::MAX;
+            for (index, (_, units)) in asked.iter().enumerate() {
+                let free = (size.most[index] - taken[index]).max(0);
+                copies = copies.min((free / units) as u64);
+            }
+            (&self.instances()[size.index], copies)
         })
     }
 

@@ -305,8 +305,8 @@ mod tests {
             );
             let Range { expected, most } = range(name, &settings, false, MEMORY);
             assert!((expected..=most).contains(&(memory * MIB)), "{name}");
-            // Without a version, the range of AKS spans two ways to reserve.
-            let percent = if name.starts_with("Standard") { 25 } else { 8 };
+            // With no version and no `maxPods`, that of AKS spans two ways to reserve, and 30 to 250 pods.
+            let percent = if name.starts_with("Standard") { 30 } else { 8 };
             assert!(most - expected < memory * MIB * percent / 100, "{name}");
         }
     }
