@@ -20,8 +20,6 @@ pub enum Assumption {
     ForeignPool,
     /// The nodes that would do are cordoned or not ready for now.
     UnavailableNodes,
-    /// Neither the table nor a running node says how large this instance type is.
-    UnknownInstanceType(Str),
     /// An edited pool has replaced its nodes.
     NodesReplaced,
     /// The snapshot does not list every pod.
@@ -115,10 +113,6 @@ impl Assumption {
                     "{name} may make nodes for it, by settings that no snapshot shows: check that \
                      they cover it, or pass --fixed-nodes"
                 ),
-            ),
-            Self::UnknownInstanceType(name) => (
-                "unknown-instance-type",
-                format!("afflint does not know how large a {name} is: check its spelling, or give the pool's `allocatable` under `nodePools` in the config"),
             ),
             Self::NodesReplaced => (
 "nodes-replaced",

@@ -46,7 +46,6 @@ const SNAPSHOT_CHECKS: &[Check] = &[
     daemonset_coverage::check,
     uncertain_placement::check,
     missing_reference::check,
-    pools::check_unknown_types,
     applied_later::check,
     service_account::check,
     not_checked::check,

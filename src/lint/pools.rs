@@ -2,8 +2,7 @@
 
 use super::case::Case;
 use super::near_miss::NearMiss;
-use super::rules::uncertain_placement;
-use crate::diagnostic::{Assumption, Finding, Impact};
+use crate::diagnostic::Finding;
 use crate::model::{Operator, Pool, PoolKind, Requests, Requirement, ZONE, amount};
 use crate::proof::Cause;
 use crate::simulation::{AssumedGrowth, Instance, Offer};
@@ -138,46 +137,6 @@ fn limits(offer: &Offer, requests: &Requests) -> Option<String> {
     Some(format!("{} {}", title(pool), facts.join("; it ")))
 }
 
-/// Silence needs a witness, and a node of a type whose size is not known is none.
-pub fn check_unknown_types(case: &Case, findings: &mut Vec<Finding>) {
-    let admitted = case.admitted;
-    let requests = &admitted.pod().requests;
-    let needs_new_nodes =
-        admitted.reachable.is_empty() && admitted.daemon_nodes.is_none() && !admitted.is_idle();
-    if !needs_new_nodes
-        || requests.cpu == 0 && requests.memory == 0
-        || findings
-            .iter()
-            .any(|one| one.strands && one.impact != Impact::Advice)
-    {
-        return;
-    }
-    let offers = admitted.offers(case.context, AssumedGrowth::Known);
-    let would_do = |one: &&Instance| requests.iter().all(|(name, units)| units <= one.most(name));
-    let mut instances = offers
-        .iter()
-        .flat_map(Offer::instances)
-        .filter(would_do)
-        .peekable();
-    let name = instances.peek().and_then(|one| one.name());
-    if let Some(name) = name
-        && !instances.any(Instance::is_sized)
-    {
-        let label = format!("only a new {name} could take it");
-        let finding = case.finding(
-            uncertain_placement::RULE,
-            Impact::Failure,
-            case.at_replicas(),
-            "may not fit its pool's nodes",
-            label,
-        );
-        findings.push(Finding {
-            lasting: false,
-            ..finding.assuming(Assumption::UnknownInstanceType(name.clone()))
-        });
-    }
-}
-
 /// What the pools have that is closest to a requirement which none meets. A slip that the nodes reveal comes first.
 pub fn near_miss(
     case: &Case,
@@ -195,7 +154,10 @@ pub fn near_miss(
             let mut pools = case.admitted.pools(case.context, AssumedGrowth::Known);
             pools.find_map(|offer| {
                 let values = offer.values(&requirement.key);
-                let allowed = values.listed().filter(|listed| !listed.is_empty())?;
+                let allowed = values.listed()?;
+                if allowed.is_empty() || offer.instances().is_empty() {
+                    return None;
+                }
                 Some(NearMiss {
                     fact: format!("{} allows {}", title(&offer.pool), some_of(allowed, 4)),
                     meant: None,

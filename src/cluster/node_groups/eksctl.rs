@@ -9,6 +9,7 @@ use crate::model::{GIB, INSTANCE_TYPE, Labels, Number, OS, Pool, REGION, ZONE, r
 use crate::source::{self, Value};
 use crate::text::{Str, is_placeholder};
 
+pub const KIND: &str = "ClusterConfig";
 const API_GROUP: &str = "eksctl.io/";
 const GROUP_NAME: &str = "alpha.eksctl.io/nodegroup-name";
 const DEFAULT_TYPE: &str = "m5.large";
@@ -17,7 +18,7 @@ const DEFAULT_VOLUME: i64 = 80;
 
 /// The labels of eksctl's nodes have its API group too, so a snapshot is told apart by the kind.
 pub fn may_be_in(text: &str) -> bool {
-    text.contains(API_GROUP) && text.contains("ClusterConfig")
+    text.contains(API_GROUP) && text.contains(KIND)
 }
 
 /// Reads each ClusterConfig in the text, which may hold other objects too.
@@ -25,7 +26,7 @@ pub fn read(file: &str, text: &str, groups: &mut NodeGroups) -> Result<()> {
     let documents = source::parse_values(text)
         .map_err(|error| anyhow!("it is not valid YAML or JSON: {error}"))?;
     let is_config = |one: &&Value| {
-        one.str_at("kind") == "ClusterConfig" && one.str_at("apiVersion").starts_with(API_GROUP)
+        one.str_at("kind") == KIND && one.str_at("apiVersion").starts_with(API_GROUP)
     };
     for config in documents.iter().filter(is_config) {
         for (list, is_managed) in [("managedNodeGroups", true), ("nodeGroups", false)] {

@@ -90,6 +90,7 @@ fn read(path: &Path, cluster: &mut Cluster) -> Result<()> {
     }
     let mut batch = Batch::default();
     parse::whole(&text, &mut |object| batch.push(object))?;
+    batch.unknown_kinds.retain(|kind| kind != eksctl::KIND);
     batch.add_to(cluster)
 }
 
