@@ -152,7 +152,7 @@ spec:
   template:
     spec:
       containerConcurrency: 10
-      containers: [{image: x}]
+      containers: [{image: x, ports: [{name: h2c}]}]
       nodeSelector: {kubernetes.io/os: gone}  # Service/x
 ---
 apiVersion: sparkoperator.k8s.io/v1beta2

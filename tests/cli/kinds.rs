@@ -265,6 +265,7 @@ fn an_unknown_kind_is_checked_by_the_shape_of_its_fields() {
             "",
         ),
         ("AddressPool", "nodeSelector: pool == 'gone'", ""),
+        ("Cache", "nodeSelector: {gpu: true}", "warning[not-checked]"),
         ("NetworkNodePolicy", "nodeSelector: {pool: gone}", ""),
     ];
     for (kind, spec, wanted) in rows {

@@ -46,21 +46,38 @@ impl Template {
                 template.merge(Field::of("containers"), containers);
             }
         }
+        if !group.verbatim {
+            template.drop_unnumbered_ports();
+        }
         template
+    }
+
+    /// An operator may number a port that has only a name, as Knative does.
+    fn drop_unnumbered_ports(&mut self) {
+        let containers = Field::of("containers");
+        for index in 0..self.get(&containers).map_or(0, |all| all.items().len()) {
+            let field = containers.clone().index(index).key("ports");
+            let ports = self.get(&field).map_or(&[][..], Value::items);
+            if ports.iter().any(|port| port.get("containerPort").is_none()) {
+                *self.slot(&field) = Value::default();
+            }
+        }
     }
 
     /// The group's first template, with the main container at the head of its list.
     fn starting(group: &PodGroup, scope: &Scope) -> Self {
         let first = group.template.first();
-        let mut template = Self::default();
-        template.pod_spec = match first {
+        let pod_spec = match first {
             Some(path) => scope.field_of(path).key("spec"),
             None if scope.start.field.steps().is_empty() => Field::of("spec"),
             None => scope.start.field.clone(),
         };
-        if let Some(written) = first.and_then(|path| scope.get(path)) {
-            template.value = written.clone();
-        }
+        let written = first.and_then(|path| scope.get(path));
+        let mut template = Self {
+            value: written.cloned().unwrap_or_default(),
+            pod_spec,
+            moved: Vec::new(),
+        };
         if let Some(main) = &group.containers.main {
             take(template.slot(&Field::default()), "containers");
             *template.slot(&main_container().key("name")) = text_value(main.clone());

@@ -13,7 +13,7 @@ use crate::model::{Number, OperatorSpec, REQUIRED, STORAGE, Toleration, Workload
 use crate::project::header::Header;
 use crate::project::rules::NOT_CHECKED;
 use crate::render;
-use crate::source::{Field, Step, Value};
+use crate::source::{Data, Entry, Field, Step, Value};
 use crate::text::Str;
 
 /// The groups of policy engines, whose objects hold patterns for pods and make none.
@@ -162,7 +162,8 @@ fn items<'a>(value: &'a Value, key: &str) -> &'a [Value] {
 /// A selector of nodes for any other purpose is most often a label selector or an expression.
 fn has_node_selector(value: &Value) -> bool {
     let labels = value.get("nodeSelector").map_or(&[][..], Value::entries);
-    !labels.is_empty() && labels.iter().all(|label| label.value.text().is_some())
+    let is_label = |label: &Entry| !matches!(label.value.data, Data::Map(_) | Data::List(_));
+    !labels.is_empty() && labels.iter().all(is_label)
 }
 
 fn selects_nodes(value: &Value) -> bool {

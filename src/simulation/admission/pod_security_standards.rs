@@ -48,8 +48,10 @@ impl Violation {
     }
 }
 
+type Control = fn(&mut Review);
+
 /// Each control with the least level and the first minor version that have it.
-const CONTROLS: &[(Level, u16, fn(&mut Review))] = &[
+const CONTROLS: &[(Level, u16, Control)] = &[
     (Level::Baseline, 0, host_namespaces),
     (Level::Baseline, 0, privileged),
     (Level::Baseline, 0, host_ports),
