@@ -88,6 +88,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     findings.push(
         finding
             .assuming_if(workload.controller.is_job(), Assumption::JobKept)
+            .assuming_if(workload.apply.is_suspended(), Assumption::Idle)
             .assuming_if(workload.namespace_assumed, Assumption::DefaultNamespace),
     );
 }

@@ -69,7 +69,9 @@ fn merged<'a>(written: &'a Workload, controller: &RunningController) -> Cow<'a, 
         merge(workload.to_mut(), controller);
     }
     if written.apply.is_suspended() {
-        workload.to_mut().replicas = running.replicas;
+        let workload = workload.to_mut();
+        workload.replicas = running.replicas;
+        workload.template_digest = running.template_digest;
     }
     for pointer in &written.apply.ignored {
         ignored::keep(workload.to_mut(), running, pointer);

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::inventory::{Inventory, Object, Reference};
 use super::{argo, flux};
-use crate::model::{Mark, ReleasePolicy, Tool};
+use crate::model::{ApplyMethod, ApplyRules, Mark, ObjectHead, ReleasePolicy, Tool, read};
 use crate::render::cache::Digest;
 use crate::render::context::Context;
 use crate::render::files::first_document;
@@ -180,10 +180,8 @@ impl Deployer {
     }
 
     pub fn of_helmfile(file: &Found, context: &Context) -> Self {
-        let (at, lineage) = (
-            first_document(file).origin.at(Field::default()),
-            Lineage::starting_at(file),
-        );
+        let at = first_document(file).origin.at(Field::default());
+        let lineage = Lineage::starting_at(file);
         Self {
             kind: Kind::Helmfile,
             namespace: Str::default(),
@@ -328,10 +326,27 @@ impl Deployer {
         };
         policy.id = self.subject().id().into();
         if let Some(parent) = &self.lineage.policy {
-            policy.is_suspended |= parent.is_suspended;
+            policy.is_suspended |= parent.is_suspended || self.is_passed_over_by(parent);
             policy.depends_on.extend(parent.depends_on.iter().cloned());
         }
         policy
+    }
+
+    fn is_passed_over_by(&self, parent: &Arc<ReleasePolicy>) -> bool {
+        let head = ObjectHead {
+            group: self
+                .object
+                .str_at("apiVersion")
+                .split('/')
+                .next()
+                .unwrap_or_default(),
+            kind: self.kind.name(),
+            namespace: &self.namespace,
+            name: &self.name,
+            labels: &read(self.object.dig("metadata.labels")),
+            annotations: &read(self.object.dig("metadata.annotations")),
+        };
+        ApplyRules::of(parent, &head).method == ApplyMethod::Skip
     }
 
     /// The ids of those of its own kind that `spec.dependsOn` names.

@@ -156,8 +156,16 @@ impl Release {
             values_files.push(name);
         }
         let mut flags = self.flags(package, context);
-        if matches!(attempt, Attempt::Upgrade | Attempt::UpgradeAgain) {
+        let upgrades = match attempt {
+            Attempt::Install | Attempt::InstallAgain => 0,
+            Attempt::Upgrade => 1,
+            Attempt::UpgradeAgain => 2,
+        };
+        if upgrades > 0 {
             flags.push("--is-upgrade".into());
+            for (name, text) in sources::with_later_revision(package, upgrades) {
+                stage.add_text(name, text);
+            }
         }
         let version = context.version_of("helm", &["version", "--short"]);
         let key = version.map(|version| ("helm", version, &self.name, &flags, attempt));

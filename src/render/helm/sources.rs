@@ -1,5 +1,7 @@
 //! What the text of a chart's templates says about their output: whether it varies, and what asks the cluster.
 
+use std::borrow::Cow;
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
@@ -48,7 +50,7 @@ impl Sources {
     pub fn may_vary(&self) -> bool {
         static WORDS: LazyLock<Regex> = LazyLock::new(|| {
             pattern(
-                r"\bIs(Upgrade|Install)\b|\{\{[^}]*\b(rand[A-Z]|gen[A-Z]|uuidv4|now\b|htpasswd|bcrypt|shuffle)",
+                r"\bIs(Upgrade|Install)\b|\.Release\.Revision|\{\{[^}]*\b(rand[A-Z]|gen[A-Z]|uuidv4|now\b|htpasswd|bcrypt|shuffle)",
             )
         });
         self.files
@@ -107,6 +109,22 @@ impl Sources {
         }
         found
     }
+}
+
+/// `helm template` always says revision 1. These are the templates that ask, changed to count on from there.
+pub fn with_later_revision(package: &Package, upgrades: usize) -> Vec<(PathBuf, String)> {
+    static REVISION: LazyLock<Regex> = LazyLock::new(|| pattern(r"[$\w.]*\.Release\.Revision\b"));
+    let later = format!("(add $0 {upgrades} | int)");
+    let mut changed = Vec::new();
+    for (name, found) in package.named_files() {
+        if name.iter().any(|part| part == "templates")
+            && let Ok(file) = File::open(found)
+            && let Cow::Owned(text) = REVISION.replace_all(&file.text, &later)
+        {
+            changed.push((name.clone(), text));
+        }
+    }
+    changed
 }
 
 /// The named templates of a file of helpers, or else the file itself.

@@ -177,3 +177,24 @@ fn a_chart_that_needs_a_missing_dependency_supports_no_error() {
     );
     assert_eq!(with_helper(r#"{{ include "db.name" . }}"#), [unchecked]);
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn what_differs_on_each_render_or_upgrade_is_no_change() {
+    for (value, rule) in [
+        ("randAlphaNum 8", "rollout-deadlock"),
+        ("$.Release.Revision", "rollout-deadlock"),
+        (".Chart.Name", "update-stuck"),
+    ] {
+        let sandbox = crate::common::Sandbox::new();
+        sandbox.copy(
+            "testdata/conformance/cases/deploy-helm-lookup-checksum",
+            ".",
+        );
+        sandbox.write("charts/web/templates/secret.yaml", "");
+        let checksum = r#"include (print $.Template.BasePath "/secret.yaml") . | sha256sum"#;
+        edit(&sandbox, "charts/web/templates/web.yaml", checksum, value);
+        let run = sandbox.json("apps --nodes cluster.json");
+        assert_eq!(run.verdicts(), [format!("error[{rule}]")], "{value}");
+    }
+}

@@ -154,3 +154,16 @@ fn argo_cd_refuses_an_unknown_field_only_on_the_server() {
         assert_eq!(verdicts(&sandbox), [format!("{severity}[unknown-field]")]);
     }
 }
+
+#[test]
+fn a_source_file_that_cannot_be_read_fails_its_application() {
+    for text in [
+        "directory: [",
+        "```yaml\ndirectory: {recurse: true}\n```",
+        "- directory",
+    ] {
+        let sandbox = application("HEAD", "", json!({}));
+        sandbox.write("web/.argocd-source.yaml", text);
+        assert_eq!(verdicts(&sandbox), ["error[render-failed]"], "{text}");
+    }
+}

@@ -14,9 +14,9 @@ use crate::render::repositories::InRepository;
 use crate::render::root::{Root, Source};
 use crate::render::setting::Setting;
 use crate::render::tool::Failure;
-use crate::source::Document;
 use crate::source::file::File;
 use crate::source::walk::Found;
+use crate::source::{Data, Document, documents};
 use crate::text::Str;
 
 const PIPE_IT: &str = "render it with its own tool, and pipe the manifests to `afflint -`";
@@ -105,14 +105,26 @@ impl Application<'_> {
 
     fn override_files(&self, folder: &Found) -> Result<Vec<Document>, Failure> {
         let own = format!(".argocd-source-{}.yaml", self.deployer.name);
-        let mut documents = Vec::new();
+        let mut overrides = Vec::new();
         for name in [".argocd-source.yaml", &own] {
             if folder.join(name).real.is_file() {
                 let file = self.scope.context.repositories.open(folder, name)?;
-                documents.push(first_document(&file));
+                let document = first_document(&file);
+                let problems = documents::syntax_problems(document.origin.source());
+                if let Some(problem) = problems.into_iter().next() {
+                    return Err(problem.into());
+                }
+                if !matches!(document.value.data, Data::Map(_) | Data::Null) {
+                    let message = format!("{} is not a mapping", file.name());
+                    return Err(Failure::certain(
+                        message,
+                        "write it as a part of `spec.source`",
+                    ));
+                }
+                overrides.push(document);
             }
         }
-        Ok(documents)
+        Ok(overrides)
     }
 
     /// The tool is the one that the source has settings for, or else the one whose file the folder holds.

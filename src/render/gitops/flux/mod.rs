@@ -29,10 +29,8 @@ fn add_patches(edits: &mut Edits, settings: &Setting) {
         );
     }
     for patch in settings.get("patchesJson6902").items() {
-        let (operations, target) = (
-            patch.get("patch").json().to_string(),
-            patch.get("target").json(),
-        );
+        let operations = patch.get("patch").json().to_string();
+        let target = patch.get("target").json();
         edits.append(
             "patches",
             json!({"patch": operations, "target": target}),

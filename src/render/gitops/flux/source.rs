@@ -34,7 +34,8 @@ pub fn path_in(
     deployer: &Deployer,
     scope: &Scope,
 ) -> Result<InRepository, Failure> {
-    let (repositories, home) = (&scope.context.repositories, &deployer.lineage.home);
+    let repositories = &scope.context.repositories;
+    let home = &deployer.lineage.home;
     let Some(source) = scope.find(reference, deployer) else {
         let here = repositories.find(None, path, home);
         return match here {
