@@ -17,7 +17,7 @@ pub struct Failure {
     /// It would be certain, were its missing path sure to be meant for this repository.
     pub may_be_elsewhere: bool,
     /// The line to change, where that is known.
-    pub at: Option<At>,
+    pub at: Option<Box<At>>,
     /// The syntax error of a manifest, if that is all that there is to it.
     pub in_manifest: Option<Box<Problem>>,
     /// The real path that it is for want of.
@@ -56,7 +56,7 @@ impl Failure {
 
     pub fn at(self, at: &At) -> Self {
         Self {
-            at: Some(at.clone()),
+            at: Some(Box::new(at.clone())),
             ..self
         }
     }
@@ -140,7 +140,7 @@ impl From<Problem> for Failure {
             ),
             help: problem.help,
             is_certain: true,
-            at: Some(problem.at),
+            at: Some(Box::new(problem.at)),
             ..Self::default()
         }
     }

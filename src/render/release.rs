@@ -179,7 +179,7 @@ impl Unchecked {
             subject: subject.into(),
             chart: None,
             cause: failure.cause(),
-            at: failure.at.unwrap_or_else(|| at.clone()),
+            at: failure.at.map_or_else(|| at.clone(), |own| *own),
             help: failure.help,
             is_certain: failure.is_certain,
             may_be_elsewhere: failure.may_be_elsewhere,
