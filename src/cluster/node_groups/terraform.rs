@@ -168,7 +168,7 @@ fn read_json(file: &str, text: &str, groups: &mut NodeGroups) -> Result<()> {
     ensure!(
         clusters.len() < 2,
         "it has the node groups of several clusters ({}); plan one of them with `-target`",
-        some_of(&Vec::from_iter(clusters), 4)
+        some_of(clusters, 4)
     );
     groups.has_terraform = true;
     groups.are_incomplete |= has_other_nodes;
