@@ -96,18 +96,16 @@ impl Rendered {
             }
         }
 
-        // kustomize names a generated ConfigMap after its content, and the objects that refer to it follow.
-        let carriers: FxHashSet<_> = intents.iter().flat_map(|it| &it.carriers).collect();
-        let mut renamed = FxHashSet::default();
-        for &carrier in changed.iter().filter(|id| carriers.contains(id)) {
-            let name = |object: Json| object["metadata"]["name"].clone();
-            renamed.insert((name(self.object(carrier)), name(after.object(carrier))));
-        }
-
+        let carriers = intents
+            .iter()
+            .flat_map(|it| &it.carriers)
+            .copied()
+            .collect();
+        let echoes = Echoes::of(self, after, intents, &carriers);
         for id in changed.into_iter().filter(|id| !carriers.contains(id)) {
             let intents = intents_of.remove(&id).unwrap_or_default();
             let mut expected = self.object(id);
-            let mut actual = after.object(id);
+            let actual = after.object(id);
             let title = title(&expected);
             for intent in &intents {
                 intent.apply(&mut expected, &actual);
@@ -115,9 +113,7 @@ impl Rendered {
             let mut fields = Vec::new();
             add_differences(&expected, &actual, &Field::default(), &mut fields);
             for field in fields {
-                let old = slot(&mut expected, field.steps()).cloned();
-                let new = slot(&mut actual, field.steps()).cloned();
-                if old.zip(new).is_some_and(|pair| renamed.contains(&pair)) {
+                if echoes.explain(&field, &expected, &actual) {
                     continue;
                 }
                 // A patch may set the old key again, beside the new one, which no rule objects to.
@@ -141,10 +137,86 @@ impl Rendered {
     }
 
     fn object(&self, id: ObjectId) -> Json {
-        let values = parse_values(self.outputs[id.output].text_of(id.document)).unwrap_or_default();
+        let output = &self.outputs[id.output];
+        if id.document >= output.documents.len() {
+            return Json::Null;
+        }
+        let values = parse_values(output.text_of(id.document)).unwrap_or_default();
         let json = values.first().map(Json::deserialize);
         json.and_then(Result::ok).unwrap_or_default()
     }
+}
+
+/// The changes that follow from a fix by right, in objects that have no finding.
+#[derive(Default)]
+struct Echoes {
+    /// kustomize names a generated ConfigMap after its content, and the objects that refer to it follow.
+    old_and_new_names: FxHashSet<(Json, Json)>,
+    /// A label that is quoted on a pod needs its quotes in a Service's selector too.
+    quoted_keys_and_values: FxHashSet<(Step, Json)>,
+}
+
+impl Echoes {
+    /// The mappings whose values Kubernetes takes only as strings.
+    const OF_STRINGS: [&str; 5] = [
+        "labels",
+        "annotations",
+        "matchLabels",
+        "selector",
+        "nodeSelector",
+    ];
+
+    fn of(
+        before: &Rendered,
+        after: &Rendered,
+        intents: &[&Intent],
+        carriers: &FxHashSet<ObjectId>,
+    ) -> Self {
+        let mut echoes = Self::default();
+        for &carrier in carriers {
+            let name = |rendered: &Rendered| rendered.object(carrier)["metadata"]["name"].clone();
+            echoes.old_and_new_names.insert((name(before), name(after)));
+        }
+        let mut objects = FxHashMap::default();
+        for intent in intents.iter().filter(|it| matches!(it.edit, Edit::Quote)) {
+            let object = objects
+                .entry(intent.object)
+                .or_insert_with(|| after.object(intent.object));
+            if let Some(key) = intent.field.steps().last()
+                && let Some(value) = value_at(object, &intent.field)
+            {
+                echoes
+                    .quoted_keys_and_values
+                    .insert((key.clone(), value.clone()));
+            }
+        }
+        echoes
+    }
+
+    fn explain(&self, field: &Field, before: &Json, after: &Json) -> bool {
+        let (Some(old), Some(new)) = (value_at(before, field), value_at(after, field)) else {
+            return false;
+        };
+        if let [.., Step::Key(mapping), key] = field.steps()
+            && Self::OF_STRINGS.contains(&mapping.as_str())
+            && (old.is_number() || old.is_boolean())
+        {
+            return self
+                .quoted_keys_and_values
+                .contains(&(key.clone(), new.clone()));
+        }
+        self.old_and_new_names.contains(&(old.clone(), new.clone()))
+    }
+}
+
+fn value_at<'a>(object: &'a Json, field: &Field) -> Option<&'a Json> {
+    field
+        .steps()
+        .iter()
+        .try_fold(object, |value, step| match step {
+            Step::Key(key) => value.get(key.as_str()),
+            Step::Index(index) => value.get(index),
+        })
 }
 
 impl Output {
@@ -175,11 +247,7 @@ impl Intent {
             let value = siblings.remove(old_key.as_str())?;
             siblings.insert(new_key.to_string(), value);
         } else {
-            let value = steps.iter().try_fold(actual, |value, step| match step {
-                Step::Key(key) => value.get(key.as_str()),
-                Step::Index(index) => value.get(index),
-            })?;
-            *slot(expected, steps)? = value.clone();
+            *slot(expected, steps)? = value_at(actual, &self.field)?.clone();
         }
         Some(())
     }

@@ -211,7 +211,8 @@ fn of_two_fixes_to_each_workload_only_the_harmful_one_is_refused() {
         .write("nodes.json", snapshot([old]))
         .write("all.yaml", all("beta.kubernetes.io/arch"));
     sandbox
-        .run("all.yaml --nodes nodes.json --fix")
+        .run("all.yaml --nodes nodes.json --fix --unsafe-fixes")
+        .says("a verdict worse")
         .says("Fixed 3 findings");
     assert_eq!(sandbox.read("all.yaml"), all("kubernetes.io/arch"));
 }

@@ -243,7 +243,11 @@ fn a_plain_file_is_left_alone_where_another_target_would_suffer() {
     sandbox
         .write(".afflint.yaml", targets)
         .run("--target new --fix")
-        .says("a verdict worse")
+        .says("a verdict worse in another target")
+        .says("No file changed");
+    sandbox
+        .run("--target new --fix --unsafe-fixes")
+        .says("it would make a verdict worse")
         .says("No file changed");
 }
 
@@ -447,4 +451,21 @@ fn naming_one_releases_values_fixes_the_defaults_that_it_shares() {
         .run("chart/values-a.yaml --fix")
         .says("Fixed 1 finding");
     assert_eq!(sandbox.read("chart/values.yaml"), values(ZONE));
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_label_is_quoted_wherever_it_is_a_label_and_not_where_it_is_a_flag() {
+    let sandbox = labelled_chart("public: false\n");
+    let service = "{apiVersion: v1, kind: Service, metadata: {name: web}, \
+        spec: {selector: {public: {{ toYaml .Values.public }} } } }";
+    sandbox.write("chart/templates/other.yaml", service);
+    sandbox.run("chart --diff").says("Would fix 1 finding");
+    sandbox.write(
+        "chart/templates/other.yaml",
+        service.replace("selector", "options"),
+    );
+    sandbox
+        .run("chart --diff")
+        .says("spec.options.public of Service web");
 }
