@@ -5,12 +5,13 @@ use std::process::Command;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::cache::{Cache, Digest};
+use super::failure::Failure;
 use super::gitops::HelmfileStage;
 use super::helm::Chart;
 use super::memo::Memo;
 use super::options::{Capabilities, Options};
 use super::repositories::Repositories;
-use super::tool::{self, Failure};
+use super::tool;
 use crate::paths;
 use crate::source::walk::{self, Found};
 use crate::text::Str;

@@ -2,6 +2,7 @@
 //!
 //! `read` walks the paths. `forest` picks the starting points, and `tree` follows each: `gitops` turns an object of
 //! Flux or Argo CD into roots, `kustomize` and `helm` render a root, and the output may hold more such objects.
+//! A tool sees only a `stage`. `gather` lists what came of it all, one `release` at a time.
 
 mod cache;
 mod context;

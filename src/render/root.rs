@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::cache::Digest;
 use super::context::Context;
+use super::failure::Failure;
 use super::helm::{self, Chart, ChartSource, Package, Release, Values};
 use super::kustomize::{self, Layer};
 use super::plan::is_chart_source;
 use super::substitute::Variables;
-use super::tool::Failure;
 use super::{Subject, Unchecked, UnitSource, gitops};
 use crate::paths;
 use crate::source::At;

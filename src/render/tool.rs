@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use wait_timeout::ChildExt;
 
-pub use super::failure::Failure;
+use super::failure::Failure;
 use crate::source::encoding::read_text;
 use crate::{git, interrupt};
 

@@ -7,12 +7,12 @@ use rustc_hash::FxHashSet;
 
 use super::cache::Digest;
 use super::context::Context;
+use super::failure::Failure;
 use super::gitops::{self, Deployer, Inventory, Lineage, Object, Reference, Scope, Step};
 use super::helm::MANIFEST;
 use super::reader::{Read, Reader};
 use super::root::{Rendered, Root, Source};
 use super::selection::Selection;
-use super::tool::Failure;
 use super::{Release, Subject, Unchecked, UnitSource, environments};
 use crate::source::documents::Trust;
 use crate::source::walk::Found;

@@ -6,33 +6,36 @@ use std::ops::Range;
 
 use super::file::File;
 
-/// All that lies under a key with one of these in its name is shown.
-const SCHEDULING: [&str; 16] = [
-    "accessmodes",
+/// All that lies under a key with one of these words is shown.
+const SCHEDULING: [&str; 21] = [
     "affinity",
+    "expressions",
     "labels",
     "limits",
-    "matchexpressions",
+    "modes",
     "ports",
     "replica",
+    "replicas",
     "requests",
     "requirements",
     "resources",
-    "rollingupdate",
+    "rolling",
     "selector",
+    "selectors",
     "strategy",
     "taints",
-    "tolerat",
+    "terms",
+    "toleration",
+    "tolerations",
+    "topologies",
     "topology",
 ];
 
-/// The scalar of a key that ends in one of these is shown. It says what an object is, or how much it needs.
-const PLAIN: [&str; 27] = [
+/// The scalar of a key that ends in one of these words is shown. It says what an object is, or how much it needs.
+const PLAIN: [&str; 25] = [
     "available",
     "chart",
     "class",
-    "classname",
-    "claimname",
     "completions",
     "count",
     "cpu",
@@ -41,7 +44,6 @@ const PLAIN: [&str; 27] = [
     "kind",
     "memory",
     "namespace",
-    "nodename",
     "operator",
     "parallelism",
     "path",
@@ -49,13 +51,17 @@ const PLAIN: [&str; 27] = [
     "pool",
     "port",
     "priority",
-    "schedulername",
     "size",
     "storage",
+    "surge",
     "type",
+    "unavailable",
     "version",
     "weight",
 ];
+
+/// So is that of `name`, by itself or after one of these.
+const NAMED: [&str; 4] = ["claim", "class", "node", "scheduler"];
 
 /// The value of a key with one of these in its name is hidden, wherever it stands.
 const SECRET: [&str; 6] = [
@@ -104,7 +110,7 @@ pub fn private_values(text: &str) -> Vec<String> {
 /// Whether the value at a dotted path is hidden.
 pub fn is_private(path: &str) -> bool {
     let key = path.rsplit('.').next().unwrap_or_default();
-    has_any(key, &SECRET) || !(has_any(path, &SCHEDULING) || is_plain(key))
+    has_any(key, &SECRET) || !(is_scheduling(path) || is_plain(key))
 }
 
 fn is_under_scheduling(file: &File, line: usize) -> bool {
@@ -115,7 +121,7 @@ fn is_under_scheduling(file: &File, line: usize) -> bool {
         if let Some((key, _)) = key
             && indentation(text) < depth
         {
-            if has_any(key, &SCHEDULING) && !key.starts_with('#') {
+            if is_scheduling(key) && !key.starts_with('#') {
                 return true;
             }
             depth = indentation(text);
@@ -147,11 +153,11 @@ pub fn private_in(line: &str, is_shown: bool) -> Vec<Private> {
     let mut at = indentation(line);
     while let Some(first) = line[at..].chars().next() {
         let rest = &line[at..];
-        let is_scheduling = open.last().copied().unwrap_or(is_shown) || has_any(key, &SCHEDULING);
+        let is_under_shown = open.last().copied().unwrap_or(is_shown) || is_scheduling(key);
         let length = match first {
             '{' if rest.starts_with("{{") => rest.find("}}").map_or(rest.len(), |end| end + 2),
             '{' | '[' => {
-                open.push(is_scheduling);
+                open.push(is_under_shown);
                 key = "";
                 1
             }
@@ -179,7 +185,7 @@ pub fn private_in(line: &str, is_shown: bool) -> Vec<Private> {
                 let is_secret = has_any(key, &SECRET) && !key.contains('/');
                 if rest[length..].trim_start().starts_with(':') && key.is_empty() {
                     key = scalar.trim_matches(['"', '\'']);
-                } else if !says_nothing(scalar) && (is_secret || !(is_scheduling || is_plain(key)))
+                } else if !says_nothing(scalar) && (is_secret || !(is_under_shown || is_plain(key)))
                 {
                     found.push(Private {
                         range: at..at + length,
@@ -194,9 +200,36 @@ pub fn private_in(line: &str, is_shown: bool) -> Vec<Private> {
     found
 }
 
+fn is_scheduling(key: &str) -> bool {
+    words(key)
+        .iter()
+        .any(|word| SCHEDULING.contains(&word.as_str()))
+}
+
 fn is_plain(key: &str) -> bool {
-    let key = key.to_lowercase();
-    key == "name" || PLAIN.iter().any(|end| key.ends_with(end))
+    match &words(key)[..] {
+        [.., before, last] if last == "name" => NAMED.contains(&before.as_str()),
+        [.., last] => last == "name" || PLAIN.contains(&last.as_str()),
+        [] => false,
+    }
+}
+
+/// `podAntiAffinity`, `pod_anti_affinity` and `POD-ANTI-AFFINITY` have the same three.
+fn words(key: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut follows_lowercase = false;
+    for letter in key.chars() {
+        if follows_lowercase && letter.is_uppercase() {
+            spaced.push(' ');
+        }
+        follows_lowercase = letter.is_lowercase();
+        spaced.push(letter.to_ascii_lowercase());
+    }
+    let words = spaced.split(|letter: char| !letter.is_alphanumeric());
+    words
+        .filter(|word| !word.is_empty())
+        .map(String::from)
+        .collect()
 }
 
 fn says_nothing(scalar: &str) -> bool {

@@ -37,6 +37,8 @@ fn chart(values: &str) -> Sandbox {
 fn a_frame_shows_the_value_and_not_those_beside_it() {
     for values in [
         "password: PASSWORD\ncores: 500",
+        "account: PASSWORD\ncores: 500",
+        "reports:\n  dsn: PASSWORD\ncores: 500",
         "dsn: 'postgres://app:PASSWORD@db'\ncores: 500",
         "key: |\n  PASSWORD\ncores: 500",
         "# old: PASSWORD\ncores: 500 # dsn=PASSWORD",

@@ -10,12 +10,12 @@ use super::{argo, flux};
 use crate::model::{ApplyMethod, ApplyRules, Mark, ObjectHead, ReleasePolicy, Tool, read};
 use crate::render::cache::Digest;
 use crate::render::context::Context;
+use crate::render::failure::Failure;
 use crate::render::files::first_document;
 use crate::render::helm::{ChartSource, Release, Remote};
 use crate::render::plan::Plan;
 use crate::render::root::{Root, Source};
 use crate::render::setting::Setting;
-use crate::render::tool::Failure;
 use crate::render::{ArgoCluster, Subject, Unchecked, UnitSource};
 use crate::source::walk::Found;
 use crate::source::{At, Field, Value};
@@ -143,7 +143,7 @@ impl Scope<'_> {
     }
 
     pub(super) fn local_chart(&self, found: &Found) -> Result<ChartSource, Failure> {
-        ChartSource::at(found, |folder| self.plan.chart(folder), self.context)
+        ChartSource::at(found, |folder| self.plan.chart(folder))
     }
 
     pub(super) fn remote_chart(&self, remote: Remote) -> Result<ChartSource, Failure> {

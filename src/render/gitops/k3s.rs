@@ -1,8 +1,8 @@
 //! The HelmChart of k3s and RKE2.
 
 use super::deployer::{Deployer, Scope, Step};
+use crate::render::failure::Failure;
 use crate::render::helm::{Release, Remote, Values};
-use crate::render::tool::Failure;
 use crate::source::Data;
 
 pub fn steps(chart: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {

@@ -15,7 +15,7 @@ pub use helmfile::is_helmfile;
 pub use helmfile_stage::HelmfileStage;
 pub use inventory::{Inventory, Object, Reference};
 
-use super::tool::Failure;
+use super::failure::Failure;
 
 /// Whether objects of this kind are judged by what they deploy.
 pub fn is_followed(group: &str, kind: &str) -> bool {

@@ -8,9 +8,9 @@ use regex::{Captures, Regex};
 use serde_json::Value as Json;
 
 use crate::render::context::Context;
+use crate::render::failure::Failure;
 use crate::render::scratch::argument;
 use crate::render::stage::Stage;
-use crate::render::tool::Failure;
 
 const CHART: &str = "{apiVersion: v2, name: template, version: 1.0.0}";
 

@@ -31,11 +31,12 @@ use values_trace::Leaves;
 
 use super::cache::Digest;
 use super::context::Context;
+use super::failure::Failure;
 use super::kustomize::{self, Edits, Layer};
 use super::root::Rendered;
 use super::scratch::{Scratch, argument};
 use super::stage::Stage;
-use super::tool::{self, Failure};
+use super::tool;
 use crate::source::file::File;
 use crate::source::{At, Place, Tracer};
 use crate::text::Str;

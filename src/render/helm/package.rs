@@ -31,11 +31,7 @@ pub enum ChartSource {
 
 impl ChartSource {
     /// A chart that a manifest names.
-    pub fn at(
-        found: &Found,
-        open: impl FnOnce(&Found) -> Arc<Chart>,
-        _: &Context,
-    ) -> Result<Self, Failure> {
+    pub fn at(found: &Found, open: impl FnOnce(&Found) -> Arc<Chart>) -> Result<Self, Failure> {
         confine(found)?;
         if found.real.is_file() {
             return Ok(Self::Archive(found.clone()));
@@ -64,7 +60,7 @@ impl ChartSource {
         } else {
             remote.pinned_version()
         };
-        Ok(match (Self::at(&found, open, context)?, wanted) {
+        Ok(match (Self::at(&found, open)?, wanted) {
             (Self::Folder(chart), Some(wanted))
                 if chart.version.trim_start_matches('v') != wanted =>
             {
@@ -278,11 +274,7 @@ fn source_of(
 ) -> Result<ChartSource, Failure> {
     let open = |folder: &Found| context.dependency(folder);
     match dependency.repository.strip_prefix("file://") {
-        Some(path) => ChartSource::at(
-            &context.repositories.open(&parent.folder, path)?,
-            open,
-            context,
-        ),
+        Some(path) => ChartSource::at(&context.repositories.open(&parent.folder, path)?, open),
         None => ChartSource::of(
             Remote::new(
                 &dependency.repository,

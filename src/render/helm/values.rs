@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::render::failure::Failure;
 use crate::render::files::{first_of, is_encrypted, parse_text};
 use crate::render::repositories::confine;
 use crate::render::setting::Setting;
-use crate::render::tool::Failure;
 use crate::source::file::File;
 use crate::source::walk::Found;
 use crate::source::{At, Data, Field, Step, Value, parse_values};

@@ -88,7 +88,7 @@ pub fn build_local_parts(
             if let Ok(text) = build_to(extent, layer, context)
                 && !text.trim().is_empty()
             {
-                let (whole, unpatched) = partial::split(&text);
+                let (whole, unpatched) = partial::split(text);
                 return vec![
                     traced(whole, layer, root, unseen),
                     traced(unpatched, layer, root, its_patches),

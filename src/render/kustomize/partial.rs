@@ -1,5 +1,6 @@
 //! What is left of a kustomization without the parts that it would download.
 
+use memchr::memmem;
 use serde_json::{Map, Value as Json, json};
 
 use super::layer::Layer;
@@ -9,6 +10,9 @@ use crate::source::{Value, document_ranges};
 
 /// The label on each object that has missed a patch, which afflint takes off again.
 const UNPATCHED: &str = "afflint-unpatched";
+
+/// kustomize refuses an entry of these whose object is missing.
+const NAMING_KEYS: [&str; 3] = ["patches", "patchesStrategicMerge", "replicas"];
 
 /// How much of a kustomization to build.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,7 +59,7 @@ pub fn reduce(settings: &mut Map<String, Json>, layer: &Layer, extent: Extent) {
         let before = settings.len();
         settings.retain(|key, _| is_any_key(key, &BARE));
         misses_patches |= settings.len() < before;
-    } else if !layer.is_component {
+    } else if !layer.is_component && NAMING_KEYS.iter().any(|key| layer.has(key)) {
         drop_edits_of_absent_objects(settings, layer);
     }
     if misses_patches && let Json::Array(labels) = settings.entry("labels").or_insert(json!([])) {
@@ -148,11 +152,14 @@ fn drop_edits_of_absent_objects(settings: &mut Map<String, Json>, layer: &Layer)
 }
 
 /// The objects of a partial build that are as they would be in the whole, and those that have missed a patch.
-pub fn split(output: &str) -> (String, String) {
+pub fn split(output: String) -> (String, String) {
     let label = format!("\n    {UNPATCHED}: x\n");
+    if memmem::find(output.as_bytes(), label.as_bytes()).is_none() {
+        return (output, String::new());
+    }
     let mut whole = String::new();
     let mut unpatched = String::new();
-    for range in document_ranges(output) {
+    for range in document_ranges(&output) {
         let document = &output[range];
         if document.contains(&label) {
             let alone = format!("\n  labels:{label}  name");

@@ -10,9 +10,9 @@ use super::template::{Syntax, normalized};
 use super::{GENERATE_THEM, LOCAL_NAME, LOCAL_SERVER, bad_pattern, is_local};
 use crate::model::{Labels, Selector};
 use crate::render::context::Context;
+use crate::render::failure::Failure;
 use crate::render::files::{first_document, parse_text};
 use crate::render::setting::{Setting, json};
-use crate::render::tool::Failure;
 use crate::source::walk::Found;
 
 const MOST_APPLICATIONS: usize = 10_000;

@@ -4,11 +4,11 @@ use super::application::Application;
 use super::bad_pattern;
 use super::source::AppSource;
 use crate::paths;
+use crate::render::failure::Failure;
 use crate::render::helm::{ChartSource, Release, Values};
 use crate::render::repositories::InRepository;
 use crate::render::root::Root;
 use crate::render::setting::Setting;
-use crate::render::tool::Failure;
 use crate::source::walk::Found;
 use crate::text::Str;
 

@@ -4,9 +4,9 @@ use serde_json::{Map, Value as Json, json};
 
 use super::application::Application;
 use super::source::AppSource;
+use crate::render::failure::Failure;
 use crate::render::kustomize::Edits;
 use crate::render::root::{Root, Source};
-use crate::render::tool::Failure;
 use crate::source::walk::Found;
 
 impl Application<'_> {

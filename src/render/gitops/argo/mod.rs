@@ -11,7 +11,7 @@ pub mod set;
 mod source;
 mod template;
 
-use crate::render::tool::Failure;
+use crate::render::failure::Failure;
 
 const GENERATE_THEM: &str = "pipe the output of `argocd appset generate -o yaml` to `afflint -`";
 const LOCAL_NAME: &str = "in-cluster";

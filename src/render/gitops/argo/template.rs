@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use super::GENERATE_THEM;
 use super::parameters::{Parameters, text_of};
 use crate::render::context::Context;
+use crate::render::failure::Failure;
 use crate::render::helm::go_template;
-use crate::render::tool::Failure;
 use crate::source::{Data, Value};
 use crate::text::Str;
 

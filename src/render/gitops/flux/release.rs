@@ -1,13 +1,13 @@
 //! A Flux HelmRelease.
 
 use super::source;
+use crate::render::failure::Failure;
 use crate::render::files::parse_text;
 use crate::render::gitops::deployer::{Deployer, Scope, Step};
 use crate::render::gitops::inventory::Reference;
 use crate::render::helm::{ChartSource, Release, Values};
 use crate::render::kustomize::Edits;
 use crate::render::setting::Setting;
-use crate::render::tool::Failure;
 use crate::source::{Data, Value};
 use crate::text::{Str, some_of};
 

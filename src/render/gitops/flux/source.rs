@@ -1,10 +1,10 @@
 //! Where a Flux source leads: to a folder, or to a remote chart.
 
+use crate::render::failure::Failure;
 use crate::render::gitops::deployer::{Deployer, Scope};
 use crate::render::gitops::inventory::{Object, Reference};
 use crate::render::helm::Remote;
 use crate::render::repositories::InRepository;
-use crate::render::tool::Failure;
 use crate::text::Str;
 
 /// What `flux bootstrap` and the Flux Operator call the repository that they were given.
