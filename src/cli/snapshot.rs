@@ -73,8 +73,8 @@ impl LiveArgs {
 }
 
 fn with_warnings_said<T>(Fetched { value, warnings }: Fetched<T>) -> T {
-    warnings
-        .iter()
-        .for_each(|warning| say(&format!("warning: {warning}")));
+    for warning in warnings {
+        say(&format!("warning: {warning}"));
+    }
     value
 }

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use itertools::chain;
 use rustc_hash::FxHashMap;
 
 use super::budget_index::BudgetIndex;
 use super::node_groups::NodeGroups;
-use super::{Key, Name, Pod, Postings};
+use super::{Key, Name, Pod, Postings, in_namespace};
 use crate::model::{
     Autoscaler, Claim, CsiNode, DeviceClass, Kind, LimitRange, Metadata, NodeClass, Object,
     PodDisruptionBudget, Pool, PriorityClass, ResourceClaimTemplate, ResourceQuota, RuntimeClass,
@@ -48,83 +49,89 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn put(&mut self, object: &Object) {
-        fn file<K: Ord, T>(objects: &mut BTreeMap<K, Arc<T>>, key: K, object: &Arc<T>) {
-            objects.insert(key, object.clone());
-        }
         match object {
             Object::Namespace(one) => drop(self.namespaces.insert(one.name.clone(), one.clone())),
-            Object::Volume(one) => {
-                self.remove(Kind::PersistentVolume, "", &one.name);
-                if let Some(claim) = one.spec.claim_ref.as_ref().filter(|_| !one.spent) {
-                    self.reserved.insert(
-                        (claim.namespace.clone(), claim.name.clone()),
-                        one.name.clone(),
-                    );
-                }
-                file(&mut self.volumes, one.name.clone(), one);
-            }
-            Object::Claim(one) => file(
+            Object::Volume(one) => self.put_volume(one),
+            Object::Claim(one) => put(
                 &mut self.claims,
-                (one.metadata.namespace.clone(), one.metadata.name.clone()),
+                full_name(&one.metadata.namespace, &one.metadata.name),
                 one,
             ),
-            Object::StorageClass(one) => file(&mut self.storage_classes, one.name.clone(), one),
-            Object::RuntimeClass(one) => file(&mut self.runtime_classes, one.name.clone(), one),
-            Object::PriorityClass(one) => file(&mut self.priority_classes, one.name.clone(), one),
-            Object::LimitRange(one) => file(
+            Object::StorageClass(one) => put(&mut self.storage_classes, one.name.clone(), one),
+            Object::RuntimeClass(one) => put(&mut self.runtime_classes, one.name.clone(), one),
+            Object::PriorityClass(one) => put(&mut self.priority_classes, one.name.clone(), one),
+            Object::LimitRange(one) => put(
                 &mut self.limit_ranges,
-                (one.namespace.clone(), one.name.clone()),
+                full_name(&one.namespace, &one.name),
                 one,
             ),
-            Object::ServiceAccount(one) => file(
+            Object::ServiceAccount(one) => put(
                 &mut self.service_accounts,
-                (one.namespace.clone(), one.name.clone()),
+                full_name(&one.namespace, &one.name),
                 one,
             ),
-            Object::Pool(one) => file(&mut self.pools, one.name.clone(), one),
+            Object::Pool(one) => put(&mut self.pools, one.name.clone(), one),
             Object::NodeClass(one) => {
-                file(&mut self.node_classes, (one.kind, one.name.clone()), one)
+                put(&mut self.node_classes, (one.kind, one.name.clone()), one)
             }
             Object::Definition(one) => self.api_versions.extend(one.api_versions()),
-            Object::CsiNode(one) => file(&mut self.csi_nodes, one.name.clone(), one),
-            Object::CsiDriver(name) => drop(self.csi_drivers.insert(name.clone())),
-            Object::DeviceClass(one) => file(&mut self.device_classes, one.name.clone(), one),
-            Object::ResourceClaimTemplate(one) => file(
+            Object::CsiNode(one) => put(&mut self.csi_nodes, one.name.clone(), one),
+            Object::CsiDriver(one) => drop(self.csi_drivers.insert(one.clone())),
+            Object::DeviceClass(one) => put(&mut self.device_classes, one.name.clone(), one),
+            Object::ResourceClaimTemplate(one) => put(
                 &mut self.resource_claim_templates,
-                (one.namespace.clone(), one.name.clone()),
+                full_name(&one.namespace, &one.name),
                 one,
             ),
             Object::Service(one) => self.put_service(one),
-            Object::Quota(one) => file(
-                &mut self.quotas,
-                (one.namespace.clone(), one.name.clone()),
-                one,
-            ),
-            Object::DisruptionBudget(one) => {
-                self.remove(Kind::PodDisruptionBudget, &one.namespace, &one.name);
-                self.budget_index.insert(one);
-                file(
-                    &mut self.disruption_budgets,
-                    (one.namespace.clone(), one.name.clone()),
-                    one,
-                )
-            }
-            Object::Autoscaler(one) => {
-                self.remove(Kind::HorizontalPodAutoscaler, &one.namespace, &one.name);
-                self.autoscalers_by_target
-                    .insert(target_of(one), one.clone());
-                file(
-                    &mut self.autoscalers,
-                    (one.namespace.clone(), one.name.clone()),
-                    one,
-                );
-            }
+            Object::Quota(one) => put(&mut self.quotas, full_name(&one.namespace, &one.name), one),
+            Object::DisruptionBudget(one) => self.put_budget(one),
+            Object::Autoscaler(one) => self.put_autoscaler(one),
             Object::Node(_)
             | Object::Pod(_)
             | Object::Controller(_)
             | Object::List(_)
             | Object::Unknown(_) => {}
         }
+    }
+
+    fn put_volume(&mut self, volume: &Arc<Volume>) {
+        self.remove_volume(&volume.name);
+        if !volume.spent
+            && let Some(claim) = &volume.spec.claim_ref
+        {
+            self.reserved.insert(
+                full_name(&claim.namespace, &claim.name),
+                volume.name.clone(),
+            );
+        }
+        put(&mut self.volumes, volume.name.clone(), volume);
+    }
+
+    fn remove_volume(&mut self, name: &str) {
+        if let Some(volume) = self.volumes.remove(name)
+            && let Some(claim) = &volume.spec.claim_ref
+        {
+            let claim = full_name(&claim.namespace, &claim.name);
+            if self.reserved.get(&claim) == Some(&volume.name) {
+                self.reserved.remove(&claim);
+            }
+        }
+    }
+
+    fn put_budget(&mut self, budget: &Arc<PodDisruptionBudget>) {
+        self.remove(Kind::PodDisruptionBudget, &budget.namespace, &budget.name);
+        self.budget_index.insert(budget);
+        let name = full_name(&budget.namespace, &budget.name);
+        put(&mut self.disruption_budgets, name, budget);
+    }
+
+    fn put_autoscaler(&mut self, autoscaler: &Arc<Autoscaler>) {
+        let name = full_name(&autoscaler.namespace, &autoscaler.name);
+        self.remove(Kind::HorizontalPodAutoscaler, &name.0, &name.1);
+        self.autoscalers_by_target
+            .insert(target_of(autoscaler), autoscaler.clone());
+        put(&mut self.autoscalers, name, autoscaler);
     }
 
     fn put_service(&mut self, service: &Arc<Service>) {
@@ -142,23 +149,7 @@ impl Catalog {
         let full_name = (namespace.into(), name.into());
         match kind {
             Kind::Namespace => drop(self.namespaces.remove(name)),
-            Kind::PersistentVolume => {
-                let Some(claim) = self
-                    .volumes
-                    .remove(name)
-                    .and_then(|volume| volume.spec.claim_ref.clone())
-                else {
-                    return;
-                };
-                let claim = (claim.namespace, claim.name);
-                if self
-                    .reserved
-                    .get(&claim)
-                    .is_some_and(|volume| volume == name)
-                {
-                    self.reserved.remove(&claim);
-                }
-            }
+            Kind::PersistentVolume => self.remove_volume(name),
             Kind::PersistentVolumeClaim => drop(self.claims.remove(&full_name)),
             Kind::StorageClass => drop(self.storage_classes.remove(name)),
             Kind::RuntimeClass => drop(self.runtime_classes.remove(name)),
@@ -188,8 +179,8 @@ impl Catalog {
             | Kind::Pod
             | Kind::Service
             | Kind::ScaledObject
-            | Kind::CustomResourceDefinition => {}
-            Kind::Deployment
+            | Kind::CustomResourceDefinition
+            | Kind::Deployment
             | Kind::ReplicaSet
             | Kind::StatefulSet
             | Kind::DaemonSet
@@ -232,8 +223,8 @@ impl Catalog {
             | Kind::Pod
             | Kind::Service
             | Kind::ScaledObject
-            | Kind::CustomResourceDefinition => Box::new(std::iter::empty()),
-            Kind::Deployment
+            | Kind::CustomResourceDefinition
+            | Kind::Deployment
             | Kind::ReplicaSet
             | Kind::StatefulSet
             | Kind::DaemonSet
@@ -243,64 +234,50 @@ impl Catalog {
 
     /// All but the Services, which no snapshot holds.
     pub fn objects(&self) -> Vec<Object> {
-        let mut all: Vec<_> = self
-            .namespaces
-            .values()
-            .cloned()
-            .map(Object::Namespace)
-            .collect();
-        all.extend(self.volumes.values().cloned().map(Object::Volume));
-        all.extend(self.claims.values().cloned().map(Object::Claim));
-        all.extend(
-            self.storage_classes
-                .values()
-                .cloned()
-                .map(Object::StorageClass),
-        );
-        all.extend(
-            self.runtime_classes
-                .values()
-                .cloned()
-                .map(Object::RuntimeClass),
-        );
-        all.extend(
-            self.priority_classes
-                .values()
-                .cloned()
-                .map(Object::PriorityClass),
-        );
-        all.extend(self.limit_ranges.values().cloned().map(Object::LimitRange));
-        all.extend(
-            self.service_accounts
-                .values()
-                .cloned()
-                .map(Object::ServiceAccount),
-        );
-        all.extend(self.pools.values().cloned().map(Object::Pool));
-        all.extend(self.node_classes.values().cloned().map(Object::NodeClass));
-        all.extend(self.csi_nodes.values().cloned().map(Object::CsiNode));
-        all.extend(self.csi_drivers.iter().cloned().map(Object::CsiDriver));
-        all.extend(
-            self.device_classes
-                .values()
-                .cloned()
-                .map(Object::DeviceClass),
-        );
-        all.extend(
-            self.resource_claim_templates
-                .values()
-                .cloned()
-                .map(Object::ResourceClaimTemplate),
-        );
-        all.extend(self.quotas.values().cloned().map(Object::Quota));
-        all.extend(
-            self.disruption_budgets
-                .values()
-                .cloned()
-                .map(Object::DisruptionBudget),
-        );
-        all.extend(self.autoscalers.values().cloned().map(Object::Autoscaler));
-        all
+        fn each<'a, T: Clone + 'a>(
+            kept: impl Iterator<Item = &'a T>,
+            object: fn(T) -> Object,
+        ) -> impl Iterator<Item = Object> {
+            kept.cloned().map(object)
+        }
+        chain![
+            each(self.namespaces.values(), Object::Namespace),
+            each(self.volumes.values(), Object::Volume),
+            each(self.claims.values(), Object::Claim),
+            each(self.storage_classes.values(), Object::StorageClass),
+            each(self.runtime_classes.values(), Object::RuntimeClass),
+            each(self.priority_classes.values(), Object::PriorityClass),
+            each(self.limit_ranges.values(), Object::LimitRange),
+            each(self.service_accounts.values(), Object::ServiceAccount),
+            each(self.pools.values(), Object::Pool),
+            each(self.node_classes.values(), Object::NodeClass),
+            each(self.csi_nodes.values(), Object::CsiNode),
+            each(self.csi_drivers.iter(), Object::CsiDriver),
+            each(self.device_classes.values(), Object::DeviceClass),
+            each(
+                self.resource_claim_templates.values(),
+                Object::ResourceClaimTemplate
+            ),
+            each(self.quotas.values(), Object::Quota),
+            each(self.disruption_budgets.values(), Object::DisruptionBudget),
+            each(self.autoscalers.values(), Object::Autoscaler),
+        ]
+        .collect()
+    }
+
+    /// Whether it has an object of the kind, in the namespace if the kind has those.
+    pub(super) fn has_any(&self, kind: Kind, namespace: &Str) -> bool {
+        fn any_in<T>(objects: &BTreeMap<Name, Arc<T>>, namespace: &Str) -> bool {
+            in_namespace(objects, namespace).next().is_some()
+        }
+        match kind {
+            Kind::PersistentVolumeClaim => any_in(&self.claims, namespace),
+            Kind::ServiceAccount => any_in(&self.service_accounts, namespace),
+            Kind::LimitRange => any_in(&self.limit_ranges, namespace),
+            Kind::ResourceQuota => any_in(&self.quotas, namespace),
+            Kind::PodDisruptionBudget => any_in(&self.disruption_budgets, namespace),
+            _ => self.names(kind).next().is_some(),
+        }
     }
 
     /// The HorizontalPodAutoscaler or KEDA ScaledObject that scales the workload.
@@ -361,6 +338,14 @@ impl Catalog {
                     .all(|(key, value)| pod.labels.get(key) == Some(value))
         })
     }
+}
+
+fn put<K: Ord, T>(objects: &mut BTreeMap<K, Arc<T>>, key: K, object: &Arc<T>) {
+    objects.insert(key, object.clone());
+}
+
+fn full_name(namespace: &Str, name: &Str) -> Name {
+    (namespace.clone(), name.clone())
 }
 
 fn target_of(autoscaler: &Autoscaler) -> [Str; 3] {

@@ -31,7 +31,7 @@ pub use pending::{PendingPod, PendingPods};
 pub use pod::{Namespaces, Pod, Term, TermKind};
 pub use pods::{PodId, Pods, Running};
 pub use postings::{Key, Postings};
-use term_index::{Holders, TermIndex};
+use term_index::{PodsPerNode, TermIndex};
 pub use topology::{Domain, DomainId, Topology};
 pub use unread::Unread;
 pub use usage::Usage;
@@ -78,7 +78,7 @@ enum Staged {
     Running(Box<Running>, Str),
     Pending(Arc<PendingPod>),
     /// A finished pod or a controller's history. It holds nothing, and only replaces the object of its name.
-    Idle(Kind, Name),
+    Finished(Kind, Name),
     Other(Object),
 }
 
@@ -86,7 +86,7 @@ impl Prepared {
     pub fn new(object: Object) -> Self {
         Self(match object {
             Object::Pod(pod) if pod.finished => {
-                Staged::Idle(Kind::Pod, (pod.metadata.namespace, pod.metadata.name))
+                Staged::Finished(Kind::Pod, (pod.metadata.namespace, pod.metadata.name))
             }
             Object::Pod(stored) if stored.spec.node_name.is_empty() => {
                 let pod = Pod::stored(stored.metadata, &stored.spec);
@@ -99,7 +99,7 @@ impl Prepared {
                 let node = pod.spec.node_name.clone();
                 Staged::Running(Box::new(Running::of(*pod)), node)
             }
-            Object::Controller(one) if one.is_history() => Staged::Idle(
+            Object::Controller(one) if one.is_history() => Staged::Finished(
                 one.kind,
                 (one.workload.namespace.clone(), one.workload.name.clone()),
             ),
@@ -140,17 +140,17 @@ impl Cluster {
     pub fn insert(&mut self, prepared: Prepared) {
         match prepared.0 {
             Staged::Running(mut running, node) => {
-                self.see(Kind::Pod, &running.pod.namespace, &running.pod.name);
+                self.make_way_for(Kind::Pod, &running.pod.namespace, &running.pod.name);
                 running.node_id = self.nodes.reserve(&node);
                 Arc::make_mut(&mut self.pods).insert(running);
             }
             Staged::Pending(pending) => {
-                self.see(Kind::Pod, &pending.pod.namespace, &pending.pod.name);
+                self.make_way_for(Kind::Pod, &pending.pod.namespace, &pending.pod.name);
                 Arc::make_mut(&mut self.pending).insert(pending);
             }
-            Staged::Idle(kind, (namespace, name)) => self.see(kind, &namespace, &name),
+            Staged::Finished(kind, (namespace, name)) => self.make_way_for(kind, &namespace, &name),
             Staged::Other(Object::Controller(one)) => {
-                self.see(one.kind, &one.workload.namespace, &one.workload.name);
+                self.make_way_for(one.kind, &one.workload.namespace, &one.workload.name);
                 Arc::make_mut(&mut self.controllers).put(one);
             }
             Staged::Other(Object::Node(node)) => self.nodes.put(node),
@@ -177,7 +177,8 @@ impl Cluster {
         }
     }
 
-    fn see(&mut self, kind: Kind, namespace: &str, name: &str) {
+    /// Removes the object that a new one replaces, and notes what the new one shows of the snapshot.
+    fn make_way_for(&mut self, kind: Kind, namespace: &str, name: &str) {
         // Whoever lists kube-system has listed every namespace.
         if namespace == "kube-system" {
             self.mark_listed(kind);
@@ -189,21 +190,31 @@ impl Cluster {
 
     /// The namespace is ignored for the kinds that have none.
     pub fn remove(&mut self, kind: Kind, namespace: &str, name: &str) {
-        let node_id = match kind {
+        match kind {
             Kind::Pod if self.pending.contains(namespace, name) => {
-                return Arc::make_mut(&mut self.pending).remove(namespace, name);
+                Arc::make_mut(&mut self.pending).remove(namespace, name);
             }
-            Kind::Pod => Arc::make_mut(&mut self.pods).remove(namespace, name),
-            Kind::Node => self
-                .nodes
-                .id_of(name)
-                .inspect(|node_id| self.nodes.take(*node_id)),
+            Kind::Pod => {
+                if let Some(node_id) = Arc::make_mut(&mut self.pods).remove(namespace, name) {
+                    self.release_if_empty(node_id);
+                }
+            }
+            Kind::Node => {
+                if let Some(node_id) = self.nodes.id_of(name) {
+                    self.nodes.take(node_id);
+                    self.release_if_empty(node_id);
+                }
+            }
             _ if kind.is_controller() => {
-                return Arc::make_mut(&mut self.controllers).remove(kind, namespace, name);
+                Arc::make_mut(&mut self.controllers).remove(kind, namespace, name);
             }
-            _ => return Arc::make_mut(&mut self.catalog).remove(kind, namespace, name),
-        };
-        if let Some(node_id) = node_id.filter(|node_id| self.pods.on(*node_id).next().is_none()) {
+            _ => Arc::make_mut(&mut self.catalog).remove(kind, namespace, name),
+        }
+    }
+
+    /// A node that is gone keeps its id for as long as a pod names it.
+    fn release_if_empty(&mut self, node_id: NodeId) {
+        if self.pods.on(node_id).next().is_none() {
             self.nodes.release(node_id);
         }
     }
@@ -246,28 +257,15 @@ impl Cluster {
         if Unread::find(&self.unread, kind, namespace).is_some() {
             return false;
         }
-        self.listed.contains(&kind)
-            || match kind {
-                Kind::PersistentVolumeClaim => in_namespace(&self.catalog.claims, namespace)
-                    .next()
-                    .is_some(),
-                Kind::ServiceAccount => in_namespace(&self.catalog.service_accounts, namespace)
-                    .next()
-                    .is_some(),
-                Kind::LimitRange => in_namespace(&self.catalog.limit_ranges, namespace)
-                    .next()
-                    .is_some(),
-                Kind::ResourceQuota => in_namespace(&self.catalog.quotas, namespace)
-                    .next()
-                    .is_some(),
-                Kind::PodDisruptionBudget => {
-                    in_namespace(&self.catalog.disruption_budgets, namespace)
-                        .next()
-                        .is_some()
-                }
-                _ if kind.is_controller() => self.controllers.any_in(kind, namespace),
-                _ => self.catalog.names(kind).next().is_some(),
-            }
+        if self.listed.contains(&kind) {
+            return true;
+        }
+        // Whoever lists one object of a kind in a namespace has listed them all.
+        if kind.is_controller() {
+            self.controllers.any_in(kind, namespace)
+        } else {
+            self.catalog.has_any(kind, namespace)
+        }
     }
 
     /// The namespace is empty for the kinds that have none.

@@ -6,7 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{
-    Cluster, Holders, Key, NodeId, Nodes, Pod, PodId, Postings, Term, TermIndex, TermKind, Usage,
+    Cluster, Key, NodeId, Nodes, Pod, PodId, PodsPerNode, Postings, Term, TermIndex, TermKind,
+    Usage,
 };
 use crate::id::id;
 use crate::model::Selector;
@@ -76,7 +77,8 @@ impl<'a> Overlay<'a> {
         };
         overlay.remove_running(cluster.evicted.iter().copied().chain(without));
         // Nothing follows the overlay yet, and nothing is to undo these.
-        (overlay.changes, overlay.standing) = (Vec::new(), Vec::new());
+        overlay.changes.clear();
+        overlay.standing.clear();
         overlay
     }
 
@@ -266,12 +268,16 @@ impl<'a> Overlay<'a> {
         let added = groups
             .map(|id| &self.groups[id])
             .filter(|group| !group.nodes.is_empty());
-        (running.map(|(_, running)| (&running.pod, std::slice::from_ref(&running.node_id))))
-            .chain(added.map(|group| (&*group.pod, &group.nodes[..])))
+        let running = running.map(|(_, one)| (&one.pod, std::slice::from_ref(&one.node_id)));
+        let added = added.map(|group| (&*group.pod, &group.nodes[..]));
+        running.chain(added)
     }
 
     /// The terms of placed pods that may match this one. A term's counts are to be summed.
-    pub fn terms_near(&self, pod: &Pod) -> impl Iterator<Item = (TermKind, &Arc<Term>, &Holders)> {
+    pub fn terms_near(
+        &self,
+        pod: &Pod,
+    ) -> impl Iterator<Item = (TermKind, &Arc<Term>, &PodsPerNode)> {
         self.cluster
             .pods
             .terms

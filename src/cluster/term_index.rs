@@ -9,10 +9,10 @@ use super::{Key, NodeId, Pod, Term, TermKind};
 use crate::model::Operator;
 
 /// How many pods on each node have a term. An overlay counts the pods that it removes below zero.
-pub type Holders = FxHashMap<NodeId, i64>;
+pub type PodsPerNode = FxHashMap<NodeId, i64>;
 
 #[derive(Clone, Default)]
-pub struct TermIndex(FxHashMap<Key, FxHashMap<(TermKind, Arc<Term>), Holders>>);
+pub struct TermIndex(FxHashMap<Key, FxHashMap<(TermKind, Arc<Term>), PodsPerNode>>);
 
 impl TermIndex {
     pub fn count(&mut self, pod: &Pod, node_id: NodeId, change: i64) {
@@ -61,7 +61,7 @@ impl TermIndex {
     }
 
     /// Every term that certainly matches the pod, and some that do not.
-    pub fn near(&self, pod: &Pod) -> impl Iterator<Item = (TermKind, &Arc<Term>, &Holders)> {
+    pub fn near(&self, pod: &Pod) -> impl Iterator<Item = (TermKind, &Arc<Term>, &PodsPerNode)> {
         let keys = pod
             .labels
             .iter()

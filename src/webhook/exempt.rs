@@ -6,7 +6,8 @@ use crate::model::{PodSpec, Resources, VolumeSource, Workload};
 
 /// Nothing in it can be denied, and a warning about it would help nobody.
 pub fn passes_unread(request: &Request) -> bool {
-    let (kind, metadata) = (request.header.kind.as_str(), &request.header.metadata);
+    let kind = request.header.kind.as_str();
+    let metadata = &request.header.metadata;
     matches!(request.operation, Operation::Delete | Operation::Connect)
         || !request.sub_resource.is_empty()
         || !metadata.deletion_timestamp.is_empty()

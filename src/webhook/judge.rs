@@ -97,6 +97,9 @@ impl Judge {
     }
 
     fn model(&self, request: &Request, object: Option<&RawValue>) -> Option<Project> {
+        if request.header.kind.is_empty() {
+            return None;
+        }
         let documents = source::documents_of("request", as_submitted(object?)?);
         let documents: Vec<_> = documents.into_iter().collect::<Result<_, _>>().ok()?;
         let namespace = Some(request.namespace.clone()).filter(|namespace| !namespace.is_empty());
@@ -105,7 +108,7 @@ impl Judge {
             custom_resources: self.custom_resources.clone(),
             one_cluster: true,
         };
-        (!request.header.kind.is_empty()).then(|| project::of_documents(documents, &options))
+        Some(project::of_documents(documents, &options))
     }
 
     /// Takes out the errors of an update that the old object, judged on the same cluster, does not have.

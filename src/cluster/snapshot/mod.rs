@@ -205,9 +205,9 @@ impl Batch {
                 .unread
                 .extend(entries(list, UNREAD).filter_map(Unread::parse));
         }
-        self.objects
-            .into_iter()
-            .for_each(|object| cluster.insert(object));
+        for object in self.objects {
+            cluster.insert(object);
+        }
         Ok(())
     }
 }
