@@ -223,7 +223,7 @@ def test_markdown_keeps_the_gravest_findings_in_view_and_folds_the_rest(demo):
 def test_markdown_fits_a_comment(lint):
     markdown = lint("markdown", {"many.yaml": "\n---\n".join(old_label(f"p{n}") for n in range(1000))})
     left_out = int(re.search(r"and (\d+) more findings", markdown)[1])
-    assert len(markdown) < 65536 and Rendered(markdown).tags.count("li") + left_out == 1000
+    assert len(markdown) < 65536 and Rendered(markdown).tags.count("strong") + left_out == 1000
 
 
 @pytest.mark.parametrize("form", ["human", "short", "json", "sarif", "github", "gitlab", "junit", "markdown"])

@@ -154,13 +154,14 @@ fn describe(case: &Case, cause: &Cause, want: u64) -> Finding {
     }
 }
 
-/// Why the next pod does not run where the loop stops. Only the order decides whether that is certain.
+/// Why the next pod does not run where the loop stops.
 pub fn blocker(case: &Case, stuck: &Stuck) -> Finding {
-    let finding = Finding {
-        impact: Impact::Failure,
-        assumptions: Vec::new(),
-        ..diagnose(case, &stuck.blocker, 1)
-    };
+    let mut finding = diagnose(case, &stuck.blocker, 1);
+    finding.impact = Impact::Failure;
+    // The search has tried the orders, and with every node available.
+    finding.assumptions.retain(|assumption| {
+        !matches!(assumption, Assumption::Order | Assumption::UnavailableNodes)
+    });
     finding.assuming_if(stuck.certainty == Certainty::InSomeOrder, Assumption::Order)
 }
 

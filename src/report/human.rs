@@ -119,11 +119,9 @@ fn write_footer(kind: &str, text: &str, out: &mut impl Write, style: Style) -> i
 }
 
 pub fn write_closing(report: &Report, out: &mut impl Write, style: Style) -> io::Result<()> {
-    report
-        .extra
-        .sections
-        .iter()
-        .try_for_each(|section| write_section(section, out, style))?;
+    for section in &report.extra.sections {
+        write_section(section, out, style)?;
+    }
     if !report.explain {
         plan::terminal::write(report, out, style)?;
     }
@@ -141,16 +139,17 @@ pub fn write_closing(report: &Report, out: &mut impl Write, style: Style) -> io:
         writeln!(out)?;
     }
     let worst = summary.worst().filter(|worst| *worst > Severity::Note);
-    writeln!(
-        out,
-        "{} {}",
-        style.paint(worst.map_or(GOOD, ink), summary.verdict()),
-        summary.coverage()
-    )?;
-    summary
-        .remarks()
-        .iter()
-        .try_for_each(|remark| writeln!(out, "{}", escape::line(remark)))?;
+    let verdict = summary.verdict();
+    let coverage = summary.coverage();
+    let painted = style.paint(worst.map_or(GOOD, ink), &verdict);
+    if style.wrap(&format!("{verdict} {coverage}"), 0).len() == 1 {
+        writeln!(out, "{painted} {coverage}")?;
+    } else {
+        writeln!(out, "{painted}\n{}", style.wrap(&coverage, 0).join("\n"))?;
+    }
+    for remark in summary.remarks() {
+        writeln!(out, "{}", style.wrap(&escape::line(&remark), 0).join("\n"))?;
+    }
     let unlisted = [
         (summary.notes, "note"),
         (report.skipped.len(), "skipped item"),
@@ -173,11 +172,9 @@ pub fn write_closing(report: &Report, out: &mut impl Write, style: Style) -> io:
 fn write_section(section: &Section, out: &mut impl Write, style: Style) -> io::Result<()> {
     writeln!(out, "{}", style.paint(BOLD, escape::line(&section.title)))?;
     let most = style.limit(IN_A_SECTION);
-    section
-        .lines
-        .iter()
-        .take(most)
-        .try_for_each(|line| writeln!(out, "  {}", escape::line(line)))?;
+    for line in section.lines.iter().take(most) {
+        writeln!(out, "  {}", style.wrap(&escape::line(line), 2).join("\n  "))?;
+    }
     if let Some(table) = section.table(most) {
         table.write(out, style)?;
     }

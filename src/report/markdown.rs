@@ -177,7 +177,8 @@ fn write_plan(outline: &Outline, out: &mut impl Write, style: Style) -> io::Resu
     let (first_effects, other_effects) = outline
         .effects
         .split_at(UNFOLDED.min(outline.effects.len()));
-    let changes = [first, first_effects, other_effects, rest]
+    let rest = rest.collect_vec();
+    let changes = [&first, first_effects, other_effects, &rest]
         .into_iter()
         .flatten();
     let row = |change: &Change| {

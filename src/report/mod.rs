@@ -135,9 +135,18 @@ pub struct Scenario {
     pub question: String,
     /// Which state of the cluster the placements are of: "after the change".
     pub state: String,
+    /// A disruption budget keeps a drain from finishing, so the plan and the placements never come about.
+    pub is_blocked: bool,
 }
 
 impl Report<'_> {
+    fn is_blocked(&self) -> bool {
+        self.extra
+            .scenario
+            .as_ref()
+            .is_some_and(|scenario| scenario.is_blocked)
+    }
+
     /// The findings to list: notes only when asked for.
     fn listed(&self, style: Style) -> impl Iterator<Item = &Diagnostic> {
         self.diagnostics

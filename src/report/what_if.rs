@@ -49,6 +49,7 @@ impl Details {
             return Scenario {
                 question: resize::question(resized),
                 state: "after the drains".into(),
+                is_blocked: self.is_drain_blocked(),
             };
         }
         let Some(losses) = &self.losses else {
@@ -66,6 +67,7 @@ impl Details {
             return Scenario {
                 question: question.into(),
                 state: state.into(),
+                is_blocked: self.is_drain_blocked(),
             };
         };
         let domain = noun(&losses.key);
@@ -77,6 +79,7 @@ impl Details {
         Scenario {
             question: format!("What if {changed}each {domain} is lost in turn"),
             state: format!("before any {domain} is lost"),
+            is_blocked: self.is_drain_blocked(),
         }
     }
 

@@ -119,3 +119,22 @@ fn the_rules_the_pages_and_their_index_agree() {
         );
     }
 }
+
+#[test]
+fn each_label_is_one_short_clause() {
+    for (rule, _) in rules()
+        .into_iter()
+        .filter(|(rule, _)| rule != NEEDS_KUSTOMIZE)
+    {
+        let (sandbox, arguments) = example(&rule, "Bad");
+        let output = sandbox.run(&format!("{arguments} --verbose")).stdout;
+        let labels: Vec<_> = output
+            .lines()
+            .filter_map(|line| line.split_once("╰── "))
+            .collect();
+        assert!(!labels.is_empty(), "{output}");
+        for (_, label) in labels {
+            assert!(label.split(' ').count() <= 16, "{rule}: {label}");
+        }
+    }
+}

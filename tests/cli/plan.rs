@@ -80,7 +80,7 @@ fn what_cannot_run_is_marked_and_follows_the_findings() {
         plan_in(&run.stdout)[..3],
         [
             "Plan: 1 to create, 1 to scale.",
-            "! Deployment shop/large  1 pod; 1 cannot run; cpu 5",
+            "! Deployment shop/large  1 pod; cannot run; cpu 5",
             "~ Deployment shop/web    scales 1 → 2 pods",
         ]
     );
@@ -184,4 +184,23 @@ targets:
         sandbox.json("").report()["plan"]["workloads"][0]["target"],
         "web"
     );
+}
+
+#[test]
+fn a_blocked_drain_is_not_shown_as_done() {
+    let sandbox = Sandbox::new();
+    sandbox.copy("testdata/demo", ".");
+    let drain = "what-if --nodes cluster.json --drain gpu-a";
+    sandbox.run(drain).prints("Plan: removes 1 node.");
+
+    let blocked = format!("{drain} --nodes budgets.yaml");
+    assert_eq!(
+        plan_in(&sandbox.run(&blocked).exits(1).stdout),
+        ["Plan: the drain is blocked, and cannot finish."]
+    );
+    let report = sandbox.json(&blocked).report();
+    assert_eq!(report["plan"]["blocked"], true);
+    assert_eq!(report["plan"]["pools"], json!([]));
+    let page = sandbox.run(&format!("{blocked} --format html"));
+    page.prints(r#"<script id="data" type="application/json">[]</script>"#);
 }

@@ -74,6 +74,10 @@ struct Cycle {
 impl<'a> Map<'a> {
     pub fn of(target: &Target<'a>, scenario: Option<&Scenario>) -> Option<Self> {
         let nodes = &target.cluster?.nodes;
+        // The placements are those after a drain that would never get so far.
+        if scenario.is_some_and(|scenario| scenario.is_blocked) {
+            return None;
+        }
         let mut title = String::from("Placement");
         if let Some(name) = target.name {
             title += &format!(" in {name}");

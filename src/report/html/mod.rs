@@ -94,7 +94,10 @@ fn write_header(
         r#"<header class="{mood}"><p class="brand">afflint</p>"#
     )?;
     let mut coverage = summary.coverage();
-    if let Some(Scenario { question, state }) = scenario {
+    if let Some(Scenario {
+        question, state, ..
+    }) = scenario
+    {
         write!(out, r#"<p class="scenario">{}?</p>"#, markup(question))?;
         coverage = format!("{} {state}.", coverage.trim_end_matches('.'));
     }

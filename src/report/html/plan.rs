@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
+
 use super::workload_link;
 use crate::report::escape::markup;
 use crate::report::plan::{Change, Outline, PoolRow, Sign, Usage};
@@ -9,18 +11,28 @@ use crate::text::count;
 
 /// The rest are folded.
 const MOST_WORKLOADS: usize = 8;
+/// Past so many, the rest are counted, which keeps the page light.
+const MOST_FOLDED: usize = 100;
 /// A bar turns amber from this percentage.
 const NEARLY_FULL: u64 = 90;
 
 pub fn write(outline: &Outline, out: &mut impl Write) -> io::Result<()> {
     let title = markup(outline.title.trim_end_matches('.'));
     writeln!(out, r#"<section class="plan"><h2>{title}</h2>"#)?;
-    let (shown, folded) = outline.split_workloads(MOST_WORKLOADS);
+    let (shown, mut rest) = outline.split_workloads(MOST_WORKLOADS);
+    let folded = rest.by_ref().take(MOST_FOLDED).collect_vec();
     write_changes(shown.iter().chain(&outline.effects), out)?;
     if !folded.is_empty() {
-        let summary = count(folded.len(), "more workload");
+        let summary = count(folded.len() + rest.len(), "more workload");
         writeln!(out, "<details><summary>{summary}</summary>")?;
         write_changes(folded.iter(), out)?;
+        if rest.len() > 0 {
+            writeln!(
+                out,
+                "<p>… and {} more, which the JSON report lists.</p>",
+                rest.len()
+            )?;
+        }
         writeln!(out, "</details>")?;
     }
     writeln!(out, r#"<div class="pools">"#)?;

@@ -41,11 +41,19 @@ impl Sign {
     }
 }
 
-pub fn of_workloads(plan: &Plan) -> Vec<Change> {
+/// What is stuck comes first, and then the largest.
+pub fn in_order(plan: &Plan) -> Vec<&WorkloadChange> {
     plan.workloads
         .iter()
-        .sorted_by_cached_key(|one| (Reverse(one.status), Reverse(size(one)), one.workload.id()))
-        .map(of_workload)
+        .sorted_by_cached_key(|&one| {
+            let workload = &one.workload;
+            (
+                Reverse(one.status),
+                Reverse(size(one)),
+                &workload.namespace,
+                &workload.name,
+            )
+        })
         .collect()
 }
 
@@ -65,7 +73,7 @@ fn size(change: &WorkloadChange) -> (i128, u64) {
     (i128::from(cpu) * i128::from(pods), pods)
 }
 
-fn of_workload(change: &WorkloadChange) -> Change {
+pub fn of_workload(change: &WorkloadChange) -> Change {
     let before = change.replicas.before;
     let after = change.replicas.after;
     let scales = format!("scales {before} → {}", count(after, "pod"));
@@ -152,6 +160,8 @@ fn trouble(change: &WorkloadChange) -> Option<String> {
         (Status::NotSimulated | Status::Complete, _) => return None,
         (Status::Stuck, Action::Roll) => "hangs".into(),
         (Status::MayBeStuck, Action::Roll) => "may hang".into(),
+        (Status::Stuck, _) if change.placed == 0 => "cannot run".into(),
+        (Status::MayBeStuck, _) if change.placed == 0 => "may stay Pending".into(),
         (Status::Stuck, _) if missing > 0 => format!("{missing} cannot run"),
         (Status::Stuck, _) => "cannot run in full".into(),
         (Status::MayBeStuck, _) if missing > 0 => format!("{missing} may stay Pending"),

@@ -16,6 +16,7 @@ pub struct Plan<'a> {
     added_nodes: Vec<InTarget<'a, &'a AddedNodes>>,
     preempted: Vec<InTarget<'a, Preemption<'a>>>,
     uncompared: usize,
+    blocked: bool,
 }
 
 #[derive(Serialize)]
@@ -46,6 +47,12 @@ struct Preemption<'a> {
 impl<'a> Plan<'a> {
     /// The plans of all targets as one. `None` if none has a plan, as there is no snapshot.
     pub fn of(report: &Report<'a>) -> Option<Self> {
+        if report.is_blocked() {
+            return Some(Self {
+                blocked: true,
+                ..Self::default()
+            });
+        }
         let mut all = None;
         for target in &report.targets {
             let (Some(plan), Some(_)) = (target.plan, target.cluster) else {

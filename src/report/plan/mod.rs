@@ -9,18 +9,18 @@ pub use changes::{Change, Sign};
 pub use pools::{PoolRow, Usage};
 
 use super::{Report, Table};
-use crate::outcome::{Action, Plan};
+use crate::outcome::{Action, Plan, WorkloadChange};
 use crate::text::count;
 
 /// A first install names so many workloads, as all it does to each is create it.
 const OF_A_FIRST_INSTALL: usize = 3;
 
 /// One target's plan. It is plain text throughout: each format escapes it.
-pub struct Outline {
+#[derive(Default)]
+pub struct Outline<'a> {
     /// "Plan: 1 to create, 2 to roll; adds 2 nodes."
     pub title: String,
-    /// What is stuck comes first, and then the largest.
-    pub workloads: Vec<Change>,
+    workloads: Vec<&'a WorkloadChange>,
     /// Pods that are preempted, and nodes that are added.
     pub effects: Vec<Change>,
     /// The fullest come first.
@@ -28,9 +28,16 @@ pub struct Outline {
     is_first_install: bool,
 }
 
-impl Outline {
+impl<'a> Outline<'a> {
     /// One for each target that has a cluster.
-    pub fn all(report: &Report) -> Vec<Self> {
+    pub fn all(report: &Report<'a>) -> Vec<Self> {
+        if report.is_blocked() {
+            let title = "Plan: the drain is blocked, and cannot finish.".into();
+            return vec![Self {
+                title,
+                ..Self::default()
+            }];
+        }
         let mut all = Vec::new();
         for target in &report.targets {
             let (Some(plan), Some(_)) = (target.plan, target.cluster) else {
@@ -45,7 +52,7 @@ impl Outline {
         all
     }
 
-    fn of(plan: &Plan, target: Option<&str>) -> Self {
+    fn of(plan: &'a Plan, target: Option<&str>) -> Self {
         let subject = match target {
             Some(name) => format!("Plan for {name}"),
             None => "Plan".into(),
@@ -60,25 +67,29 @@ impl Outline {
             .all(|pool| pool.requested.before.values().all(|units| *units == 0));
         Self {
             title: format!("{subject}: {}.", totals(plan)),
-            workloads: changes::of_workloads(plan),
+            workloads: changes::in_order(plan),
             effects: changes::of_effects(plan),
             pools: pools::rows(plan),
             is_first_install: only_creates && starts_empty,
         }
     }
 
-    /// The workloads to show where there is room for `most`, and the rest.
-    pub fn split_workloads(&self, most: usize) -> (&[Change], &[Change]) {
-        let most = if self.is_first_install {
+    /// The workloads to show where there is room for `most`, and the rest, which are worded only if they are read.
+    pub fn split_workloads(
+        &self,
+        most: usize,
+    ) -> (Vec<Change>, impl ExactSizeIterator<Item = Change>) {
+        let mut most = if self.is_first_install {
             most.min(OF_A_FIRST_INSTALL)
         } else {
             most
         };
         // A line that counts one more is no shorter than that one.
-        if self.workloads.len() <= most.saturating_add(1) {
-            return (&self.workloads, &[]);
+        if self.workloads.len() == most + 1 {
+            most += 1;
         }
-        self.workloads.split_at(most)
+        let mut rest = self.workloads.iter().copied().map(changes::of_workload);
+        (rest.by_ref().take(most).collect(), rest)
     }
 
     /// Its first `most` pools, if it has any.

@@ -27,11 +27,10 @@ fn write_one(outline: &Outline, out: &mut impl Write, style: Style) -> io::Resul
     for line in style.wrap(&escape::line(&outline.title), 0) {
         writeln!(out, "{}", style.paint(BOLD, line))?;
     }
-    let workloads = if style.verbose {
-        &outline.workloads[..]
-    } else {
-        outline.split_workloads(MOST_WORKLOADS).0
-    };
+    let (mut workloads, mut rest) = outline.split_workloads(MOST_WORKLOADS);
+    if style.verbose {
+        workloads.extend(&mut rest);
+    }
     let effects = &outline.effects[..outline.effects.len().min(style.limit(MOST_EFFECTS))];
     let widest = workloads
         .iter()
@@ -40,15 +39,19 @@ fn write_one(outline: &Outline, out: &mut impl Write, style: Style) -> io::Resul
         .filter(|width| *width <= WIDEST_SUBJECT)
         .max()
         .unwrap_or(WIDEST_SUBJECT);
-    for (shown, all, noun) in [
-        (workloads, &outline.workloads, "more workload"),
-        (effects, &outline.effects, "more line"),
-    ] {
-        for change in shown {
-            write_change(change, widest, out, style)?;
-        }
-        write_rest(all.len() - shown.len(), noun, out, style)?;
+    for change in &workloads {
+        write_change(change, widest, out, style)?;
     }
+    write_rest(rest.len(), "more workload", out, style)?;
+    for change in effects {
+        write_change(change, widest, out, style)?;
+    }
+    write_rest(
+        outline.effects.len() - effects.len(),
+        "more line",
+        out,
+        style,
+    )?;
 
     if let Some(table) = outline.pool_table(style.limit(MOST_POOLS)) {
         if !workloads.is_empty() || !effects.is_empty() {
