@@ -184,6 +184,8 @@ def test_a_snapshot_and_live_give_the_verdicts_of_the_whole_objects(plane, run, 
 
     sources = ["--nodes=whole.json", "--nodes=small.json", "--live"]
     expected, *others = (json.loads(run("explain", "app.json", one, "--format=json").stdout) for one in sources)
+    # Only a snapshot has an age to tell.
+    assert [len(one["summary"].pop("assumed")) for one in (expected, *others)] == [1, 1, 0]
     assert others == [expected, expected]
     errors = {one["workload"].split("/")[-1]: one["rule"] for one in expected["findings"] if one["severity"] == "error"}
     assert errors == {
