@@ -190,3 +190,22 @@ fn findings_point_into_the_snapshot_and_offer_no_fix() {
         );
     }
 }
+
+#[test]
+fn many_bare_pods_with_one_cause_are_explained_once() {
+    let tasks = |cpu: &str| {
+        let task = |index: u32| {
+            let metadata = json!({"name": format!("task-{index:02}"), "namespace": "batch", "labels": {"task": index.to_string()}});
+            json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec(cpu)})
+        };
+        let mut objects = vec![
+            node("worker").into(),
+            pod("kube-system", "hog", 0, "3", Some("worker")),
+        ];
+        objects.extend((0..30).map(task));
+        explain(objects, "--workload task-29 --format json").report()["pending"].clone()
+    };
+    assert_eq!(tasks("2")[0]["pods"].as_array().unwrap().len(), 30);
+    // One of these fits, so each has a cause of its own.
+    assert_eq!(tasks("1")[0]["pods"], json!(["task-29"]));
+}

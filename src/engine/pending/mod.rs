@@ -1,5 +1,6 @@
 //! The pods that wait in a cluster now, and those that their controllers could not create: the outcome of no event.
 
+mod alike;
 mod shortages;
 mod waiting;
 
@@ -7,7 +8,7 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::shortages::{Scope, Shortage};
 pub use self::waiting::Waiting;
@@ -16,7 +17,7 @@ use super::{Aim, Diagnosis, Engine, Reported, Suppression};
 use crate::cluster::Cluster;
 use crate::diagnostic::Finding;
 use crate::lint::rules::uncertain_placement;
-use crate::outcome::{Event, WorkloadOutcome, simulate};
+use crate::outcome::{Event, Outcome, WorkloadName, WorkloadOutcome, simulate};
 use crate::project::Project;
 use crate::simulation::Settings;
 
@@ -54,14 +55,30 @@ impl Pending {
             explain: true,
             ..settings.clone()
         };
-        let events = [Event::Reconcile(waiting::workloads(cluster))];
-        let outcome = simulate(Cow::Borrowed(cluster), events, &tracing);
+        let mut groups = alike::groups(cluster);
+        let mut outcome = reconcile(cluster, &groups, &tracing);
+        // Where the first pod of a group fits, it tells nothing of the others.
+        let fitting = outcome
+            .workloads
+            .iter()
+            .filter(|one| !one.status.is_stuck());
+        let split = fitting
+            .filter_map(|one| groups.remove(&WorkloadName::of(&one.workload)))
+            .count();
+        if split > 0 {
+            outcome = reconcile(cluster, &groups, &tracing);
+        }
 
         let mut waiting = Vec::new();
         let mut listed = Vec::new();
         let mut pending_elsewhere = 0;
         for workload in &outcome.workloads {
             let mut one = Waiting::of(workload, cluster);
+            let others = groups
+                .get(&WorkloadName::of(&workload.workload))
+                .into_iter()
+                .flatten();
+            one.pods.extend(others.map(|pod| pod.name.clone()));
             // A controller may lack pods only because it has not caught up, or because its Job is nearly done.
             let waits = !one.pods.is_empty() || workload.status.is_stuck();
             if !waits || !is_shown(&one) {
@@ -111,6 +128,22 @@ impl Pending {
             pending_elsewhere,
         }
     }
+}
+
+/// The outcome for the workloads that wait, where the first pod of each group stands for the others.
+fn reconcile<'a>(
+    cluster: &'a Cluster,
+    groups: &FxHashMap<WorkloadName, Vec<WorkloadName>>,
+    settings: &'a Settings,
+) -> Outcome<'a> {
+    let represented: FxHashSet<_> = groups.values().flatten().collect();
+    let mut workloads = waiting::workloads(cluster);
+    workloads.retain(|name| !represented.contains(name));
+    simulate(
+        Cow::Borrowed(cluster),
+        [Event::Reconcile(workloads)],
+        settings,
+    )
 }
 
 fn is_a_cause(finding: &Finding) -> bool {
