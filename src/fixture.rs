@@ -138,13 +138,13 @@ pub fn assert_scores(objects: &[String], rows: &[(&str, &str)]) {
 }
 
 #[derive(Debug, PartialEq)]
-struct Outcome {
+struct Expected {
     feasible: String,
     best: String,
 }
 
 /// On the way it takes each running pod away, gives each node two replicas, and undoes it all.
-fn checked_outcome<'a>(scheduler: &mut Scheduler<'a>, cycle: &mut SchedulingCycle<'a>) -> Outcome {
+fn checked_outcome<'a>(scheduler: &mut Scheduler<'a>, cycle: &mut SchedulingCycle<'a>) -> Expected {
     let (cluster, checkpoint) = (scheduler.handle.cluster, scheduler.overlay.checkpoint());
     let first = same_as_afresh(scheduler, cycle);
     for (id, running) in cluster.pods.iter() {
@@ -163,7 +163,7 @@ fn checked_outcome<'a>(scheduler: &mut Scheduler<'a>, cycle: &mut SchedulingCycl
     first
 }
 
-fn same_as_afresh<'a>(scheduler: &mut Scheduler<'a>, cycle: &mut SchedulingCycle<'a>) -> Outcome {
+fn same_as_afresh<'a>(scheduler: &mut Scheduler<'a>, cycle: &mut SchedulingCycle<'a>) -> Expected {
     let followed = outcome(&mut scheduler.state(), cycle);
     let mut cache = Cache::default();
     let mut view = scheduler.view(&mut cache);
@@ -176,7 +176,7 @@ fn same_as_afresh<'a>(scheduler: &mut Scheduler<'a>, cycle: &mut SchedulingCycle
     followed
 }
 
-fn outcome<'a>(state: &mut CycleState<'_, 'a>, cycle: &mut SchedulingCycle<'a>) -> Outcome {
+fn outcome<'a>(state: &mut CycleState<'_, 'a>, cycle: &mut SchedulingCycle<'a>) -> Expected {
     let (feasible, trace) = (cycle.feasible(state, 0), cycle.trace(state, 0));
     assert_eq!(
         feasible, trace.feasible,
@@ -203,7 +203,7 @@ fn outcome<'a>(state: &mut CycleState<'_, 'a>, cycle: &mut SchedulingCycle<'a>) 
             .trim_end_matches('.')
             .to_owned()
     });
-    Outcome {
+    Expected {
         feasible: reasons.unwrap_or_else(|| names(&feasible)),
         best: names(&best),
     }

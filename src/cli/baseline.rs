@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
+use super::invocation::Invocation;
 use super::pipeline::Checked;
-use super::plan::Plan;
 use super::say;
 use crate::config::Config;
 use crate::diagnostic::{Diagnostic, Needs, Severity};
@@ -16,8 +16,8 @@ use crate::text::count;
 use crate::{lint, paths};
 
 /// Writes the baseline, and hides what it now lists.
-pub fn write(file: &Path, plan: &Plan, checked: &mut [Checked]) -> Result<()> {
-    let config = &plan.config;
+pub fn write(file: &Path, invocation: &Invocation, checked: &mut [Checked]) -> Result<()> {
+    let config = &invocation.config;
     let mut baseline = Baseline::open(file, config.root())?;
     let coverage: Vec<_> = checked
         .iter()

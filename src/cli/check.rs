@@ -10,9 +10,9 @@ use super::arguments::{ClusterArgs, ConfigArgs, InputArgs, VerdictArgs, exit_cod
 use super::base::Base;
 use super::baseline;
 use super::fix::FixArgs;
+use super::invocation::Invocation;
 use super::output::OutputArgs;
 use super::pipeline;
-use super::plan::Plan;
 use super::progress::Progress;
 use crate::report::Report;
 
@@ -41,33 +41,39 @@ pub struct Check {
 impl Check {
     pub fn run(self) -> Result<ExitCode> {
         let mut progress = Progress::start();
-        let plan = Plan::new(&self.input, &self.cluster, &self.config)?.require_paths()?;
+        let invocation =
+            Invocation::new(&self.input, &self.cluster, &self.config)?.require_paths()?;
         self.output.spare(
-            &plan,
+            &invocation,
             self.verdict.baseline.iter().chain(&self.write_baseline),
         )?;
-        self.fixes.require_files(&plan)?;
+        self.fixes.require_files(&invocation)?;
         let suppression = match self.write_baseline {
-            Some(_) => plan.config.suppression.clone(),
-            None => self.verdict.suppression(&plan.config)?,
+            Some(_) => invocation.config.suppression.clone(),
+            None => self.verdict.suppression(&invocation.config)?,
         };
         if let Some(file) = &self.write_baseline {
-            plan.grants.check_write(file)?;
+            invocation.grants.check_write(file)?;
         }
         let mut base = match &self.base {
-            Some(revision) => Some(Base::new(revision, &plan, &self.input, &self.cluster)?),
+            Some(revision) => Some(Base::new(
+                revision,
+                &invocation,
+                &self.input,
+                &self.cluster,
+            )?),
             None => None,
         };
-        let mut reads = pipeline::read_all(&plan, &progress)?;
+        let mut reads = pipeline::read_all(&invocation, &progress)?;
         if let Some(base) = &mut base {
-            base.read(&plan, &mut reads, &progress)?;
+            base.read(&invocation, &mut reads, &progress)?;
         }
         let traces = self.output.needs_traces();
-        let mut checked = pipeline::judge_all(&plan, reads, &suppression, traces, &progress);
+        let mut checked = pipeline::judge_all(&invocation, reads, &suppression, traces, &progress);
         self.output.spare_found(&checked)?;
         progress.finish();
         self.fixes.run(
-            &plan,
+            &invocation,
             &suppression,
             self.output.needs_traces(),
             &progress,
@@ -77,19 +83,19 @@ impl Check {
         let compared = base.map(|base| base.compare(&mut checked, &suppression, &progress));
         if self.write_baseline.is_none() && !self.fixes.replaces_report() {
             for one in checked.iter_mut() {
-                pipeline::add_remedies(&plan, one, &progress, |finding| {
+                pipeline::add_remedies(&invocation, one, &progress, |finding| {
                     self.output.shows_help(finding.severity())
                 });
             }
         }
         pipeline::warn_of_idle_targets(&checked);
         if let Some(file) = &self.write_baseline {
-            baseline::write(file, &plan, &mut checked)?;
+            baseline::write(file, &invocation, &mut checked)?;
         }
         let report = Report {
-            fail_on: self.verdict.threshold(&plan.config),
+            fail_on: self.verdict.threshold(&invocation.config),
             compared,
-            ..pipeline::report(&plan, &mut checked)
+            ..pipeline::report(&invocation, &mut checked)
         };
         if !self.fixes.replaces_report() {
             self.output.write(&report, progress)?;

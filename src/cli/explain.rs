@@ -9,9 +9,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::arguments::{ClusterArgs, ConfigArgs, InputArgs};
+use super::invocation::Invocation;
 use super::output::OutputArgs;
 use super::pipeline::{self, Checked};
-use super::plan::Plan;
 use super::progress::Progress;
 use super::say;
 use crate::cluster::Cluster;
@@ -53,17 +53,22 @@ pub struct Explain {
 impl Explain {
     pub fn run(self) -> Result<ExitCode> {
         let mut progress = Progress::start();
-        let plan = Plan::new(&self.input, &self.cluster, &self.config)?;
+        let invocation = Invocation::new(&self.input, &self.cluster, &self.config)?;
         if self.pending {
-            return self.explain_pending(&plan, progress);
+            return self.explain_pending(&invocation, progress);
         }
-        let plan = plan.require_paths()?;
+        let invocation = invocation.require_paths()?;
         ensure!(
-            self.cluster.name_one() || plan.targets.iter().any(|target| !target.nodes.is_empty()),
+            self.cluster.name_one()
+                || invocation
+                    .targets
+                    .iter()
+                    .any(|target| !target.nodes.is_empty()),
             "explain needs a snapshot: add --nodes FILE\nhelp: make one with `kubectl get nodes -o json > nodes.json`"
         );
-        self.output.spare(&plan, [])?;
-        let mut checked = pipeline::check(&plan, &plan.config.suppression, true, &progress)?;
+        self.output.spare(&invocation, [])?;
+        let mut checked =
+            pipeline::check(&invocation, &invocation.config.suppression, true, &progress)?;
         progress.finish();
         self.output.spare_found(&checked)?;
         pipeline::warn_of_idle_targets(&checked);
@@ -78,7 +83,7 @@ impl Explain {
                 self.output.shows_help(finding.severity())
                     && finding.workload.as_ref().is_some_and(|id| ids.contains(id))
             };
-            pipeline::add_remedies(&plan, one, &progress, is_shown);
+            pipeline::add_remedies(&invocation, one, &progress, is_shown);
         }
         if !self.workload.is_empty() {
             choose(&self.workload, &mut checked)?;
@@ -86,7 +91,7 @@ impl Explain {
         self.output.write(
             &Report {
                 explain: true,
-                ..pipeline::report(&plan, &mut checked)
+                ..pipeline::report(&invocation, &mut checked)
             },
             progress,
         )?;
@@ -97,8 +102,8 @@ impl Explain {
         self.workload.is_empty() || self.workload.iter().any(|name| is_named(workload, name))
     }
 
-    fn explain_pending(&self, plan: &Plan, progress: Progress) -> Result<ExitCode> {
-        self.output.spare(plan, [])?;
+    fn explain_pending(&self, invocation: &Invocation, progress: Progress) -> Result<ExitCode> {
+        self.output.spare(invocation, [])?;
         let (mut checked, mut all_waiting, mut pending_elsewhere) =
             (Vec::<Checked>::new(), Vec::new(), 0);
         let namespace = self
@@ -111,15 +116,16 @@ impl Explain {
                 || self.workload.iter().any(|name| names_a_pod(it, name));
             is_chosen && namespace.is_none_or(|name| it.workload.namespace == name)
         };
-        for target in &plan.targets {
+        for target in &invocation.targets {
             if checked
                 .iter()
                 .any(|one| one.target.nodes == target.nodes && one.target.context == target.context)
             {
                 continue;
             }
-            let cluster =
-                progress.phase("snapshot", || plan.read_cluster(target, Cluster::default()))?;
+            let cluster = progress.phase("snapshot", || {
+                invocation.read_cluster(target, Cluster::default())
+            })?;
             let cluster =
                 cluster.context("--pending needs a cluster: add --live, or --nodes FILE")?;
             ensure!(
@@ -174,7 +180,7 @@ impl Explain {
             explain: true,
             pending: Some(&all_waiting),
             pending_elsewhere,
-            ..pipeline::report(plan, &mut checked)
+            ..pipeline::report(invocation, &mut checked)
         };
         self.output.write(&report, progress)?;
         Ok(ExitCode::SUCCESS)

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args};
 
+use super::invocation::Invocation;
 use super::pipeline::Checked;
-use super::plan::Plan;
 use super::progress::Progress;
 use super::trial::Linter;
 use super::{print, say};
@@ -33,15 +33,15 @@ pub struct FixArgs {
 
 impl FixArgs {
     /// Fixing reads the manifests more than once, which a pipe does not allow.
-    pub fn require_files(&self, plan: &Plan) -> Result<()> {
+    pub fn require_files(&self, invocation: &Invocation) -> Result<()> {
         if !self.fix && !self.diff {
             return Ok(());
         }
         ensure!(
-            !plan.reads_standard_input(),
+            !invocation.reads_standard_input(),
             "--fix and --diff need files, and - is a stream"
         );
-        for path in plan.targets.iter().flat_map(|target| &target.paths) {
+        for path in invocation.targets.iter().flat_map(|target| &target.paths) {
             let is_stream =
                 is_standard_stream(path) || (path.exists() && !path.is_file() && !path.is_dir());
             ensure!(
@@ -60,7 +60,7 @@ impl FixArgs {
     /// Makes or prints the fixes. After `--fix`, `checked` holds what is left.
     pub fn run<'a>(
         &self,
-        plan: &'a Plan,
+        invocation: &'a Invocation,
         suppression: &Suppression,
         traces: bool,
         progress: &Progress,
@@ -74,7 +74,7 @@ impl FixArgs {
         } else {
             Safety::Safe
         };
-        let linter = Linter::new(plan, suppression, progress, checked);
+        let linter = Linter::new(invocation, suppression, progress, checked);
         let findings = checked.iter().flat_map(|one| &one.reported.findings);
         let fixes = fix::search(findings.cloned().collect(), most, &|trial| {
             linter.verdicts(trial)

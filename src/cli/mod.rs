@@ -9,10 +9,10 @@ mod destinations;
 mod explain;
 mod fix;
 mod grants;
+mod invocation;
 mod output;
 mod overwrite;
 mod pipeline;
-mod plan;
 mod progress;
 mod rules;
 #[cfg(feature = "live")]

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use clap::{Args, ColorChoice, ValueEnum};
 
 use super::destinations::{Destination, Destinations};
+use super::invocation::Invocation;
 use super::pipeline::Checked;
-use super::plan::Plan;
 use super::progress::Progress;
 use super::{overwrite, print, say};
 use crate::atomic;
@@ -54,16 +54,16 @@ impl OutputArgs {
     /// Refuses a report that would replace a file that the plan names, or one of `others`.
     pub fn spare<'a>(
         &self,
-        plan: &Plan,
+        invocation: &Invocation,
         others: impl IntoIterator<Item = &'a PathBuf>,
     ) -> Result<()> {
-        let mut named = plan.inputs();
+        let mut named = invocation.inputs();
         for file in others {
-            plan.grants.clone().add(file)?;
+            invocation.grants.clone().add(file)?;
             named.push(file.clone());
         }
         self.files()
-            .try_for_each(|file| plan.grants.check_write(file))?;
+            .try_for_each(|file| invocation.grants.check_write(file))?;
         self.files()
             .try_for_each(|file| overwrite::refuse_named(file, &named))
     }

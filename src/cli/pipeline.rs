@@ -1,4 +1,4 @@
-//! From a plan to a report: read each target, and have the engine judge it.
+//! From an invocation to a report: read each target, and have the engine judge it.
 
 use std::borrow::Borrow;
 use std::mem::{self, ManuallyDrop};
@@ -9,7 +9,7 @@ use std::thread;
 use anyhow::{Context, Result};
 use rustc_hash::FxHashSet;
 
-use super::plan::Plan;
+use super::invocation::Invocation;
 use super::progress::Progress;
 use super::say;
 use crate::cluster::Cluster;
@@ -37,29 +37,33 @@ pub struct Checked<'a> {
 pub type Read = (Project, Option<Arc<Cluster>>);
 
 pub fn check<'a>(
-    plan: &'a Plan,
+    invocation: &'a Invocation,
     suppression: &Suppression,
     traces: bool,
     progress: &Progress,
 ) -> Result<ManuallyDrop<Vec<Checked<'a>>>> {
-    let reads = read_all(plan, progress)?;
-    Ok(judge_all(plan, reads, suppression, traces, progress))
+    let reads = read_all(invocation, progress)?;
+    Ok(judge_all(invocation, reads, suppression, traces, progress))
 }
 
 /// One for each target. Those that name one cluster share it.
-pub fn read_all(plan: &Plan, progress: &Progress) -> Result<Vec<Read>> {
+pub fn read_all(invocation: &Invocation, progress: &Progress) -> Result<Vec<Read>> {
     let mut all = Vec::<Read>::new();
-    for target in &plan.targets {
+    for target in &invocation.targets {
         let is_same =
             |other: &Target| other.nodes == target.nodes && other.context == target.context;
-        let earlier = plan
+        let earlier = invocation
             .targets
             .iter()
             .zip(&all)
             .find(|(other, _)| is_same(other));
         let earlier = earlier.map(|(_, (_, cluster))| cluster.clone());
-        let read_cluster = || Ok(plan.read_cluster(target, Cluster::default())?.map(Arc::new));
-        all.push(read(plan, target, progress, || {
+        let read_cluster = || {
+            Ok(invocation
+                .read_cluster(target, Cluster::default())?
+                .map(Arc::new))
+        };
+        all.push(read(invocation, target, progress, || {
             earlier.map_or_else(read_cluster, Ok)
         })?);
     }
@@ -68,18 +72,18 @@ pub fn read_all(plan: &Plan, progress: &Progress) -> Result<Vec<Read>> {
 
 /// The results are never dropped: at 5,000 nodes that takes time, and the process is about to end.
 pub fn judge_all<'a>(
-    plan: &'a Plan,
+    invocation: &'a Invocation,
     reads: Vec<Read>,
     suppression: &Suppression,
     traces: bool,
     progress: &Progress,
 ) -> ManuallyDrop<Vec<Checked<'a>>> {
-    let judge = |(target, read)| judge(plan, target, read, suppression, traces, progress);
-    ManuallyDrop::new(plan.targets.iter().zip(reads).map(judge).collect())
+    let judge = |(target, read)| judge(invocation, target, read, suppression, traces, progress);
+    ManuallyDrop::new(invocation.targets.iter().zip(reads).map(judge).collect())
 }
 
 pub fn judge<'a>(
-    plan: &Plan,
+    invocation: &Invocation,
     target: &'a Target,
     (mut project, cluster): Read,
     suppression: &Suppression,
@@ -108,7 +112,7 @@ pub fn judge<'a>(
     };
     let engine = Engine {
         settings: &settings,
-        policies: &plan.config.policies,
+        policies: &invocation.config.policies,
         suppression,
         target: target.name.as_deref(),
     };
@@ -131,7 +135,7 @@ pub fn judge<'a>(
 
 /// Works out remedies for the findings that the report will show.
 pub fn add_remedies(
-    plan: &Plan,
+    invocation: &Invocation,
     checked: &mut Checked,
     progress: &Progress,
     is_shown: impl Fn(&Finding) -> bool,
@@ -151,7 +155,7 @@ pub fn add_remedies(
         policies,
         suppression,
         ..
-    } = &plan.config;
+    } = &invocation.config;
     let engine = Engine {
         settings: &target.settings,
         policies,
@@ -215,13 +219,13 @@ pub fn add_clashes(suppression: &Suppression, all: &mut [Checked]) {
 
 /// Reads the manifests and the cluster side by side, until Helm has to be told about the cluster.
 pub fn read<C: Borrow<Cluster> + Send>(
-    plan: &Plan,
+    invocation: &Invocation,
     target: &Target,
     progress: &Progress,
     cluster: impl FnOnce() -> Result<Option<C>> + Send,
 ) -> Result<(Project, Option<C>)> {
     let mut named = target.paths.iter().chain(&target.values);
-    named.try_for_each(|path| plan.grants.check_read(path))?;
+    named.try_for_each(|path| invocation.grants.check_read(path))?;
     let (project, cluster) = thread::scope(|scope| {
         let mut reading = Some(scope.spawn(|| progress.phase("snapshot", cluster)));
         let mut wait = || {
@@ -232,15 +236,15 @@ pub fn read<C: Borrow<Cluster> + Send>(
         let mut early = None;
         let capabilities = || {
             early = wait();
-            plan.capabilities(
+            invocation.capabilities(
                 target,
                 early.iter().flatten().flatten().next().map(C::borrow),
             )
         };
         let manifests = || {
             project::load(
-                &plan.source_options(target),
-                &plan.project_options(target),
+                &invocation.source_options(target),
+                &invocation.project_options(target),
                 capabilities,
             )
         };
@@ -257,7 +261,7 @@ pub fn read<C: Borrow<Cluster> + Send>(
 }
 
 /// Takes the diagnostics of every target for one report.
-pub fn report<'a>(plan: &Plan, all: &'a mut [Checked]) -> Report<'a> {
+pub fn report<'a>(invocation: &Invocation, all: &'a mut [Checked]) -> Report<'a> {
     let mut diagnostics = all
         .iter_mut()
         .flat_map(|one| mem::take(&mut one.reported.diagnostics))
@@ -288,7 +292,7 @@ pub fn report<'a>(plan: &Plan, all: &'a mut [Checked]) -> Report<'a> {
         .flat_map(|project| project.skipped.iter().cloned())
         .collect();
     if all.iter().any(|one| one.cluster.is_none()) {
-        skipped.extend(skipped_policies(plan));
+        skipped.extend(skipped_policies(invocation));
     }
     Report {
         diagnostics,
@@ -297,7 +301,7 @@ pub fn report<'a>(plan: &Plan, all: &'a mut [Checked]) -> Report<'a> {
         skipped,
         environments: match all {
             [only]
-                if plan.config.targets.is_empty()
+                if invocation.config.targets.is_empty()
                     && only.target.named.is_empty()
                     && only.target.cluster.is_none() =>
             {
@@ -311,8 +315,8 @@ pub fn report<'a>(plan: &Plan, all: &'a mut [Checked]) -> Report<'a> {
     }
 }
 
-fn skipped_policies(plan: &Plan) -> Vec<Skipped> {
-    let policies: Vec<_> = plan
+fn skipped_policies(invocation: &Invocation) -> Vec<Skipped> {
+    let policies: Vec<_> = invocation
         .config
         .policies
         .iter()

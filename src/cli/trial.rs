@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
+use super::invocation::Invocation;
 use super::pipeline::{self, Checked};
-use super::plan::Plan;
 use super::progress::Progress;
 use crate::cluster::{Cluster, snapshot};
 use crate::config::Target;
@@ -21,7 +21,7 @@ use crate::{git, paths, render};
 type SharedCluster = Option<Arc<Cluster>>;
 
 pub struct Linter<'a, 'b> {
-    plan: &'a Plan,
+    invocation: &'a Invocation,
     suppression: &'b Suppression,
     progress: &'b Progress,
     own: Vec<(&'a Target, SharedCluster)>,
@@ -31,16 +31,16 @@ pub struct Linter<'a, 'b> {
 
 impl<'a, 'b> Linter<'a, 'b> {
     pub fn new(
-        plan: &'a Plan,
+        invocation: &'a Invocation,
         suppression: &'b Suppression,
         progress: &'b Progress,
         checked: &[Checked<'a>],
     ) -> Self {
         let own = checked.iter().map(|one| (one.target, one.cluster.clone()));
         let is_idle = |target: &&Target| checked.iter().all(|one| one.target.name != target.name);
-        let others = plan.config.targets.iter().filter(is_idle);
+        let others = invocation.config.targets.iter().filter(is_idle);
         Self {
-            plan,
+            invocation,
             suppression,
             progress,
             own: own.collect(),
@@ -52,11 +52,11 @@ impl<'a, 'b> Linter<'a, 'b> {
     pub fn check(&self, drafts: &Drafts, traces: bool) -> Result<Vec<Checked<'a>>> {
         let mut all = Vec::new();
         for (target, cluster) in &self.own {
-            let mut options = self.plan.source_options(target);
+            let mut options = self.invocation.source_options(target);
             options.files.drafts = drafts.clone();
             let project = self.load(target, &options, cluster)?;
             all.push(pipeline::judge(
-                self.plan,
+                self.invocation,
                 target,
                 (project, cluster.clone()),
                 self.suppression,
@@ -106,7 +106,7 @@ impl<'a, 'b> Linter<'a, 'b> {
 
     /// Reads what uses the files within a target.
     fn users(&self, target: &Target, trial: &Trial) -> render::Options {
-        let mut options = self.plan.source_options(target);
+        let mut options = self.invocation.source_options(target);
         options.only_users_of = Some(trial.files.clone());
         options.files.drafts = trial.drafts.clone();
         if trial.skips_cache {
@@ -137,7 +137,12 @@ impl<'a, 'b> Linter<'a, 'b> {
         let mut options = self.everywhere(target, trial);
         options.only_users_of = None;
         options.render = false;
-        let targets = self.plan.config.targets.iter().chain(&self.plan.targets);
+        let targets = self
+            .invocation
+            .config
+            .targets
+            .iter()
+            .chain(&self.invocation.targets);
         let named = targets.flat_map(|target| &target.values);
         let mut used = trial.files.clone();
         used.extend(named.flat_map(dunce::canonicalize));
@@ -186,8 +191,8 @@ impl<'a, 'b> Linter<'a, 'b> {
         options: &render::Options,
         cluster: &SharedCluster,
     ) -> Result<Project> {
-        project::load(options, &self.plan.project_options(target), || {
-            self.plan.capabilities(target, cluster.as_deref())
+        project::load(options, &self.invocation.project_options(target), || {
+            self.invocation.capabilities(target, cluster.as_deref())
         })
     }
 
@@ -205,7 +210,14 @@ impl<'a, 'b> Linter<'a, 'b> {
             ..Suppression::default()
         };
         let read = (project, cluster.clone());
-        let one = pipeline::judge(self.plan, target, read, &suppression, false, self.progress);
+        let one = pipeline::judge(
+            self.invocation,
+            target,
+            read,
+            &suppression,
+            false,
+            self.progress,
+        );
         verdicts.add_other(&one.project, one.reported.unignored, one.placements);
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::plan::Plan;
+use super::invocation::Invocation;
 use crate::config::Target;
 use crate::render::Release;
 use crate::source::access::repository_of;
@@ -12,7 +12,7 @@ use crate::{paths, render};
 
 /// Each of `candidates` that uses a named file. `fallback` takes the files that none uses.
 pub fn targets(
-    plan: &Plan,
+    invocation: &Invocation,
     named: &[PathBuf],
     candidates: Vec<Target>,
     mut fallback: Target,
@@ -22,7 +22,8 @@ pub fn targets(
     for mut target in candidates {
         target.named = named.to_vec();
         let name = target.name.as_deref().unwrap_or_default();
-        let releases = releases_of(plan, &target).with_context(|| format!("target {name}"))?;
+        let releases =
+            releases_of(invocation, &target).with_context(|| format!("target {name}"))?;
         let used = releases.iter().flat_map(|release| &release.files);
         for path in named {
             let real = paths::real(path);
@@ -56,10 +57,15 @@ pub fn targets(
 }
 
 /// Those of the target's releases that use a named file.
-fn releases_of(plan: &Plan, target: &Target) -> Result<Vec<Release>> {
+fn releases_of(invocation: &Invocation, target: &Target) -> Result<Vec<Release>> {
     let options = render::Options {
         only_lists: true,
-        ..plan.source_options(target)
+        ..invocation.source_options(target)
     };
-    Ok(render::read(&options, || plan.capabilities(target, None), |_, _| ())?.releases)
+    Ok(render::read(
+        &options,
+        || invocation.capabilities(target, None),
+        |_, _| (),
+    )?
+    .releases)
 }

@@ -9,10 +9,10 @@ use anyhow::{Result, bail};
 use clap::Args;
 
 use super::arguments::{ClusterArgs, ConfigArgs, InputArgs};
-use super::plan::Plan;
+use super::invocation::Invocation;
 use crate::cluster::{Cluster, snapshot};
 use crate::engine::Suppression;
-use crate::webhook::{self, Judge, Mode, Options, Source};
+use crate::webhook::{self, Mode, Options, Reviewer, Source};
 
 #[derive(Args)]
 pub struct Webhook {
@@ -45,11 +45,11 @@ pub struct Webhook {
 
 impl Webhook {
     pub fn run(self) -> Result<ExitCode> {
-        let Plan {
+        let Invocation {
             config,
             mut targets,
             ..
-        } = Plan::new(&InputArgs::default(), &self.cluster, &self.config)?;
+        } = Invocation::new(&InputArgs::default(), &self.cluster, &self.config)?;
         let settings = match self.config.target.len() {
             0 => self.cluster.settings(&config.base),
             1 => targets.swap_remove(0).settings,
@@ -62,7 +62,7 @@ impl Webhook {
         };
         let distrusts_manifests =
             self.no_ignore_annotation || config.suppression.distrusts_manifests;
-        let judge = Judge {
+        let judge = Reviewer {
             mode: self.mode,
             redact: self.redact,
             settings,

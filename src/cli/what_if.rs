@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::arguments::{ClusterArgs, ConfigArgs, InputArgs, VerdictArgs, exit_code};
+use super::invocation::Invocation;
 use super::output::OutputArgs;
 use super::pipeline::{self, Checked};
-use super::plan::Plan;
 use super::progress::Progress;
 use super::steps::Steps;
 use crate::cluster::{Cluster, snapshot};
@@ -82,9 +82,9 @@ impl WhatIf {
              --lose-each, --shrink or --replace"
         );
         let progress = Progress::start();
-        let plan = Plan::new(&self.input, &self.cluster, &self.config)?;
+        let invocation = Invocation::new(&self.input, &self.cluster, &self.config)?;
         let names_manifests = !self.input.paths.is_empty() || !self.config.target.is_empty();
-        let target = match &plan.targets[..] {
+        let target = match &invocation.targets[..] {
             [target] => target,
             [target, ..] if !names_manifests && self.cluster.name_one() => target,
             several => {
@@ -96,16 +96,16 @@ impl WhatIf {
             }
         };
         self.output
-            .spare(&plan, self.verdict.baseline.iter().chain(&self.to))?;
-        let suppression = self.verdict.suppression(&plan.config)?;
+            .spare(&invocation, self.verdict.baseline.iter().chain(&self.to))?;
+        let suppression = self.verdict.suppression(&invocation.config)?;
         let read_cluster = || {
-            let cluster = plan.read_cluster(target, Cluster::default())?;
+            let cluster = invocation.read_cluster(target, Cluster::default())?;
             cluster.context("what-if needs the cluster as it is now: add --nodes FILE")
         };
         let before = progress.phase("snapshot", read_cluster)?;
         let has_manifests = names_manifests || before.pod_count() == 0 && !target.paths.is_empty();
         let mut project = match has_manifests {
-            true => pipeline::read(&plan, target, &progress, || Ok(Some(&before)))?.0,
+            true => pipeline::read(&invocation, target, &progress, || Ok(Some(&before)))?.0,
             false => Default::default(),
         };
         project.apply_version(before.version(), &target.settings.feature_gates);
@@ -137,7 +137,7 @@ impl WhatIf {
                 explain: self.output.needs_traces(),
                 ..target.settings.clone()
             },
-            policies: &plan.config.policies,
+            policies: &invocation.config.policies,
             suppression: &suppression,
             target: target.name.as_deref().filter(|_| has_manifests),
         };
@@ -157,11 +157,14 @@ impl WhatIf {
         if has_manifests {
             pipeline::warn_of_idle_targets(&checked);
         }
-        let (fail_on, extra) = (self.verdict.threshold(&plan.config), answer.details.extra());
+        let (fail_on, extra) = (
+            self.verdict.threshold(&invocation.config),
+            answer.details.extra(),
+        );
         let report = Report {
             fail_on,
             extra,
-            ..pipeline::report(&plan, &mut checked)
+            ..pipeline::report(&invocation, &mut checked)
         };
         self.output.write(&report, progress)?;
         Ok(exit_code(&report))

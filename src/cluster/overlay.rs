@@ -18,7 +18,7 @@ id! {
 }
 
 #[derive(Clone)]
-struct Group {
+struct AddedPods {
     pod: Arc<Pod>,
     nodes: Vec<NodeId>,
 }
@@ -52,7 +52,7 @@ pub struct Overlay<'a> {
     pub cluster: &'a Cluster,
     usage: Usage,
     removed: FxHashSet<PodId>,
-    groups: Vec<Group>,
+    groups: Vec<AddedPods>,
     /// The added pods on each node.
     by_node: FxHashMap<NodeId, SmallVec<[GroupId; 4]>>,
     postings: Postings<GroupId>,
@@ -132,7 +132,7 @@ impl<'a> Overlay<'a> {
     pub fn new_group(&mut self, pod: Arc<Pod>) -> GroupId {
         let id = GroupId::new(self.groups.len());
         self.postings.insert(Key::all_of(&pod), id);
-        self.groups.push(Group {
+        self.groups.push(AddedPods {
             pod,
             nodes: Vec::new(),
         });
@@ -286,7 +286,7 @@ impl<'a> Overlay<'a> {
     }
 }
 
-fn pod_in<'p>(cluster: &'p Cluster, groups: &'p [Group], pod: PodRef) -> &'p Pod {
+fn pod_in<'p>(cluster: &'p Cluster, groups: &'p [AddedPods], pod: PodRef) -> &'p Pod {
     match pod {
         PodRef::Running(id) => &cluster.pods[id].pod,
         PodRef::Added(group) => &groups[group].pod,

@@ -43,9 +43,9 @@ pub struct Finding {
     pub related: Vec<(At, String)>,
     pub fix: Option<Fix>,
     /// Neither less load, another order of applying nor the cluster's own scaling can cure it.
-    pub lasting: bool,
+    pub is_permanent: bool,
     /// It says why replicas of its workload are left without a node.
-    pub strands: bool,
+    pub explains_missing_replicas: bool,
     /// Set for such a finding once its rule has run.
     pub counts: Option<ReplicaCount>,
     /// It says why its workload cannot scale to this maximum of its autoscaler.
@@ -69,8 +69,8 @@ impl Finding {
             advice: None,
             related: Vec::new(),
             fix: None,
-            lasting: true,
-            strands: false,
+            is_permanent: true,
+            explains_missing_replicas: false,
             counts: None,
             autoscaler_maximum: None,
         }

@@ -120,8 +120,8 @@ fn one_warning(causes: Vec<Finding>, names: &BTreeSet<&str>) -> Option<Finding> 
             first.headline,
             some_of(names, 3)
         ),
-        lasting: false,
-        strands: false,
+        is_permanent: false,
+        explains_missing_replicas: false,
         counts: None,
         fix: None,
         ..first

@@ -130,7 +130,7 @@ impl<'a> Engine<'a> {
         for (workload, findings) in workloads.into_iter().zip(all) {
             let is_the_cause = |finding: &Finding| {
                 if workload.status.is_stuck() {
-                    finding.strands
+                    finding.explains_missing_replicas
                 } else {
                     finding.rule == lint::rules::rollout_deadlock::RULE
                 }

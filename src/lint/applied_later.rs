@@ -17,7 +17,10 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         .terms(TermKind::RequiredAffinity)
         .cloned()
         .collect();
-    if terms.is_empty() || workload.root.is_none() || findings.iter().any(|it| it.strands) {
+    if terms.is_empty()
+        || workload.root.is_none()
+        || findings.iter().any(|it| it.explains_missing_replicas)
+    {
         return;
     }
     let runs_already = |term: &Arc<Term>| {
@@ -63,7 +66,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
             Assumption::AssumedIdentity,
         );
     findings.push(Finding {
-        lasting: false,
+        is_permanent: false,
         ..finding
     });
 }
@@ -77,7 +80,7 @@ fn runs_on_install(workload: &Workload) -> bool {
                 HookPhase::PreInstall | HookPhase::Sync | HookPhase::PostInstall
             )
         }),
-        Lifecycle::Lasting | Lifecycle::Once => true,
+        Lifecycle::LongRunning | Lifecycle::Once => true,
         Lifecycle::Recurring => false,
     }
 }

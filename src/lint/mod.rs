@@ -75,8 +75,13 @@ pub fn check(case: &Case, is_off: impl Fn(&Rule) -> bool) -> Vec<Finding> {
         switched_off.extend(findings.extract_if(.., |finding| is_off(&finding.rule)));
     }
     findings.append(&mut switched_off);
-    findings.retain(|finding| finding.strands || !case.workload().is_added_by_others(&finding.at));
-    for finding in findings.iter_mut().filter(|finding| finding.strands) {
+    findings.retain(|finding| {
+        finding.explains_missing_replicas || !case.workload().is_added_by_others(&finding.at)
+    });
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| finding.explains_missing_replicas)
+    {
         let replicas = case.admitted.replicas;
         finding.counts = case.verdict.map(|verdict| ReplicaCount {
             placed: verdict.updated,

@@ -23,7 +23,9 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         }
         return;
     };
-    let is_explained = findings.iter().any(|finding| finding.strands);
+    let is_explained = findings
+        .iter()
+        .any(|finding| finding.explains_missing_replicas);
     if is_explained || daemonset_coverage::selects_nothing(case, &shortfall.cause) {
         return;
     }
@@ -67,7 +69,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         finding = uncertain_placement::preempted(case, finding, preemptor);
     }
     findings.push(Finding {
-        strands: true,
+        explains_missing_replicas: true,
         ..with_assumptions(finding, shortfall)
     });
 }
@@ -348,7 +350,7 @@ fn problem(case: &Case, shortfall: &Shortfall, is_certain: bool, placed: u64) ->
 
 /// Gives the finding all that the verdict rests on.
 pub fn with_assumptions(mut finding: Finding, shortfall: &Shortfall) -> Finding {
-    finding.lasting = shortfall.is_permanent;
+    finding.is_permanent = shortfall.is_permanent;
     let assumptions = &shortfall.assumptions;
     if assumptions.is_empty() && shortfall.growth_cures {
         return finding.help("if the cluster adds nodes by itself, pass --autoscaled");

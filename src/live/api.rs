@@ -112,7 +112,7 @@ impl Api {
     async fn api_version(&self, resource: &Resource) -> Result<String, Failure> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct Group {
+        struct ApiGroup {
             preferred_version: Version,
         }
         #[derive(Deserialize)]
@@ -127,7 +127,7 @@ impl Api {
             return Ok(format!("{group}/v1"));
         }
         let request = http::Request::get(format!("/apis/{group}")).body(Vec::new());
-        let found: Group = self.get(request.map_err(Failure::caused_by)?).await?;
+        let found: ApiGroup = self.get(request.map_err(Failure::caused_by)?).await?;
         Ok(format!("{group}/{}", found.preferred_version.version))
     }
 

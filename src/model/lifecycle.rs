@@ -11,7 +11,7 @@ pub const ARGO_SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
 pub enum Lifecycle {
     /// The pods run until something removes them.
     #[default]
-    Lasting,
+    LongRunning,
     /// The pods run to completion: a Job, or a Pod that is not restarted.
     Once,
     /// A CronJob.

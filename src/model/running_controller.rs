@@ -50,7 +50,7 @@ impl RunningController {
             lifecycle: if kind == Kind::Job {
                 Lifecycle::Once
             } else {
-                Lifecycle::Lasting
+                Lifecycle::LongRunning
             },
             namespace: metadata.namespace,
             name: metadata.name,

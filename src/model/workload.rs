@@ -123,7 +123,7 @@ impl Workload {
 
     /// Its pods run to completion, and so may take turns.
     pub fn is_batch(&self) -> bool {
-        self.lifecycle != Lifecycle::Lasting
+        self.lifecycle != Lifecycle::LongRunning
     }
 
     /// It makes no pods until someone resumes it, or its release.

@@ -67,7 +67,7 @@ pub fn of_pods(pods: &[(&Pod, &PodSpec)]) -> Option<Workload> {
         lifecycle: if controller.is_job() {
             Lifecycle::Once
         } else {
-            Lifecycle::Lasting
+            Lifecycle::LongRunning
         },
         fields: fields_of(&controller),
         ..of_pod(first, spec)

@@ -1,10 +1,10 @@
 //! Users' own rules, in CEL, over a workload and where it can land.
 
+mod checker;
 mod cost;
 mod environment;
 mod evaluation;
 mod expression;
-mod judge;
 mod node_terms;
 mod quantity;
 mod reads;
@@ -61,6 +61,6 @@ pub fn check(
     let groups = sites::alike(placements);
     policies
         .iter()
-        .flat_map(|policy| judge::Judge::new(policy, &nodes).findings(&groups))
+        .flat_map(|policy| checker::Checker::new(policy, &nodes).findings(&groups))
         .collect()
 }

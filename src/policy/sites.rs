@@ -12,10 +12,10 @@ use crate::model::Node;
 use crate::outcome::WorkloadOutcome;
 
 /// Workloads that can land on the same nodes, each with its position among all.
-pub type Group<'a> = Vec<(usize, &'a WorkloadOutcome)>;
+pub type AlikeWorkloads<'a> = Vec<(usize, &'a WorkloadOutcome)>;
 
-pub fn alike(placements: &[WorkloadOutcome]) -> Vec<Group<'_>> {
-    let mut groups = FxHashMap::<_, Group>::default();
+pub fn alike(placements: &[WorkloadOutcome]) -> Vec<AlikeWorkloads<'_>> {
+    let mut groups = FxHashMap::<_, AlikeWorkloads>::default();
     for (position, placement) in placements.iter().enumerate() {
         if placement.workload.is_of_unknown_kind() {
             continue;
@@ -28,7 +28,7 @@ pub fn alike(placements: &[WorkloadOutcome]) -> Vec<Group<'_>> {
             .push((position, placement));
     }
     // Pieces of a large group keep every thread busy.
-    let mut pieces: Vec<Group> = groups
+    let mut pieces: Vec<AlikeWorkloads> = groups
         .values()
         .flat_map(|group| group.chunks(512))
         .map(<[_]>::to_vec)

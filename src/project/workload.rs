@@ -85,10 +85,10 @@ fn lifecycle(workload: &Workload, annotations: &Labels) -> Lifecycle {
             match workload.apply.hook(annotations) {
                 Some(hook) => Lifecycle::Hook(hook),
                 None if ends || workload.controller.is_job() => Lifecycle::Once,
-                None => Lifecycle::Lasting,
+                None => Lifecycle::LongRunning,
             }
         }
-        _ => Lifecycle::Lasting,
+        _ => Lifecycle::LongRunning,
     }
 }
 

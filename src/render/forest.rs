@@ -34,7 +34,7 @@ enum Wave {
 
 /// The seeds that start one tree.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Group {
+enum Seeds {
     /// Manifests in one folder are applied to one cluster.
     Folder(PathBuf),
     Alone(usize),
@@ -52,8 +52,8 @@ pub fn grow<T: Send>(seeds: Vec<Seed>, survey: &Survey, worklist: &Worklist<T>) 
         let mut wanted = Vec::new();
         for (position, (seed, _)) in seeds.extract_if(.., |(_, (_, own))| *own == wave) {
             let group = match (&seed.start, seed.home.real.parent()) {
-                (Start::Manifests(_), Some(folder)) => Group::Folder(folder.to_owned()),
-                _ => Group::Alone(position),
+                (Start::Manifests(_), Some(folder)) => Seeds::Folder(folder.to_owned()),
+                _ => Seeds::Alone(position),
             };
             let is_wanted = match &seed.start {
                 Start::Root(root) if wave == Wave::Rest => worklist.may_want(root),

@@ -16,7 +16,7 @@ use super::selection::Selection;
 use super::tree::{Output, Tree};
 use super::{Inputs, Release, Sources, Subject, Unchecked, UnitSource, environments};
 use crate::paths;
-use crate::source::documents::{self, Outcome};
+use crate::source::documents::{self, Parsed};
 use crate::source::file::File;
 use crate::source::walk::Found;
 use crate::source::{Field, Origin, Skipped, reason};
@@ -222,9 +222,9 @@ impl<T: Send> Sources<T> {
         for (mut read, file) in plain {
             let is_manifest = |read: &Read<T>| {
                 !read
-                    .outcomes
+                    .parsed_items
                     .iter()
-                    .all(|it| matches!(it, Outcome::Skipped(_)))
+                    .all(|it| matches!(it, Parsed::Skipped(_)))
             };
             if covered.contains(&file.real) || (values.contains(&file.real) && !is_manifest(&read))
             {
@@ -236,8 +236,8 @@ impl<T: Send> Sources<T> {
             }
             if reader.options.cluster.is_some() {
                 // A file that does not parse may have been meant for that cluster.
-                read.outcomes
-                    .retain(|outcome| !matches!(outcome, Outcome::Object(_)));
+                read.parsed_items
+                    .retain(|parsed_item| !matches!(parsed_item, Parsed::Object(_)));
             }
             if values.contains(&file.real) {
                 usage.counted.insert(file.real.clone());
@@ -360,24 +360,30 @@ impl<T: Send> Sources<T> {
 
     fn add_file(&mut self, unit: usize, read: Read<T>) {
         if read
-            .outcomes
+            .parsed_items
             .iter()
-            .any(|outcome| matches!(outcome, Outcome::Object(_) | Outcome::Problem(_)))
+            .any(|parsed_item| matches!(parsed_item, Parsed::Object(_) | Parsed::Problem(_)))
         {
             self.files += 1;
         }
         self.add(unit, read);
     }
 
-    fn add(&mut self, unit: usize, Read { name, outcomes, .. }: Read<T>) {
+    fn add(
+        &mut self,
+        unit: usize,
+        Read {
+            name, parsed_items, ..
+        }: Read<T>,
+    ) {
         let mut reasons = Vec::new();
-        for outcome in outcomes {
-            match outcome {
-                Outcome::Object(object) => self.units[unit].1.push(object),
-                Outcome::Problem(problem) => self.problems.push(problem),
-                Outcome::Skipped(reason::NOT_KUBERNETES)
+        for parsed_item in parsed_items {
+            match parsed_item {
+                Parsed::Object(object) => self.units[unit].1.push(object),
+                Parsed::Problem(problem) => self.problems.push(problem),
+                Parsed::Skipped(reason::NOT_KUBERNETES)
                     if reasons.contains(&reason::NOT_KUBERNETES) => {}
-                Outcome::Skipped(reason) => reasons.push(reason),
+                Parsed::Skipped(reason) => reasons.push(reason),
             }
         }
         for reason in reasons {

@@ -11,9 +11,9 @@ use super::files::parsed_documents;
 use super::forest::{self, Seed, Start, Survey};
 use super::gitops::{self, Inventory, Object};
 use super::helm::Values;
-use super::plan::Plan;
 use super::reader::{Read, Reader};
 use super::root::Root;
+use super::roots::Roots;
 use super::selection::Selection;
 use super::tree::Worklist;
 use super::{Capabilities, Options, Sources, UnitSource, gather};
@@ -43,15 +43,15 @@ pub fn read<T: Send>(
         .collect();
     walk.files
         .retain(|file| file.named || !spent.contains(&file.real));
-    let plan = Plan::new(&walk.files, &walk.starts, options);
+    let all_roots = Roots::new(&walk.files, &walk.starts, options);
     let (claimed, plain): (Vec<_>, Vec<_>) = walk
         .files
         .into_iter()
-        .partition(|file| plan.claims(&file.real));
+        .partition(|file| all_roots.claims(&file.real));
 
     let reader = Reader {
         options,
-        plan: &plan,
+        all_roots: &all_roots,
         model: &model,
     };
     let mut plain: Vec<_> = plain
@@ -69,7 +69,7 @@ pub fn read<T: Send>(
         walk.starts.push(here);
     }
 
-    let survey = survey(&plain, &claimed, &plan);
+    let survey = survey(&plain, &claimed, &all_roots);
     let mut seeds: Vec<_> = plain
         .iter()
         .filter_map(|(read, file)| seed_in(read, file))
@@ -84,11 +84,11 @@ pub fn read<T: Send>(
         },
         &walk.starts,
     );
-    let layers = plan
+    let layers = all_roots
         .top_layers()
         .into_iter()
         .map(|layer| (&layer.folder, Root::of_layer(layer.clone())));
-    let charts = plan
+    let charts = all_roots
         .top_charts()
         .map(|chart| (&chart.folder, Root::of_chart(chart, &values, &context)));
     seeds.extend(layers.chain(charts).map(|(home, root)| Seed {
@@ -158,7 +158,7 @@ fn seed_in<T>(read: &Read<T>, file: &Found) -> Option<Seed> {
 }
 
 /// Of the files that kustomizations use, only those that name Flux or Argo CD are parsed for this.
-fn survey<T>(plain: &[(Read<T>, Found)], claimed: &[Found], plan: &Plan) -> Survey {
+fn survey<T>(plain: &[(Read<T>, Found)], claimed: &[Found], all_roots: &Roots) -> Survey {
     let objects_in = |found: &Found| {
         let file = File::open(found)
             .ok()
@@ -170,7 +170,7 @@ fn survey<T>(plain: &[(Read<T>, Found)], claimed: &[Found], plan: &Plan) -> Surv
     };
     let outside_charts = claimed
         .par_iter()
-        .filter(|file| !plan.is_in_chart(&file.real));
+        .filter(|file| !all_roots.is_in_chart(&file.real));
     let mut survey: Survey = outside_charts.filter_map(objects_in).collect();
     let read = plain.iter().filter(|(read, _)| !read.objects.is_empty());
     survey.extend(read.map(|(read, file)| (file.real.clone(), read.objects.clone())));

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result};
 
 use super::gitops::{self, Object};
-use super::plan::Plan;
+use super::roots::Roots;
 use super::{Options, UnitSource};
-use crate::source::documents::{self, Outcome, Trust};
+use crate::source::documents::{self, Parsed, Trust};
 use crate::source::encoding::read_text;
 use crate::source::file::File;
 use crate::source::walk::Found;
@@ -19,7 +19,7 @@ const STANDARD_INPUT: &str = "<stdin>";
 /// What one file, or the output of one render, held.
 pub struct Read<T> {
     pub name: String,
-    pub outcomes: Vec<Outcome<T>>,
+    pub parsed_items: Vec<Parsed<T>>,
     /// Those that deploy more, and those that they may refer to.
     pub objects: Vec<Object>,
     pub is_helmfile: bool,
@@ -27,7 +27,7 @@ pub struct Read<T> {
 
 pub struct Reader<'a, T> {
     pub options: &'a Options,
-    pub plan: &'a Plan,
+    pub all_roots: &'a Roots,
     pub model: &'a (dyn Fn(Document, &UnitSource) -> T + Sync),
 }
 
@@ -38,9 +38,9 @@ impl<T: Send> Reader<'_, T> {
 
     /// `unseen` is what may make the deployed file differ from this one.
     pub fn file_without(&self, unseen: Option<&Str>, found: &Found, unit: &UnitSource) -> Read<T> {
-        let without_objects = |outcomes, is_helmfile| Read {
+        let without_objects = |parsed_items, is_helmfile| Read {
             name: found.name(),
-            outcomes,
+            parsed_items,
             objects: Vec::new(),
             is_helmfile,
         };
@@ -51,16 +51,16 @@ impl<T: Send> Reader<'_, T> {
         if let Some(file) = Arc::get_mut(&mut file) {
             file.unseen = unseen.cloned();
         }
-        let trust = if self.plan.is_under_kustomization(&found.real) {
+        let trust = if self.all_roots.is_under_kustomization(&found.real) {
             Trust::PerhapsPatches
         } else {
             Trust::Unknown
         };
         let read = self.text(&file, trust, unit);
         let is_no_manifest = read
-            .outcomes
+            .parsed_items
             .iter()
-            .all(|outcome| matches!(outcome, Outcome::Skipped(_)));
+            .all(|parsed_item| matches!(parsed_item, Parsed::Skipped(_)));
         if is_no_manifest && gitops::is_helmfile(&found.real, &file.text) {
             without_objects(Vec::new(), true)
         } else {
@@ -70,7 +70,7 @@ impl<T: Send> Reader<'_, T> {
 
     pub fn text(&self, file: &Arc<File>, trust: Trust, unit: &UnitSource) -> Read<T> {
         let objects = Mutex::new(Vec::new());
-        let outcomes = documents::outcomes(file, trust, &|document| {
+        let parsed_items = documents::parsed_items(file, trust, &|document| {
             if let Some(object) = Object::of(&document, unit) {
                 objects
                     .lock()
@@ -83,7 +83,7 @@ impl<T: Send> Reader<'_, T> {
         objects.sort_by_key(|object| object.origin.range().start);
         Read {
             name: file.name.clone(),
-            outcomes,
+            parsed_items,
             objects,
             is_helmfile: false,
         }
@@ -107,13 +107,13 @@ impl<T: Send> Reader<'_, T> {
 }
 
 /// A file that cannot be read is a problem, unless its beginning shows that it is something else.
-fn unreadable<T>(found: &Found, error: &anyhow::Error) -> Outcome<T> {
+fn unreadable<T>(found: &Found, error: &anyhow::Error) -> Parsed<T> {
     if !found.named && File::head(found).is_ok_and(|head| !kinds::is_manifest(&head)) {
         let is_too_long = found
             .real
             .metadata()
             .is_ok_and(|it| it.len() > limits::FILE_BYTES);
-        return Outcome::Skipped(if is_too_long {
+        return Parsed::Skipped(if is_too_long {
             reason::PAST_LIMIT
         } else {
             reason::NOT_KUBERNETES
@@ -121,5 +121,5 @@ fn unreadable<T>(found: &Found, error: &anyhow::Error) -> Outcome<T> {
     }
     let at =
         Origin::spot(&Arc::new(File::new(found.name(), String::new())), 0..0).at(Field::default());
-    Outcome::Problem(Problem::new(ProblemKind::Parse, at, format!("{error:#}")))
+    Parsed::Problem(Problem::new(ProblemKind::Parse, at, format!("{error:#}")))
 }

@@ -218,7 +218,7 @@ impl<T: Send> Worklist<'_, T> {
             }
             let scope = Scope {
                 context: self.context,
-                plan: self.reader.plan,
+                all_roots: self.reader.all_roots,
                 tree: &tree.inventory,
                 repository: self.repository,
             };
@@ -277,7 +277,7 @@ impl<T: Send> Worklist<'_, T> {
                     || output
                         .root
                         .folder()
-                        .is_none_or(|it| self.reader.plan.layer(it).is_some())
+                        .is_none_or(|it| self.reader.all_roots.layer(it).is_some())
                 {
                     tree.covers.extend(output.root.covers());
                 }

@@ -8,7 +8,7 @@ use crate::model::Node;
 pub use crate::model::{pool_of, zone_of};
 
 #[derive(Clone)]
-pub struct Group {
+pub struct NodeGroup {
     pub name: String,
     pub nodes: NodeSet,
 }
@@ -18,7 +18,7 @@ pub fn by<'a>(
     name_of: impl Fn(&'a Node) -> &'a str,
     members: &NodeSet,
     nodes: &'a Nodes,
-) -> Vec<Group> {
+) -> Vec<NodeGroup> {
     let groups = grouped(
         members
             .iter()
@@ -26,7 +26,7 @@ pub fn by<'a>(
     );
     groups
         .into_iter()
-        .map(|(name, nodes)| Group {
+        .map(|(name, nodes)| NodeGroup {
             name: name.into(),
             nodes: NodeSet::from_iter(nodes),
         })
@@ -34,14 +34,14 @@ pub fn by<'a>(
 }
 
 /// The largest groups, and the rest as one, making `most` in all. `preferred` nodes count before any others.
-pub fn at_most(most: usize, mut groups: Vec<Group>, preferred: &NodeSet) -> Vec<Group> {
+pub fn at_most(most: usize, mut groups: Vec<NodeGroup>, preferred: &NodeSet) -> Vec<NodeGroup> {
     if groups.len() > most {
         groups.sort_by_cached_key(|group| {
             Reverse((group.nodes.and(preferred).len(), group.nodes.len()))
         });
         let rest = groups.split_off(most - 1);
         groups.sort_by(|left, right| left.name.cmp(&right.name));
-        groups.push(Group {
+        groups.push(NodeGroup {
             name: "others".into(),
             nodes: rest.iter().flat_map(|group| group.nodes.iter()).collect(),
         });

@@ -28,7 +28,7 @@ mod what_if;
 use std::cmp::Reverse;
 use std::io::{self, BufWriter, Write};
 
-pub use section::{Outcome, Row, Section};
+pub use section::{Row, Section, Tone};
 pub use style::Style;
 pub use table::Table;
 

@@ -19,18 +19,18 @@ pub struct Row {
     pub title: String,
     /// "Deployment/shop/web".
     pub workload: String,
-    pub cells: Vec<(String, Option<Outcome>)>,
+    pub cells: Vec<(String, Option<Tone>)>,
 }
 
 /// From worst to best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outcome {
+pub enum Tone {
     Stuck,
     Unsure,
     Sound,
 }
 
-impl Outcome {
+impl Tone {
     pub fn name(self) -> &'static str {
         match self {
             Self::Stuck => "stuck",
@@ -41,7 +41,7 @@ impl Outcome {
 }
 
 impl Row {
-    pub fn worst(&self) -> Option<Outcome> {
+    pub fn worst(&self) -> Option<Tone> {
         self.cells.iter().filter_map(|(_, outcome)| *outcome).min()
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Extra, Outcome, Row, Scenario, Section, resize};
+use super::{Extra, Row, Scenario, Section, Tone, resize};
 use crate::diagnostic::{Finding, Severity};
 use crate::engine::what_if::{self, Cell, Details, Downtime, Fate, Fates, Losses, Upgrade, noun};
 use crate::grouping::grouped;
@@ -113,7 +113,7 @@ fn downtime_section(downtime: &[Downtime]) -> Option<Section> {
     let row = |one: &Downtime| Row {
         title: one.title.clone(),
         workload: one.id.clone(),
-        cells: vec![(one.pods.to_string(), Some(Outcome::Unsure))],
+        cells: vec![(one.pods.to_string(), Some(Tone::Unsure))],
     };
     let all = count(downtime.len(), "workload");
     Some(Section {
@@ -200,11 +200,11 @@ fn fates_section(fates: &Fates) -> Section {
     }
 }
 
-fn outcome(replacement: Replacement) -> Outcome {
+fn outcome(replacement: Replacement) -> Tone {
     match replacement {
-        Replacement::Stuck => Outcome::Stuck,
-        Replacement::Unsure | Replacement::NewNodes | Replacement::NoController => Outcome::Unsure,
-        Replacement::Fits => Outcome::Sound,
+        Replacement::Stuck => Tone::Stuck,
+        Replacement::Unsure | Replacement::NewNodes | Replacement::NoController => Tone::Unsure,
+        Replacement::Fits => Tone::Sound,
     }
 }
 
@@ -305,7 +305,7 @@ fn losses_section(losses: &Losses) -> Section {
     }
 }
 
-fn cell_text(row: &what_if::Row, Cell { left, replacement }: Cell) -> (String, Option<Outcome>) {
+fn cell_text(row: &what_if::Row, Cell { left, replacement }: Cell) -> (String, Option<Tone>) {
     let all = row.nodes.len();
     match row.is_broken {
         true => (format!("{left}/{all} broken"), None),
@@ -316,7 +316,7 @@ fn cell_text(row: &what_if::Row, Cell { left, replacement }: Cell) -> (String, O
     }
 }
 
-fn each_case(losses: &Losses, row: &what_if::Row) -> Vec<(String, Option<Outcome>)> {
+fn each_case(losses: &Losses, row: &what_if::Row) -> Vec<(String, Option<Tone>)> {
     let mut cells = vec![
         Cell {
             left: row.nodes.len(),
@@ -334,7 +334,7 @@ fn worst_case(
     losses: &Losses,
     row: &what_if::Row,
     worst: Replacement,
-) -> Vec<(String, Option<Outcome>)> {
+) -> Vec<(String, Option<Tone>)> {
     let left = row
         .cells
         .iter()

@@ -19,7 +19,7 @@ enum Phase {
     Before,
     /// Their nodes are not the scheduler's choice.
     Tied,
-    Lasting,
+    LongRunning,
     /// They cannot all run, and should not keep others from it.
     Doomed,
     /// Each comes and goes at a time of its own, and meets only what lasts.
@@ -112,13 +112,13 @@ fn urgency<'a>(
     let pod = admitted.pod();
     let phase = match releases.timing(workload) {
         Timing::Before | Timing::Never => Phase::Before,
-        Timing::Awaited => Phase::Lasting,
+        Timing::Awaited => Phase::LongRunning,
         Timing::After => Phase::After,
         Timing::With if workload.controller.is_job() => Phase::Batch,
         Timing::With if admitted.is_pinned() || admitted.daemon_nodes.is_some() => Phase::Tied,
         Timing::With if workload.is_batch() => Phase::Batch,
         Timing::With if is_doomed => Phase::Doomed,
-        Timing::With => Phase::Lasting,
+        Timing::With => Phase::LongRunning,
     };
     let (Stage::PreHooks(wave) | Stage::Objects(wave) | Stage::PostHooks(wave)) = workload.stage();
     let needs_its_own_place = !pod.ports.is_empty()

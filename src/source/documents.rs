@@ -16,7 +16,7 @@ use super::{
 /// The documents of a longer file are parsed in parallel.
 const PARALLEL_FROM_BYTES: usize = 64 << 10;
 
-pub enum Outcome<T> {
+pub enum Parsed<T> {
     Object(T),
     Problem(Problem),
     Skipped(&'static str),
@@ -25,16 +25,18 @@ pub enum Outcome<T> {
 /// Every document of a text that is meant for Kubernetes.
 #[cfg(any(feature = "live", test, fuzzing))]
 pub fn documents_of(name: &str, text: String) -> Vec<Result<Document, Problem>> {
-    let outcomes = outcomes(
+    let parsed_items = parsed_items(
         &Arc::new(File::new(name, text)),
         Trust::Manifests,
         &|document| document,
     );
-    let results = outcomes.into_iter().filter_map(|outcome| match outcome {
-        Outcome::Object(document) => Some(Ok(document)),
-        Outcome::Problem(problem) => Some(Err(problem)),
-        Outcome::Skipped(_) => None,
-    });
+    let results = parsed_items
+        .into_iter()
+        .filter_map(|parsed_item| match parsed_item {
+            Parsed::Object(document) => Some(Ok(document)),
+            Parsed::Problem(problem) => Some(Err(problem)),
+            Parsed::Skipped(_) => None,
+        });
     results.collect()
 }
 
@@ -74,18 +76,18 @@ pub enum Trust {
 }
 
 /// Reads a file, handing each object to `model` as soon as it is parsed.
-pub fn outcomes<T: Send>(
+pub fn parsed_items<T: Send>(
     file: &Arc<File>,
     trust: Trust,
     model: &(impl Fn(Document) -> T + Sync),
-) -> Vec<Outcome<T>> {
+) -> Vec<Parsed<T>> {
     let is_json = file.text.trim_start().starts_with(['{', '[']);
     if trust != Trust::Manifests
         && is_json
         && !file.text.contains("apiVersion")
         && !kinds::names_built_in(&file.text)
     {
-        return vec![Outcome::Skipped(reason::NOT_KUBERNETES)];
+        return vec![Parsed::Skipped(reason::NOT_KUBERNETES)];
     }
     let reader = Reader {
         file,
@@ -94,15 +96,15 @@ pub fn outcomes<T: Send>(
         among_manifests: Default::default(),
     };
     let read = |piece| {
-        let mut outcomes = Vec::new();
-        reader.piece(piece, &mut |outcome| {
-            outcomes.push(match outcome {
-                Outcome::Object(document) => Outcome::Object(model(document)),
-                Outcome::Problem(problem) => Outcome::Problem(problem),
-                Outcome::Skipped(reason) => Outcome::Skipped(reason),
+        let mut parsed_items = Vec::new();
+        reader.piece(piece, &mut |parsed_item| {
+            parsed_items.push(match parsed_item {
+                Parsed::Object(document) => Parsed::Object(model(document)),
+                Parsed::Problem(problem) => Parsed::Problem(problem),
+                Parsed::Skipped(reason) => Parsed::Skipped(reason),
             });
         });
-        outcomes
+        parsed_items
     };
     let pieces = split(&file.text);
     if file.text.len() < PARALLEL_FROM_BYTES {
@@ -118,7 +120,7 @@ struct Reader<'a> {
     among_manifests: OnceLock<bool>,
 }
 
-type Sink<'a> = &'a mut dyn FnMut(Outcome<Document>);
+type Sink<'a> = &'a mut dyn FnMut(Parsed<Document>);
 
 impl Reader<'_> {
     fn piece(&self, piece: Piece, sink: Sink) {
@@ -128,10 +130,10 @@ impl Reader<'_> {
         };
         let text = &self.file.text[range.clone()];
         if kinds::is_definition(text) {
-            return sink(Outcome::Skipped(reason::DEFINITIONS));
+            return sink(Parsed::Skipped(reason::DEFINITIONS));
         }
         if kinds::is_long_snapshot(text) {
-            return sink(Outcome::Skipped(reason::SNAPSHOTS));
+            return sink(Parsed::Skipped(reason::SNAPSHOTS));
         }
         match yaml::parse(text, range.start) {
             Ok(value) => self.document(
@@ -145,19 +147,19 @@ impl Reader<'_> {
         }
     }
 
-    fn broken(&self, error: SyntaxError) -> Outcome<Document> {
+    fn broken(&self, error: SyntaxError) -> Parsed<Document> {
         if self.trust != Trust::Manifests
             && !self
                 .is_manifest
                 .get_or_init(|| kinds::is_manifest(&self.file.text))
         {
-            return Outcome::Skipped(if error.past_limit {
+            return Parsed::Skipped(if error.past_limit {
                 reason::PAST_LIMIT
             } else {
                 reason::NOT_KUBERNETES
             });
         }
-        Outcome::Problem(syntax_problem(self.file, error))
+        Parsed::Problem(syntax_problem(self.file, error))
     }
 
     fn document(&self, document: Document, sink: Sink) {
@@ -170,19 +172,19 @@ impl Reader<'_> {
         }
         let items = lists::items(document);
         if items.iter().any(|item| item.value.str_at("kind") == "Node") {
-            return sink(Outcome::Skipped(reason::SNAPSHOTS));
+            return sink(Parsed::Skipped(reason::SNAPSHOTS));
         }
         items.into_iter().for_each(|item| self.document(item, sink));
     }
 
-    fn object(&self, document: Document) -> Outcome<Document> {
+    fn object(&self, document: Document) -> Parsed<Document> {
         let value = &document.value;
         let (version, kind) = (value.str_at("apiVersion"), value.str_at("kind"));
         if value.dig("sops.mac").is_some() {
-            return Outcome::Skipped(reason::SOPS);
+            return Parsed::Skipped(reason::SOPS);
         }
         if self.trust == Trust::PerhapsPatches && kinds::is_patch(value) {
-            return Outcome::Skipped(reason::UNUSED);
+            return Parsed::Skipped(reason::UNUSED);
         }
         if version.is_empty() || kind.is_empty() {
             return self.untyped(&document);
@@ -192,14 +194,14 @@ impl Reader<'_> {
         }
         match lookalike::in_document(self.file, &document) {
             Some(problem) if kinds::is_built_in(&lookalike::plain(kind)) => {
-                Outcome::Problem(problem)
+                Parsed::Problem(problem)
             }
-            _ => Outcome::Object(document),
+            _ => Parsed::Object(document),
         }
     }
 
     /// kubectl refuses a document without `apiVersion` or `kind`, but only if it is ever given the file.
-    fn untyped(&self, document: &Document) -> Outcome<Document> {
+    fn untyped(&self, document: &Document) -> Parsed<Document> {
         let value = &document.value;
         if value.items().iter().any(kinds::is_object) {
             let at = document.origin.at(Field::default());
@@ -208,7 +210,7 @@ impl Reader<'_> {
                 at,
                 "this document is an array, where an object belongs",
             );
-            return Outcome::Problem(problem.help(
+            return Parsed::Problem(problem.help(
                 "make the array the `items` of an object with `apiVersion: v1` and `kind: List`",
             ));
         }
@@ -227,7 +229,7 @@ impl Reader<'_> {
         };
         if !lost_its_kind && !lost_its_version && !among_manifests() {
             let is_values = self.file.name.to_lowercase().contains("values");
-            return Outcome::Skipped(if is_values {
+            return Parsed::Skipped(if is_values {
                 reason::VALUES
             } else {
                 reason::NOT_KUBERNETES
@@ -244,13 +246,15 @@ impl Reader<'_> {
             at,
             format!("this document has no `{missing}`"),
         );
-        Outcome::Problem(
-            lookalike::in_document(self.file, document).unwrap_or_else(|| match misspelt {
-                Some(key) => problem.help(format!("rename `{key}` to `{missing}`")),
-                None => problem
-                    .help("kubectl needs `apiVersion` and `kind` in every document of a file"),
-            }),
-        )
+        Parsed::Problem(lookalike::in_document(self.file, document).unwrap_or_else(
+            || {
+                match misspelt {
+                    Some(key) => problem.help(format!("rename `{key}` to `{missing}`")),
+                    None => problem
+                        .help("kubectl needs `apiVersion` and `kind` in every document of a file"),
+                }
+            },
+        ))
     }
 }
 
@@ -266,13 +270,13 @@ pub fn syntax_problems(file: &Arc<File>) -> Vec<Problem> {
 }
 
 /// A CRD is skipped, unless its keys have replaced those of an object above it.
-fn definition(document: &Document) -> Outcome<Document> {
+fn definition(document: &Document) -> Parsed<Document> {
     if !document
         .value
         .entry("kind")
         .is_some_and(|kind| kind.repeated)
     {
-        return Outcome::Skipped(reason::DEFINITIONS);
+        return Parsed::Skipped(reason::DEFINITIONS);
     }
     let at = document.origin.at(Field::of("kind"));
     let problem = Problem::new(
@@ -280,5 +284,5 @@ fn definition(document: &Document) -> Outcome<Document> {
         at,
         "this second `kind` hides the object above it",
     );
-    Outcome::Problem(problem.help("put `---` between the two objects"))
+    Parsed::Problem(problem.help("put `---` between the two objects"))
 }

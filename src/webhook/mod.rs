@@ -4,11 +4,11 @@
 compile_error!("the webhook must outlive a review that panics, so it needs `panic = \"unwind\"`");
 
 mod exempt;
-mod judge;
 mod log;
 mod metrics;
 mod reply;
 mod review;
+mod reviewer;
 mod routes;
 mod server;
 mod submitted;
@@ -25,7 +25,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use tokio::net::{TcpListener, TcpSocket};
 
-pub use judge::{Judge, Mode};
+pub use reviewer::{Mode, Reviewer};
 
 use crate::cluster::Cluster;
 use crate::live::{Api, Mirror, Notice, Target};
@@ -50,7 +50,7 @@ pub enum Source {
 }
 
 /// Serves until SIGTERM or SIGINT.
-pub fn run(options: &Options, source: Source, judge: Judge) -> Result<()> {
+pub fn run(options: &Options, source: Source, judge: Reviewer) -> Result<()> {
     std::panic::set_hook(Box::new(|panic| {
         log::error("internal failure", json!({"error": panic.to_string()}))
     }));
@@ -67,7 +67,7 @@ pub fn run(options: &Options, source: Source, judge: Judge) -> Result<()> {
     outcome
 }
 
-async fn serve(options: &Options, source: Source, judge: Judge) -> Result<()> {
+async fn serve(options: &Options, source: Source, judge: Reviewer) -> Result<()> {
     let signal = termination().context("cannot listen for signals")?;
     let certificate = Certificate::load(&options.certificate, &options.key)?;
     let listener =

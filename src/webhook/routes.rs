@@ -16,10 +16,10 @@ use serde_json::json;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::judge::Judge;
 use super::metrics::Metrics;
 use super::reply::{Reply, Verdict};
 use super::review::{self, Request};
+use super::reviewer::Reviewer;
 use super::workers::Workers;
 use super::{exempt, log};
 use crate::live::{Freshness, Mirror};
@@ -36,7 +36,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 type Refusal = (StatusCode, String);
 
 pub struct Service {
-    judge: Judge,
+    judge: Reviewer,
     mirror: Arc<Mirror>,
     metrics: Arc<Metrics>,
     workers: Arc<Workers>,
@@ -46,7 +46,7 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn new(judge: Judge, mirror: Arc<Mirror>, metrics: Arc<Metrics>) -> Arc<Self> {
+    pub fn new(judge: Reviewer, mirror: Arc<Mirror>, metrics: Arc<Metrics>) -> Arc<Self> {
         Arc::new(Self {
             judge,
             mirror,

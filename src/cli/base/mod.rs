@@ -15,8 +15,8 @@ use rustc_hash::FxHashSet;
 
 use self::checkout::{Checkout, have_same_bytes};
 use super::arguments::{ClusterArgs, InputArgs};
+use super::invocation::Invocation;
 use super::pipeline::{self, Checked, Read};
-use super::plan::Plan;
 use super::progress::Progress;
 use super::say;
 use crate::cluster::Cluster;
@@ -37,7 +37,7 @@ pub struct Base {
     deleted: Vec<PathBuf>,
     input: InputArgs,
     cluster: ClusterArgs,
-    plan: Plan,
+    invocation: Invocation,
     /// For each of today's targets, the same as the revision has it, if it does.
     counterparts: Vec<Option<Counterpart>>,
 }
@@ -52,30 +52,35 @@ struct Counterpart {
 impl Base {
     pub fn new(
         revision: &str,
-        plan: &Plan,
+        invocation: &Invocation,
         input: &InputArgs,
         cluster: &ClusterArgs,
     ) -> Result<Self> {
         ensure!(
-            !plan.reads_standard_input(),
+            !invocation.reads_standard_input(),
             "--base compares the files of a repository, and cannot do that for standard input"
         );
-        let mut paths = plan.targets.iter().flat_map(|target| &target.paths);
+        let mut paths = invocation.targets.iter().flat_map(|target| &target.paths);
         let start = paths
             .find(|path| path.exists())
             .map_or(Path::new("."), PathBuf::as_path);
-        let mut checkout = Checkout::of(revision, start, &plan.grants.access)?;
+        let mut checkout = Checkout::of(revision, start, &invocation.grants.access)?;
         let mut input = input.clone();
-        let mut cluster = cluster.beside(&plan.config);
+        let mut cluster = cluster.beside(&invocation.config);
         for list in [&mut input.paths, &mut input.values, &mut cluster.nodes] {
             move_into(&checkout, list);
         }
         let deleted = checkout.deleted();
-        let config = config_of(&mut checkout, revision, &plan.config)?;
+        let config = config_of(&mut checkout, revision, &invocation.config)?;
         Ok(Self {
             name: short_name(revision),
             revision: revision.into(),
-            plan: plan.for_revision(&input, config, &checkout.folder, &checkout.work_tree),
+            invocation: invocation.for_revision(
+                &input,
+                config,
+                &checkout.folder,
+                &checkout.work_tree,
+            ),
             checkout,
             deleted,
             input,
@@ -85,16 +90,24 @@ impl Base {
     }
 
     /// Reads the revision's side of each target, and notes in today's projects what that says of them.
-    pub fn read(&mut self, plan: &Plan, today: &mut [Read], progress: &Progress) -> Result<()> {
+    pub fn read(
+        &mut self,
+        invocation: &Invocation,
+        today: &mut [Read],
+        progress: &Progress,
+    ) -> Result<()> {
         let mut clusters = today.iter().filter_map(|(_, cluster)| cluster.as_ref());
         if !clusters.any(|cluster| cluster.catalog.node_groups.has_terraform)
             && let Some((project, _)) = today.first_mut()
         {
-            let unread =
-                terraform::unread_node_groups(&self.checkout.work_tree, &self.revision, plan)?;
+            let unread = terraform::unread_node_groups(
+                &self.checkout.work_tree,
+                &self.revision,
+                invocation,
+            )?;
             project.findings.extend(unread);
         }
-        for (target, (project, cluster)) in plan.targets.iter().zip(today) {
+        for (target, (project, cluster)) in invocation.targets.iter().zip(today) {
             let mut counterpart = self
                 .read_counterpart(target, project, cluster, progress)
                 .with_context(|| format!("cannot judge {}", self.name))?;
@@ -121,7 +134,7 @@ impl Base {
         cluster: &Option<Arc<Cluster>>,
         progress: &Progress,
     ) -> Result<Option<Counterpart>> {
-        let Some(mut target) = self.plan.counterpart(now, &self.input, &self.cluster) else {
+        let Some(mut target) = self.invocation.counterpart(now, &self.input, &self.cluster) else {
             return Ok(None);
         };
         let new_paths = self.find_paths(&mut target, project);
@@ -130,14 +143,14 @@ impl Base {
         }
         self.fill_for(&target, project, &new_paths)?;
         let is_readable =
-            |path: &PathBuf| path.exists() && self.plan.grants.check_read(path).is_ok();
+            |path: &PathBuf| path.exists() && self.invocation.grants.check_read(path).is_ok();
         target.values.retain(is_readable);
         let other_cluster = self.other_cluster(&target, now);
         let cluster_changed =
             other_cluster.is_some() || target.settings.pools != now.settings.pools;
         let cluster = other_cluster.unwrap_or_else(|| cluster.clone());
         loop {
-            let read = pipeline::read(&self.plan, &target, progress, || Ok(cluster.clone()))?;
+            let read = pipeline::read(&self.invocation, &target, progress, || Ok(cluster.clone()))?;
             // The revision may use a changed file that today's files gave no hint of.
             let used = within(&self.checkout.folder, &read.0.inputs.all);
             if !self.checkout.fill(|file| used.contains(file))? {
@@ -179,7 +192,7 @@ impl Base {
         }
         target
             .paths
-            .retain(|path| path.exists() && self.plan.grants.check_read(path).is_ok());
+            .retain(|path| path.exists() && self.invocation.grants.check_read(path).is_ok());
         if target.named.iter().any(|path| !path.exists()) {
             // The releases that use a new file are known there by their other files.
             let files = today.releases.iter().flat_map(|release| &release.files);
@@ -239,7 +252,7 @@ impl Base {
         suppression: &Suppression,
         progress: &Progress,
     ) -> Compared {
-        let plan = &self.plan;
+        let invocation = &self.invocation;
         let mut pairs = Vec::new();
         let mut reads = Vec::new();
         for (now, then) in all.iter_mut().zip(self.counterparts) {
@@ -256,16 +269,16 @@ impl Base {
         let targets: Vec<_> = pairs.iter().map(|(_, target, _)| target.clone()).collect();
         let judge = |(target, read)| {
             pipeline::judge(
-                plan,
+                invocation,
                 target,
                 read,
-                &plan.config.suppression,
+                &invocation.config.suppression,
                 false,
                 progress,
             )
         };
         let mut judged: Vec<_> = targets.iter().zip(reads).map(judge).collect();
-        pipeline::add_clashes(&plan.config.suppression, &mut judged);
+        pipeline::add_clashes(&invocation.config.suppression, &mut judged);
 
         let mut compared = Compared {
             revision: self.name.clone(),
@@ -324,7 +337,7 @@ impl Base {
         if let Some(sharing) = earlier.find(|one| one.target.nodes == then.nodes) {
             return Some(sharing.read.1.clone());
         }
-        match self.plan.read_cluster(then, Cluster::default()) {
+        match self.invocation.read_cluster(then, Cluster::default()) {
             Ok(cluster) => Some(cluster.map(Arc::new)),
             Err(error) => {
                 say(&format!(

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::cli::plan::Plan;
+use crate::cli::invocation::Invocation;
 use crate::cluster::node_groups::{place, terraform};
 use crate::diagnostic::{Finding, Impact};
 use crate::project::rules::NOT_CHECKED;
@@ -14,7 +14,11 @@ use crate::{git, paths};
 const PATTERNS: [&str; 3] = ["--", "*.tf", "*.tofu"];
 
 /// One finding for each changed file that defines node groups, or did at the revision.
-pub fn unread_node_groups(work_tree: &Path, revision: &str, plan: &Plan) -> Result<Vec<Finding>> {
+pub fn unread_node_groups(
+    work_tree: &Path,
+    revision: &str,
+    invocation: &Invocation,
+) -> Result<Vec<Finding>> {
     let run = |arguments: &[&str], more: &[&str]| {
         git::output(git::command(work_tree).args(arguments).args(more))
     };
@@ -32,7 +36,7 @@ pub fn unread_node_groups(work_tree: &Path, revision: &str, plan: &Plan) -> Resu
     let mut findings = Vec::new();
     for name in names.split_terminator('\0') {
         let path = work_tree.join(name);
-        if path.exists() && plan.grants.check_read(&path).is_err() {
+        if path.exists() && invocation.grants.check_read(&path).is_err() {
             continue;
         }
         // Either side is empty where the file is new or deleted.

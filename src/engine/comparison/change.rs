@@ -64,8 +64,8 @@ impl Change<'_> {
         let mut kept = Vec::new();
         let mut unchanged = 0;
         for finding in std::mem::take(&mut reported.unignored) {
-            let is_new_update =
-                finding.strands && matcher.workload_of(&finding).is_some_and(starts_an_update);
+            let is_new_update = finding.explains_missing_replicas
+                && matcher.workload_of(&finding).is_some_and(starts_an_update);
             // Whether an edit to something that goes unjudged has made it worse is unknown.
             let is_edited_unseen =
                 finding.rule == NOT_CHECKED && !unjudged.contains(text_of(&finding));
@@ -131,7 +131,7 @@ impl Change<'_> {
         let titles = some_of(removed.iter().map(|workload| workload.title()), 3);
         for finding in findings
             .iter_mut()
-            .filter(|finding| finding.is_proved() && !finding.lasting)
+            .filter(|finding| finding.is_proved() && !finding.is_permanent)
         {
             let Some(kept) = matcher.workload_of(finding) else {
                 continue;

@@ -115,7 +115,8 @@ impl<'a> FindingMatcher<'a> {
         };
         let Some(index) = same.or_else(hiding) else {
             let was_stuck = before.is_some_and(|before| before.status == Status::Stuck);
-            let follows_installing = finding.rule.needs == Needs::Snapshot && !finding.strands;
+            let follows_installing =
+                finding.rule.needs == Needs::Snapshot && !finding.explains_missing_replicas;
             return if was_stuck && follows_installing {
                 Novelty::Uncovered
             } else {
@@ -126,7 +127,8 @@ impl<'a> FindingMatcher<'a> {
         *is_matched = true;
         let is_worse = match workload {
             Some(comparison)
-                if finding.strands && comparison.after.status != Status::NotSimulated =>
+                if finding.explains_missing_replicas
+                    && comparison.after.status != Status::NotSimulated =>
             {
                 comparison.is_worse()
             }
@@ -144,7 +146,7 @@ impl<'a> FindingMatcher<'a> {
     pub fn is_new_fault(&mut self, finding: &Finding) -> bool {
         let novelty = self.novelty(finding);
         let is_new = match self.workload_of(finding) {
-            Some(comparison) if finding.strands => comparison.is_worse(),
+            Some(comparison) if finding.explains_missing_replicas => comparison.is_worse(),
             _ => novelty != Novelty::Known,
         };
         is_new && finding.severity() > Severity::Note
@@ -189,7 +191,11 @@ fn was_hidden_by(old: &Finding, new: &Finding, workload: Comparison) -> bool {
     let Some(before) = workload.before else {
         return false;
     };
-    if !old.strands || !new.strands || new.rule.needs != Needs::Snapshot || workload.is_worse() {
+    if !old.explains_missing_replicas
+        || !new.explains_missing_replicas
+        || new.rule.needs != Needs::Snapshot
+        || workload.is_worse()
+    {
         return false;
     }
     let field = &new.at.field;

@@ -169,7 +169,7 @@ impl<'a> Suspects<'a> {
         suspects.extend(&self.pools);
         if suspects.is_empty() {
             suspects.extend(self.other_objects.iter().take(MOST_SHOWN));
-            if !finding.lasting {
+            if !finding.is_permanent {
                 suspects.extend(self.workloads.iter().take(MOST_SHOWN));
             }
         }

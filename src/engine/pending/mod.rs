@@ -147,5 +147,5 @@ fn reconcile<'a>(
 }
 
 fn is_a_cause(finding: &Finding) -> bool {
-    finding.strands || finding.rule == uncertain_placement::RULE
+    finding.explains_missing_replicas || finding.rule == uncertain_placement::RULE
 }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::search::{Tried, least};
-use super::trial::{Change, Trial};
+use super::trial::{Proposal, Trial};
 use crate::cluster::{Cluster, Namespaces, NodeId, NodeSet, Pod, TermKind};
 use crate::diagnostic::{NodesLike, Remedy, RemedyKind};
 use crate::grouping::grouped;
@@ -34,9 +34,9 @@ pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
         .filter(|models| !limited.contains(models[0]))
     {
         let works = |nodes| {
-            trial.works(Change {
+            trial.works(Proposal {
                 cluster: Some(grown(trial, &models, nodes)?),
-                ..Change::default()
+                ..Proposal::default()
             })
         };
         let most = best

@@ -114,6 +114,6 @@ impl Engine<'_> {
 fn is_about_placement(finding: &Finding) -> bool {
     let is_fault = finding.severity() > Severity::Note
         && ![missing_reference::RULE, unusable_node_name::RULE].contains(&finding.rule);
-    is_fault && (finding.strands || finding.rule == rollout_deadlock::RULE)
+    is_fault && (finding.explains_missing_replicas || finding.rule == rollout_deadlock::RULE)
         || finding.autoscaler_maximum.is_some()
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::amounts::{Scale, exactly};
 use super::search::{Adjustable, Tried, least_adjustments};
-use super::trial::{Change, Trial};
+use super::trial::{Proposal, Trial};
 use crate::diagnostic::{FieldChange, Remedy, RemedyKind};
 use crate::model::{CPU, MEMORY, Object, Pool, PoolKind, Quantity};
 use crate::simulation::{AssumedGrowth, World, admit_running};
@@ -139,19 +139,19 @@ fn raised(pool: &Pool, raises: &[Raise]) -> Arc<Pool> {
 }
 
 /// The pool takes the place of its namesake, whether that is in the config or elsewhere.
-fn with_pool(trial: &Trial, pool: Arc<Pool>) -> Change {
+fn with_pool(trial: &Trial, pool: Arc<Pool>) -> Proposal {
     let mut settings = trial.engine.settings.clone();
     match settings.pools.iter_mut().find(|own| own.name == pool.name) {
         Some(declared) => {
             *declared = pool;
-            Change {
+            Proposal {
                 settings: Some(settings),
-                ..Change::default()
+                ..Proposal::default()
             }
         }
-        None => Change {
+        None => Proposal {
             objects: vec![Object::Pool(pool)],
-            ..Change::default()
+            ..Proposal::default()
         },
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::amounts::{Scale, exactly};
 use super::search::{Adjustable, Tried, least_adjustments};
-use super::trial::{Change, Trial};
+use super::trial::{Proposal, Trial};
 use crate::diagnostic::{FieldChange, Remedy, RemedyKind};
 use crate::grouping::grouped;
 use crate::model::{Object, Quantity, ResourceQuota};
@@ -34,9 +34,9 @@ impl Adjustable for Raise<'_> {
 pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
     let limits = limits_with_charges(trial);
     let works = |raises: &[Raise]| {
-        trial.works(Change {
+        trial.works(Proposal {
             objects: raised(raises),
-            ..Change::default()
+            ..Proposal::default()
         })
     };
     // Every limit is raised first, as several may be in the way.

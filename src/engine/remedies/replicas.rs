@@ -1,7 +1,7 @@
 //! Run fewer replicas.
 
 use super::search::{Tried, bisect, least};
-use super::trial::{Change, Trial};
+use super::trial::{Proposal, Trial};
 use crate::diagnostic::{FieldChange, Remedy, RemedyKind};
 use crate::model::{Controller, ReplicasSource, Workload};
 use crate::source::Field;
@@ -25,9 +25,9 @@ pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
             replicas_source: ReplicasSource::Written,
             ..workload.clone()
         };
-        trial.works(Change {
+        trial.works(Proposal {
             workload: Some(workload),
-            ..Change::default()
+            ..Proposal::default()
         })
     };
     let too_many = (trial.subject.placed.len() as u64 + 1).min(trial.replicas());
@@ -51,9 +51,9 @@ fn lower_maximum(trial: &Trial, maximum: u64) -> Tried<Option<Remedy>> {
         return Ok(None);
     };
     let works = |replicas| {
-        trial.works(Change {
+        trial.works(Proposal {
             objects: Vec::from_iter(trial.scaled_to(replicas)),
-            ..Change::default()
+            ..Proposal::default()
         })
     };
     if !works(trial.subject.replicas)? {

@@ -1,7 +1,7 @@
 //! Let old pods stop before new ones start.
 
 use super::search::{Tried, least};
-use super::trial::{Change, Trial};
+use super::trial::{Proposal, Trial};
 use crate::diagnostic::{FieldChange, Remedy, RemedyKind};
 use crate::model::{Controller, IntOrPercent, RollingUpdate, Strategy, Workload};
 use crate::source::Field;
@@ -25,7 +25,9 @@ pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
         .of_workload(kind, namespace, name)
         .next()
         .is_none();
-    if trial.finding.strands && is_first_install || trial.finding.autoscaler_maximum.is_some() {
+    if trial.finding.explains_missing_replicas && is_first_install
+        || trial.finding.autoscaler_maximum.is_some()
+    {
         return Ok(None);
     }
     let works = |max_surge, unavailable| {
@@ -37,9 +39,9 @@ pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
             strategy: Strategy::RollingUpdate(update),
             ..trial.workload().clone()
         };
-        trial.works(Change {
+        trial.works(Proposal {
             workload: Some(workload),
-            ..Change::default()
+            ..Proposal::default()
         })
     };
     match controller {

@@ -23,7 +23,7 @@ use crate::text::{Str, some_of};
 
 /// What a remedy would change.
 #[derive(Default)]
-pub struct Change {
+pub struct Proposal {
     pub workload: Option<Workload>,
     /// Each replaces the object of its name.
     pub objects: Vec<Object>,
@@ -136,10 +136,10 @@ impl<'a> Trial<'a> {
         } else {
             None
         };
-        self.works(Change {
+        self.works(Proposal {
             workload: Some(workload),
             cluster,
-            ..Change::default()
+            ..Proposal::default()
         })
     }
 
@@ -167,7 +167,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Whether the finding is gone after the change, and nothing is worse than before.
-    pub fn works(&self, change: Change) -> Tried<bool> {
+    pub fn works(&self, change: Proposal) -> Tried<bool> {
         let project = self.project_with(change.workload, change.objects);
         let cluster = change
             .cluster
@@ -209,7 +209,8 @@ impl<'a> Trial<'a> {
 
     /// Adds what the trials have shown to the message of the remedy that they led to.
     pub fn worded(&self, remedy: Option<Remedy>) -> Option<Remedy> {
-        let less_would_install = self.only_an_update_hung.take() && self.finding.strands;
+        let less_would_install =
+            self.only_an_update_hung.take() && self.finding.explains_missing_replicas;
         let mut remedy = remedy?;
         let is_an_amount = matches!(
             remedy.kind,
@@ -313,7 +314,7 @@ impl<'a> Trial<'a> {
         // Switching a rule off hides that replicas get no node, and does not make it harmless.
         findings.retain(|one| {
             one.severity() > Severity::Note
-                && (one.strands || !self.engine.suppression.is_off(&one.rule))
+                && (one.explains_missing_replicas || !self.engine.suppression.is_off(&one.rule))
         });
         Attempt {
             workloads: outcome.into_end_state().workloads,

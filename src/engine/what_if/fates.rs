@@ -48,7 +48,7 @@ pub struct Fates {
 }
 
 /// The cluster before and after a change, and the outcomes that tell of its pods.
-pub(super) struct Change<'a> {
+pub(super) struct Evidence<'a> {
     pub before: &'a Cluster,
     pub after: &'a Nodes,
     pub earlier: &'a [WorkloadOutcome],
@@ -69,7 +69,7 @@ impl From<Departure> for Fate {
 }
 
 impl Fates {
-    pub(super) fn on(touched: &NodeSet, change: Change) -> Self {
+    pub(super) fn on(touched: &NodeSet, change: Evidence) -> Self {
         let owners = owners(change.earlier);
         let earlier = Workloads::of(change.earlier);
         let later = Workloads::of(change.later);

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::selection::{select, topology};
-use super::{Answer, WhatIf, workloads_on};
+use super::{Answer, WhatIf, every_workload};
 use crate::cluster::{Cluster, NodeId, NodeSet, Outage};
 use crate::diagnostic::{Finding, Identity, Impact, Severity};
 use crate::grouping::grouped;
@@ -66,7 +66,7 @@ struct Effect {
 }
 
 /// The workloads before any domain is lost.
-struct Start<'a> {
+struct Intact<'a> {
     what_if: WhatIf<'a>,
     end: &'a EndState<'a>,
     workloads: Workloads<'a>,
@@ -89,11 +89,8 @@ impl WhatIf<'_> {
         answer: &mut Answer,
     ) -> Result<Vec<Finding>> {
         let outages = outages(cluster, &lose)?;
-        // The pods that an earlier step displaced are on nodes that are gone.
-        let everywhere = (0..cluster.nodes.allocatable().len())
-            .map(NodeId::new)
-            .collect();
-        let outcome = self.as_it_is(cluster, workloads_on(cluster, &everywhere));
+
+        let outcome = self.as_it_is(cluster, every_workload(cluster));
         // Only a domain whose pods cannot be placed with ease needs a simulation of its own.
         let lost_nodes = outages.iter().map(|outage| &outage.nodes).collect_vec();
         let is_easy = outcome.has_room_without(&lost_nodes, |workload| {
@@ -108,7 +105,7 @@ impl WhatIf<'_> {
         };
         let mut what_if = self;
         what_if.engine.settings = settings;
-        let start = Start::new(what_if, &end);
+        let start = Intact::new(what_if, &end);
         let effect = |(outage, is_easy): (&Outage, bool)| {
             if is_easy {
                 Effect::default()
@@ -164,7 +161,7 @@ fn outages(cluster: &Cluster, lose: &LoseEach) -> Result<Vec<Outage>> {
     Ok(outages)
 }
 
-impl<'a> Start<'a> {
+impl<'a> Intact<'a> {
     fn new(what_if: WhatIf<'a>, end: &'a EndState<'a>) -> Self {
         let mut replicas_on: FxHashMap<NodeId, Vec<_>> = FxHashMap::default();
         let mut simulated = Vec::new();
@@ -239,7 +236,7 @@ impl<'a> Start<'a> {
             }
         }
         for (workload, mut finding) in self.what_if.engine.causes(&outcome, harmed) {
-            if finding.strands {
+            if finding.explains_missing_replicas {
                 let verb = if finding.is_proved() {
                     "cannot"
                 } else {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::fates::Fates;
+use super::fates::{Evidence, Fates};
 use super::steps::NodeChange;
 use super::{Answer, Downtime, WhatIf, drain, has_workloads, workloads_on};
 use crate::cluster::{Cluster, NodeSet, PodId, Running, TermKind};
@@ -68,7 +68,7 @@ impl WhatIf<'_> {
         let mut broken = Vec::new();
         for finding in later_findings {
             // A workload that could not run in full before is not broken anew, unless it loses pods for good.
-            let is_old_news = finding.strands
+            let is_old_news = finding.explains_missing_replicas
                 && matcher.workload_of(&finding).is_some_and(|it| {
                     !it.is_newly_stuck() && !loses_pods(it.after, &later.cluster)
                 });
@@ -86,7 +86,7 @@ impl WhatIf<'_> {
         let is_stuck = |cure: &Finding| {
             findings
                 .iter()
-                .any(|one| one.strands && one.workload == cure.workload)
+                .any(|one| one.explains_missing_replicas && one.workload == cure.workload)
         };
         let cured = matcher
             .gone()
@@ -106,7 +106,7 @@ impl WhatIf<'_> {
             }
         }
         if has_workloads(cluster) {
-            let fates = super::fates::Change {
+            let fates = Evidence {
                 before: cluster,
                 after: &change.after.nodes,
                 earlier: &earlier.workloads,
@@ -247,8 +247,13 @@ impl WhatIf<'_> {
         let (mut shown, others): (Vec<_>, Vec<_>) = findings
             .into_iter()
             .partition(|one| self.shows_finding(one));
-        if !shown.iter().any(|finding| finding.strands) {
-            let stuck = others.into_iter().filter(|finding| finding.strands);
+        if !shown
+            .iter()
+            .any(|finding| finding.explains_missing_replicas)
+        {
+            let stuck = others
+                .into_iter()
+                .filter(|finding| finding.explains_missing_replicas);
             shown.extend(stuck.map(|finding| finding.assuming(Assumption::OutsideManifests)));
         }
         shown
@@ -289,7 +294,7 @@ fn changes_domain(running: &Running, old: &Node, new: &Node) -> bool {
 fn add_restart_findings(findings: &mut Vec<Finding>, restart: &Restart) {
     let stuck: FxHashSet<_> = findings
         .iter()
-        .filter(|one| one.strands)
+        .filter(|one| one.explains_missing_replicas)
         .map(|one| one.workload.clone())
         .collect();
     let new = restart

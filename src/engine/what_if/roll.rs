@@ -15,8 +15,8 @@ use crate::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::diagnostic::{Assumption, Finding, Impact, Severity};
 use crate::model::Selector;
 use crate::outcome::{
-    EndState, Event, EvictionRefusal, Outcome, Plan, Status, WorkloadOutcome, Workloads,
-    after_events, move_pods, owners, simulate,
+    EndState, Event, Outcome, Plan, Status, WorkloadOutcome, Workloads, after_events, move_pods,
+    owners, simulate,
 };
 use crate::simulation::{Settings, WorkloadId};
 use crate::text::{Str, count};
@@ -244,7 +244,7 @@ impl<'a> Roller<'a> {
     ) -> Option<Finding> {
         let mut stops = Vec::new();
         for (blocked, mut finding) in drain::blocked(draining) {
-            if matches!(blocked.refusal, EvictionRefusal::NoReplacements { .. }) {
+            if blocked.is_for_want_of_room() {
                 let owner = self.owners.get(&blocked.pods[0]);
                 let is_by_chance = blocked.pods.iter().any(|pod| self.moved.contains(pod))
                     || owner.is_some_and(|owner| {

@@ -30,7 +30,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         findings.extend(all.map(|finding| Finding {
             impact: Impact::Failure,
             headline: format!("{}: {NOWHERE}", case.workload().title()),
-            strands: true,
+            explains_missing_replicas: true,
             ..finding.assuming_if(case.admitted.is_idle(), Assumption::Idle)
         }));
     } else {
@@ -39,7 +39,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     if !case.admitted.is_pinned() && !case.spec().affinity.pod_affinity.required.is_empty() {
         let impossible = no_such_pod(case).or_else(|| required_and_forbidden(case));
         findings.extend(impossible.map(|finding| Finding {
-            strands: true,
+            explains_missing_replicas: true,
             ..finding
         }));
     }

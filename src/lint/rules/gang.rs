@@ -23,7 +23,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         return;
     }
     for finding in findings {
-        if !finding.strands {
+        if !finding.explains_missing_replicas {
             continue;
         }
         finding

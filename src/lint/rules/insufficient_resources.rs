@@ -242,7 +242,10 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     if !findings.iter().any(Finding::is_proved) {
         findings.extend(more_than_a_cluster_holds(case));
     }
-    if !findings.iter().any(|finding| finding.strands) {
+    if !findings
+        .iter()
+        .any(|finding| finding.explains_missing_replicas)
+    {
         findings.extend(uncountable_request(case));
     }
     findings.extend(at_autoscaler_maximum(case));

@@ -80,7 +80,9 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         return;
     };
     if !hook.phases.contains(&HookPhase::PreInstall)
-        || findings.iter().any(|finding| finding.strands)
+        || findings
+            .iter()
+            .any(|finding| finding.explains_missing_replicas)
     {
         return;
     }
@@ -116,7 +118,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
             )
             .assuming_if(!is_new, Assumption::FirstInstall);
         findings.push(
-            Finding { lasting: false, ..finding }
+            Finding { is_permanent: false, ..finding }
                 .help("make the claim a hook of the same phase with a lower weight, or run this hook later"),
         );
     }

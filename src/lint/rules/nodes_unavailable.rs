@@ -116,7 +116,7 @@ pub fn after_edit(case: &Case, edit: &PoolEdit, missing: u64, cause: Finding) ->
     finding.notes.push(format!("then {}", cause.label));
     finding.notes.extend(cause.notes);
     finding.assumptions = cause.assumptions;
-    finding.lasting = false;
+    finding.is_permanent = false;
     finding
         .assuming(Assumption::NodesReplaced)
         .help("keep room for it in the pool, or change the workload first")

@@ -81,7 +81,7 @@ fn describe(case: &Case, denial: &Denial) -> Finding {
             _ => format!("it also asks for {wanted} in {}", some_of(containers, 3)),
         });
     }
-    finding.lasting = false;
+    finding.is_permanent = false;
     finding.assumptions.clone_from(&denial.assumptions);
     finding.help(format!(
         "change the pod and its `securityContext` to meet the standard, or lower {ENFORCE} on the namespace"

@@ -40,12 +40,12 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let Some([own, .., theirs]) = conflicts.first().map(Vec::as_slice) else {
         return;
     };
-    let strands = conflicts.len() == live.len();
+    let explains_missing_replicas = conflicts.len() == live.len();
     let label = format!("nodeSelector requires {}", own.requirement);
     let at = case.at_clause(own);
-    let mut finding = if strands {
+    let mut finding = if explains_missing_replicas {
         Finding {
-            strands,
+            explains_missing_replicas,
             ..case.impossible(RULE, at, NOWHERE, label)
         }
     } else {

@@ -39,7 +39,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         "a first install waits for it for ever",
         label,
     );
-    finding.lasting = false;
+    finding.is_permanent = false;
     let is_a_guess = workload.namespace_assumed || workload.assumed_release.is_some();
     findings.push(
         finding

@@ -19,7 +19,7 @@ pub fn check(case: &Case, group: &str) -> Option<Finding> {
     let mut finding = diagnose(case, &shortfall.cause, 1);
     finding.headline = format!("{}: no node would take a pod like this", workload.title());
     finding.fix = None;
-    finding.lasting = false;
+    finding.is_permanent = false;
     let others = shortfall.assumptions.iter();
     for assumption in others.filter(|one| **one != Assumption::Idle) {
         finding = finding.assuming(assumption.clone());

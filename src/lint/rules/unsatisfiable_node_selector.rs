@@ -149,7 +149,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     if wanted.is_empty()
         || admitted.has_evidence
         || admitted.is_idle()
-        || findings.iter().any(|one| one.strands)
+        || findings.iter().any(|one| one.explains_missing_replicas)
     {
         return;
     }

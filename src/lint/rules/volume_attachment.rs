@@ -32,7 +32,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
 fn warning(case: &Case, mount: &Mount, problem: &str, label: String) -> Finding {
     let at = case.at_mount(mount.source);
     Finding {
-        lasting: false,
+        is_permanent: false,
         ..case.finding(RULE, Impact::Flaw, at, problem, label)
     }
 }
@@ -134,7 +134,7 @@ fn left_pending(case: &Case, mount: &Mount) -> Option<Finding> {
     if let Some(node) = selected {
         finding = finding.note(format!("the scheduler has chosen node {node} for it"));
     }
-    finding.strands = case.verdict?.shortfall.is_none();
+    finding.explains_missing_replicas = case.verdict?.shortfall.is_none();
     Some(finding.help(format!(
         "check that the provisioner runs, and read the claim's events:\n  kubectl describe pvc {name} -n {}",
         case.workload().namespace

@@ -234,7 +234,7 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
 
 fn warning(case: &Case, mount: &Mount, problem: &str, label: String) -> Finding {
     Finding {
-        lasting: false,
+        is_permanent: false,
         ..case.finding(
             RULE,
             Impact::Flaw,

@@ -93,7 +93,7 @@ impl PodGroup {
         } else if self.batch {
             Lifecycle::Once
         } else {
-            Lifecycle::Lasting
+            Lifecycle::LongRunning
         }
     }
 

@@ -13,8 +13,8 @@ use crate::render::context::Context;
 use crate::render::failure::Failure;
 use crate::render::files::first_document;
 use crate::render::helm::{ChartSource, Release, Remote};
-use crate::render::plan::Plan;
 use crate::render::root::{Root, Source};
+use crate::render::roots::Roots;
 use crate::render::setting::Setting;
 use crate::render::{ArgoCluster, Subject, Unchecked, UnitSource};
 use crate::source::walk::Found;
@@ -112,7 +112,7 @@ pub enum Step {
 /// All that a deployer can see.
 pub struct Scope<'a> {
     pub context: &'a Context<'a>,
-    pub plan: &'a Plan,
+    pub all_roots: &'a Roots,
     /// What its own tree holds.
     pub tree: &'a Inventory,
     /// What the files of the walk hold, whichever tree they belong to.
@@ -147,7 +147,7 @@ impl Scope<'_> {
     }
 
     pub(super) fn remote_chart(&self, remote: Remote) -> Result<ChartSource, Failure> {
-        ChartSource::of(remote, |folder| self.plan.chart(folder), self.context)
+        ChartSource::of(remote, |folder| self.all_roots.chart(folder), self.context)
     }
 }
 

@@ -260,7 +260,7 @@ fn writers(root: &Layer, output: &Value) -> Writers {
         .map(|(_, name)| *name)
         .chain([base.value.str_at("metadata.name")])
         .collect();
-    let target = Target {
+    let target = PatchTarget {
         kind: search.kind,
         names,
     };
@@ -324,13 +324,13 @@ impl<'a> Search<'a> {
     }
 }
 
-struct Target<'a> {
+struct PatchTarget<'a> {
     kind: &'a str,
     /// A patch may use any name that the object has had.
     names: Vec<&'a str>,
 }
 
-impl Target<'_> {
+impl PatchTarget<'_> {
     /// Appends a layer's patches in the order in which kustomize applies them.
     fn gather(&self, layer: &Layer, found: &mut Vec<Writer>) {
         for component in layer.below.iter().filter(|below| below.is_component) {

@@ -5,7 +5,7 @@ use crate::grouping::grouped;
 use crate::model::Controller;
 use crate::outcome::WorkloadOutcome;
 use crate::report::escape::clip;
-use crate::report::groups::{self, Group};
+use crate::report::groups::{self, NodeGroup};
 use crate::report::{Style, Table};
 use crate::scheduler::{Check, CycleTrace};
 use crate::text::count;
@@ -18,7 +18,7 @@ const LONGEST_GROUP: usize = 28;
 pub fn table(
     placement: &WorkloadOutcome,
     turn: &CycleTrace,
-    pools: &[Group],
+    pools: &[NodeGroup],
     nodes: &Nodes,
     style: Style,
 ) -> Table {
@@ -87,7 +87,7 @@ pub fn table(
 }
 
 /// A small cluster's nodes, or else its pools, merged until they fit a screen.
-fn columns(turn: &CycleTrace, pools: &[Group], nodes: &Nodes, style: Style) -> Vec<Group> {
+fn columns(turn: &CycleTrace, pools: &[NodeGroup], nodes: &Nodes, style: Style) -> Vec<NodeGroup> {
     if nodes.all().len() <= MOST_COLUMNS {
         groups::by(|node| &node.name, nodes.all(), nodes)
     } else if pools.len() <= style.limit(MOST_COLUMNS) {
@@ -102,8 +102,8 @@ fn columns(turn: &CycleTrace, pools: &[Group], nodes: &Nodes, style: Style) -> V
 }
 
 /// Joins the pools that every constraint treats alike, as "batch +3".
-fn merge_alike(pools: &[Group], checks: &[Check]) -> Vec<Group> {
-    let verdicts = |pool: &Group| -> Vec<_> {
+fn merge_alike(pools: &[NodeGroup], checks: &[Check]) -> Vec<NodeGroup> {
+    let verdicts = |pool: &NodeGroup| -> Vec<_> {
         checks
             .iter()
             .map(|check| {
@@ -114,7 +114,7 @@ fn merge_alike(pools: &[Group], checks: &[Check]) -> Vec<Group> {
             })
             .collect()
     };
-    let join = |alike: &[&Group]| Group {
+    let join = |alike: &[&NodeGroup]| NodeGroup {
         name: if alike.len() == 1 {
             alike[0].name.clone()
         } else {

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::groups::{self, Group};
+use super::groups::{self, NodeGroup};
 use super::style::{BOLD, DIM, GOOD, ink};
 use super::{Diagnostic, Report, Style, Table, Target, escape, human, short};
 use crate::cluster::{NodeSet, Nodes};
@@ -81,7 +81,7 @@ fn write_other_findings(report: &Report, out: &mut impl Write, style: Style) -> 
 struct Explainer<'a> {
     target: &'a Target<'a>,
     nodes: &'a Nodes,
-    pools: Vec<Group>,
+    pools: Vec<NodeGroup>,
     /// By workload id.
     findings: &'a FxHashMap<Option<&'a str>, Vec<&'a Diagnostic>>,
     style: Style,

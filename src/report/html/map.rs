@@ -18,7 +18,7 @@ const NAMES_SHOWN: usize = 4;
 pub struct Map<'a> {
     title: String,
     target: String,
-    groups: Vec<Group>,
+    groups: Vec<Column>,
     workloads: Vec<Workload>,
     /// Each is a set of nodes, as its count in each group. Workloads share most, so they refer to them by index.
     sets: Vec<Vec<usize>>,
@@ -28,7 +28,7 @@ pub struct Map<'a> {
 
 /// The nodes of one pool in one zone.
 #[derive(Serialize)]
-struct Group {
+struct Column {
     pool: String,
     zone: String,
     size: usize,
@@ -139,7 +139,7 @@ impl<'a> Map<'a> {
     }
 
     fn landings(&self, placement: &WorkloadOutcome, nodes: &Nodes) -> Vec<Landing> {
-        let landing = |(index, group): (usize, &Group)| {
+        let landing = |(index, group): (usize, &Column)| {
             let here = || {
                 placement
                     .placed
@@ -170,7 +170,7 @@ impl<'a> Map<'a> {
     }
 }
 
-fn groups_of(nodes: &Nodes) -> Vec<Group> {
+fn groups_of(nodes: &Nodes) -> Vec<Column> {
     let mut all = Vec::new();
     for pool in groups::at_most(
         MOST_POOLS,
@@ -191,7 +191,7 @@ fn groups_of(nodes: &Nodes) -> Vec<Group> {
                 .sorted()
                 .dedup()
                 .collect_vec();
-            all.push(Group {
+            all.push(Column {
                 pool: line(&pool.name),
                 zone: line(&zone.name),
                 size: zone.nodes.len(),

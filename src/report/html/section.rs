@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::workload_link;
 use crate::report::escape::markup;
-use crate::report::{Outcome, Row, Section};
+use crate::report::{Row, Section, Tone};
 
 pub fn write(section: &Section, out: &mut impl Write) -> io::Result<()> {
     let class = if section.rows.is_empty() {
@@ -13,7 +13,7 @@ pub fn write(section: &Section, out: &mut impl Write) -> io::Result<()> {
         r#" class="outcomes""#
     };
     write!(out, "<section{class}><h2>{}", markup(&section.title))?;
-    for outcome in [Outcome::Stuck, Outcome::Unsure, Outcome::Sound] {
+    for outcome in [Tone::Stuck, Tone::Unsure, Tone::Sound] {
         let number = section
             .rows
             .iter()
@@ -66,7 +66,7 @@ fn write_row(row: &Row, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "</tr>")
 }
 
-fn class(outcome: Option<Outcome>) -> String {
+fn class(outcome: Option<Tone>) -> String {
     outcome
         .map(|outcome| format!(r#" class="{}""#, outcome.name()))
         .unwrap_or_default()

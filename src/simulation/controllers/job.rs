@@ -25,7 +25,7 @@ pub enum Release {
 
 pub fn timing(workload: &Workload, release: Release) -> Timing {
     match &workload.lifecycle {
-        Lifecycle::Lasting | Lifecycle::Once => Timing::With,
+        Lifecycle::LongRunning | Lifecycle::Once => Timing::With,
         Lifecycle::Recurring => Timing::After,
         Lifecycle::Hook(hook) => timing_of_hook(hook, release),
     }

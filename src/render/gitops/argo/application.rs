@@ -130,7 +130,7 @@ impl Application<'_> {
     /// The tool is the one that the source has settings for, or else the one whose file the folder holds.
     fn root_in(&self, place: &InRepository, source: &AppSource) -> Result<Root, Failure> {
         let folder = &place.found;
-        let has_kustomization = self.scope.plan.layer(folder).is_some();
+        let has_kustomization = self.scope.all_roots.layer(folder).is_some();
         let mut named = vec!["kustomize", "helm", "directory"];
         named.retain(|tool| source.names(tool));
         let tool = match named[..] {

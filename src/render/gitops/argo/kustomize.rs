@@ -45,7 +45,7 @@ impl Application<'_> {
             }
         }
         let options = source.get("kustomize").at;
-        let layer = self.scope.plan.edited_layer(folder, &edits, &options);
+        let layer = self.scope.all_roots.edited_layer(folder, &edits, &options);
         let at = if edits.is_empty() {
             layer.at.clone()
         } else {

@@ -34,7 +34,7 @@ pub fn steps(flux: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
         ..flux.unit(spec.get("targetNamespace").given())
     };
     let build = |folder: &Found, edits: &Edits| {
-        let layer = scope.plan.edited_layer(folder, edits, &spec.at);
+        let layer = scope.all_roots.edited_layer(folder, edits, &spec.at);
         let at = if edits.is_empty() {
             layer.at.clone()
         } else {
@@ -45,7 +45,7 @@ pub fn steps(flux: &Deployer, scope: &Scope) -> Result<Vec<Step>, Failure> {
             ..flux.root(Source::Kustomization(layer), &at, unit())
         })
     };
-    if scope.plan.layer(&place.found).is_some() {
+    if scope.all_roots.layer(&place.found).is_some() {
         return Ok(vec![build(&place.found, &edits)]);
     }
     let patterns = scope

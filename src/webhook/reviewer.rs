@@ -30,7 +30,7 @@ pub enum Mode {
     Enforce,
 }
 
-pub struct Judge {
+pub struct Reviewer {
     pub mode: Mode,
     pub redact: bool,
     pub settings: Settings,
@@ -39,7 +39,7 @@ pub struct Judge {
     pub custom_resources: Vec<CustomResource>,
 }
 
-impl Judge {
+impl Reviewer {
     /// Blocks, so it must run outside the runtime's own threads.
     pub(super) fn review(
         &self,
@@ -192,6 +192,6 @@ fn workloads(project: &Project) -> impl Iterator<Item = &Workload> {
 
 fn is_incurable(finding: &Finding) -> bool {
     finding.severity() == Severity::Error
-        && finding.lasting
+        && finding.is_permanent
         && finding.rule.webhook == Webhook::MayDeny
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 
 use super::evaluation::{Answer, Evaluator, Question};
-use super::sites::{Group, NodeValues, Sites};
+use super::sites::{AlikeWorkloads, NodeValues, Sites};
 use super::{Expression, Policy, cost, stand_ins};
 use crate::diagnostic::{Assumption, Finding, Impact, Rule, Severity};
 use crate::model::{Node, REQUIRED, Workload};
@@ -13,7 +13,7 @@ use crate::outcome::WorkloadOutcome;
 use crate::source::{At, Field};
 use crate::text::is_placeholder;
 
-pub struct Judge<'a> {
+pub struct Checker<'a> {
     policy: &'a Policy,
     cluster: &'a NodeValues<'a>,
     applies: Option<Question<'a>>,
@@ -29,7 +29,7 @@ struct Answers<'a> {
     require: Answer,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Checker<'a> {
     pub fn new(policy: &'a Policy, cluster: &'a NodeValues<'a>) -> Self {
         let (applies, require) = (
             policy.applies.as_ref().map(Question::new),
@@ -45,7 +45,7 @@ impl<'a> Judge<'a> {
     }
 
     /// In the order of the workloads.
-    pub fn findings(&self, groups: &[Group]) -> Vec<Finding> {
+    pub fn findings(&self, groups: &[AlikeWorkloads]) -> Vec<Finding> {
         let mut answers: Vec<_> = groups
             .par_iter()
             .flat_map_iter(|group| self.ask(group))
@@ -57,7 +57,7 @@ impl<'a> Judge<'a> {
             .collect()
     }
 
-    fn ask<'g>(&self, group: &Group<'g>) -> Vec<Answers<'g>> {
+    fn ask<'g>(&self, group: &AlikeWorkloads<'g>) -> Vec<Answers<'g>> {
         let Some((_, first)) = group.first() else {
             return Vec::new();
         };
@@ -202,7 +202,7 @@ impl<'a> Judge<'a> {
             &policy.message,
             label,
         );
-        finding.lasting = !policy
+        finding.is_permanent = !policy
             .expressions()
             .any(|expression| expression.reads.replicas);
         if self.rests_on_a_placeholder(placement) {

@@ -15,7 +15,7 @@ use crate::source::At;
 use crate::source::walk::Found;
 
 #[derive(Default)]
-pub struct Plan {
+pub struct Roots {
     loader: Mutex<Loader>,
     opened: Memo<PathBuf, Arc<Chart>>,
     layers: Vec<Arc<Layer>>,
@@ -24,10 +24,10 @@ pub struct Plan {
     inputs: FxHashSet<PathBuf>,
 }
 
-impl Plan {
+impl Roots {
     /// Finds the kustomizations and charts among the files, and those above `starts` that use any of the files.
     pub fn new(files: &[Found], starts: &[Found], options: &Options) -> Self {
-        let mut plan = Self {
+        let mut all_roots = Self {
             loader: Mutex::new(Loader::new(Mapped::new(options))),
             ..Self::default()
         };
@@ -37,8 +37,8 @@ impl Plan {
                 .filter(|file| names.iter().any(|name| file.path.ends_with(name)));
             named.filter_map(|file| file.folders_above().next())
         };
-        plan.layers = folders_of(&FILE_NAMES)
-            .filter_map(|folder| plan.layer(&folder))
+        all_roots.layers = folders_of(&FILE_NAMES)
+            .filter_map(|folder| all_roots.layer(&folder))
             .collect();
         let charts = folders_of(&[helm::MANIFEST]).chain(starts.iter().filter_map(chart_around));
         let charts: FxHashMap<_, _> = charts.map(|folder| (folder.real.clone(), folder)).collect();
@@ -48,11 +48,11 @@ impl Plan {
             .sorted()
             .dedup()
             .collect_vec();
-        let owners = above.iter().filter_map(|folder| plan.layer(folder));
+        let owners = above.iter().filter_map(|folder| all_roots.layer(folder));
         let owners: Vec<_> = owners
             .filter(|layer| !layer.changes_nothing() && uses_any(layer, files))
             .collect();
-        plan.layers.extend(owners);
+        all_roots.layers.extend(owners);
         let is_subchart = |folder: &Path| {
             folder
                 .ancestors()
@@ -63,23 +63,27 @@ impl Plan {
             .filter(|folder| !is_subchart(&folder.real))
             .collect();
         roots.sort_by_key(|folder| &folder.real);
-        plan.charts = roots.into_iter().map(|folder| plan.chart(folder)).collect();
-        plan.layers.retain(|layer| {
-            !plan
+        all_roots.charts = roots
+            .into_iter()
+            .map(|folder| all_roots.chart(folder))
+            .collect();
+        all_roots.layers.retain(|layer| {
+            !all_roots
                 .charts
                 .iter()
                 .any(|it| is_chart_source(&it.folder.real, &layer.folder.real))
         });
-        plan.layers
+        all_roots
+            .layers
             .sort_by(|a, b| a.folder.real.cmp(&b.folder.real));
-        plan.layers.dedup_by(|a, b| Arc::ptr_eq(a, b));
-        plan.inputs = plan
+        all_roots.layers.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        all_roots.inputs = all_roots
             .layers
             .iter()
             .flat_map(|layer| layer.inputs())
             .map(|file| file.real)
             .collect();
-        plan
+        all_roots
     }
 
     /// Whether a file is judged only as rendered.

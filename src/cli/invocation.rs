@@ -17,7 +17,7 @@ use crate::source::encoding::read_text;
 use crate::text::{Str, nearest, some_of};
 use crate::{paths, project, render, source};
 
-pub struct Plan {
+pub struct Invocation {
     pub config: Config,
     /// At least one.
     pub targets: Vec<Target>,
@@ -28,7 +28,7 @@ pub struct Plan {
     live: super::snapshot::LiveArgs,
 }
 
-impl Plan {
+impl Invocation {
     pub fn new(input: &InputArgs, cluster: &ClusterArgs, config: &ConfigArgs) -> Result<Self> {
         input
             .paths
@@ -48,7 +48,7 @@ impl Plan {
             .into_iter()
             .map(|target| overridden(target, input, cluster))
             .collect();
-        let mut plan = Self {
+        let mut invocation = Self {
             reading: reading(input, &config, &targets, &grants),
             config,
             targets,
@@ -57,21 +57,21 @@ impl Plan {
             live: cluster.live.clone(),
         };
         // Values on the command line are for the chart by itself, whatever deploys it.
-        let is_part = |path| render::is_part(path, &plan.reading.files);
+        let is_part = |path| render::is_part(path, &invocation.reading.files);
         if input.values.is_empty() && input.named_paths().any(is_part) {
-            plan.choose_users(input, cluster, names)?;
+            invocation.choose_users(input, cluster, names)?;
         }
         let readers =
             |paths: &[PathBuf]| paths.iter().filter(|path| is_standard_stream(path)).count();
         ensure!(
-            plan.standard_input_readers() + readers(&cluster.nodes) <= 1,
+            invocation.standard_input_readers() + readers(&cluster.nodes) <= 1,
             "standard input (-) can be read only once: as the manifests of one target, or as one snapshot"
         );
         ensure!(
             input.stdin_filename.is_none() || readers(&input.paths) > 0,
             "--stdin-filename names standard input, so give - as a PATH"
         );
-        Ok(plan)
+        Ok(invocation)
     }
 
     /// The same run on a copy of another revision, which has a config of its own.
