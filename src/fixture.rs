@@ -89,7 +89,8 @@ pub fn admitted<T>(
         document.unwrap_or_else(|problem| panic!("{}:\n{manifest}", problem.message))
     });
     let project = project::of_documents(documents.collect(), &project::Options::default());
-    let (cluster, settings) = (cluster(objects), Settings::default());
+    let cluster = cluster(objects);
+    let settings = Settings::default();
     let world = World::new(&project, &cluster, &settings);
     let admitted = admit_running(world.unit(0), &project.units[0].workloads[0]);
     look(world.unit(0), &admitted)
@@ -145,7 +146,8 @@ struct Expected {
 
 /// On the way it takes each running pod away, gives each node two replicas, and undoes it all.
 fn checked_outcome<'a>(scheduler: &mut Scheduler<'a>, cycle: &mut SchedulingCycle<'a>) -> Expected {
-    let (cluster, checkpoint) = (scheduler.handle.cluster, scheduler.overlay.checkpoint());
+    let cluster = scheduler.handle.cluster;
+    let checkpoint = scheduler.overlay.checkpoint();
     let first = same_as_afresh(scheduler, cycle);
     for (id, running) in cluster.pods.iter() {
         scheduler
@@ -177,12 +179,14 @@ fn same_as_afresh<'a>(scheduler: &mut Scheduler<'a>, cycle: &mut SchedulingCycle
 }
 
 fn outcome<'a>(state: &mut CycleState<'_, 'a>, cycle: &mut SchedulingCycle<'a>) -> Expected {
-    let (feasible, trace) = (cycle.feasible(state, 0), cycle.trace(state, 0));
+    let feasible = cycle.feasible(state, 0);
+    let trace = cycle.trace(state, 0);
     assert_eq!(
         feasible, trace.feasible,
         "the quick path, and the traced one"
     );
-    let (picked, best) = (cycle.pick(state, &feasible), cycle.best(state, &feasible));
+    let picked = cycle.pick(state, &feasible);
+    let best = cycle.best(state, &feasible);
     assert!(
         picked.map_or(best.is_empty(), |node_id| best.contains(node_id)),
         "the pick is not among the best"

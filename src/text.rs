@@ -151,7 +151,8 @@ pub fn count<N: Display + PartialEq + From<u8>>(number: N, noun: &str) -> String
 
 /// "a, b, c and 4 more".
 pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
-    let (mut parts, mut rest) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut rest = 0;
     for item in items {
         if parts.len() < most {
             parts.push(item.to_string())

@@ -106,11 +106,9 @@ fn pair(formats: &mut [(usize, Destination)], files: Vec<(usize, PathBuf)>) -> R
     }
     let in_order = files.len() == free.len();
     for (position, file) in files {
-        let before = free
-            .iter()
-            .rposition(|(own, _)| *own < position)
-            .filter(|_| !in_order);
-        free.remove(before.unwrap_or(0)).1.file = Some(file);
+        let before = free.iter().rposition(|(own, _)| *own < position);
+        let index = if in_order { 0 } else { before.unwrap_or(0) };
+        free.remove(index).1.file = Some(file);
     }
     Ok(())
 }

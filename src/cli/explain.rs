@@ -104,8 +104,9 @@ impl Explain {
 
     fn explain_pending(&self, invocation: &Invocation, progress: Progress) -> Result<ExitCode> {
         self.output.spare(invocation, [])?;
-        let (mut checked, mut all_waiting, mut pending_elsewhere) =
-            (Vec::<Checked>::new(), Vec::new(), 0);
+        let mut checked = Vec::<Checked>::new();
+        let mut all_waiting = Vec::new();
+        let mut pending_elsewhere = 0;
         let namespace = self
             .input
             .namespace

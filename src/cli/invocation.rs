@@ -325,10 +325,10 @@ fn reading(
 
 /// A command that is misspelt, or comes after an option, would otherwise be reported as a missing path.
 fn refuse_misplaced_command(path: &Path) -> Result<()> {
-    let Some(word) = path
-        .to_str()
-        .filter(|_| !is_standard_stream(path) && !path.exists())
-    else {
+    if is_standard_stream(path) || path.exists() {
+        return Ok(());
+    }
+    let Some(word) = path.to_str() else {
         return Ok(());
     };
     let cli = super::Cli::command();

@@ -108,7 +108,8 @@ impl OutputArgs {
         let Some(path) = file else {
             return print(|out| report::write(*format, report, out, self.style(&io::stdout())));
         };
-        let (mut bytes, name) = (Vec::new(), path.display());
+        let mut bytes = Vec::new();
+        let name = path.display();
         report::write(
             *format,
             report,

@@ -22,11 +22,13 @@ pub struct Progress {
 
 impl Progress {
     pub fn start() -> Self {
-        let (started, phases) = (Instant::now(), Arc::<Phases>::default());
+        let started = Instant::now();
+        let phases = Arc::<Phases>::default();
         let is_watched = io::stderr().is_terminal()
             && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         let ticker = is_watched.then(|| {
-            let ((sender, receiver), phases) = (mpsc::channel(), phases.clone());
+            let (sender, receiver) = mpsc::channel();
+            let phases = phases.clone();
             (
                 sender,
                 thread::spawn(move || tick(&receiver, &phases, started)),

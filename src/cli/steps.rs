@@ -80,7 +80,8 @@ impl FromArgMatches for Steps {
         let leading = selectors
             .first()
             .filter(|(own, _)| selectors.len() == 1 && edits.iter().all(|edit| edit.0 > *own));
-        let (mut steps, mut used) = (Vec::new(), Vec::new());
+        let mut steps = Vec::new();
+        let mut used = Vec::new();
         for (position, edit) in edits {
             let on = selectors
                 .iter()
@@ -109,10 +110,8 @@ impl FromArgMatches for Steps {
                 "each --on needs a --taint, --label, --unlabel or --lose-each before it",
             ));
         }
-        let (numbers, models) = (
-            positioned::<u16>(matches, "add-nodes"),
-            positioned::<Selector>(matches, "like"),
-        );
+        let numbers = positioned::<u16>(matches, "add-nodes");
+        let models = positioned::<Selector>(matches, "like");
         if numbers.len() != models.len() {
             return Err(usage("--add-nodes N and --like SELECTOR go together"));
         }

@@ -139,7 +139,11 @@ impl WhatIf {
             },
             policies: &invocation.config.policies,
             suppression: &suppression,
-            target: target.name.as_deref().filter(|_| has_manifests),
+            target: if has_manifests {
+                target.name.as_deref()
+            } else {
+                None
+            },
         };
         let manifests = has_manifests.then_some(&project);
         let answer = progress.phase("analysis", || {
@@ -157,10 +161,8 @@ impl WhatIf {
         if has_manifests {
             pipeline::warn_of_idle_targets(&checked);
         }
-        let (fail_on, extra) = (
-            self.verdict.threshold(&invocation.config),
-            answer.details.extra(),
-        );
+        let fail_on = self.verdict.threshold(&invocation.config);
+        let extra = answer.details.extra();
         let report = Report {
             fail_on,
             extra,

@@ -330,17 +330,16 @@ mod tests {
             node("b", "", ""),
             running("web", "a", "app: web", &spec),
         ]);
-        let (web, old) = (
-            &cluster.pods[PodId::new(0)].pod,
-            PodRef::Running(PodId::new(0)),
-        );
+        let web = &cluster.pods[PodId::new(0)].pod;
+        let old = PodRef::Running(PodId::new(0));
         let mut overlay = Overlay::new(&cluster, []);
         let new = PodRef::Added(overlay.new_group(Arc::new(web.clone())));
 
         let start = overlay.checkpoint();
         overlay.add(new, NodeId::new(1));
         overlay.remove(old, NodeId::new(0));
-        let (middle, moved) = (overlay.checkpoint(), summary(&overlay, web));
+        let middle = overlay.checkpoint();
+        let moved = summary(&overlay, web);
         assert_eq!(moved, [(vec![], 4000, 0), (vec![new], 3000, 1)]);
 
         // Removing what is not there is no change, so there is none to undo.

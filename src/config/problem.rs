@@ -28,7 +28,8 @@ impl Problem {
 
     /// `.afflint.yaml:3:1: message`, and then that line.
     pub fn error(self, file: &Path, text: &str) -> anyhow::Error {
-        let (file, message) = (file.display(), self.message);
+        let file = file.display();
+        let message = self.message;
         let offset = match self.position {
             Position::Byte(offset) => Some(offset),
             Position::Field(field) => offset_of(&field, text),
@@ -38,10 +39,8 @@ impl Problem {
             return anyhow!("{file}: {message}");
         };
         let start = before.rfind('\n').map_or(0, |end| end + 1);
-        let (line, column) = (
-            before.matches('\n').count() + 1,
-            before[start..].chars().count() + 1,
-        );
+        let line = before.matches('\n').count() + 1;
+        let column = before[start..].chars().count() + 1;
         let written: String = text[start..]
             .lines()
             .next()
@@ -62,7 +61,8 @@ impl Problem {
 /// Where the field's key or item begins, or else its nearest parent's.
 fn offset_of(field: &Field, text: &str) -> Option<usize> {
     let documents = source::parse_values(text).ok()?;
-    let (mut value, mut offset) = (documents.first()?, None);
+    let mut value = documents.first()?;
+    let mut offset = None;
     for step in field.steps() {
         let next = match step {
             Step::Key(key) => value

@@ -12,7 +12,8 @@ pub fn is_written(at: &At) -> bool {
 
 /// Points each such finding at a pod of its workload in the snapshot, or else at the workload's own name.
 pub fn point_at_pods(findings: &mut [Finding], cluster: &Cluster, snapshots: &[PathBuf]) {
-    let (mut places, mut names) = (Vec::new(), Vec::new());
+    let mut places = Vec::new();
+    let mut names = Vec::new();
     for Finding {
         at,
         related,

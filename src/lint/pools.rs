@@ -181,9 +181,10 @@ fn is_closed(case: &Case, requirement: &Requirement) -> bool {
 fn slip(pool: &Pool, requirement: &Requirement) -> Option<NearMiss> {
     let values = pool.values(&requirement.key);
     let meant = if values.may_be_present() {
-        let allowed = values
-            .listed()
-            .filter(|_| requirement.operator == Operator::In)?;
+        if requirement.operator != Operator::In {
+            return None;
+        }
+        let allowed = values.listed()?;
         let value = requirement
             .values
             .iter()

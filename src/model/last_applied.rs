@@ -85,10 +85,12 @@ impl LastApplied<Value> {
         }
         let live = spec.get("template")?;
         let managers = Managers::of(metadata);
-        let configuration = annotation(metadata, KUBECTL_LAST_APPLIED)
-            .filter(|_| managers.keep_the_annotation_true())
-            .and_then(|text| serde_json::from_str::<Value>(text).ok())
-            .unwrap_or_default();
+        let configuration: Value = match annotation(metadata, KUBECTL_LAST_APPLIED) {
+            Some(text) if managers.keep_the_annotation_true() => {
+                serde_json::from_str(text).unwrap_or_default()
+            }
+            _ => Value::default(),
+        };
 
         let (basis, template, has_replicas) = match configuration.dig("spec.template") {
             Some(written) => {

@@ -265,10 +265,13 @@ impl<'de> de::Visitor<'de> for ObjectReader<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let (mut api_version, mut kind_name) = (Str::default(), Str::default());
-        let (mut metadata, mut status, mut loose) =
-            (None::<Metadata>, None::<Status>, Loose::default());
-        let (mut spec, mut is_list) = (None, false);
+        let mut api_version = Str::default();
+        let mut kind_name = Str::default();
+        let mut metadata = None::<Metadata>;
+        let mut status = None::<Status>;
+        let mut loose = Loose::default();
+        let mut spec = None;
+        let mut is_list = false;
         let mut kind = self.kind;
         while let Some(key) = map.next_key()? {
             let is_foreign = kind.is_none() && !kind_name.is_empty();
@@ -314,13 +317,16 @@ impl<'de> de::Visitor<'de> for ObjectReader<'_> {
                 kind = Kind::of(&api_version, &kind_name);
             }
         }
-        let (mut metadata, status) = (metadata.unwrap_or_default(), status.unwrap_or_default());
+        let mut metadata = metadata.unwrap_or_default();
+        let status = status.unwrap_or_default();
         if is_list {
             (self.sink)(Object::List(Arc::new(metadata)));
             return Ok(());
         }
-        let kind = kind
-            .or_else(|| kind_by_shape(&metadata, &loose, &status).filter(|_| kind_name.is_empty()));
+        let kind = match kind {
+            None if kind_name.is_empty() => kind_by_shape(&metadata, &loose, &status),
+            kind => kind,
+        };
         let Some(kind) = kind else {
             let Some(meant) = Kind::misspelt_as(&api_version, &kind_name) else {
                 let group = api_version.split('/').next().unwrap_or_default();
@@ -369,7 +375,8 @@ fn assemble(
                 .0
         }
     };
-    let (name, namespace) = (metadata.name.clone(), metadata.namespace.clone());
+    let name = metadata.name.clone();
+    let namespace = metadata.namespace.clone();
     Ok(match (spec, kind) {
         (Spec::Node(spec), _) => Object::Node(Arc::new(
             Node::new(metadata, spec, status).map_err(de::Error::custom)?,

@@ -140,7 +140,10 @@ pub struct Port {
 impl Port {
     pub fn on_host(&self, host_network: bool) -> Option<HostPort> {
         let written = self.host_port.known().filter(|port| *port > 0);
-        let port = written.or(self.container_port.known().filter(|_| host_network))?;
+        let port = match written {
+            None if host_network => self.container_port.known()?,
+            written => written?,
+        };
         let protocol = if self.protocol.is_empty() {
             Str::constant("TCP")
         } else {

@@ -41,7 +41,8 @@ impl FromStr for Quantity {
         exponent = exponent
             .saturating_add(9)
             .saturating_sub(fraction.len() as i64);
-        let (mut digits, mut inexact) = (0_i128, false);
+        let mut digits = 0_i128;
+        let mut inexact = false;
         for digit in whole.bytes().chain(fraction.bytes()) {
             if digits < 10_i128.pow(KEPT_DIGITS - 1) {
                 digits = digits * 10 + i128::from(digit - b'0');

@@ -64,10 +64,8 @@ impl Requests {
                 },
             )
         };
-        let ((cpu, scored_cpu), (memory, scored_memory)) = (
-            with_scored(CPU, UNSTATED_CPU),
-            with_scored(MEMORY, UNSTATED_MEMORY),
-        );
+        let (cpu, scored_cpu) = with_scored(CPU, UNSTATED_CPU);
+        let (memory, scored_memory) = with_scored(MEMORY, UNSTATED_MEMORY);
         Self {
             cpu,
             memory,
@@ -199,7 +197,8 @@ impl Container {
 }
 
 fn of_containers(spec: &PodSpec, request: impl Fn(&Container) -> Quantity) -> Quantity {
-    let (mut sidecars, mut peak) = (Quantity::default(), Quantity::default());
+    let mut sidecars = Quantity::default();
+    let mut peak = Quantity::default();
     for container in spec.init_containers.iter() {
         let during = sidecars + request(container);
         peak = peak.max(during);

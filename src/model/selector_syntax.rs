@@ -52,7 +52,8 @@ fn requirement(clause: &str) -> Result<Requirement, String> {
     let end = clause
         .find(|c| !is_word_character(c) && c != '/')
         .unwrap_or(clause.len());
-    let (key, rest) = (label_key(&clause[..end])?, clause[end..].trim_start());
+    let key = label_key(&clause[..end])?;
+    let rest = clause[end..].trim_start();
     if rest.is_empty() {
         return Ok(Requirement::new(key, Operator::Exists, []));
     }

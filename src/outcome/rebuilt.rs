@@ -121,7 +121,8 @@ fn forget_merged_keys(spec: &mut PodSpec) {
 fn describe_stateful_set(workload: &mut Workload, pods: &[(&Pod, &PodSpec)]) -> Option<()> {
     let ordinal = |(pod, _): &(&Pod, &PodSpec)| pod.name.rsplit('-').next()?.parse::<u64>().ok();
     let ordinals: Vec<_> = pods.iter().map(ordinal).collect::<Option<_>>()?;
-    let (lowest, highest) = (*ordinals.iter().min()?, *ordinals.iter().max()?);
+    let lowest = *ordinals.iter().min()?;
+    let highest = *ordinals.iter().max()?;
     let mut set = StatefulSetSpec {
         first_ordinal: lowest,
         // Its pods exist, so one that is stuck does not hold back the others.

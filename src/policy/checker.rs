@@ -31,10 +31,8 @@ struct Answers<'a> {
 
 impl<'a> Checker<'a> {
     pub fn new(policy: &'a Policy, cluster: &'a NodeValues<'a>) -> Self {
-        let (applies, require) = (
-            policy.applies.as_ref().map(Question::new),
-            Question::new(&policy.require),
-        );
+        let applies = policy.applies.as_ref().map(Question::new);
+        let require = Question::new(&policy.require);
         Self {
             policy,
             cluster,
@@ -183,7 +181,8 @@ impl<'a> Checker<'a> {
     }
 
     fn finding(&self, placement: &WorkloadOutcome, label: String) -> Finding {
-        let (policy, workload) = (self.policy, &*placement.workload);
+        let policy = self.policy;
+        let workload = &*placement.workload;
         let at = if policy.needs_snapshot() {
             node_constraints(workload)
         } else {

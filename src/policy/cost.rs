@@ -109,11 +109,9 @@ fn weight(value: &dyn Val) -> u64 {
     if let Some(optional) = value.downcast_ref::<CelOptional>() {
         return steps + optional.inner().map_or(0, weight);
     }
-    let Some(iterable) = value
-        .as_iterable()
-        .filter(|_| value.downcast_ref::<NodeValue>().is_none())
-    else {
-        return steps + length(value) / BYTES_A_STEP;
+    let iterable = match value.as_iterable() {
+        Some(iterable) if value.downcast_ref::<NodeValue>().is_none() => iterable,
+        _ => return steps + length(value) / BYTES_A_STEP,
     };
     let entries = if value.get_type().kind() == Kind::Map {
         value.as_indexer()

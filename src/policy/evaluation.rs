@@ -142,10 +142,8 @@ fn culprits(expression: &Expression, scope: &mut Scope, kinds: &[Kind]) -> Optio
         .partition(|kind| kind.exists);
     let mut places = Vec::new();
     if let Some(first) = existing.first() {
-        let (nodes, name) = (
-            existing.iter().map(|kind| kind.count).sum::<usize>(),
-            &first.example.node.name,
-        );
+        let nodes = existing.iter().map(|kind| kind.count).sum::<usize>();
+        let name = &first.example.node.name;
         places.push(if nodes == 1 {
             format!("node {name}")
         } else {

@@ -153,7 +153,9 @@ impl Walk {
         let is_library = |name: &str| self.local(name).is_none() && !VARIABLES.contains(&name);
         let in_library = matches!(call.target.as_deref(), Some(IdedExpr { expr: Expr::Ident(name), .. }) if is_library(name))
             && is_declared(probe(call, call.target.clone()));
-        if let Some(target) = call.target.as_mut().filter(|_| !in_library) {
+        if let Some(target) = &mut call.target
+            && !in_library
+        {
             self.expression(target)?;
         }
         let is_operator = !call.func_name.starts_with(char::is_alphabetic);
@@ -175,7 +177,11 @@ impl Walk {
             && matches!(&comprehension.iter_range.expr, Expr::Select(select) if !select.test)
             && path(&comprehension.iter_range)
                 .is_some_and(|(root, steps)| root == "placement" && steps == ["nodes"]);
-        let connective = connective(comprehension).filter(|_| over_nodes);
+        let connective = if over_nodes {
+            connective(comprehension)
+        } else {
+            None
+        };
         if let Some(connective) = connective {
             let suspects =
                 connective == LOGICAL_AND && self.locals.is_empty() && !self.reads.has_suspects;
@@ -206,10 +212,12 @@ fn connective(comprehension: &ComprehensionExpr) -> Option<&'static str> {
     let Expr::Call(step) = &comprehension.loop_step.expr else {
         return None;
     };
-    let connective = [LOGICAL_AND, LOGICAL_OR]
+    if comprehension.iter_var2.is_some() {
+        return None;
+    }
+    [LOGICAL_AND, LOGICAL_OR]
         .into_iter()
-        .find(|connective| *connective == step.func_name);
-    connective.filter(|_| comprehension.iter_var2.is_none())
+        .find(|connective| *connective == step.func_name)
 }
 
 /// A variable and the fixed keys that are looked up in it, however they are spelt: `a.b`, `a["b"]`, `"b" in a`.

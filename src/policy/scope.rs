@@ -27,7 +27,8 @@ pub struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     pub fn of(placement: &'a WorkloadOutcome, reads: &Reads) -> Self {
-        let (workload, reads) = (&placement.workload, |field| reads.workload.contains(field));
+        let workload = &placement.workload;
+        let reads = |field| reads.workload.contains(field);
         let texts = [
             ("kind", &workload.kind),
             ("namespace", &workload.namespace),

@@ -42,7 +42,8 @@ pub fn of(placement: &WorkloadOutcome, seen: &Seen) -> Option<Vec<Node>> {
         .offers
         .chunk_by(|left, right| left.status.id == right.status.id)
     {
-        let (pool, mut all) = (&offers[0].pool, Vec::new());
+        let pool = &offers[0].pool;
+        let mut all = Vec::new();
         for offer in offers {
             all.extend(shapes(
                 offer,

@@ -153,7 +153,8 @@ pub fn load(
 
 #[cfg(any(feature = "live", test))]
 pub fn of_documents(documents: Vec<crate::source::Document>, options: &Options) -> Project {
-    let (mut project, source) = (Project::default(), UnitSource::default());
+    let mut project = Project::default();
+    let source = UnitSource::default();
     let documents = documents
         .into_iter()
         .map(|document| document::model(document, &source, options));

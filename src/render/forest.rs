@@ -47,7 +47,8 @@ pub type Survey = FxHashMap<PathBuf, Vec<Object>>;
 pub fn grow<T: Send>(seeds: Vec<Seed>, survey: &Survey, worklist: &Worklist<T>) -> Vec<Tree<T>> {
     let waves = waves(&seeds, survey, worklist);
     let mut seeds: Vec<_> = seeds.into_iter().zip(waves).enumerate().collect();
-    let (mut trees, mut covered) = (Vec::new(), FxHashSet::default());
+    let mut trees = Vec::new();
+    let mut covered = FxHashSet::default();
     for wave in [Wave::Top, Wave::Deploying, Wave::Rest] {
         let mut wanted = Vec::new();
         for (position, (seed, _)) in seeds.extract_if(.., |(_, (_, own))| *own == wave) {
@@ -107,7 +108,8 @@ fn tree_of<T: Send>(
         .iter()
         .map(|(_, seed)| seed.home.real.clone())
         .collect();
-    let (mut deployers, mut inventory) = (Vec::new(), Inventory::default());
+    let mut deployers = Vec::new();
+    let mut inventory = Inventory::default();
     for (_, Seed { home, start: seed }) in group {
         match seed {
             Start::Root(root) => {

@@ -146,7 +146,8 @@ impl Repositories {
         path: &str,
         home: &Found,
     ) -> Result<InRepository, Failure> {
-        let (tops, path) = (self.tops(url, home)?, path.trim_start_matches('/'));
+        let tops = self.tops(url, home)?;
+        let path = path.trim_start_matches('/');
         let top = tops
             .iter()
             .find(|top| top.real.join(path).exists())

@@ -61,13 +61,11 @@ impl Root {
     }
 
     pub fn of_layer(layer: Arc<Layer>) -> Self {
-        let (at, unit) = (
-            layer.at.clone(),
-            UnitSource {
-                root: Some(layer.folder.shown()),
-                ..UnitSource::default()
-            },
-        );
+        let at = layer.at.clone();
+        let unit = UnitSource {
+            root: Some(layer.folder.shown()),
+            ..UnitSource::default()
+        };
         Self::new(Source::Kustomization(layer), &at, unit)
     }
 

@@ -22,7 +22,8 @@ pub struct Variables {
 
 impl Variables {
     pub fn put_into(self: &Arc<Self>, built: Arc<File>, root: &At) -> Arc<File> {
-        let (mut text, mut documents) = (String::new(), BTreeMap::new());
+        let mut text = String::new();
+        let mut documents = BTreeMap::new();
         for range in document_ranges(&built.text) {
             let before = &built.text[range.clone()];
             text.push_str("---\n");

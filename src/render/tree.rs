@@ -187,7 +187,8 @@ impl<T: Send> Worklist<'_, T> {
     /// A controller that deploys its own manifests goes first, since it may change the others on the way.
     pub fn start(&self, tree: &mut Tree<T>, deployers: Vec<Deployer>) {
         tree.deploys = !deployers.is_empty();
-        let (mut bootstrap, mut others) = (Vec::new(), Vec::new());
+        let mut bootstrap = Vec::new();
+        let mut others = Vec::new();
         for deployer in deployers {
             let mut folders = deployer.named_folders(self.context).into_iter();
             match folders.find(|folder| deployer.lineage.home.real.starts_with(folder)) {

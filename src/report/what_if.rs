@@ -178,7 +178,8 @@ fn fates_section(fates: &Fates) -> Section {
         }
     };
     let number = |fate| fates.harmed.iter().filter(|harm| harm.fate == fate).count();
-    let (staying, blocked) = (number(Fate::CannotReturn), number(Fate::EvictionBlocked));
+    let staying = number(Fate::CannotReturn);
+    let blocked = number(Fate::EvictionBlocked);
     let held = if blocked > 0 {
         format!("{blocked} held by a disruption budget, ")
     } else {
@@ -219,7 +220,8 @@ fn word(replacement: Replacement) -> &'static str {
 }
 
 fn upgrade_section(upgrade: &Upgrade) -> Section {
-    let (all, spare) = (upgrade.nodes.len(), count(upgrade.surge, "spare node"));
+    let all = upgrade.nodes.len();
+    let spare = count(upgrade.surge, "spare node");
     let mut lines = vec![format!(
         "roll {}: {}, one at a time, with {spare}",
         upgrade.selector,

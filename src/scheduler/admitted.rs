@@ -282,7 +282,9 @@ impl AdmittedWorkload {
         if let Some(outage) = &cluster.outage {
             tolerated.subtract(&outage.nodes);
         }
-        if let Some(os) = self.kubelet_os().filter(|_| self.is_pinned()) {
+        if self.is_pinned()
+            && let Some(os) = self.kubelet_os()
+        {
             tolerated.subtract(
                 &nodes
                     .topology(OS)

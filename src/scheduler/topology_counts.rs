@@ -54,7 +54,10 @@ impl<'a> TopologyCounts<'a> {
     }
 
     pub fn add(&mut self, node_id: NodeId, amount: i64) {
-        let Some(domain) = self.topology.domain_of(node_id).filter(|_| amount != 0) else {
+        if amount == 0 {
+            return;
+        }
+        let Some(domain) = self.topology.domain_of(node_id) else {
             return;
         };
         if let Ok(position) = self.position(self.count(domain)) {

@@ -184,11 +184,10 @@ impl<'a> Directory<'a> {
 fn matches(context: Context, term: &Term, admitted: &AdmittedWorkload) -> Match {
     let pod = admitted.pod();
     let written = term.matches(pod, context.namespaces());
-    let Some(selector) = term
-        .selector
-        .as_ref()
-        .filter(|_| admitted.workload.controller.is_operator())
-    else {
+    if !admitted.workload.controller.is_operator() {
+        return written;
+    }
+    let Some(selector) = &term.selector else {
         return written;
     };
     let mut about_written_labels = selector

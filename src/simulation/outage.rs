@@ -39,8 +39,10 @@ impl State<'_> {
     /// With more nodes to choose from than there are pods to take them, it hardly matters which it gets.
     fn bind_with_choice(&mut self, pod: WantedPod, lost: &NodeSet, rivals: usize) -> bool {
         let feasible = self.feasible(pod).without(lost);
-        let is_easy = feasible.len() > rivals && self.quota_refusal(pod).is_none();
-        let Some(node_id) = feasible.first().filter(|_| is_easy) else {
+        if feasible.len() <= rivals || self.quota_refusal(pod).is_some() {
+            return false;
+        }
+        let Some(node_id) = feasible.first() else {
             return false;
         };
         self.bind(pod, node_id);

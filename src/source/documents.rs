@@ -179,7 +179,8 @@ impl Reader<'_> {
 
     fn object(&self, document: Document) -> Parsed<Document> {
         let value = &document.value;
-        let (version, kind) = (value.str_at("apiVersion"), value.str_at("kind"));
+        let version = value.str_at("apiVersion");
+        let kind = value.str_at("kind");
         if value.dig("sops.mac").is_some() {
             return Parsed::Skipped(reason::SOPS);
         }

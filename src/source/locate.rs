@@ -75,7 +75,8 @@ impl At {
 
     /// What to underline for the document and for each step of the path that is written.
     pub fn trail(&self) -> Vec<Range<usize>> {
-        let (file, value) = (self.origin.source(), self.origin.tree());
+        let file = self.origin.source();
+        let value = self.origin.tree();
         let mut trail = vec![head(file, value)];
         follow(file, value, self.in_document().steps(), &mut trail);
         trail

@@ -68,14 +68,19 @@ fn first_in(file: &Arc<File>, range: std::ops::Range<usize>) -> Option<Problem> 
 pub fn near(file: &Arc<File>, offset: usize) -> Option<Problem> {
     let line = file.line_of(offset);
     (line.saturating_sub(2)..=line).find_map(|line| {
-        let (start, text) = (file.line_range(line).start, file.line(line));
+        let start = file.line_range(line).start;
+        let text = file.line(line);
         let code = text.split('#').next().unwrap_or_default();
         let key_end = code.find(": ").unwrap_or(code.len());
         let is_prose = code[..key_end]
             .chars()
             .any(|c| !c.is_ascii() && meant(c).is_none())
             && !is_keyed(code);
-        first_in(file, start..start + key_end).filter(|_| !is_prose)
+        if is_prose {
+            None
+        } else {
+            first_in(file, start..start + key_end)
+        }
     })
 }
 

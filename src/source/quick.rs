@@ -134,7 +134,8 @@ impl Reader<'_> {
     }
 
     fn sequence(&mut self, column: usize) -> Option<Value> {
-        let (mut items, mut span) = (Vec::new(), self.span(self.at, self.at));
+        let mut items = Vec::new();
+        let mut span = self.span(self.at, self.at);
         loop {
             let dash = self.at;
             self.at += 1;
@@ -152,9 +153,11 @@ impl Reader<'_> {
     }
 
     fn mapping(&mut self, column: usize, mut key: Value) -> Option<Value> {
-        let (mut mapping, mut span) = (Mapping::default(), key.span);
+        let mut mapping = Mapping::default();
+        let mut span = key.span;
         loop {
-            let (key_span, name) = (key.span, self.key(key)?);
+            let key_span = key.span;
+            let name = self.key(key)?;
             let value = self.value(column, key_span)?;
             span.end = value.span.end;
             mapping.write(Entry {
@@ -219,7 +222,9 @@ impl Reader<'_> {
             .position(|byte| byte != b' ')
             .filter(|&at| at > column && body.as_bytes()[at] != b'\n')?;
         self.at = self.text.len() - body.len();
-        let (start, mut end, mut content) = (self.at + indent, self.at, String::new());
+        let start = self.at + indent;
+        let mut end = self.at;
+        let mut content = String::new();
         for line in body.split_inclusive('\n') {
             let words = line.strip_suffix('\n')?.trim_start_matches(' ');
             let spaces = line.len() - words.len() - 1;
@@ -270,7 +275,8 @@ impl Reader<'_> {
     }
 
     fn plain(&mut self, context: Context) -> Option<Value> {
-        let (start, in_flow) = (self.at, context == Context::Flow);
+        let start = self.at;
+        let in_flow = context == Context::Flow;
         loop {
             match self.byte(self.at) {
                 b'\n' => break,
@@ -325,7 +331,8 @@ impl Reader<'_> {
         let mut mapping = Mapping::default();
         let span = self.flow(b'}', |reader| {
             let key = reader.inline(Context::Flow)?;
-            let (key_span, key) = (key.span, reader.key(key)?);
+            let key_span = key.span;
+            let key = reader.key(key)?;
             reader.skip_spaces();
             mapping.write(Entry {
                 key,

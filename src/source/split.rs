@@ -41,7 +41,8 @@ fn ends_in_comment(text: &str) -> bool {
 
 fn json_stream(text: &str) -> Vec<Piece> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
-    let (mut pieces, mut end) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut end = 0;
     while let Some(value) = values.next() {
         if let Err(error) = value {
             pieces.push(Err(json_error(text, &error)));
@@ -70,7 +71,8 @@ fn json_error(text: &str, error: &serde_json::Error) -> SyntaxError {
 
 fn yaml_stream(text: &str) -> Vec<Piece> {
     let later = memmem::find_iter(text.as_bytes(), b"\n---").map(|at| at + 1);
-    let (mut pieces, mut start) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut start = 0;
     for separator in text
         .starts_with("---")
         .then_some(0)

@@ -102,11 +102,10 @@ impl Found {
     /// The folders that hold it, innermost first, up to the top of its repository.
     pub fn folders_above(&self) -> impl Iterator<Item = Self> {
         let up = |inner: &Self| {
-            let real = inner
-                .real
-                .parent()
-                .filter(|_| !inner.real.join(".git").exists())?
-                .to_owned();
+            if inner.real.join(".git").exists() {
+                return None;
+            }
+            let real = inner.real.parent()?.to_owned();
             Some(inner.leading_to(clean(inner.path.join("..")), real))
         };
         std::iter::successors(up(self), up)
@@ -138,7 +137,8 @@ pub fn walk(options: &Options) -> Result<Walk> {
             .start(path, options)
             .with_context(|| format!("cannot read {}", path.display()))?;
     }
-    let (mut walk, mut seen) = (walker.walk, FxHashSet::default());
+    let mut walk = walker.walk;
+    let mut seen = FxHashSet::default();
     walk.files
         .retain(|file| seen.insert(file.real.as_os_str().to_owned()));
     Ok(walk)
@@ -202,7 +202,8 @@ impl Walker {
             };
             // Each folder on the way down has added one file of patterns.
             ignores.truncate(above + entry.depth());
-            let (kind, depth) = (entry.file_type(), entry.depth());
+            let kind = entry.file_type();
+            let depth = entry.depth();
             let found = top.leading_to(shown(entry.path()), entry.into_path());
             let is_wanted = depth == 0 || self.wants(&found, kind, &ignores);
             if kind.is_dir() {

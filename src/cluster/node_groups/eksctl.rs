@@ -170,7 +170,8 @@ fn add_taints(pool: &mut Pool, group: &Value) -> Result<()> {
     };
     for taint in taints.items() {
         let value: Str = read_as(taint.get("value"));
-        let (key, effect) = (taint.str_at("key"), taint.str_at("effect"));
+        let key = taint.str_at("key");
+        let effect = taint.str_at("effect");
         ensure!(
             !key.is_empty() && !effect.is_empty(),
             "has a taint without a key or an effect"

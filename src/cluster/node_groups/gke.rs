@@ -130,8 +130,11 @@ fn set_zones_and_size(pool: &mut Pool, block: Attribute, cluster: Attribute) {
             zones.push(location);
         }
     }
-    let region = location.rsplit_once('-').filter(|_| is_zone);
-    pool.set_label(REGION, region.map_or(location, |(region, _)| region));
+    let region = match location.rsplit_once('-') {
+        Some((region, _)) if is_zone => region,
+        _ => location,
+    };
+    pool.set_label(REGION, region);
     pool.set_label_to_one_of(ZONE, &zones);
     let zone_count = match zones.len() as u64 {
         _ if zones.contains(&UNKNOWN) => None,

@@ -115,7 +115,8 @@ impl<'a> Suspects<'a> {
                 .map(move |difference| (one, difference))
         });
         let is_at_the_finding = |(suspect, difference): (&&Suspect, &Difference)| {
-            let (changed, own) = (difference.field.steps(), finding.at.field.steps());
+            let changed = difference.field.steps();
+            let own = finding.at.field.steps();
             suspect.origin == finding.at.origin
                 && (changed.starts_with(own) || own.starts_with(changed))
         };
@@ -191,7 +192,8 @@ fn addition() -> Difference {
 }
 
 fn scheduling_differences(old: &Workload, new: &Workload) -> Vec<Difference> {
-    let (before, after) = (old.origin.value(), new.origin.value());
+    let before = old.origin.value();
+    let after = new.origin.value();
     let mut found = Vec::new();
     if old.replicas != new.replicas {
         found.extend(differences(&before, &after, &new.fields.replicas));

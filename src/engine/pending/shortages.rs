@@ -48,7 +48,8 @@ pub fn of(world: &World, placement: &WorkloadOutcome, unmade: u64) -> Vec<Shorta
 }
 
 fn of_room(cluster: &Cluster, placement: &WorkloadOutcome) -> Vec<Shortage> {
-    let (overlay, workload) = (Overlay::new(cluster, []), &placement.workload);
+    let overlay = Overlay::new(cluster, []);
+    let workload = &placement.workload;
     let mut usable = placement.reachable.clone();
     if workload.controller == crate::model::Controller::DaemonSet {
         usable.subtract(
@@ -79,11 +80,9 @@ fn of_room(cluster: &Cluster, placement: &WorkloadOutcome) -> Vec<Shortage> {
 }
 
 fn of_quotas(world: &World, placement: &WorkloadOutcome) -> Vec<Shortage> {
-    let (context, cluster, namespace) = (
-        world.before_change(),
-        world.cluster,
-        &placement.workload.namespace,
-    );
+    let context = world.before_change();
+    let cluster = world.cluster;
+    let namespace = &placement.workload.namespace;
     let admitted = admit_running(context, &placement.workload);
     let running = cluster
         .pods
@@ -102,10 +101,8 @@ fn of_quotas(world: &World, placement: &WorkloadOutcome) -> Vec<Shortage> {
         let used = charges().fold(0, |used: i64, (_, units)| used.saturating_add(units));
         let asked = limit.charge(admitted.pod(), admitted.spec());
         if asked > 0 && used.saturating_add(asked) > limit.hard {
-            let (scope, holders) = (
-                Scope::Quota(limit.quota.name.clone()),
-                holders(&limit.resource, charges()),
-            );
+            let scope = Scope::Quota(limit.quota.name.clone());
+            let holders = holders(&limit.resource, charges());
             shortages.push(Shortage {
                 resource: limit.name.clone(),
                 scope,

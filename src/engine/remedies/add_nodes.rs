@@ -141,7 +141,8 @@ fn size_of(node: &Node) -> impl Ord + use<> {
 }
 
 fn minds_zones(trial: &Trial) -> bool {
-    let (workload, pod) = (trial.workload(), &trial.subject.pod);
+    let workload = trial.workload();
+    let pod = &trial.subject.pod;
     let spreads = workload
         .spec
         .topology_spread_constraints
@@ -167,7 +168,8 @@ fn daemons_on<'a>(trial: &'a Trial, model: NodeId) -> impl Iterator<Item = &'a P
 
 /// A trial counts such a pod only as room that is taken.
 fn keeps_off(trial: &Trial, daemon: &Pod) -> bool {
-    let (own, catalog) = (&*trial.subject.pod, &*trial.participants.cluster.catalog);
+    let own = &*trial.subject.pod;
+    let catalog = &*trial.participants.cluster.catalog;
     let repels = |one: &Pod, other: &Pod| {
         one.terms(TermKind::RequiredAntiAffinity)
             .any(|term| term.matches(other, Namespaces([catalog; 2])).possible())
@@ -204,12 +206,11 @@ fn grown(trial: &Trial, models: &[NodeId], nodes: u64) -> Tried<Cluster> {
 }
 
 fn describe(trial: &Trial, models: &[NodeId], added: u64) -> Remedy {
-    let (mut parts, mut nodes) = (Vec::new(), Vec::new());
+    let mut parts = Vec::new();
+    let mut nodes = Vec::new();
     for (position, model) in (0..added).zip(models) {
-        let (node, share) = (
-            trial.participants.cluster.nodes.get(*model),
-            (added - position).div_ceil(models.len() as u64),
-        );
+        let node = trial.participants.cluster.nodes.get(*model);
+        let share = (added - position).div_ceil(models.len() as u64);
         let has_pool = node.labels.iter().any(|(_, value)| value == pool_of(node));
         let pool = if has_pool {
             Some(format!("pool {}", pool_of(node)))

@@ -46,16 +46,15 @@ impl<'a> Participants<'a> {
         let unit = &project.units[position];
         let mut members = outcomes_of(unit, workloads);
         let mut objects = unit.objects.clone();
-        let (mut rest, has_quota) = (Vec::new(), has_quota(&subject.pod.namespace, unit, cluster));
+        let mut rest = Vec::new();
+        let has_quota = has_quota(&subject.pod.namespace, unit, cluster);
         if members
             .iter()
             .fold(0, |size: u64, one| size.saturating_add(one.replicas + 1))
             > SMALL_UNIT
         {
-            let (ties, largest_neighbours) = (
-                Ties::of(subject, has_quota, cluster),
-                largest_neighbours(subject, &members),
-            );
+            let ties = Ties::of(subject, has_quota, cluster);
+            let largest_neighbours = largest_neighbours(subject, &members);
             let takes_part = |one: &&WorkloadOutcome| {
                 ties.include(one) || largest_neighbours.iter().any(|it| std::ptr::eq(*it, *one))
             };
@@ -154,7 +153,8 @@ impl<'a> Ties<'a> {
     }
 
     fn include(&self, other: &WorkloadOutcome) -> bool {
-        let (own, theirs) = (&*self.subject.pod, &*other.pod);
+        let own = &*self.subject.pod;
+        let theirs = &*other.pod;
         let shares_a_claim = || own.claims.iter().any(|claim| theirs.claims.contains(claim));
         let shares_a_port = || {
             own.ports

@@ -33,7 +33,8 @@ pub fn remedy(trial: &Trial) -> Tried<Option<Remedy>> {
 
 /// The classes that outrank some pod which it cannot evict now, the lowest first.
 fn candidates(trial: &Trial) -> Vec<(i64, Str)> {
-    let (cluster, workload) = (&trial.participants.cluster, trial.workload());
+    let cluster = &trial.participants.cluster;
+    let workload = trial.workload();
     let written = trial.participants.project.units[0]
         .objects
         .iter()

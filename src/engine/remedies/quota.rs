@@ -98,9 +98,11 @@ fn raised(raises: &[Raise]) -> Vec<Object> {
 }
 
 fn describe(raises: &[Raise]) -> Remedy {
-    let (mut parts, mut changes) = (Vec::new(), Vec::new());
+    let mut parts = Vec::new();
+    let mut changes = Vec::new();
     for Raise { limit, scale, mark } in raises {
-        let (quota, amount) = (&limit.quota, exactly(&limit.resource, scale.units(*mark)));
+        let quota = &limit.quota;
+        let amount = exactly(&limit.resource, scale.units(*mark));
         parts.push(format!(
             "{} of ResourceQuota {} to {amount}",
             limit.name, quota.name

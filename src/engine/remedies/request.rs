@@ -43,10 +43,8 @@ impl Cap<'_> {
     }
 
     fn apply(&self, spec: &mut PodSpec) {
-        let (resource, quantity) = (
-            self.resource.into(),
-            Quantity::of_units(self.resource, self.units()),
-        );
+        let resource = self.resource.into();
+        let quantity = Quantity::of_units(self.resource, self.units());
         for container in spec
             .containers
             .iter_mut()
@@ -123,7 +121,8 @@ fn missing_suffix(trial: &Trial) -> Option<Cap<'static>> {
 
 /// A cap on each resource that the containers ask for, at this part of its ceiling.
 fn caps_at<'a>(trial: &Trial<'a>, part: u64) -> Vec<Cap<'a>> {
-    let (spec, nodes) = (&trial.workload().spec, &trial.participants.cluster.nodes);
+    let spec = &trial.workload().spec;
+    let nodes = &trial.participants.cluster.nodes;
     let usable = if trial.subject.reachable.is_empty() {
         nodes.all()
     } else {
@@ -168,7 +167,8 @@ fn caps_at<'a>(trial: &Trial<'a>, part: u64) -> Vec<Cap<'a>> {
 
 fn describe(trial: &Trial, caps: &[Cap]) -> Remedy {
     let spec = &trial.workload().spec;
-    let (mut parts, mut changes) = (Vec::new(), Vec::new());
+    let mut parts = Vec::new();
+    let mut changes = Vec::new();
     for cap in caps {
         let amount = exactly(cap.resource, cap.units());
         let lowered: Vec<_> = spec

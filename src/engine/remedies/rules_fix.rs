@@ -43,7 +43,8 @@ fn apply(trial: &Trial, fix: &Fix, spec: &mut PodSpec) -> Option<(RemedyKind, Ve
         (Edit::Append(entries), Some([]), _) => {
             let mut changes = Vec::new();
             for entry in entries {
-                let (mut toleration, mut written) = (Toleration::default(), serde_json::Map::new());
+                let mut toleration = Toleration::default();
+                let mut written = serde_json::Map::new();
                 for (name, value) in entry {
                     toleration.set(name, value);
                     written.insert((*name).into(), value.as_str().into());

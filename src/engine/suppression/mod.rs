@@ -142,7 +142,8 @@ impl Suppression {
             };
             (excuses.cover(&located), located)
         };
-        let (mut covered, mut others) = (Vec::new(), Vec::new());
+        let mut covered = Vec::new();
+        let mut others = Vec::new();
         let located: Vec<_> = findings.into_par_iter().map(locate).collect();
         for (is_covered, one) in located {
             if is_covered {

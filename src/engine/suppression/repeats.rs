@@ -52,7 +52,8 @@ pub(super) fn once_a_workload(mut all: Vec<Located>) -> (Vec<Located>, Vec<Locat
             .cmp(&key(right))
             .then_with(|| rank(left).cmp(&rank(right)))
     });
-    let (mut kept, mut others) = (Vec::new(), Vec::new());
+    let mut kept = Vec::new();
+    let mut others = Vec::new();
     for one in all {
         if kept.last().is_some_and(|last| key(last) == key(&one)) {
             others.push(one)
@@ -65,7 +66,8 @@ pub(super) fn once_a_workload(mut all: Vec<Located>) -> (Vec<Located>, Vec<Locat
 
 /// Keeps the first of the things that went unchecked for one cause, and has it name the others, which come second.
 pub(super) fn once_a_cause(all: Vec<Located>) -> (Vec<Located>, Vec<Located>) {
-    let (mut kept, mut alike) = (Vec::new(), FxHashMap::<_, (usize, Vec<Located>)>::default());
+    let mut kept = Vec::new();
+    let mut alike = FxHashMap::<_, (usize, Vec<Located>)>::default();
     for one in all {
         if one.finding.rule != NOT_CHECKED {
             kept.push(one);
@@ -113,7 +115,8 @@ impl<'a> Units<'a> {
     fn are_one(&self, left: &Located, right: &Located) -> bool {
         // Releases that one template makes may go unchecked for different causes.
         let unchecked = left.finding.rule == NOT_CHECKED;
-        let (left, right) = (&left.finding.at.origin, &right.finding.at.origin);
+        let left = &left.finding.at.origin;
+        let right = &right.finding.at.origin;
         left == right
             || unchecked
             || self
@@ -125,7 +128,8 @@ impl<'a> Units<'a> {
     /// Splits findings, in the order of their places, into those of the unit that fares worst at each place and the rest.
     /// Workloads of one unit that share a place, through a template or an anchor, all stay.
     pub(super) fn once_a_place(&self, all: Vec<Located>) -> (Vec<Located>, Vec<Located>) {
-        let (mut shown, mut repeats) = (Vec::new(), Vec::new());
+        let mut shown = Vec::new();
+        let mut repeats = Vec::new();
         let mut all = all.into_iter().peekable();
         while let Some(first) = all.next() {
             let mut here = vec![first];

@@ -190,7 +190,8 @@ impl State<'_> {
             {
                 continue;
             }
-            let (name, namespace) = (built.get("name").text(), built.get("namespace").text());
+            let name = built.get("name").text();
+            let namespace = built.get("namespace").text();
             let is_same = |it: &&Setting| {
                 it.get("name").text() == name
                     && ["", namespace].contains(&it.get("namespace").text())
@@ -227,13 +228,12 @@ impl State<'_> {
     }
 
     fn root(&self, built: &Setting, written: &Setting) -> Result<Root, Failure> {
-        let (repositories, folder) = (
-            &self.scope.context.repositories,
-            self.file
-                .folders_above()
-                .next()
-                .unwrap_or(self.file.clone()),
-        );
+        let repositories = &self.scope.context.repositories;
+        let folder = self
+            .file
+            .folders_above()
+            .next()
+            .unwrap_or(self.file.clone());
         let mut release = Release::new(
             self.chart(built, &folder)?,
             built.get("name").text().into(),
@@ -243,7 +243,8 @@ impl State<'_> {
             .iter()
             .find(|key| built.get(key).is_set())
             .map(|key| format!("its {key}"));
-        let (all_built, all_written) = (built.get("values").items(), written.get("values").items());
+        let all_built = built.get("values").items();
+        let all_written = written.get("values").items();
         for (index, entry) in all_built.iter().enumerate() {
             let source = if all_written.len() == all_built.len() {
                 &all_written[index]
@@ -316,7 +317,8 @@ impl State<'_> {
     }
 
     fn chart(&self, built: &Setting, folder: &Found) -> Result<ChartSource, Failure> {
-        let (chart, version) = (built.get("chart").text(), built.get("version").spelling());
+        let chart = built.get("chart").text();
+        let version = built.get("version").spelling();
         if chart.starts_with("oci://") {
             return self.scope.remote_chart(Remote::new(chart, "", version));
         }

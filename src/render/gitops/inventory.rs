@@ -25,10 +25,8 @@ pub struct Object {
 impl Object {
     pub fn of(document: &Document, unit: &UnitSource) -> Option<Self> {
         let value = &document.value;
-        let (kind, group) = (
-            value.str_at("kind"),
-            value.str_at("apiVersion").split('/').next()?,
-        );
+        let kind = value.str_at("kind");
+        let group = value.str_at("apiVersion").split('/').next()?;
         let deploys = Kind::of(group, kind);
         let is_source = matches!(
             group,

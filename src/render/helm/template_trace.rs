@@ -36,10 +36,8 @@ impl Template {
         };
         let mut start = 0;
         for end in ends {
-            let (index, lines) = (
-                template.documents.len(),
-                (start..end).map(|line| template.file.line(line)),
-            );
+            let index = template.documents.len();
+            let lines = (start..end).map(|line| template.file.line(line));
             let (kind, name) = identity(lines);
             if kind.contains("{{") || name.contains("{{") || name.is_empty() {
                 template.unnamed.push((index, kind, name));
@@ -106,12 +104,14 @@ impl Printed {
                 .find_map(|line| line.strip_prefix("# Source: "))?
                 .trim(),
         )?;
-        let (document, file) = (template.lines_for(text), &template.file);
+        let document = template.lines_for(text);
+        let file = &template.file;
         let kind_line = document
             .clone()
             .find(|&line| key_of(file.line(line)).is_some_and(|(_, key)| key == "kind"));
-        let (mut found, mut parent, mut start) =
-            (kind_line.unwrap_or(document.start), None, document.start);
+        let mut found = kind_line.unwrap_or(document.start);
+        let mut parent = None;
+        let mut start = document.start;
         let rendered: Vec<_> = at
             .trail()
             .iter()

@@ -106,13 +106,11 @@ impl Values {
         } else {
             value.replace("\\,", ",").replace(',', "\\,")
         };
-        let (flag, value) = (
-            format!("{flag}={path}={escaped}"),
-            Value {
-                data: Data::Text(value.into()),
-                ..Value::default()
-            },
-        );
+        let flag = format!("{flag}={path}={escaped}");
+        let value = Value {
+            data: Data::Text(value.into()),
+            ..Value::default()
+        };
         Self {
             at: at.clone(),
             content: Content::Flag {

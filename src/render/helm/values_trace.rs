@@ -164,7 +164,8 @@ impl Leaves {
     /// Where a field of the output was set, unless the template spells it out or no value is like it.
     pub fn source_of(&self, at: &At, printed: Option<&Printed>) -> Option<At> {
         let along = values_along(at.origin.object()?, at.field.steps());
-        let (path, value) = (&at.field.steps()[..along.len() - 1], along.last()?);
+        let path = &at.field.steps()[..along.len() - 1];
+        let value = along.last()?;
         if is_scaffolding(path) {
             return None;
         }
@@ -184,7 +185,8 @@ impl Leaves {
 
     /// A mapping or a list was set where its scalars were, if they came as a whole or it has only one.
     fn source_of_collection(&self, whole: &Wanted) -> Option<At> {
-        let (value, mut inner_paths) = (whole.along.last()?, Vec::new());
+        let value = whole.along.last()?;
+        let mut inner_paths = Vec::new();
         scalar_paths(value, Field::default(), &mut inner_paths);
         let mut found = Vec::new();
         for inner in inner_paths.iter().map(Field::steps) {
@@ -258,7 +260,8 @@ impl Wanted<'_> {
                 .trim_end_matches('s')
                 .to_lowercase()
         };
-        let (left, right) = (stem(theirs), stem(ours));
+        let left = stem(theirs);
+        let right = stem(ours);
         let resemble =
             left.len().min(right.len()) >= 3 && (left.contains(&right) || right.contains(&left));
         theirs == ours

@@ -102,7 +102,9 @@ impl Layer {
 
     /// This layer and all that it builds on, each once.
     pub fn closure(&self) -> Vec<&Layer> {
-        let (mut layers, mut seen, mut next) = (vec![self], FxHashSet::default(), 0);
+        let mut layers = vec![self];
+        let mut seen = FxHashSet::default();
+        let mut next = 0;
         while let Some(&layer) = layers.get(next) {
             layers.extend(
                 layer

@@ -103,7 +103,8 @@ impl Writer {
         let Some(rest) = steps.get(self.pointer.len()..) else {
             return Some((self.below(&[]), true));
         };
-        let (mut source, mut path) = (&self.value, Vec::new());
+        let mut source = &self.value;
+        let mut path = Vec::new();
         for step in rest {
             output = child(output, step)?;
             let step = match step {
@@ -374,10 +375,8 @@ impl PatchTarget<'_> {
 }
 
 fn replicas(entry: &Value, at: At) -> Option<Writer> {
-    let (pointer, value) = (
-        vec!["spec".into(), "replicas".into()],
-        entry.get("count")?.clone(),
-    );
+    let pointer = vec!["spec".into(), "replicas".into()];
+    let value = entry.get("count")?.clone();
     Some(Writer {
         pointer,
         value,

@@ -16,8 +16,8 @@ pub fn scale(context: Context, workload: &Workload) -> Scale {
         .into_iter()
         .find_map(|catalog| catalog.autoscaler_of(workload));
     // An autoscaler leaves a workload that is scaled to zero alone.
-    let mut scale = match autoscaler.filter(|_| workload.replicas > 0) {
-        Some(autoscaler) => {
+    let mut scale = match autoscaler {
+        Some(autoscaler) if workload.replicas > 0 => {
             let least = autoscaler
                 .min_replicas
                 .known()
@@ -41,7 +41,7 @@ pub fn scale(context: Context, workload: &Workload) -> Scale {
             least: None,
             most: None,
         },
-        None => Scale {
+        _ => Scale {
             replicas: workload.replicas,
             least: None,
             most: None,

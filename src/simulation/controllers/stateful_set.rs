@@ -73,7 +73,8 @@ mod tests {
 
     #[test]
     fn it_creates_upwards_and_replaces_downwards() {
-        let (ordered, parallel) = ("replicas: 3", "replicas: 3, podManagementPolicy: Parallel");
+        let ordered = "replicas: 3";
+        let parallel = "replicas: 3, podManagementPolicy: Parallel";
         let two_at_once = "replicas: 3, updateStrategy: {rollingUpdate: {maxUnavailable: 2}}";
         assert_steps(
             "StatefulSet",

@@ -34,8 +34,10 @@ impl InstanceCatalog {
         let names_types = pool.karpenter().is_some() || pool.labels.contains_key(INSTANCE_TYPE);
         let mut running: FxHashMap<Str, RunningSizes> = FxHashMap::default();
         for node_id in members.iter().filter(shows_its_size) {
-            let name = nodes.get(node_id).labels.get(INSTANCE_TYPE);
-            let name = name.filter(|_| names_types).cloned().unwrap_or_default();
+            let name = match nodes.get(node_id).labels.get(INSTANCE_TYPE) {
+                Some(name) if names_types => name.clone(),
+                _ => Str::default(),
+            };
             let known = running.entry(name).or_insert(RunningSizes {
                 sizes: Vec::new(),
                 are_members: true,

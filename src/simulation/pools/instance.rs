@@ -125,9 +125,9 @@ impl Instance {
         if let Some(declared) = &template.declared {
             return Range::exactly(declared.get(resource));
         }
-        let running = self.running.as_ref();
-        let Some(running) = running.filter(|_| !template.resized.contains(&resource)) else {
-            return self.range_by_table(resource);
+        let running = match &self.running {
+            Some(running) if !template.resized.contains(&resource) => running,
+            _ => return self.range_by_table(resource),
         };
         let amounts = running.sizes.iter().map(|size| size.get(resource));
         let least = amounts.clone().min().unwrap_or(0);

@@ -173,8 +173,9 @@ fn pool_like(node: &Node, name: &str) -> Pool {
         .get(INSTANCE_TYPE)
         .map(|old| InstanceType::named(old));
     let by_interfaces = old_type.and_then(|old| old.hardware.as_ref()?.pods);
-    let pods = node.allocatable.units(PODS);
-    if let Some(pods) = pods.filter(|_| pods != by_interfaces) {
+    if let Some(pods) = node.allocatable.units(PODS)
+        && Some(pods) != by_interfaces
+    {
         pool.settings.kubelet.max_pods = Number::Known(pods);
     }
     pool

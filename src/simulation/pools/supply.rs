@@ -52,7 +52,8 @@ impl Supply {
     ) -> Self {
         let nodes = &cluster.nodes;
         let mut supply = Self::default();
-        let (mut described, mut limited) = (NodeSet::default(), NodeSet::default());
+        let mut described = NodeSet::default();
+        let mut limited = NodeSet::default();
         for one in described::pools(cluster, manifests, &settings.pools) {
             described.union_with(&one.members);
             if one.pool.is_limited() {

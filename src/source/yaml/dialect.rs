@@ -111,7 +111,10 @@ impl Tabs {
             _ => return None,
         }
         let from = std::mem::replace(&mut self.checked, span.end);
-        let gap = text.get(from..span.start).filter(|_| !in_flow)?;
+        if in_flow {
+            return None;
+        }
+        let gap = text.get(from..span.start)?;
         let mut starts = (from == 0)
             .then_some(0)
             .into_iter()

@@ -72,7 +72,8 @@ pub fn parse_fully(text: &str, base: usize) -> Result<Value, SyntaxError> {
             "control characters are not allowed",
         ));
     }
-    let (mut repaired, mut repairs) = (respell_line_breaks(text), 0);
+    let mut repaired = respell_line_breaks(text);
+    let mut repairs = 0;
     loop {
         let current = repaired.as_deref().unwrap_or(text);
         let error = match Builder::new(current, text, base).document() {
@@ -81,9 +82,9 @@ pub fn parse_fully(text: &str, base: usize) -> Result<Value, SyntaxError> {
             Err(Failure::Scan(error)) => error,
         };
         repairs += 1;
-        match repair(current, &error).filter(|_| repairs <= MOST_REPAIRS) {
-            Some(text) => repaired = Some(text),
-            None => return Err(explain(&error, base)),
+        match repair(current, &error) {
+            Some(text) if repairs <= MOST_REPAIRS => repaired = Some(text),
+            _ => return Err(explain(&error, base)),
         }
     }
 }
@@ -145,10 +146,8 @@ impl<'a> Builder<'a> {
             bom_inside_document_as_content: true,
         };
         let parser = Parser::new_from_str_with_options(respelt, options);
-        let (repaired, tabs) = (
-            !std::ptr::eq(respelt, text),
-            text.contains('\t').then(Tabs::default),
-        );
+        let repaired = !std::ptr::eq(respelt, text);
+        let tabs = text.contains('\t').then(Tabs::default);
         Self {
             parser,
             text,
@@ -168,7 +167,8 @@ impl<'a> Builder<'a> {
             return Err(SyntaxError::new(self.base, "the document ends too early").into());
         };
         let (mut event, span) = next.map_err(Failure::Scan)?;
-        let (start, mut end) = (offset(&span.start), offset(&span.end));
+        let start = offset(&span.start);
+        let mut end = offset(&span.end);
         if let Event::Scalar {
             style: ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. },
             ..
@@ -240,8 +240,8 @@ impl<'a> Builder<'a> {
     }
 
     fn node(&mut self, (event, span): Next<'a>, depth: usize) -> Result<Value, Failure> {
-        let (nodes_before, deepest_before) =
-            (self.nodes, std::mem::replace(&mut self.deepest, depth));
+        let nodes_before = self.nodes;
+        let deepest_before = std::mem::replace(&mut self.deepest, depth);
         self.grow(1 + span.range().len() / limits::BYTES_A_NODE, depth, span)?;
         let (value, anchor) = match event {
             Event::Scalar {
@@ -267,7 +267,8 @@ impl<'a> Builder<'a> {
             _ => return Err(refuse(span, "expected a value")),
         };
         if anchor != 0 {
-            let (nodes, height) = (self.nodes - nodes_before, self.deepest - depth);
+            let nodes = self.nodes - nodes_before;
+            let height = self.deepest - depth;
             self.anchored += nodes;
             within_alias_limit(self.anchored, span)?;
             self.anchors.insert(
