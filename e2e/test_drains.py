@@ -154,7 +154,7 @@ def test_drains_and_rolls_end_as_predicted(plane, afflint, tmp_path):
         assert bool(findings) == bool(trial.stopped_at or trial.ran_short), told
         assert trial.stopped_at or "error" not in blocking, told
         assert blocking or not trial.stopped_at, told
-        if "error" in blocking and trial.surge is not None:
+        if "error" in blocking and trial.surge is not None and report["whatIf"]["roll"]["stop"]["certain"]:
             assert report["whatIf"]["roll"]["stop"]["node"] == trial.stopped_at, told
         outcomes[trial.arguments()[0], max(blocking, key=len, default="short" if findings else "sound")] += 1
     assert all(outcomes[flag, outcome] for flag in ("--drain", "--roll") for outcome in ("error", "sound")), outcomes

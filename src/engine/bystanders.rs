@@ -57,6 +57,7 @@ impl Engine<'_> {
             Event::Reconcile(bystanders.keys().cloned().collect()),
         ];
         let after = simulate(Cow::Borrowed(cluster), events, &settings);
+        // This project now includes the bystanders, so the same workloads take part in both outcomes.
         let mut unedited = after.project().clone();
         unedited.units[0]
             .objects
@@ -77,7 +78,7 @@ impl Engine<'_> {
             let Some((name, at)) = finding.workload.as_ref().and_then(|id| places.get(id)) else {
                 continue;
             };
-            if matcher.is_new_fault(&finding) {
+            if matcher.match_and_is_new_fault(&finding) {
                 let at = if super::in_snapshot::is_written(&finding.at) {
                     finding.at.clone()
                 } else {

@@ -124,7 +124,7 @@ impl Verdicts {
         for (earlier, later) in before.lints.iter().zip(&self.lints) {
             let mut matcher = FindingMatcher::new(earlier.run(), later.run());
             for finding in &later.findings {
-                if matcher.is_new_fault(finding) && !cured.contains(subject(finding)) {
+                if matcher.match_and_is_new_fault(finding) && !cured.contains(subject(finding)) {
                     harmed.push(subject(finding).into());
                 }
             }

@@ -16,6 +16,7 @@ const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
 #[derive(Clone)]
 pub enum Event<'a> {
     /// Workloads are created or updated, and so are quotas, budgets, pools and the other objects of the manifests.
+    /// They meet the cluster as all the other events leave it, so there is one of these, in any position.
     Apply(Cow<'a, Project>),
     /// A workload goes, with its pods.
     Delete(Arc<Workload>),

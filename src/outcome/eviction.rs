@@ -20,6 +20,17 @@ pub struct BlockedEviction {
 }
 
 impl BlockedEviction {
+    /// It would be refused even with every pod healthy and room for all.
+    pub fn is_permanent(&self) -> bool {
+        match self.refusal {
+            EvictionRefusal::SeveralBudgets | EvictionRefusal::NoScale { .. } => true,
+            EvictionRefusal::TooFewHealthy {
+                desired, expected, ..
+            } => desired >= expected,
+            EvictionRefusal::NoReplacements { .. } => false,
+        }
+    }
+
     /// The budget would allow it, if the replacements had nodes.
     pub fn is_for_want_of_room(&self) -> bool {
         matches!(self.refusal, EvictionRefusal::NoReplacements { .. })

@@ -303,3 +303,46 @@ fn survivors_do_not_move_when_a_host_is_lost() {
     assert_eq!(replacements(""), ["fits", "fits", "stuck"]);
     assert_eq!(replacements("--on c"), ["stuck"]);
 }
+
+#[test]
+fn a_lost_node_that_breaks_only_a_workload_outside_the_manifests_is_a_warning() {
+    let db = with_spec(pods("db", "1", &["a"]), "nodeSelector", json!({ZONE: "a"}));
+    let sandbox = cluster(&[db]);
+    sandbox.write("web.yaml", deployment("web").namespace("default"));
+    let run = ask(&sandbox, &format!("web.yaml --lose-each {ZONE}")).exits(0);
+    assert_eq!(
+        run.findings()[0].workload.as_deref(),
+        Some("Deployment/default/db")
+    );
+}
+
+#[test]
+fn a_budget_that_may_stop_a_roll_does_not_hide_one_that_will() {
+    let mut web = pods("web", "1", &["a", "c"]);
+    web[1]["status"]["conditions"] = json!([{"type": "Ready", "status": "False"}]);
+    let mut of_db = budget("db", json!({"minAvailable": 1}));
+    of_db[0]["spec"]["selector"]["matchLabels"]["app"] = json!("db");
+    let sandbox = cluster(&[
+        web,
+        budget("web", json!({"minAvailable": 1})),
+        pods("db", "1", &["b"]),
+        of_db,
+    ]);
+    let mut verdicts = ask(&sandbox, &format!("--roll {HOST}")).exits(1).verdicts();
+    verdicts.sort();
+    assert_eq!(
+        verdicts,
+        ["error[blocked-eviction]", "warning[blocked-eviction]"]
+    );
+}
+
+#[test]
+fn a_workload_that_is_already_short_can_lose_the_nodes_of_its_other_pods() {
+    let web = with_spec(
+        pods("web", "3", &["a", ""]),
+        "nodeSelector",
+        json!({ZONE: "a"}),
+    );
+    let run = ask(&cluster(&[web]), &format!("--unlabel {ZONE}")).exits(1);
+    assert_eq!(run.report()["whatIf"]["pods"][0]["fate"], "cannot-return");
+}

@@ -169,3 +169,23 @@ fn who_is_down_while_it_moves_is_said() {
         );
     }
 }
+
+#[test]
+fn a_node_that_some_workload_tells_apart_gets_a_replacement_like_it() {
+    let mut db = running("db", "1", &["ssd"], "Recreate");
+    db[0]["spec"]["template"]["spec"]["nodeSelector"] = json!({"disk": "ssd"});
+    db[1]["spec"]["nodeSelector"] = json!({"disk": "ssd"});
+    db.push(
+        node("ssd")
+            .label("pool", "main")
+            .label("disk", "ssd")
+            .into(),
+    );
+    let report = ask(&[db], "--replace pool=main --instance-type m6i.2xlarge")
+        .exits(0)
+        .report();
+    assert_eq!(
+        report["whatIf"]["resize"]["added"],
+        json!([{"name": "new-1", "like": "ssd"}])
+    );
+}

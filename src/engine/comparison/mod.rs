@@ -143,7 +143,7 @@ impl<'a> FindingMatcher<'a> {
 
     /// Whether it is an error or a warning that the earlier run did not have, or not as gravely.
     /// Another reason why the same replicas get no node is no new fault.
-    pub fn is_new_fault(&mut self, finding: &Finding) -> bool {
+    pub fn match_and_is_new_fault(&mut self, finding: &Finding) -> bool {
         let novelty = self.novelty(finding);
         let is_new = match self.workload_of(finding) {
             Some(comparison) if finding.explains_missing_replicas => comparison.is_worse(),

@@ -192,7 +192,7 @@ impl<'a> Trial<'a> {
         for finding in &after.findings {
             let is_its_own = finding.workload == self.finding.workload;
             let remains = is_its_own && finding.rule == self.finding.rule;
-            if !matcher.is_new_fault(finding) && !remains {
+            if !matcher.match_and_is_new_fault(finding) && !remains {
                 continue;
             }
             if is_its_own && finding.rule == rollout_deadlock::RULE {

@@ -149,7 +149,7 @@ impl WhatIf<'_> {
     }
 
     /// One warning for each workload whose replacements a cordon does not keep off.
-    pub(super) fn returning(self, outcome: &Outcome) -> Vec<Finding> {
+    pub(super) fn cordon_tolerators(self, outcome: &Outcome) -> Vec<Finding> {
         let cordon = Taint::new(CORDON, "", NO_SCHEDULE);
         let owners = owners(&outcome.workloads);
         let recreated = outcome

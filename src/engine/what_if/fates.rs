@@ -111,7 +111,7 @@ impl Fates {
                 Some((departure.into(), replacement))
             } else if change.restart.pods.contains(&id)
                 && let Some(after) = owner.and_then(|workload| restarted.get(workload))
-                && earlier.compare(after).is_newly_stuck()
+                && earlier.compare(after).is_worse()
             {
                 Some((Fate::CannotReturn, earlier.compare(after).replacement()))
             } else {

@@ -116,7 +116,7 @@ impl WhatIf<'_> {
         let effects: Vec<_> = outages.par_iter().zip(is_easy).map(effect).collect();
 
         let rows = start.rows(&outages, &effects);
-        let findings = merged(lose.key, &outages, effects);
+        let findings = self.shown(merged(lose.key, &outages, effects));
         let domains = outages.into_iter().map(|outage| Loss {
             nodes: outage.nodes.len(),
             value: outage.value,
@@ -231,7 +231,7 @@ impl<'a> Intact<'a> {
             let is_harmed = comparison.is_newly_stuck()
                 || loses_running_pods
                 || (!after.status.is_stuck() && comparison.next_update_is_worse());
-            if is_harmed && self.what_if.shows(after) {
+            if is_harmed {
                 harmed.push(after);
             }
         }

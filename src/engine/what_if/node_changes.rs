@@ -48,8 +48,8 @@ impl WhatIf<'_> {
         let later_findings = self.engine.findings(&later);
         let mut findings =
             self.blockers_not_yet_running(&earlier.workloads, &earlier_findings, &change.drained);
-        findings.extend(self.returning(&later));
-        let meets_a_budget = change.keeps_pods && later.meets_a_budget();
+        findings.extend(self.cordon_tolerators(&later));
+        let meets_a_budget = change.has_same_pod_ids && later.meets_a_budget();
         answer.details.downtime.extend(Downtime::of(&later));
         let mut later = later.into_end_state();
         answer.plan = later.plan(cluster);
@@ -59,26 +59,13 @@ impl WhatIf<'_> {
         if meets_a_budget {
             findings.extend(self.blocked_drain(earlier.cluster(), change, &later, &mut held));
         }
-        let before = Workloads::of(&earlier.workloads);
+
         let restart = self.restart(cluster, change, &touched, &earlier.workloads, &later);
         let mut matcher = FindingMatcher::new(
             Run::of(&earlier_findings, &earlier.workloads),
             Run::of(&[], &later.workloads),
         );
-        let mut broken = Vec::new();
-        for finding in later_findings {
-            // A workload that could not run in full before is not broken anew, unless it loses pods for good.
-            let is_old_news = finding.explains_missing_replicas
-                && matcher.workload_of(&finding).is_some_and(|it| {
-                    !it.is_newly_stuck() && !loses_pods(it.after, &later.cluster)
-                });
-            if matcher.is_new_fault(&finding) && !is_old_news {
-                broken.push(Finding {
-                    headline: format!("{} after the change", finding.headline),
-                    ..finding
-                });
-            }
-        }
+        let mut broken = newly_broken(later_findings, &mut matcher, &later.cluster);
         add_restart_findings(&mut broken, &restart);
         findings.extend(self.shown(broken));
 
@@ -95,8 +82,9 @@ impl WhatIf<'_> {
             .cloned()
             .sorted_by_key(|cure| cure.headline.clone())
             .collect();
+        let at_first = Workloads::of(&earlier.workloads);
         for one in later.workloads.iter().filter(|one| self.shows(one)) {
-            let comparison = before.compare(one);
+            let comparison = at_first.compare(one);
             if comparison
                 .before
                 .is_some_and(|it| it.status == Status::Stuck)
@@ -221,14 +209,14 @@ impl WhatIf<'_> {
         let mut events = vec![Event::Apply(
             later.project_of(displaced.chain(restarted.iter().copied())),
         )];
-        if change.keeps_pods {
+        if change.has_same_pod_ids {
             events.push(Event::Evict(pods.iter().copied().sorted().collect()));
         }
         let outcome = simulate(Cow::Borrowed(&later.cluster), events, self.engine.settings);
         let restarted: FxHashSet<_> = restarted.iter().map(|one| one.workload.id()).collect();
         let at_first = Workloads::of(earlier);
         let is_broken = |one: &&WorkloadOutcome| {
-            restarted.contains(&one.workload.id()) && at_first.compare(one).is_newly_stuck()
+            restarted.contains(&one.workload.id()) && at_first.compare(one).is_worse()
         };
         let causes = self.engine.causes(
             &outcome,
@@ -243,7 +231,7 @@ impl WhatIf<'_> {
     }
 
     /// The table of pods tells of the workloads that are not shown, but the run must not end in "No problems found".
-    fn shown(self, findings: Vec<Finding>) -> Vec<Finding> {
+    pub(super) fn shown(self, findings: Vec<Finding>) -> Vec<Finding> {
         let (mut shown, others): (Vec<_>, Vec<_>) = findings
             .into_iter()
             .partition(|one| self.shows_finding(one));
@@ -262,6 +250,28 @@ impl WhatIf<'_> {
     pub(super) fn shows_finding(self, finding: &Finding) -> bool {
         self.manifests.is_none() || is_written(&finding.at)
     }
+}
+
+fn newly_broken(
+    later_findings: Vec<Finding>,
+    matcher: &mut FindingMatcher,
+    after: &Cluster,
+) -> Vec<Finding> {
+    let mut broken = Vec::new();
+    for finding in later_findings {
+        // A workload that could not run in full before is not broken anew, unless it loses pods for good.
+        let is_old_news = finding.explains_missing_replicas
+            && matcher
+                .workload_of(&finding)
+                .is_some_and(|it| !it.is_newly_stuck() && !loses_pods(it.after, after));
+        if matcher.match_and_is_new_fault(&finding) && !is_old_news {
+            broken.push(Finding {
+                headline: format!("{} after the change", finding.headline),
+                ..finding
+            });
+        }
+    }
+    broken
 }
 
 fn loses_pods(workload: &WorkloadOutcome, cluster: &Cluster) -> bool {

@@ -161,6 +161,9 @@ impl<'a> Roller<'a> {
         let mut stop = None;
         for (position, node_id) in order.iter().enumerate() {
             if let Some(finding) = self.replace(*node_id, replacements.next()) {
+                if !finding.is_proved() {
+                    self.report_certain_blockers(&order[position + 1..]);
+                }
                 stop = Some((position, finding));
                 break;
             }
@@ -191,7 +194,7 @@ impl<'a> Roller<'a> {
             [Event::Cordon(node.clone()), Event::Evict(leaving.clone())],
             &involved,
         );
-        let stop = self.blocked(&draining, &name, &involved);
+        let stop = self.report_blockers(&draining, &name, &involved);
         if stop.is_some() {
             self.cluster = draining.into_end_state().cluster.into_owned();
             for pod in leaving {
@@ -203,8 +206,8 @@ impl<'a> Roller<'a> {
         self.settle(draining, None);
 
         let events = replacement.into_iter().chain([Event::RemoveNodes(node)]);
-        let has_returned = leaving.iter().any(|pod| self.cluster.evicted.contains(pod));
-        if !has_returned && self.waiting().next().is_none() {
+        let some_pod_is_unplaced = leaving.iter().any(|pod| self.cluster.evicted.contains(pod));
+        if !some_pod_is_unplaced && self.waiting().next().is_none() {
             involved.clear();
         }
         let replaced = self.simulate(events, &involved);
@@ -236,7 +239,7 @@ impl<'a> Roller<'a> {
         )
     }
 
-    fn blocked(
+    fn report_blockers(
         &mut self,
         draining: &Outcome,
         node: &Str,
@@ -262,13 +265,44 @@ impl<'a> Roller<'a> {
         }
         for finding in self
             .what_if
-            .returning(draining)
+            .cordon_tolerators(draining)
             .into_iter()
             .chain(stops.clone())
         {
             self.report(finding);
         }
         stops.into_iter().rev().max_by_key(Finding::severity)
+    }
+
+    /// Where the roll only may stop, a budget on a later node that never allows an eviction still stops it.
+    fn report_certain_blockers(&mut self, nodes: &[NodeId]) {
+        let leaving = pods_to_evict(&self.cluster, &nodes.iter().copied().collect());
+        let involved = leaving
+            .iter()
+            .filter_map(|pod| self.owners.get(pod).copied());
+        let events = [
+            Event::Apply(self.start.project_of(involved)),
+            Event::Evict(leaving),
+        ];
+        let evicted = simulate(
+            Cow::Owned(self.cluster.clone()),
+            events,
+            self.what_if.engine.settings,
+        );
+        for (blocked, finding) in drain::blocked(&evicted) {
+            if blocked.is_permanent() {
+                let node = &self
+                    .cluster
+                    .nodes
+                    .get(self.cluster.pods[blocked.pods[0]].node_id)
+                    .name;
+                let headline = format!("{}: stops the upgrade at node {node}", finding.headline);
+                self.report(Finding {
+                    headline,
+                    ..finding
+                });
+            }
+        }
     }
 
     /// Whether the workload is stuck wherever the pods that have moved so far might have gone, and whichever nodes

@@ -54,20 +54,23 @@ pub struct NodeChange {
     /// The cluster once the events have happened.
     pub after: Cluster,
     /// Its pods are those of before, under the same ids, and not another snapshot's.
-    pub keeps_pods: bool,
+    pub has_same_pod_ids: bool,
 }
 
 impl NodeChange {
     /// The events up to the moment when the drained nodes are empty, and only cordoned.
     pub fn while_draining(&self) -> &[Event<'static>] {
-        &self.events[..self.events.len() - 1]
+        match self.events.split_last() {
+            Some((Event::RemoveNodes(_), earlier)) => earlier,
+            _ => &self.events,
+        }
     }
 
     /// The nodes of `before` that are gone, or not as they were.
     pub fn touched(&self, before: &Nodes) -> NodeSet {
         let after = &self.after.nodes;
         before.all().filter(|node_id| {
-            !self.keeps_pods
+            !self.has_same_pod_ids
                 || !after.all().contains(node_id)
                 || after.get(node_id) != before.get(node_id)
         })
@@ -90,7 +93,7 @@ pub fn change(
         events.push(Event::MoveTo(Box::new(other)));
     }
     let start = after_events(before.clone(), events.clone());
-    let keeps_pods = Arc::ptr_eq(&before.pods, &start.pods);
+    let has_same_pod_ids = Arc::ptr_eq(&before.pods, &start.pods);
     let mut cluster = start.clone();
     let mut drained = NodeSet::default();
     for step in steps {
@@ -128,7 +131,7 @@ pub fn change(
         events,
         drained,
         after: cluster,
-        keeps_pods,
+        has_same_pod_ids,
     })
 }
 
@@ -169,7 +172,7 @@ fn additions(nodes: &Nodes, like: &NodeSet, number: usize) -> Vec<Event<'static>
     (1..=number).zip(models).map(add).collect()
 }
 
-pub fn one_in_each_zone(nodes: &Nodes, among: &NodeSet) -> Vec<NodeId> {
+fn one_in_each_zone(nodes: &Nodes, among: &NodeSet) -> Vec<NodeId> {
     let zones = nodes.topology(ZONE);
     by_name(nodes, among)
         .into_iter()

@@ -86,7 +86,7 @@ impl<'a> Drains<'a> {
                 title: pod.workload_title(),
                 workload: WorkloadName::of_pod(pod).id(),
                 problem: "could not be evicted",
-                is_permanent: !blocked.is_for_want_of_room(),
+                is_permanent: blocked.is_permanent(),
                 finding: Some(finding),
             }));
         }

@@ -1,15 +1,18 @@
 //! `--replace`: add nodes of another type, cordon the old ones, and drain them all.
 
+use std::cmp::Reverse;
+
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::drains::{Drains, Obstacle};
 use super::{NewNode, Resized, bound};
 use crate::cluster::{NodeId, NodeSet};
 use crate::diagnostic::{Assumption, Finding};
 use crate::engine::what_if::selection::by_name;
-use crate::engine::what_if::steps::{free_name, one_in_each_zone, pods_to_evict};
-use crate::model::Node;
-use crate::outcome::{Event, after_events};
+use crate::engine::what_if::steps::{free_name, pods_to_evict};
+use crate::model::{Node, zone_of};
+use crate::outcome::{EndState, Event, after_events};
 use crate::simulation::with_instance_type;
 
 /// Kubernetes supports no larger cluster.
@@ -18,7 +21,7 @@ const MOST_NODES: usize = 5000;
 struct Migration<'a> {
     start: Drains<'a>,
     old: NodeSet,
-    /// A node of the new type for each zone, with the old node that it is like. The zones take turns.
+    /// A node of the new type for each sort of old node, with the one that it is like. They take turns.
     models: Vec<(Node, NodeId)>,
 }
 
@@ -32,7 +35,7 @@ pub fn replace<'a>(
 ) -> Result<Drains<'a>> {
     let cluster = &start.cluster;
     let mut models = Vec::new();
-    for like in one_in_each_zone(&cluster.nodes, selected) {
+    for like in one_of_each_sort(start.start, selected) {
         models.push((
             with_instance_type(cluster, cluster.nodes.get(like), instance_type)?,
             like,
@@ -47,7 +50,8 @@ pub fn replace<'a>(
         .filter(|one| one.running.is_empty())
         .map(|one| one.replicas)
         .sum();
-    let plenty = (pods_to_evict(cluster, selected).len() + waiting as usize + 1) * models.len();
+    let plenty = (pods_to_evict(cluster, selected).len() + waiting as usize + 1)
+        .saturating_mul(models.len());
     let migration = Migration {
         start,
         old: selected.clone(),
@@ -93,6 +97,29 @@ pub fn replace<'a>(
             Ok(migration.start)
         }
     }
+}
+
+/// Nodes are of one sort if they share a zone, and no workload can use only one of them.
+/// Those that most workloads can use come first.
+fn one_of_each_sort(start: &EndState, selected: &NodeSet) -> Vec<NodeId> {
+    let nodes = &start.cluster.nodes;
+    let reachable = start
+        .workloads
+        .iter()
+        .map(|one| one.reachable.and(selected))
+        .unique()
+        .collect_vec();
+    let users = |node_id: &NodeId| {
+        reachable
+            .iter()
+            .positions(|nodes| nodes.contains(*node_id))
+            .collect_vec()
+    };
+    by_name(nodes, selected)
+        .into_iter()
+        .unique_by(|node_id| (zone_of(nodes.get(*node_id)), users(node_id)))
+        .sorted_by_cached_key(|node_id| Reverse(users(node_id).len()))
+        .collect()
 }
 
 impl<'a> Migration<'a> {
