@@ -34,7 +34,7 @@ mod tree;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use all_roots::is_root_folder;
+pub use roots::is_root_folder;
 pub use cache::default_folder as default_cache_folder;
 pub use environments::Environment;
 pub use gitops::is_followed;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::all_roots::is_chart_source;
+use super::roots::is_chart_source;
 use super::cache::Digest;
 use super::context::Context;
 use super::failure::Failure;

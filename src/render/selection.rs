@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Options;
-use super::all_roots::is_chart_source;
+use super::roots::is_chart_source;
 use super::files::{all_documents, parsed_documents};
 use super::gitops::{self, Deployer, Object};
 use super::helm::MANIFEST;

@@ -12,7 +12,7 @@ use super::schema::{self, Reach};
 use super::template_trace::Template;
 use super::values::Values;
 use crate::paths;
-use crate::render::all_roots::is_chart_source;
+use crate::render::roots::is_chart_source;
 use crate::render::failure::Failure;
 use crate::render::files::first_document;
 use crate::render::memo::Memo;
