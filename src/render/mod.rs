@@ -34,13 +34,13 @@ mod tree;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use roots::is_root_folder;
 pub use cache::default_folder as default_cache_folder;
 pub use environments::Environment;
 pub use gitops::is_followed;
 pub use options::{ArgoCluster, Capabilities, Options};
 pub use read::read;
 pub use release::{Release, Subject, Unchecked, mark_touched};
+pub use roots::is_root_folder;
 pub use selection::is_part;
 
 use crate::model::ReleasePolicy;

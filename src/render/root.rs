@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::roots::is_chart_source;
 use super::cache::Digest;
 use super::context::Context;
 use super::failure::Failure;
 use super::helm::{self, Chart, ChartSource, Package, Release, Values};
 use super::kustomize::{self, Layer};
+use super::roots::is_chart_source;
 use super::substitute::Variables;
 use super::{Subject, Unchecked, UnitSource, gitops};
 use crate::paths;

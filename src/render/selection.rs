@@ -7,11 +7,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Options;
-use super::roots::is_chart_source;
 use super::files::{all_documents, parsed_documents};
 use super::gitops::{self, Deployer, Object};
 use super::helm::MANIFEST;
 use super::kustomize::{FILE_NAMES, Layer, Loader};
+use super::roots::is_chart_source;
 use crate::paths;
 use crate::source::file::File;
 use crate::source::walk::Found;

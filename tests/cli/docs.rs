@@ -86,13 +86,23 @@ fn each_link_leads_to_a_file_and_a_heading() {
                 page.with_file_name(file)
             };
             assert!(target.exists(), "{}: {link}", page.display());
-            let heading = format!("# {}\n", anchor.replace('-', " "));
             let is_there = anchor.is_empty()
-                || fs::read_to_string(target)
-                    .unwrap()
-                    .to_lowercase()
-                    .contains(&heading);
+                || anchors(&fs::read_to_string(target).unwrap()).any(|own| own == anchor);
             assert!(is_there, "{}: {link}", page.display());
         }
     }
+}
+
+/// As GitHub makes them from headings.
+fn anchors(page: &str) -> impl Iterator<Item = String> {
+    page.lines()
+        .filter(|line| line.starts_with('#'))
+        .map(|heading| {
+            let words = heading
+                .trim_start_matches('#')
+                .trim()
+                .to_lowercase()
+                .replace(' ', "-");
+            words.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "")
+        })
 }

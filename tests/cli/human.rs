@@ -46,7 +46,7 @@ fn the_demo() {
             "demo-what-if",
             "what-if k8s --nodes cluster.json --lose-each topology.kubernetes.io/zone",
         ),
-        ("demo-diff", "k8s --nodes nodes.json --diff"),
+        ("demo-diff", "k8s --nodes nodes.json --diff --unsafe-fixes"),
     ];
     for (name, arguments) in runs {
         assert_output(name, &transcript(&sandbox, arguments));

@@ -43,8 +43,8 @@ fn a_finding_underlines_its_field_and_ends_with_help() {
         "{}",
         run.stdout
     );
-    run.prints(&format!(
-        "    ╰────\n  help: {}",
+    run.prints("    ╰────\n  note: ").prints(&format!(
+        "\n  help: {}",
         finding.help.unwrap().lines().next().unwrap()
     ));
 }

@@ -143,7 +143,7 @@ impl Scope<'_> {
     }
 
     pub(super) fn local_chart(&self, found: &Found) -> Result<ChartSource, Failure> {
-        ChartSource::at(found, |folder| self.plan.chart(folder))
+        ChartSource::at(found, |folder| self.all_roots.chart(folder))
     }
 
     pub(super) fn remote_chart(&self, remote: Remote) -> Result<ChartSource, Failure> {
