@@ -17,9 +17,9 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-pub use self::comparison::{Change, Earlier};
 #[cfg(feature = "live")]
-pub use self::comparison::{FindingMatcher, Novelty, Run};
+pub use self::comparison::Novelty;
+pub use self::comparison::{Change, Earlier, FindingMatcher, Run};
 pub use self::remedies::{Aim, Diagnosis};
 pub use self::suppression::{Baseline, Ignore, Provenance, Reported, Suppression, merge_targets};
 use crate::cluster::Cluster;
