@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::Engine;
 use super::comparison::{FindingMatcher, Run};
+use super::in_snapshot::is_written;
 use crate::cluster::{Cluster, Key, Pod};
 use crate::diagnostic::{Assumption, Finding};
 use crate::model::Object;
@@ -79,19 +80,7 @@ impl Engine<'_> {
                 continue;
             };
             if matcher.match_and_is_new_fault(&finding) {
-                let at = if super::in_snapshot::is_written(&finding.at) {
-                    finding.at.clone()
-                } else {
-                    (*at).clone()
-                };
-                let finding = Finding {
-                    at,
-                    related: Vec::new(),
-                    fix: None,
-                    ..finding
-                };
-                let finding =
-                    finding.note("it runs in the cluster, and is not among these manifests");
+                let finding = at_the_edit(finding, at);
                 findings.push(
                     finding.assuming_if(name.namespace == "default", Assumption::DefaultNamespace),
                 );
@@ -99,6 +88,18 @@ impl Engine<'_> {
         }
         findings
     }
+}
+
+/// No manifest has the workload, so the line to change is the edit's, and the cause becomes a note.
+fn at_the_edit(mut finding: Finding, edit: &At) -> Finding {
+    if !is_written(&finding.at) {
+        finding.at = edit.clone();
+        let cause = std::mem::replace(&mut finding.label, "this applies to its pods".into());
+        finding.notes.insert(0, format!("in its spec, {cause}"));
+    }
+    finding.related.clear();
+    finding.fix = None;
+    finding.note("it runs in the cluster, and is not among these manifests")
 }
 
 /// The running workloads that the unit's edits bear on and that no manifest describes, each with such an edit.
