@@ -7,6 +7,7 @@ mod estimates;
 mod event;
 mod eviction;
 mod plan;
+mod plan_since;
 mod rebuilt;
 mod running;
 mod workload;

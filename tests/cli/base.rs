@@ -345,3 +345,33 @@ fn what_cannot_be_compared_exits_2() {
         .run("new --nodes nodes.json --base main")
         .exits(1);
 }
+
+#[test]
+fn on_bare_nodes_the_plan_starts_from_the_base() {
+    let sandbox = repository();
+    sandbox.write("k8s/web.yaml", web(2, "500m"));
+    commit(&sandbox);
+    let plan = || sandbox.json(CHECK).exits(0).report()["plan"].clone();
+    assert_eq!([&plan()["workloads"], &plan()["pools"]], [&json!([]); 2]);
+    for (changed, action, cpu) in [(web(3, "500m"), "scale", 1500), (web(2, "1"), "roll", 2000)] {
+        sandbox.write("k8s/web.yaml", changed);
+        let plan = plan();
+        assert_eq!(plan["workloads"].as_array().unwrap().len(), 1);
+        assert_eq!(plan["workloads"][0]["action"], action);
+        let requested = &plan["pools"][0]["requested"];
+        assert_eq!(
+            [&requested["before"]["cpu"], &requested["after"]["cpu"]],
+            [1000, cpu]
+        );
+    }
+}
+
+#[test]
+fn before_the_first_commit_everything_is_new() {
+    let sandbox = repository();
+    git(&sandbox, "init -q -b main");
+    git(&sandbox, "add -A");
+    let run = sandbox.json("k8s --nodes nodes.json --base HEAD");
+    let report = run.exits(1).report();
+    assert_eq!(report["findings"].as_array().unwrap().len(), 1);
+}

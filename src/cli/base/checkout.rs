@@ -25,6 +25,8 @@ pub struct Checkout {
     pub work_tree: PathBuf,
     /// The top of the revision's files.
     pub folder: PathBuf,
+    /// What the revision's name stands for.
+    pub commit: String,
     /// The repository, and then its submodules.
     modules: Vec<Module>,
     scratch: PathBuf,
@@ -66,6 +68,7 @@ impl Checkout {
         let mut checkout = Self {
             work_tree: work_tree.into(),
             folder: scratch.join("root").join(depth.collect::<PathBuf>()),
+            commit: commit.trim().into(),
             modules: Vec::new(),
             scratch,
             _temporary: temporary,

@@ -31,7 +31,6 @@ use crate::{paths, render};
 /// A revision, and the arguments of the run as they apply to its files.
 pub struct Base {
     name: String,
-    revision: String,
     checkout: Checkout,
     /// The files that the change deletes, from the top.
     deleted: Vec<PathBuf>,
@@ -74,7 +73,6 @@ impl Base {
         let config = config_of(&mut checkout, revision, &invocation.config)?;
         Ok(Self {
             name: short_name(revision),
-            revision: revision.into(),
             invocation: invocation.for_revision(
                 &input,
                 config,
@@ -102,7 +100,7 @@ impl Base {
         {
             let unread = terraform::unread_node_groups(
                 &self.checkout.work_tree,
-                &self.revision,
+                &self.checkout.commit,
                 invocation,
             )?;
             project.findings.extend(unread);
@@ -285,6 +283,13 @@ impl Base {
             ..Compared::default()
         };
         for ((now, _, cluster_changed), then) in pairs.into_iter().zip(judged) {
+            if now
+                .cluster
+                .as_ref()
+                .is_some_and(|cluster| cluster.pod_count() == 0)
+            {
+                now.plan = std::mem::take(&mut now.plan).since(then.plan);
+            }
             let earlier = Earlier {
                 project: then.project,
                 findings: then.reported.unignored,
