@@ -129,21 +129,26 @@ def run_side_by_side(plane, runs):
         time.sleep(0.2)
 
 
-def test_drains_and_rolls_end_as_predicted(plane, afflint, tmp_path):
-    trials = [Trial(plane, seed) for seed in SEEDS]
+def start(plane, trials, tmp_path):
+    """Creates each trial's objects, waits until they are at rest, and takes the snapshot."""
     objects = sorted((one for trial in trials for one in trial.objects), key=lambda one: one["kind"] != "Node")
     plane.run("create", "-f-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
     run_side_by_side(plane, {trial: trial.rest(patience=300) for trial in trials})
     kinds = "nodes,pods,deployments,replicasets,poddisruptionbudgets"
     (tmp_path / "cluster.json").write_text(plane.run("get", kinds, "-A", "-o", "json"))
 
-    def predict(trial):
-        command = [afflint, "what-if", *trial.arguments(), "--nodes", "cluster.json", "--format", "json"]
-        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-        assert result.returncode in (0, 1), result.stderr
-        return json.loads(result.stdout)
 
-    reports = [predict(trial) for trial in trials]
+def what_if(afflint, trial, tmp_path):
+    command = [afflint, "what-if", *trial.arguments(), "--nodes", "cluster.json", "--format", "json"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert result.returncode in (0, 1), result.stderr
+    return json.loads(result.stdout)
+
+
+def test_drains_and_rolls_end_as_predicted(plane, afflint, tmp_path):
+    trials = [Trial(plane, seed) for seed in SEEDS]
+    start(plane, trials, tmp_path)
+    reports = [what_if(afflint, trial, tmp_path) for trial in trials]
     run_side_by_side(plane, {trial: trial.run() for trial in trials})
 
     outcomes = Counter()

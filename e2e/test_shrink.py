@@ -1,12 +1,10 @@
 """Seeded answers of `what-if --shrink` and `--replace`, held against real evictions and a real update afterwards."""
 
-import json
-import subprocess
 import time
 from random import Random
 
 from objects import deployment, near, node, pod_spec, resource
-from test_drains import BUDGETS, Trial, run_side_by_side
+from test_drains import BUDGETS, Trial, run_side_by_side, start, what_if
 
 SEEDS = range(20)
 INSTANCE_TYPE = "m6i.2xlarge"
@@ -66,19 +64,8 @@ class Resize(Trial):
 
 def test_every_answer_can_be_followed(plane, afflint, tmp_path):
     trials = [Resize(plane, seed) for seed in SEEDS]
-    objects = sorted((one for trial in trials for one in trial.objects), key=lambda one: one["kind"] != "Node")
-    plane.run("create", "-f-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
-    run_side_by_side(plane, {trial: trial.rest(patience=300) for trial in trials})
-    kinds = "nodes,pods,deployments,replicasets,poddisruptionbudgets"
-    (tmp_path / "cluster.json").write_text(plane.run("get", kinds, "-A", "-o", "json"))
-
-    def ask(trial):
-        command = [afflint, "what-if", *trial.arguments(), "--nodes", "cluster.json", "--format", "json"]
-        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-        assert result.returncode in (0, 1), result.stderr
-        return json.loads(result.stdout)["whatIf"]["resize"]
-
-    answers = {trial: ask(trial) for trial in trials}
+    start(plane, trials, tmp_path)
+    answers = {trial: what_if(afflint, trial, tmp_path)["whatIf"]["resize"] for trial in trials}
     run_side_by_side(plane, {trial: trial.follow(answer) for trial, answer in answers.items()})
 
     for trial, answer in answers.items():
