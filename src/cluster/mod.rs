@@ -75,7 +75,7 @@ pub struct Outage {
 pub struct Prepared(Staged);
 
 enum Staged {
-    Running(Box<Running>, Str),
+    Running(Arc<Running>, Str),
     Pending(Arc<PendingPod>),
     /// A finished pod or a controller's history. It holds nothing, and only replaces the object of its name.
     Finished(Kind, Name),
@@ -83,7 +83,8 @@ enum Staged {
 }
 
 impl Prepared {
-    pub fn new(object: Object) -> Self {
+    /// `previous` is the object before it in a list.
+    pub fn new(object: Object, previous: Option<&Self>) -> Self {
         Self(match object {
             Object::Pod(pod) if pod.finished => {
                 Staged::Finished(Kind::Pod, (pod.metadata.namespace, pod.metadata.name))
@@ -97,7 +98,11 @@ impl Prepared {
             }
             Object::Pod(pod) => {
                 let node = pod.spec.node_name.clone();
-                Staged::Running(Box::new(Running::of(*pod)), node)
+                let previous = match previous {
+                    Some(Self(Staged::Running(running, _))) => Some(&**running),
+                    _ => None,
+                };
+                Staged::Running(Arc::new(Running::of(*pod, previous)), node)
             }
             Object::Controller(one) if one.is_history() => Staged::Finished(
                 one.kind,
@@ -141,7 +146,7 @@ impl Cluster {
         match prepared.0 {
             Staged::Running(mut running, node) => {
                 self.make_way_for(Kind::Pod, &running.pod.namespace, &running.pod.name);
-                running.node_id = self.nodes.reserve(&node);
+                Arc::make_mut(&mut running).node_id = self.nodes.reserve(&node);
                 Arc::make_mut(&mut self.pods).insert(running);
             }
             Staged::Pending(pending) => {
@@ -229,20 +234,23 @@ impl Cluster {
     pub fn copy_pod(&mut self, id: PodId, node: &str) {
         let mut copy = self.pods[id].clone();
         copy.pod.name = format!("{}-{node}", copy.pod.name).into();
-        self.insert(Prepared(Staged::Running(Box::new(copy), node.into())));
+        self.insert(Prepared(Staged::Running(Arc::new(copy), node.into())));
     }
 
     /// Adds a DaemonSet's pod, of which only what the scheduler sees is known, on the node of that name.
     pub fn start_daemon_pod(&mut self, pod: &Pod, node: &str) {
-        let mut running = Running::of(StoredPod {
-            ready: true,
-            ..StoredPod::default()
-        });
+        let mut running = Running::of(
+            StoredPod {
+                ready: true,
+                ..StoredPod::default()
+            },
+            None,
+        );
         running.pod = Pod {
             name: format!("{}-{node}", pod.name).into(),
             ..pod.clone()
         };
-        self.insert(Prepared(Staged::Running(Box::new(running), node.into())));
+        self.insert(Prepared(Staged::Running(Arc::new(running), node.into())));
     }
 
     pub fn mark_listed(&mut self, kind: Kind) {
@@ -270,30 +278,29 @@ impl Cluster {
 
     /// The namespace is empty for the kinds that have none.
     #[cfg(feature = "live")]
-    pub fn names(&self, kind: Kind) -> Vec<Name> {
+    pub fn names(&self, kind: Kind) -> Box<dyn Iterator<Item = Name> + '_> {
         match kind {
-            Kind::Node => self
-                .nodes
-                .all()
-                .iter()
-                .map(|node_id| (Str::default(), self.nodes.get(node_id).name.clone()))
-                .collect(),
-            Kind::Pod => {
-                let pods = self
-                    .pods
+            Kind::Node => {
+                let nodes = self
+                    .nodes
+                    .all()
                     .iter()
-                    .map(|(_, one)| &one.pod)
-                    .chain(self.pending.iter().map(|one| &one.pod));
-                pods.map(|pod| (pod.namespace.clone(), pod.name.clone()))
-                    .collect()
+                    .map(|node_id| self.nodes.get(node_id));
+                Box::new(nodes.map(|node| (Str::default(), node.name.clone())))
+            }
+            Kind::Pod => {
+                let running = self.pods.iter().map(|(_, one)| &one.pod);
+                let pods = running.chain(self.pending.iter().map(|one| &one.pod));
+                Box::new(pods.map(|pod| (pod.namespace.clone(), pod.name.clone())))
             }
             _ if kind.is_controller() => {
-                let controllers = self.controllers.iter().filter(|one| one.kind == kind);
-                controllers
-                    .map(|one| (one.workload.namespace.clone(), one.workload.name.clone()))
-                    .collect()
+                let controllers = self.controllers.iter().filter(move |one| one.kind == kind);
+                Box::new(
+                    controllers
+                        .map(|one| (one.workload.namespace.clone(), one.workload.name.clone())),
+                )
             }
-            _ => self.catalog.names(kind).collect(),
+            _ => Box::new(self.catalog.names(kind)),
         }
     }
 

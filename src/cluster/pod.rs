@@ -42,17 +42,25 @@ impl Pod {
     /// A pod that the API server has admitted.
     pub(super) fn stored(metadata: Metadata, spec: &PodSpec) -> Self {
         let pod = Self {
-            name: metadata.name,
-            namespace: metadata.namespace,
-            labels: metadata.labels,
-            owner: metadata.owner_references.0.into_iter().next(),
+            namespace: metadata.namespace.clone(),
+            labels: metadata.labels.clone(),
             priority: spec.priority.known().unwrap_or(0),
-            terminating: !metadata.deletion_timestamp.is_empty(),
+
             ends: matches!(spec.restart_policy.as_str(), "Never" | "OnFailure"),
             requests: Requests::of(spec, &Quantities::default(), &spec.overhead),
             ..Self::default()
         };
-        pod.with_spec(spec)
+        pod.with_spec(spec).identified_by(metadata)
+    }
+
+    /// Fills in what may differ between pods that have one spec and the same labels.
+    pub(super) fn identified_by(self, metadata: Metadata) -> Self {
+        Self {
+            name: metadata.name,
+            owner: metadata.owner_references.0.into_iter().next(),
+            terminating: !metadata.deletion_timestamp.is_empty(),
+            ..self
+        }
     }
 
     /// Fills in what the spec says, but for resources, which admission may change.
@@ -121,6 +129,12 @@ impl Pod {
             return ("Deployment", deployment);
         }
         (&owner.kind, &owner.name)
+    }
+
+    pub fn is_of_a_daemon_set(&self) -> bool {
+        self.owner
+            .as_ref()
+            .is_some_and(|owner| owner.kind == "DaemonSet")
     }
 
     /// It is a DaemonSet's or a static pod, and so is never placed elsewhere.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Key, NodeId, Pod, Postings, TermIndex, Usage};
 use crate::id::id;
-use crate::model::{PodSpec, Selector, StoredPod, VolumeSource};
+use crate::model::{Metadata, PodSpec, Selector, StoredPod, VolumeSource};
 use crate::text::Str;
 
 id! {
@@ -27,7 +27,9 @@ pub struct Running {
 
 impl Running {
     /// Its node id is filled in when it joins a cluster.
-    pub(super) fn of(stored: StoredPod) -> Self {
+    ///
+    /// A list has a workload's replicas side by side, so most is known already from the `previous` pod.
+    pub(super) fn of(stored: StoredPod, previous: Option<&Self>) -> Self {
         let StoredPod {
             metadata,
             mut spec,
@@ -35,23 +37,28 @@ impl Running {
             start_time,
             ..
         } = stored;
-        let pod = Pod::stored(metadata, &spec);
-        spec.node_name = Str::default();
-        // Among these is the service account's token, whose name differs in every pod.
-        spec.volumes
-            .retain(|volume| volume.source != VolumeSource::Other);
-        if pod.workload_kind_and_name().0 == "DaemonSet" {
-            spec.affinity
-                .node_affinity
-                .required
-                .terms
-                .retain(|term| term.match_fields.is_empty());
+        untie_from_its_node(&mut spec, &metadata);
+        let is_alike = |other: &&Self| {
+            other.pod.labels == metadata.labels
+                && other.pod.namespace == metadata.namespace
+                && *other.spec == spec
+        };
+        if let Some(alike) = previous.filter(is_alike) {
+            return Self {
+                pod: alike.pod.clone().identified_by(metadata),
+                node_id: NodeId::default(),
+                spec: alike.spec.clone(),
+                spec_key: alike.spec_key,
+                ready,
+                start_time,
+            };
         }
         Self {
-            pod,
+            pod: Pod::stored(metadata, &spec),
             node_id: NodeId::default(),
             spec_key: Key::spec(&spec),
-            spec: Arc::new(spec),
+            // Parsing leaves spare capacity in every list, which doubles a spec's size. A clone has none.
+            spec: Arc::new(spec.clone()),
             ready,
             start_time,
         }
@@ -88,6 +95,22 @@ impl Running {
                 self.spec_key,
             ])
             .chain(workload)
+    }
+}
+
+/// Takes out what differs between the replicas of one template.
+fn untie_from_its_node(spec: &mut PodSpec, metadata: &Metadata) {
+    spec.node_name = Str::default();
+    // Among these is the service account's token, whose name differs in every pod.
+    spec.volumes
+        .retain(|volume| volume.source != VolumeSource::Other);
+    if metadata
+        .owner_references
+        .first()
+        .is_some_and(|owner| owner.kind == "DaemonSet")
+    {
+        let terms = &mut spec.affinity.node_affinity.required.terms;
+        terms.retain(|term| term.match_fields.is_empty());
     }
 }
 
@@ -182,21 +205,19 @@ impl Pods {
         self.schedulers.contains_key(name)
     }
 
-    pub(super) fn insert(&mut self, mut running: Box<Running>) {
+    pub(super) fn insert(&mut self, mut running: Arc<Running>) {
         let alike = self
             .under(running.spec_key)
             .find(|(_, other)| other.spec == running.spec);
-        match alike {
-            Some((_, alike)) => running.share_with(alike),
-            // Parsing leaves spare capacity in every list, which doubles a spec's size. A clone has none.
-            None => running.spec = Arc::new(PodSpec::clone(&running.spec)),
+        if let Some((_, alike)) = alike {
+            Arc::make_mut(&mut running).share_with(alike);
         }
         let id = self.vacant.pop().unwrap_or(PodId::new(self.running.len()));
         if id.index() == self.running.len() {
             self.running.push(None);
         }
         self.postings.insert(running.keys(), id);
-        self.bind(id, running.into());
+        self.bind(id, running);
     }
 
     /// Returns the node that the pod was on.

@@ -124,6 +124,19 @@ impl Topology {
             .count()
     }
 
+    /// One of these nodes from each domain, and all that lack the key.
+    pub fn one_of_each(&self, nodes: &NodeSet) -> NodeSet {
+        let mut chosen = nodes.without(&self.labelled);
+        for domain in self
+            .domains
+            .iter()
+            .filter(|domain| domain.intersects(nodes))
+        {
+            chosen.extend(domain.members().find(|node_id| nodes.contains(*node_id)));
+        }
+        chosen
+    }
+
     /// Every node that shares a domain with one of these.
     pub fn around(&self, nodes: &NodeSet) -> NodeSet {
         if self.is_per_node() {

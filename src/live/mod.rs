@@ -53,7 +53,7 @@ pub fn snapshot(target: &Target, nodes_only: bool) -> Result<Fetched<String>> {
 /// Adds to `cluster` all that a snapshot would hold.
 pub fn load(target: &Target, mut cluster: Cluster) -> Result<Fetched<Cluster>> {
     let listings = list_each(target, RESOURCES.iter(), |resource, _, item| {
-        object::prepare(resource, item)
+        object::prepare(resource, item, None)
     })?;
     if let Some(version) = &listings.server_version {
         cluster.state_version(version);

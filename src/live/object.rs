@@ -68,8 +68,12 @@ pub fn contained<T>(read: impl FnOnce() -> Result<T>) -> Result<T, String> {
     }
 }
 
-pub fn prepare(resource: &Resource, item: &RawValue) -> Result<Prepared> {
-    model(resource, item).map(Prepared::new)
+pub fn prepare(
+    resource: &Resource,
+    item: &RawValue,
+    previous: Option<&Prepared>,
+) -> Result<Prepared> {
+    model(resource, item).map(|object| Prepared::new(object, previous))
 }
 
 pub fn model(resource: &Resource, item: &RawValue) -> Result<Object> {

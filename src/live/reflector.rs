@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde_json::value::RawValue;
+use siphasher::sip::SipHasher13;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::api::{Api, Event, Position};
@@ -36,6 +37,9 @@ const RECHECK: Duration = Duration::from_secs(15);
 /// The most changes that are applied while reviews wait.
 const BATCH: usize = 500;
 
+/// By the key of each object's name.
+type Digests = FxHashMap<Key, u64>;
+
 pub struct Reflector {
     api: Api,
     resource: &'static Resource,
@@ -43,6 +47,8 @@ pub struct Reflector {
     observer: Observer,
     /// Where the next watch resumes. `None` calls for a list.
     position: Option<Position>,
+    /// The digest of each object that is still as it was last listed. The next list need not read those again.
+    unchanged: Digests,
     /// The mirror has held a whole list of this kind.
     was_listed: bool,
     /// When the mirror was last known to be in step with the server.
@@ -78,6 +84,7 @@ impl Reflector {
             mirror,
             observer,
             position: None,
+            unchanged: Digests::default(),
             was_listed: false,
             last_current: None,
             failing_since: None,
@@ -134,22 +141,30 @@ impl Reflector {
     async fn list(&mut self) -> Result<Position, Failure> {
         let kind = self.resource.kind;
         let mut pages = self.api.list(self.resource).await?;
-        let mut listed = FxHashSet::default();
+        let unchanged = std::mem::take(&mut self.unchanged);
+        let mut listed = Digests::with_capacity_and_hasher(unchanged.len(), FxBuildHasher);
         while let Some(items) = pages.next().await? {
-            let changes: Vec<_> = items.into_iter().map(|item| self.read(&item)).collect();
-            listed.extend(changes.iter().map(|change| key_of(&change.name)));
+            let mut changes = Vec::new();
+            for item in items {
+                let name = Identity::of(&item).name();
+                let key = key_of(&name);
+                let digest = SipHasher13::new().hash(item.get().as_bytes());
+                listed.insert(key, digest);
+                if unchanged.get(&key) != Some(&digest) {
+                    changes.push(self.read(name, &item, changes.last()));
+                }
+            }
             self.apply(changes).await;
         }
-        let mut gone = self.known_names().await;
-        gone.retain(|name| !listed.contains(&key_of(name)));
-        self.remove(gone).await;
+        let position = pages.position;
+        self.remove_all_but(listed).await;
         self.mirror
             .cluster
             .edit(|cluster| cluster.mark_listed(kind))
             .await;
         self.was_listed = true;
-        self.position = Some(pages.position.clone());
-        Ok(pages.position)
+        self.position = Some(position.clone());
+        Ok(position)
     }
 
     /// The events before a failure are applied all the same, since the next watch resumes after them.
@@ -174,10 +189,15 @@ impl Reflector {
                     .clone_from(&identity.resource_version);
             }
             match event.r#type.as_str() {
-                "ADDED" | "MODIFIED" => changes.push(self.read(&event.object)),
+                "ADDED" | "MODIFIED" => {
+                    changes.push(self.read(identity.name(), &event.object, None))
+                }
                 "DELETED" => changes.push(Change::removal(identity.name())),
                 _ => {}
             }
+        }
+        for change in &changes {
+            self.unchanged.remove(&key_of(&change.name));
         }
         self.apply(changes).await;
         outcome
@@ -191,7 +211,7 @@ impl Reflector {
         match failure {
             Failure::NotServed if self.resource.is_optional() => {
                 self.position = None;
-                self.remove(self.known_names().await).await;
+                self.remove_all_but(Digests::default()).await;
                 self.set_forbidden(false).await;
                 self.mark_current();
                 sleep(RECHECK).await;
@@ -301,27 +321,31 @@ impl Reflector {
         }
     }
 
-    /// The objects of this kind that the mirror holds, or has set aside.
-    async fn known_names(&self) -> Vec<Name> {
+    /// Removes the other objects of this kind that the mirror holds, or has set aside.
+    async fn remove_all_but(&mut self, listed: Digests) {
         let kind = self.resource.kind;
         let cluster = self.mirror.cluster.read().await;
         let set_aside = cluster.unread.iter().filter(|unread| unread.kind == kind);
         let set_aside = set_aside.filter_map(|unread| unread.name.clone());
-        cluster.names(kind).into_iter().chain(set_aside).collect()
+        let gone = cluster
+            .names(kind)
+            .chain(set_aside)
+            .filter(|name| !listed.contains_key(&key_of(name)))
+            .map(Change::removal)
+            .collect();
+        // An edit would wait for this reader.
+        drop(cluster);
+        self.apply(gone).await;
+        self.unchanged = listed;
     }
 
-    fn read(&self, item: &RawValue) -> Change {
-        let action = match object::contained(|| object::prepare(self.resource, item)) {
+    fn read(&self, name: Name, item: &RawValue, previous: Option<&Change>) -> Change {
+        let previous = previous.and_then(Change::prepared);
+        let action = match object::contained(|| object::prepare(self.resource, item, previous)) {
             Ok(prepared) => Action::Put(prepared),
             Err(cause) => Action::SetAside(cause),
         };
-        let name = Identity::of(item).name();
         Change { name, action }
-    }
-
-    async fn remove(&self, names: Vec<Name>) {
-        self.apply(names.into_iter().map(Change::removal).collect())
-            .await;
     }
 
     async fn apply(&self, changes: Vec<Change>) {
@@ -362,6 +386,13 @@ impl Reflector {
 }
 
 impl Change {
+    fn prepared(&self) -> Option<&Prepared> {
+        match &self.action {
+            Action::Put(prepared) => Some(prepared),
+            Action::Remove | Action::SetAside(_) => None,
+        }
+    }
+
     fn removal(name: Name) -> Self {
         let action = Action::Remove;
         Self { name, action }

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::List;
+use super::{List, lenient};
 use crate::text::{Str, is_placeholder};
 
 /// A match may depend on something that the input does not show. Proofs rest only on certain answers.
@@ -126,17 +126,21 @@ impl FromIterator<(Str, Str)> for Labels {
 
 impl From<Vec<(Str, Str)>> for Labels {
     fn from(mut pairs: Vec<(Str, Str)>) -> Self {
-        if !pairs.is_sorted_by(|left, right| left.0 < right.0) {
-            // Reversed first, so that the last of a repeated key stays.
-            pairs.reverse();
-            pairs.sort_by(|left, right| left.0.cmp(&right.0));
-            pairs.dedup_by(|left, right| left.0 == right.0);
-        }
+        sort_by_key(&mut pairs);
         if pairs.is_empty() {
             Self(None)
         } else {
             Self(Some(pairs.into()))
         }
+    }
+}
+
+/// The last of a repeated key stays.
+pub(super) fn sort_by_key<T>(pairs: &mut Vec<(Str, T)>) {
+    if !pairs.is_sorted_by(|left, right| left.0 < right.0) {
+        pairs.reverse();
+        pairs.sort_by(|left, right| left.0.cmp(&right.0));
+        pairs.dedup_by(|left, right| left.0 == right.0);
     }
 }
 
@@ -148,30 +152,7 @@ impl Serialize for Labels {
 
 impl<'de> Deserialize<'de> for Labels {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Pairs;
-        impl<'de> de::Visitor<'de> for Pairs {
-            type Value = Labels;
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a map of strings")
-            }
-            fn visit_none<E>(self) -> Result<Labels, E> {
-                Ok(Labels::default())
-            }
-            fn visit_unit<E>(self) -> Result<Labels, E> {
-                Ok(Labels::default())
-            }
-            fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Labels, D::Error> {
-                deserializer.deserialize_map(self)
-            }
-            fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Labels, A::Error> {
-                let mut pairs = Vec::with_capacity(map.size_hint().unwrap_or(2));
-                while let Some(pair) = map.next_entry()? {
-                    pairs.push(pair);
-                }
-                Ok(pairs.into())
-            }
-        }
-        deserializer.deserialize_option(Pairs)
+        lenient::pairs(deserializer, |value| value).map(Self::from)
     }
 }
 

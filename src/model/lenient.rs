@@ -1,8 +1,9 @@
 //! Field types that also take null and placeholders.
 
+use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, de};
 
 use crate::source::Value;
 use crate::text::Str;
@@ -77,6 +78,37 @@ pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     deserializer: D,
 ) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+/// The entries of a map of strings that may be written as null, each value as `convert` makes it.
+pub(super) fn pairs<'de, D: Deserializer<'de>, T>(
+    deserializer: D,
+    convert: impl Fn(Str) -> T,
+) -> Result<Vec<(Str, T)>, D::Error> {
+    struct Pairs<F>(F);
+    impl<'de, T, F: Fn(Str) -> T> de::Visitor<'de> for Pairs<F> {
+        type Value = Vec<(Str, T)>;
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("a map of strings")
+        }
+        fn visit_none<E>(self) -> Result<Self::Value, E> {
+            Ok(Vec::new())
+        }
+        fn visit_unit<E>(self) -> Result<Self::Value, E> {
+            Ok(Vec::new())
+        }
+        fn visit_some<D: Deserializer<'de>>(self, map: D) -> Result<Self::Value, D::Error> {
+            map.deserialize_map(self)
+        }
+        fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+            let mut pairs = Vec::with_capacity(map.size_hint().unwrap_or(2));
+            while let Some((key, value)) = map.next_entry()? {
+                pairs.push((key, self.0(value)));
+            }
+            Ok(pairs)
+        }
+    }
+    deserializer.deserialize_option(Pairs(convert))
 }
 
 /// What is missing or of the wrong shape reads as the default; validation reports the latter.

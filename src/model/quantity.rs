@@ -2,9 +2,9 @@
 
 use std::str::FromStr;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
-use super::Labels;
+use super::{Labels, labels, lenient};
 use crate::text::Str;
 
 pub const CPU: &str = "cpu";
@@ -185,9 +185,16 @@ pub fn is_extended_resource(name: &str) -> bool {
 }
 
 /// Quantities by resource name. A placeholder counts as zero, so no proof rests on it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(from = "Labels")]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Quantities(Vec<(Str, Quantity)>);
+
+impl<'de> Deserialize<'de> for Quantities {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut pairs = lenient::pairs(deserializer, |text| text.parse().unwrap_or_default())?;
+        labels::sort_by_key(&mut pairs);
+        Ok(Self(pairs))
+    }
+}
 
 impl From<Labels> for Quantities {
     fn from(written: Labels) -> Self {

@@ -3,7 +3,7 @@
 //! Each limit has a file of its own: `follower`, `resources`, `exclusion`, `volumes` and `spread`.
 
 use super::sites::{Host, Sites};
-use super::{Bound, Cause, FunnelStep, Goal, Limit, Prover, nowhere};
+use super::{Bound, Cause, FunnelStep, Goal, Limit, Prover, nowhere, spread};
 use crate::cluster::{NodeId, NodeSet, Overlay, TermKind};
 use crate::model::HOSTNAME;
 use crate::scheduler::plugins::inter_pod_affinity::counts_as_repelling;
@@ -109,14 +109,26 @@ impl<'q, 'a> Capacity<'q, 'a> {
             counts_as_repelling,
         );
         let keys = topology_keys(goal, &repelling);
-        let mut capacity = Self {
+        let on = |present: &NodeSet, growing: &NodeSet| Self {
             prover,
             context,
             goal,
             pods,
-            sites: Sites::new(context.nodes(), &present, &growing, offers, &keys),
-            funnel,
+            sites: Sites::new(context.nodes(), present, growing, offers, &keys),
+            funnel: funnel.clone(),
         };
+        if present.len() > MANY_NODES {
+            for rule in spread::known_rules(goal).filter(|rule| rule.term.key != HOSTNAME) {
+                // While nothing limits a node, one holds as much as all of its domain.
+                let topology = context.nodes().topology(&rule.term.key);
+                on(
+                    &topology.one_of_each(&present),
+                    &topology.one_of_each(&growing),
+                )
+                .spread_over(rule)?;
+            }
+        }
+        let mut capacity = on(&present, &growing);
         let targets = capacity.near_targets()?;
         capacity.resources(targets.as_ref())?;
         capacity.host_ports()?;

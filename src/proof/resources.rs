@@ -111,5 +111,5 @@ impl Room<'_> {
 /// The pods that a new node like this one would get too.
 pub fn daemon_pods_on<'p>(pods: &'p Overlay, node_id: NodeId) -> impl Iterator<Item = &'p Pod> {
     let on_node = pods.on(node_id);
-    on_node.filter(|pod| pod.workload_kind_and_name().0 == "DaemonSet")
+    on_node.filter(|pod| pod.is_of_a_daemon_set())
 }

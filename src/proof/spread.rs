@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::capacity::{Capacity, Narrowed};
 use super::sites::{SiteDomain, UNLIMITED};
-use super::{Cause, Competition, Contention, Floor, Limit, SpreadLimit};
+use super::{Cause, Competition, Contention, Floor, Goal, Limit, SpreadLimit};
 use crate::cluster::{DomainId, NodeSet, PodId, Topology};
 use crate::model::HOSTNAME;
 use crate::scheduler::plugins::pod_topology_spread;
@@ -15,15 +15,7 @@ const OTHERS_COUNTED: usize = 64;
 
 impl Capacity<'_, '_> {
     pub fn spread(&mut self) -> Narrowed {
-        let goal = self.goal;
-        if goal.node.is_some() || goal.admitted.has_placeholder() {
-            return Ok(());
-        }
-        let rules: Vec<_> = goal
-            .replica
-            .hard_spreads()
-            .filter(|rule| is_known(rule))
-            .collect();
+        let rules: Vec<_> = known_rules(self.goal).collect();
         // What one constraint rules out may lower another's floor, so several go round twice.
         for _ in 0..rules.len().min(2) {
             for rule in &rules {
@@ -45,7 +37,7 @@ impl Capacity<'_, '_> {
         )
     }
 
-    fn spread_over(&mut self, rule: &SpreadRule) -> Narrowed {
+    pub fn spread_over(&mut self, rule: &SpreadRule) -> Narrowed {
         let key = &rule.term.key;
         let topology = self.context.nodes().topology(key);
         let eligible = self.eligible(rule, Transient::Counts);
@@ -258,6 +250,14 @@ impl Capacity<'_, '_> {
         }
         Some(most)
     }
+}
+
+/// The hard constraints that a proof about the goal can use.
+pub fn known_rules<'q>(goal: &Goal<'q>) -> impl Iterator<Item = &'q SpreadRule> {
+    let applies = goal.node.is_none() && !goal.admitted.has_placeholder();
+    goal.replica
+        .hard_spreads()
+        .filter(move |rule| applies && is_known(rule))
 }
 
 /// Whether it counts some pods, and no placeholder stands for a part of it.

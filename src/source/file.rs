@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use super::encoding::read_text;
 use super::excerpt::{self, Subject};
 use super::walk::Found;
-use super::{Place, Tracer};
+use super::{Place, Tracer, kinds};
 use crate::text::Str;
 
 #[derive(Default)]
@@ -24,6 +24,7 @@ pub struct File {
     line_starts: OnceLock<Vec<u32>>,
     /// Whether any comment speaks to afflint.
     pub has_directives: OnceLock<bool>,
+    holds_no_data: OnceLock<bool>,
 }
 
 impl File {
@@ -64,6 +65,12 @@ impl File {
         found.open()?.take(64 << 10).read_to_end(&mut bytes)?;
         bytes.retain(|byte| byte.is_ascii() && *byte != 0);
         Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    pub(super) fn holds_no_data(&self) -> bool {
+        *self
+            .holds_no_data
+            .get_or_init(|| kinds::holds_no_data(&self.text))
     }
 
     fn line_starts(&self) -> &[u32] {

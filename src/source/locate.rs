@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::excerpt::Subject;
 use super::file::File;
-use super::{At, Entry, Excerpt, Place, Step, Value, comments, kinds, yaml};
+use super::{At, Entry, Excerpt, Place, Step, Value, comments, yaml};
 use crate::text::Str;
 
 impl At {
@@ -34,7 +34,7 @@ impl At {
                 !self.field.steps().is_empty() && object.str_at("kind") != "Secret"
             }
             // It is a syntax error, which may be on any line of any document.
-            _ => kinds::holds_no_data(&self.origin.source().text),
+            _ => self.origin.source().holds_no_data(),
         };
         if is_shown {
             Subject::Shown

@@ -186,7 +186,9 @@ impl Batch {
         match object {
             Object::Unknown(kind) => self.unknown_kinds.push(kind),
             Object::List(metadata) => self.lists.push(Metadata::clone(&metadata)),
-            object => self.objects.push(Prepared::new(object)),
+            object => self
+                .objects
+                .push(Prepared::new(object, self.objects.last())),
         }
     }
 

@@ -242,6 +242,29 @@ fn a_broken_watch_is_resumed_from_its_last_event() {
 }
 
 #[test]
+fn a_second_list_keeps_what_is_unchanged_and_restores_what_a_watch_changed() {
+    let expired =
+        json!({"type": "ERROR", "object": {"kind": "Status", "code": 410, "message": "too old"}});
+    let mut watches = vec![Reply::Events(vec![
+        event("DELETED", "11", node("hidden-3")),
+        expired,
+    ])];
+    let api = ApiServer::start(move |request| {
+        if request.watches("nodes") {
+            watches.pop()
+        } else {
+            with_nodes(request)
+        }
+    });
+    let server = enforcing_on(&api);
+    eventually(|| api.requests(|request| request.lists("nodes")).len() == 2);
+    eventually(|| has_metric(&server, "afflint_cache_nodes 3"));
+    server
+        .review(&create(stranded()))
+        .denies("[missing-toleration]");
+}
+
+#[test]
 fn it_lists_again_when_the_server_has_forgotten_and_goes_on_checking_meanwhile() {
     let expired =
         json!({"type": "ERROR", "object": {"kind": "Status", "code": 410, "message": "too old"}});
