@@ -6,6 +6,7 @@
 mod daemon_sets;
 mod limits;
 mod node_claim;
+mod offered_domains;
 mod pass;
 mod template;
 mod topology;
@@ -16,6 +17,7 @@ use rustc_hash::FxHashMap;
 
 use self::daemon_sets::DaemonSets;
 use self::limits::Limits;
+use self::offered_domains::OfferedDomains;
 use self::pass::Pass;
 pub use self::template::UNKNOWN_DOMAIN;
 use super::{AssumedGrowth, Context, Directory, WantedPod, WorkloadId, WorkloadIds};
@@ -136,6 +138,7 @@ pub struct ScaleUp {
 pub struct Autoscaler {
     limits: Limits,
     daemon_sets: DaemonSets,
+    offered_domains: OfferedDomains,
     /// The unit deploys Karpenter itself, which then may not be running.
     deploys_karpenter: bool,
     launched: usize,
@@ -155,6 +158,7 @@ impl Autoscaler {
         Some(Self {
             limits: Limits::default(),
             daemon_sets: DaemonSets::of(directory, unit),
+            offered_domains: OfferedDomains::default(),
             deploys_karpenter: workloads.any(|one| one.takes_part() && is_karpenter(one.pod())),
             launched: 0,
             names: NodeNames::default(),

@@ -6,20 +6,17 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
 use super::limits::Limits;
 use super::node_claim::{Fit, NodeClaim};
-use super::template::NodeTemplate;
+use super::template::{NodeTemplate, NodeTemplates};
 use super::topology::{PlannedNodes, Topology};
 use super::{
     AddedNode, Autoscaler, Launch, NoScaleUp, NoScaleUpReason, NodeNames, PendingPods, ScaleUp,
 };
 use crate::cluster::{GroupId, NodeSet, PodRef, TermKind};
-use crate::model::{CPU, HOSTNAME, MEMORY, Node, Operator, PoolKind, Requirement, ZONE, pool_of};
+use crate::model::{HOSTNAME, Node, Operator, PoolKind, Requirement, ZONE, pool_of};
 use crate::scheduler::{AdmittedWorkload, PodInfo, Scheduler, SchedulingCycle};
-use crate::simulation::{AssumedGrowth, Context, Directory, Offer, WantedPod};
-use crate::text::Str;
+use crate::simulation::{Context, Directory, Offer, WantedPod};
 
 /// Kubernetes supports no larger cluster.
 const MOST_NODES: usize = 5000;
@@ -94,9 +91,10 @@ impl<'p, 'a> Pass<'p, 'a> {
     /// Leaves the pods that get no node in `pending`, and returns why the first of them does not.
     fn plan(&mut self, pending: &mut PendingPods<'a>) -> Option<(WantedPod, Vec<NoScaleUp>)> {
         let info = &pending.info;
-        let templates = self.templates_for(info.admitted);
+        let templates = NodeTemplates::of(self.context, info.admitted);
         let state = &mut self.scheduler.state();
-        let mut topology = Topology::of(self.context, state, &mut self.planned, info);
+        let offered = &mut self.autoscaler.offered_domains;
+        let mut topology = Topology::of(self.context, state, &mut self.planned, offered, info);
         let mut candidates = self.candidates(info);
         let mut running_nodes = None;
         let mut refusal = None;
@@ -129,7 +127,7 @@ impl<'p, 'a> Pass<'p, 'a> {
         &mut self,
         info: &PodInfo<'a>,
         wanted: WantedPod,
-        templates: &[NodeTemplate],
+        templates: &NodeTemplates,
         topology: &mut Topology,
         candidates: &mut Candidates,
     ) -> Result<(), Vec<NoScaleUp>> {
@@ -213,11 +211,11 @@ impl<'p, 'a> Pass<'p, 'a> {
         info: &PodInfo,
         wanted: WantedPod,
         topology: &Topology,
-        templates: &[NodeTemplate],
+        templates: &NodeTemplates,
     ) -> Result<usize, Vec<NoScaleUp>> {
         let mut refusals: Vec<NoScaleUp> = Vec::new();
-        for template in templates {
-            match self.open(template, info, wanted, topology) {
+        for template in templates.iter() {
+            match self.open(&template, info, wanted, topology) {
                 Ok(claim) => return Ok(self.keep(claim)),
                 Err(reason) => {
                     let pool = template.pool().cloned();
@@ -357,45 +355,6 @@ impl<'p, 'a> Pass<'p, 'a> {
             .ok_or(NoScaleUpReason::Incompatible)?;
         let template = topology.narrow(&self.planned, claim, template)?;
         claim.fit(self.context.nodes(), template, &pod.requests)
-    }
-
-    /// What could be launched for the workload, in the order that is tried.
-    fn templates_for(&self, admitted: &AdmittedWorkload) -> Vec<NodeTemplate> {
-        let mut offers = admitted.offers(self.context, AssumedGrowth::Known).to_vec();
-        offers.sort_by_cached_key(|offer| match offer.pool.kind {
-            // Between NodePools of one weight, Karpenter takes the name that sorts last.
-            PoolKind::Karpenter(_) => (
-                0,
-                Reverse((offer.pool.weight, offer.pool.name.clone())),
-                [0; 2],
-            ),
-            // The Cluster Autoscaler takes the group that wastes least.
-            PoolKind::NodeGroup | PoolKind::Provider(_) => (
-                1,
-                Reverse(Default::default()),
-                [CPU, MEMORY].map(|resource| offer.allocatable(resource)),
-            ),
-        });
-        let mut templates: Vec<_> = offers.into_iter().map(NodeTemplate::Pool).collect();
-
-        let nodes = self.context.nodes();
-        let mut shapes = FxHashSet::default();
-        for node_id in admitted.growing(self.context, AssumedGrowth::Known).iter() {
-            let size = &nodes.allocatable()[node_id];
-            let keys = admitted.replica.required_keys().map(Str::as_str);
-            let anti_affinity = admitted.pod().terms(TermKind::RequiredAntiAffinity);
-            let keys = keys
-                .chain(anti_affinity.map(|term| &*term.key))
-                .chain([ZONE]);
-            let domains: Vec<_> = keys
-                .filter(|key| *key != HOSTNAME)
-                .map(|key| nodes.topology(key).domain_of(node_id))
-                .collect();
-            if shapes.insert((size.cpu, size.memory >> 28, domains)) {
-                templates.push(NodeTemplate::Like(node_id));
-            }
-        }
-        templates
     }
 
     fn launch(mut self, refused: Vec<(WantedPod, Vec<NoScaleUp>)>) -> ScaleUp {

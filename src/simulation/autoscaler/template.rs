@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
-use crate::cluster::{NodeId, Nodes};
+use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
+use crate::cluster::{NodeId, Nodes, TermKind};
 use crate::model::tables::{self, Serves};
-use crate::model::{NodeTerm, Pool, PoolKind, Requirement, ZONE};
+use crate::model::{HOSTNAME, NodeTerm, Pool, PoolKind, Requirement, ZONE};
 use crate::scheduler::AdmittedWorkload;
-use crate::simulation::Offer;
+use crate::simulation::{AssumedGrowth, Context, Offer};
 use crate::text::Str;
 
 /// Stands for the value of a label that a new node will have, where nothing shows what it may be.
@@ -17,6 +21,46 @@ pub enum NodeTemplate {
     Pool(Offer),
     /// A copy of this node, as `--autoscaled` allows.
     Like(NodeId),
+}
+
+/// What could be launched for one workload.
+pub struct NodeTemplates {
+    offers: Arc<[Offer]>,
+    /// One node of each size, in each domain that matters to the workload.
+    like: Vec<NodeId>,
+}
+
+impl NodeTemplates {
+    pub fn of(context: Context, admitted: &AdmittedWorkload) -> Self {
+        let nodes = context.nodes();
+        let anti_affinity = admitted.pod().terms(TermKind::RequiredAntiAffinity);
+        let topologies: Vec<_> = (admitted.replica.required_keys().map(Str::as_str))
+            .chain(anti_affinity.map(|term| &*term.key))
+            .chain([ZONE])
+            .filter(|key| *key != HOSTNAME)
+            .map(|key| nodes.topology(key))
+            .collect();
+        let shape = |node_id: &NodeId| {
+            let size = &nodes.allocatable()[*node_id];
+            let domains: SmallVec<[_; 2]> =
+                topologies.iter().map(|it| it.domain_of(*node_id)).collect();
+            (size.cpu, size.memory >> 28, domains)
+        };
+        let growing = admitted.growing(context, AssumedGrowth::Known);
+        Self {
+            offers: admitted.offers(context, AssumedGrowth::Known),
+            like: growing
+                .iter()
+                .unique_by_with_hasher(shape, FxBuildHasher)
+                .collect(),
+        }
+    }
+
+    /// In the order that they are tried.
+    pub fn iter(&self) -> impl Iterator<Item = NodeTemplate> {
+        let of_pools = self.offers.iter().cloned().map(NodeTemplate::Pool);
+        of_pools.chain(self.like.iter().copied().map(NodeTemplate::Like))
+    }
 }
 
 impl NodeTemplate {

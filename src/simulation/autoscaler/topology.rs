@@ -7,13 +7,14 @@ use rustc_hash::FxHashMap;
 
 use super::NoScaleUpReason;
 use super::node_claim::NodeClaim;
+use super::offered_domains::OfferedDomains;
 use super::template::NodeTemplate;
 use crate::cluster::{Key, Namespaces, NodeSet, Nodes, Pod, Postings, Term, TermKind};
-use crate::model::{HOSTNAME, NodeTerm, ValueSet, ZONE};
+use crate::model::{HOSTNAME, NodeTerm, ZONE};
 use crate::scheduler::plugins::inter_pod_affinity::counts_as_repelling;
 use crate::scheduler::plugins::pod_topology_spread;
 use crate::scheduler::{CycleState, PodInfo, Query, SpreadRule, TopologyCounts, Transient};
-use crate::simulation::{AssumedGrowth, Context};
+use crate::simulation::Context;
 use crate::text::{Str, is_placeholder};
 
 /// The nodes that a pass has planned, with an index of the pods on them.
@@ -127,6 +128,7 @@ impl<'a> Topology<'a> {
         context: Context<'a>,
         state: &mut CycleState<'_, 'a>,
         planned: &mut PlannedNodes,
+        offered: &mut OfferedDomains,
         info: &PodInfo<'a>,
     ) -> Self {
         let pod = info.replica.pod.clone();
@@ -138,7 +140,7 @@ impl<'a> Topology<'a> {
         let mut required = counter.other_pods_anti_affinity();
         let mut preferred = Vec::new();
         for spread in &info.replica.spreads {
-            let rule = counter.spread(context, info, spread);
+            let rule = counter.spread(info, spread, offered.under(context, info.admitted, spread));
             if spread.written.is_hard() {
                 required.push(rule);
             } else {
@@ -414,12 +416,12 @@ impl Counter<'_, '_, '_> {
         }
     }
 
-    fn spread(&mut self, context: Context, info: &PodInfo, spread: &SpreadRule) -> Rule {
+    fn spread(&mut self, info: &PodInfo, spread: &SpreadRule, offered: Vec<Str>) -> Rule {
         let key = &spread.term.key;
         let kind = RuleKind::Spread {
             max_skew: spread.written.skew(),
             min_domains: spread.written.min_domains.known().unwrap_or(1).max(1) as usize,
-            offered: offered_by_karpenter(context, info, spread),
+            offered,
         };
         let eligible = pod_topology_spread::eligible(
             self.state.nodes(),
@@ -478,33 +480,4 @@ fn by_domain(counts: &TopologyCounts, eligible: Option<&NodeSet>) -> BTreeMap<St
         }
     }
     by_domain
-}
-
-/// The domains of every NodePool, even one that the pod cannot use, unless its own requirement on the key or
-/// `nodeTaintsPolicy: Honor` leaves them out.
-fn offered_by_karpenter(context: Context, info: &PodInfo, spread: &SpreadRule) -> Vec<Str> {
-    let key = &spread.term.key;
-    if *key == HOSTNAME {
-        return Vec::new();
-    }
-    let admitted = info.admitted;
-    let selector = admitted.clauses.iter().map(|clause| &clause.requirement);
-    let first_term = admitted.required_terms().iter().take(1);
-    let mut allowed = ValueSet::anything();
-    for requirement in selector.chain(first_term.flat_map(|term| term.match_expressions.iter())) {
-        if requirement.key == *key {
-            allowed.narrow(requirement);
-        }
-    }
-    let mut domains = Vec::new();
-    for offer in context.world.supply.pools(AssumedGrowth::Known) {
-        let is_left_out = spread.written.honors_taints() && !admitted.tolerates_offer(offer);
-        if offer.pool.is_karpenters() && !is_left_out {
-            domains.extend(NodeTemplate::Pool(offer.clone()).domains(context.nodes(), key));
-        }
-    }
-    domains.retain(|domain| allowed.allows(domain));
-    domains.sort();
-    domains.dedup();
-    domains
 }

@@ -1,15 +1,18 @@
 //! The nodes that a pool could make for one way of meeting a pod's selectors.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use itertools::Either;
 
 use super::instance::Instance;
 use super::instances::Instances;
 use super::status::PoolStatus;
 use crate::model::tables::Property;
 use crate::model::{
-    HOSTNAME, NodeTerm, Operator, Pool, PoolKind, Requests, Requirement, Toleration, ValueSet,
-    ZONE, tables,
+    CPU, HOSTNAME, MEMORY, NodeTerm, Operator, Pool, PoolKind, Requests, Requirement, Toleration,
+    ValueSet, ZONE, tables,
 };
 use crate::text::Str;
 
@@ -37,6 +40,19 @@ impl Offer {
     /// The instances that agree with its labels, the cheapest first. They may be over the pool's limits.
     pub fn instances(&self) -> &[Instance] {
         &self.instances.list
+    }
+
+    /// Autoscalers try the offer with the lowest first.
+    pub(super) fn turn(&self) -> impl Ord + use<> {
+        let pool = &self.pool;
+        match pool.kind {
+            // Between NodePools of one weight, Karpenter takes the name that sorts last.
+            PoolKind::Karpenter(_) => Either::Left(Reverse((pool.weight, pool.name.clone()))),
+            // The Cluster Autoscaler takes the group that wastes least.
+            PoolKind::NodeGroup | PoolKind::Provider(_) => {
+                Either::Right([CPU, MEMORY].map(|resource| self.allocatable(resource)))
+            }
+        }
     }
 
     /// What the label may be on such a node.

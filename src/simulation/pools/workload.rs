@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::offer::{Offer, admits_new_nodes, names_a_host};
@@ -36,7 +37,7 @@ struct Needs {
 }
 
 impl AdmittedWorkload {
-    /// The nodes that the pools could still make for it.
+    /// The nodes that the pools could still make for it, in the order that autoscalers try them.
     pub fn offers(&self, context: Context, growth: AssumedGrowth) -> Arc<[Offer]> {
         if context.world.supply.is_empty() || self.is_pinned() {
             return Arc::default();
@@ -82,6 +83,7 @@ impl AdmittedWorkload {
         let offers: Arc<[Offer]> = tolerated
             .into_iter()
             .flat_map(|offer| self.usable_offers(offer))
+            .sorted_by_cached_key(Offer::turn)
             .collect();
         cache().entry(needs).or_insert(offers).clone()
     }
