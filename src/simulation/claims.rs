@@ -219,7 +219,7 @@ impl Resolver<'_> {
             Binding::Missing { .. } | Binding::Unknown => {}
         }
         if let Some(driver) = &mount.driver {
-            let limit = self.context.world.csi_drivers.get(driver);
+            let limit = self.context.world.csi_drivers().get(driver);
             mount.least_attach_limit = limit.copied().flatten();
         }
         mount

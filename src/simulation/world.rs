@@ -27,8 +27,7 @@ pub struct World<'a> {
     pub settings: &'a Settings,
     pub providers: Arc<Providers>,
     pub supply: Arc<Supply>,
-    /// The CSI drivers that run on some node, each with the lowest attach limit that any node gives it.
-    pub csi_drivers: FxHashMap<Str, Option<u64>>,
+
     /// Some selector tells a StatefulSet's pods apart.
     pub selects_ordinals: bool,
     pub(super) daemon_sets: Arc<DaemonSets<'a>>,
@@ -40,6 +39,7 @@ pub struct World<'a> {
     node_sizes: NodeSizes,
     profile: Arc<Profile>,
     claim_makers: Arc<OnceLock<FxHashMap<Name, Arc<Workload>>>>,
+    csi_drivers: Arc<OnceLock<FxHashMap<Str, Option<u64>>>>,
     images: Arc<OnceLock<Images>>,
     free_volumes: Arc<OnceLock<Vec<FreeVolume>>>,
     /// The free volumes that suit each claim and class that has been asked about.
@@ -98,7 +98,7 @@ impl<'a> World<'a> {
             settings,
             providers: Arc::new(providers),
             supply: Arc::new(supply),
-            csi_drivers: csi_drivers(&cluster.catalog),
+
             selects_ordinals: workloads(project).any(selects_ordinals),
             daemon_sets: Arc::new(daemon_sets),
             offers: Arc::default(),
@@ -107,6 +107,7 @@ impl<'a> World<'a> {
             node_sizes: NodeSizes::of(&cluster.nodes),
             profile: Arc::new(Profile::of(cluster.version())),
             claim_makers: Arc::default(),
+            csi_drivers: Arc::default(),
             images: Arc::default(),
             free_volumes: Arc::default(),
             suitable: Arc::default(),
@@ -154,6 +155,12 @@ impl<'a> World<'a> {
             return NodeSet::default();
         }
         nodes.filter(|node_id| self.nodes().allocatable()[node_id].could_hold(requests))
+    }
+
+    /// The CSI drivers that run on some node, each with the lowest attach limit that any node gives it.
+    pub fn csi_drivers(&self) -> &FxHashMap<Str, Option<u64>> {
+        self.csi_drivers
+            .get_or_init(|| csi_drivers(&self.cluster.catalog))
     }
 
     pub fn images(&self) -> &Images {

@@ -251,7 +251,7 @@ fn driver_on_no_node(case: &Case, mount: &Mount) -> Option<Finding> {
     // Other provisioners need nothing on the nodes.
     let is_csi =
         driver.split('.').any(|part| part == "csi") || matches!(mount.binding, Binding::Bound(_));
-    let is_installed = world.csi_drivers.contains_key(driver)
+    let is_installed = world.csi_drivers().contains_key(driver)
         || case
             .context
             .catalogs()
@@ -264,7 +264,11 @@ fn driver_on_no_node(case: &Case, mount: &Mount) -> Option<Finding> {
     {
         return None;
     }
-    let mut present: Vec<_> = world.csi_drivers.keys().map(|name| name.as_str()).collect();
+    let mut present: Vec<_> = world
+        .csi_drivers()
+        .keys()
+        .map(|name| name.as_str())
+        .collect();
     present.sort();
     let label = format!(
         "claim {} needs the CSI driver {driver}, which runs on no node",
