@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::arguments::{ClusterArgs, ConfigArgs, InputArgs, VerdictArgs, exit_code};
-use super::base::Base;
+use super::base;
 use super::baseline;
 use super::fix::FixArgs;
 use super::invocation::Invocation;
@@ -55,21 +55,19 @@ impl Check {
         if let Some(file) = &self.write_baseline {
             invocation.grants.check_write(file)?;
         }
-        let mut base = match &self.base {
-            Some(revision) => Some(Base::new(
-                revision,
-                &invocation,
-                &self.input,
-                &self.cluster,
-            )?),
-            None => None,
+        let (reads, base) = match &self.base {
+            Some(revision) => {
+                let (reads, base) =
+                    base::read_both(revision, &invocation, &self.input, &self.cluster, &progress)?;
+                (reads, Some(base))
+            }
+            None => (pipeline::read_all(&invocation, &progress)?, None),
         };
-        let mut reads = pipeline::read_all(&invocation, &progress)?;
-        if let Some(base) = &mut base {
-            base.read(&invocation, &mut reads, &progress)?;
-        }
         let traces = self.output.needs_traces();
-        let mut checked = pipeline::judge_all(&invocation, reads, &suppression, traces, &progress);
+        let (mut checked, base) = rayon::join(
+            || pipeline::judge_all(&invocation, reads, &suppression, traces, &progress),
+            || base.map(|base| base.judge(&progress)),
+        );
         self.output.spare_found(&checked)?;
         progress.finish();
         self.fixes.run(
@@ -80,7 +78,7 @@ impl Check {
             &mut checked,
         )?;
         pipeline::add_clashes(&suppression, &mut checked);
-        let compared = base.map(|base| base.compare(&mut checked, &suppression, &progress));
+        let compared = base.map(|base| base.compare(&mut checked, &suppression));
         if self.write_baseline.is_none() && !self.fixes.replaces_report() {
             for one in checked.iter_mut() {
                 pipeline::add_remedies(&invocation, one, &progress, |finding| {

@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Action, BeforeAfter, Plan, PoolChange, WorkloadChange, changed_fields};
+use super::{Action, BeforeAfter, Plan, PoolChange, Status, WorkloadChange, changed_fields};
 use crate::model::Match;
+use crate::project::Project;
 
 impl Plan {
-    /// What this first install does that the base's first install does not.
-    pub fn since(mut self, base: Self) -> Self {
+    /// What this first install of the project does that the base's first install does not.
+    pub fn since(mut self, base: Self, project: &Project) -> Self {
         let installed: FxHashMap<_, _> = base
             .workloads
             .iter()
@@ -18,6 +19,14 @@ impl Plan {
                 Some(before) => change.start_from(before),
                 None => true,
             });
+        if project.shows_every_removal() {
+            let listed = project.listed_ids();
+            let removed = base
+                .workloads
+                .into_iter()
+                .filter(|one| !listed.contains(&one.workload.id()));
+            self.workloads.extend(removed.map(WorkloadChange::undone));
+        }
         self.pools = pools_since(self.pools, base.pools);
         for added in &mut self.added_nodes {
             let alike = base.added_nodes.iter().find(|old| {
@@ -32,6 +41,17 @@ impl Plan {
 }
 
 impl WorkloadChange {
+    fn undone(self) -> Self {
+        Self {
+            action: Action::Delete,
+            replicas: reversed(self.replicas),
+            requests: reversed(self.requests),
+            status: Status::Complete,
+            placed: 0,
+            ..self
+        }
+    }
+
     /// Returns whether anything changes.
     fn start_from(&mut self, base: &Self) -> bool {
         self.replicas.before = base.replicas.after;

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{Project, rules};
 use crate::cluster::Cluster;
 use crate::model::{Mark, Workload};
+use crate::render::Release;
 use crate::text::is_placeholder;
 
 impl Project {
@@ -15,14 +16,25 @@ impl Project {
         if marks.is_empty() {
             return Vec::new();
         }
-        let mut listed: FxHashSet<_> = self.workloads().map(|workload| workload.id()).collect();
-        listed.extend(self.listed.iter().cloned());
+        let listed = self.listed_ids();
         let controllers = cluster.controllers.iter();
         controllers
             .filter(|controller| controller.marks.iter().any(|mark| marks.contains(mark)))
             .filter(|controller| !listed.contains(&controller.workload.id()))
             .map(|controller| Arc::new(controller.workload.clone()))
             .collect()
+    }
+
+    pub fn listed_ids(&self) -> FxHashSet<String> {
+        let of_workloads = self.workloads().map(|workload| workload.id());
+        of_workloads.chain(self.listed.iter().cloned()).collect()
+    }
+
+    /// Whether a workload that the base lists, and this project does not, is really gone and not just unread.
+    pub fn shows_every_removal(&self) -> bool {
+        let mut touched = self.releases.iter().filter(|it| it.touched == Some(true));
+        touched.all(Release::is_checked)
+            && !self.findings.iter().any(|it| it.rule == rules::PARSE_ERROR)
     }
 
     /// A release counts only if all that it lists is known.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use super::cache::{Cache, Digest};
 use super::failure::Failure;
@@ -27,7 +27,7 @@ pub struct Context<'a> {
     pub helmfile_stages: Memo<PathBuf, Result<Arc<HelmfileStage>, Failure>>,
     /// The links in deployed folders that lead where the run has no access.
     pub outside: Mutex<Vec<Found>>,
-    versions: Memo<&'static str, Option<String>>,
+
     digests: Memo<PathBuf, Option<Digest>>,
     dependencies: Memo<PathBuf, Arc<Chart>>,
 }
@@ -44,7 +44,6 @@ impl<'a> Context<'a> {
             digests: Memo::default(),
             dependencies: Memo::default(),
             pulls: Memo::default(),
-            versions: Memo::default(),
         }
     }
 
@@ -74,6 +73,8 @@ impl<'a> Context<'a> {
 
     /// What a tool says its version is, for a key of the cache. `None` if it does not say, or there is no cache.
     pub fn version_of(&self, program: &'static str, arguments: &[&str]) -> Option<String> {
+        // Every target and revision of a run asks, and starting Helm takes longer than reading its cached output.
+        static VERSIONS: LazyLock<Memo<&str, Option<String>>> = LazyLock::new(Memo::default);
         if !self.cache.is_on() {
             return None;
         }
@@ -85,7 +86,7 @@ impl<'a> Context<'a> {
             .ok()
             .flatten()
         };
-        self.versions.get(program, ask)
+        VERSIONS.get(program, ask)
     }
 
     /// The YAML and JSON files at a path that the user has not excluded, and that the run may read.

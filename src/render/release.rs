@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::UnitSource;
@@ -75,13 +76,10 @@ impl Release {
     }
 
     /// The same for two releases that are made from the same, wherever their files lie.
-    fn fingerprint(&self, digests: &mut FxHashMap<PathBuf, Option<Digest>>) -> Digest {
+    fn fingerprint(&self, digests: &FxHashMap<&PathBuf, Option<Digest>>) -> Digest {
         let mut contents = Vec::new();
         for file in &self.files {
-            let digest = digests
-                .entry(file.clone())
-                .or_insert_with(|| Digest::of_file(file).ok());
-            contents.push((file.file_name(), *digest));
+            contents.push((file.file_name(), digests[file]));
         }
         contents.sort();
         contents.dedup();
@@ -91,14 +89,18 @@ impl Release {
 
 /// Notes of each release whether the earlier revision has none that is made from the same.
 pub fn mark_touched(releases: &mut [Release], earlier: &[Release]) {
-    let mut digests = FxHashMap::default();
-    let known: FxHashSet<_> = earlier
-        .iter()
-        .map(|it| it.fingerprint(&mut digests))
+    let all = releases.iter().chain(earlier);
+    let files: FxHashSet<_> = all.flat_map(|it| &it.files).collect();
+    let digests = files
+        .into_par_iter()
+        .map(|file| (file, Digest::of_file(file).ok()))
         .collect();
+    let fingerprint = |release: &Release| release.fingerprint(&digests);
+    let known: FxHashSet<_> = earlier.iter().map(fingerprint).collect();
+    let fingerprints: Vec<_> = releases.iter().map(fingerprint).collect();
     let rendered = earlier.iter().filter(|it| it.is_rendered);
     let was_here: FxHashSet<_> = rendered.filter_map(|it| it.declared).collect();
-    for release in releases {
+    for (release, fingerprint) in releases.iter_mut().zip(fingerprints) {
         // The change has taken away a path that the same deployer found in this repository.
         if release
             .declared
@@ -109,7 +111,7 @@ pub fn mark_touched(releases: &mut [Release], earlier: &[Release]) {
                 failure.help = Some("the change removes or renames it; correct the path".into());
             }
         }
-        release.touched = Some(!known.contains(&release.fingerprint(&mut digests)));
+        release.touched = Some(!known.contains(&fingerprint));
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Options;
@@ -20,6 +21,7 @@ pub struct Roots {
     opened: Memo<PathBuf, Arc<Chart>>,
     layers: Vec<Arc<Layer>>,
     charts: Vec<Arc<Chart>>,
+    chart_folders: FxHashSet<PathBuf>,
     /// The files that some kustomization names.
     inputs: FxHashSet<PathBuf>,
 }
@@ -63,8 +65,9 @@ impl Roots {
             .filter(|folder| !is_subchart(&folder.real))
             .collect();
         roots.sort_by_key(|folder| &folder.real);
+        all_roots.chart_folders = roots.iter().map(|folder| folder.real.clone()).collect();
         all_roots.charts = roots
-            .into_iter()
+            .into_par_iter()
             .map(|folder| all_roots.chart(folder))
             .collect();
         all_roots.layers.retain(|layer| {
@@ -92,9 +95,11 @@ impl Roots {
     }
 
     pub fn is_in_chart(&self, file: &Path) -> bool {
-        self.charts
-            .iter()
-            .any(|chart| is_chart_source(&chart.folder.real, file))
+        let is_chart = |folder: &Path| self.chart_folders.contains(folder);
+        !self.charts.is_empty()
+            && file
+                .ancestors()
+                .any(|folder| is_chart(folder) && is_chart_source(folder, file))
     }
 
     pub fn is_under_kustomization(&self, file: &Path) -> bool {

@@ -131,6 +131,16 @@ impl Origin {
         &self.piece.file
     }
 
+    /// Whether both are whole documents with the same text, which is quicker to tell than how they differ.
+    pub fn has_same_text(&self, other: &Self) -> bool {
+        let is_whole = |origin: &Self| origin.item.steps().is_empty();
+        is_whole(self) && is_whole(other) && self.document() == other.document()
+    }
+
+    pub fn document(&self) -> &str {
+        self.piece.file.text.get(self.range()).unwrap_or_default()
+    }
+
     /// The bytes of its document.
     pub fn range(&self) -> Range<usize> {
         self.piece.range.clone()

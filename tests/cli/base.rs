@@ -367,6 +367,28 @@ fn on_bare_nodes_the_plan_starts_from_the_base() {
 }
 
 #[test]
+fn on_bare_nodes_a_removed_workload_is_deleted_and_an_unreadable_one_is_not() {
+    let sandbox = repository();
+    sandbox.write("k8s/web.yaml", web(2, "500m"));
+    commit(&sandbox);
+    sandbox.write("k8s/web.yaml", "");
+    let plan = sandbox.json(CHECK).exits(0).report()["plan"].clone();
+    assert_eq!(plan["workloads"].as_array().unwrap().len(), 1);
+    assert_eq!(plan["workloads"][0]["action"], "delete");
+    assert_eq!(
+        plan["workloads"][0]["replicas"],
+        json!({"before": 2, "after": 0})
+    );
+
+    sandbox.write(
+        "k8s/web.yaml",
+        "apiVersion: apps/v1\nkind: Deployment\nspec: [\n",
+    );
+    let plan = sandbox.json(CHECK).exits(1).report()["plan"].clone();
+    assert_eq!(plan["workloads"], json!([]));
+}
+
+#[test]
 fn before_the_first_commit_everything_is_new() {
     let sandbox = repository();
     git(&sandbox, "init -q -b main");

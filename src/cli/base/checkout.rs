@@ -7,11 +7,13 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tempfile::TempDir;
 
 use super::links;
+use super::revision::Revision;
 use crate::cli::say;
 use crate::interrupt::{self, Guarded};
 use crate::source::Access;
@@ -49,15 +51,12 @@ struct Entry {
 }
 
 impl Checkout {
-    /// Of the repository that holds `path`.
-    pub fn of(revision: &str, path: &Path, access: &Access) -> Result<Self> {
-        let real = paths::real(path);
-        let work_tree = git::top_of(&real).with_context(|| {
-            format!("--base needs {} to be in a git repository", path.display())
-        })?;
-        git::output(git::command(work_tree).args(["rev-parse", "--git-dir"]))
-            .context("--base cannot use git")?;
-        let commit = resolve(revision, work_tree)?;
+    pub fn of(revision: &Revision, access: &Access) -> Result<Self> {
+        let Revision {
+            name,
+            work_tree,
+            commit,
+        } = revision;
 
         let temporary = interrupt::temp_dir().context("cannot make a temporary folder")?;
         let scratch = dunce::canonicalize(temporary.value.path())?;
@@ -68,7 +67,7 @@ impl Checkout {
         let mut checkout = Self {
             work_tree: work_tree.into(),
             folder: scratch.join("root").join(depth.collect::<PathBuf>()),
-            commit: commit.trim().into(),
+            commit: commit.clone(),
             modules: Vec::new(),
             scratch,
             _temporary: temporary,
@@ -77,14 +76,15 @@ impl Checkout {
         fs::create_dir_all(checkout.folder.join(".git"))?;
         links::surround(&checkout.work_tree, &checkout.folder, access)?;
         checkout
-            .add_module(Path::new(""), commit.trim())
-            .with_context(|| format!("cannot read the files of {revision}"))?;
+            .add_module(Path::new(""), commit)
+            .with_context(|| format!("cannot read the files of {name}"))?;
         Ok(checkout)
     }
 
     fn add_module(&mut self, path: &Path, commit: &str) -> Result<()> {
         let from = self.work_tree.join(path);
         let to = self.folder.join(path);
+        fs::create_dir_all(&to)?;
         let mut module = Module {
             path: path.into(),
             index: self.scratch.join(format!("index-{}", self.modules.len())),
@@ -106,6 +106,8 @@ impl Checkout {
 
         let mut links = Vec::new();
         let mut submodules = Vec::new();
+        let mut unchanged = Vec::new();
+        let mut folders = FxHashSet::default();
         for line in listing.split_terminator('\0') {
             let (facts, name) = line.split_once('\t').unwrap_or_default();
             let [mode, blob, _] = facts.split(' ').collect::<Vec<_>>()[..] else {
@@ -115,7 +117,11 @@ impl Checkout {
                 name: name.into(),
                 blob: blob.into(),
             };
-            fs::create_dir_all(paths::folder_of(&to.join(name)))?;
+            if let Some((folder, _)) = name.rsplit_once('/')
+                && folders.insert(folder)
+            {
+                fs::create_dir_all(to.join(folder))?;
+            }
             match mode {
                 SUBMODULE => submodules.push(entry),
                 LINK => links.push(entry),
@@ -123,11 +129,14 @@ impl Checkout {
                     fs::write(to.join(name), "")?;
                     module.pending.push(entry);
                 }
-                // A sparse checkout lacks some, and so is compared with a revision that lacks them too.
-                _ if from.join(name).is_file() => _ = fs::copy(from.join(name), to.join(name))?,
-                _ => {}
+                _ => unchanged.push(name),
             }
         }
+        // A sparse checkout lacks some, and so is compared with a revision that lacks them too.
+        let present = unchanged
+            .into_par_iter()
+            .filter(|name| from.join(name).is_file());
+        present.try_for_each(|name| fs::copy(from.join(name), to.join(name)).map(drop))?;
         // Links come last, so that nothing is written through one.
         module.write(&links, &self.work_tree, &self.folder)?;
         for link in &links {
@@ -264,27 +273,6 @@ impl Module {
         git.args(["checkout-index", "--force", "-z", "--stdin", "--prefix"]);
         git::output_for(git.arg(folder.join(&self.path).join("")), &names)?;
         Ok(())
-    }
-}
-
-/// Before the first commit, `HEAD` stands for the empty tree, so that a hook can check that commit too.
-fn resolve(revision: &str, work_tree: &Path) -> Result<String> {
-    let peeled = format!("{revision}^{{commit}}");
-    let arguments = [
-        "rev-parse",
-        "--verify",
-        "--quiet",
-        "--end-of-options",
-        &peeled,
-    ];
-    match git::output(git::command(work_tree).args(arguments)) {
-        Ok(commit) => Ok(commit),
-        Err(_) if revision == "HEAD" => {
-            git::output(git::command(work_tree).args(["hash-object", "-t", "tree", "--stdin"]))
-        }
-        Err(_) => bail!(
-            "--base: git knows no revision `{revision}`\nhelp: a shallow clone may lack it; fetch it first"
-        ),
     }
 }
 

@@ -1,30 +1,36 @@
 //! `--base REF`: makes the same run on that revision, and keeps only what the working tree breaks or worsens.
 
 mod checkout;
+mod judged;
 mod links;
 mod renames;
+mod revision;
 mod terraform;
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rustc_hash::FxHashSet;
 
 use self::checkout::{Checkout, have_same_bytes};
+use self::judged::{Judged, JudgedTarget};
+use self::revision::Revision;
 use super::arguments::{ClusterArgs, InputArgs};
 use super::invocation::Invocation;
-use super::pipeline::{self, Checked, Read};
+use super::pipeline::{self, Read};
 use super::progress::Progress;
 use super::say;
 use crate::cluster::Cluster;
 use crate::config::{Config, Target};
 use crate::diagnostic::{Finding, Identity};
-use crate::engine::{Change, Earlier, Engine, Suppression};
+use crate::engine::Earlier;
 use crate::project::Project;
-use crate::report::Compared;
+
 use crate::source::walk::is_yaml_or_json;
 use crate::{paths, render};
 
@@ -48,31 +54,49 @@ struct Counterpart {
     cluster_changed: bool,
 }
 
+/// Reads today's targets, and then the revision's side of each.
+pub fn read_both(
+    revision: &str,
+    invocation: &Invocation,
+    input: &InputArgs,
+    cluster: &ClusterArgs,
+    progress: &Progress,
+) -> Result<(Vec<Read>, Base)> {
+    let revision = Revision::find(revision, invocation)?;
+    let check_out = || Base::new(&revision, invocation, input, cluster);
+    let (today, base) = thread::scope(|scope| {
+        let checking_out = scope.spawn(|| progress.phase("checkout", check_out));
+        let today = pipeline::read_all(invocation, progress);
+        (
+            today,
+            checking_out
+                .join()
+                .unwrap_or_else(|panic| resume_unwind(panic)),
+        )
+    });
+    let mut base = base?;
+    let mut today = today?;
+    base.read(invocation, &mut today, progress)?;
+    Ok((today, base))
+}
+
 impl Base {
-    pub fn new(
-        revision: &str,
+    fn new(
+        revision: &Revision,
         invocation: &Invocation,
         input: &InputArgs,
         cluster: &ClusterArgs,
     ) -> Result<Self> {
-        ensure!(
-            !invocation.reads_standard_input(),
-            "--base compares the files of a repository, and cannot do that for standard input"
-        );
-        let mut paths = invocation.targets.iter().flat_map(|target| &target.paths);
-        let start = paths
-            .find(|path| path.exists())
-            .map_or(Path::new("."), PathBuf::as_path);
-        let mut checkout = Checkout::of(revision, start, &invocation.grants.access)?;
+        let mut checkout = Checkout::of(revision, &invocation.grants.access)?;
         let mut input = input.clone();
         let mut cluster = cluster.beside(&invocation.config);
         for list in [&mut input.paths, &mut input.values, &mut cluster.nodes] {
             move_into(&checkout, list);
         }
         let deleted = checkout.deleted();
-        let config = config_of(&mut checkout, revision, &invocation.config)?;
+        let config = config_of(&mut checkout, &revision.name, &invocation.config)?;
         Ok(Self {
-            name: short_name(revision),
+            name: revision.short_name().into(),
             invocation: invocation.for_revision(
                 &input,
                 config,
@@ -88,7 +112,7 @@ impl Base {
     }
 
     /// Reads the revision's side of each target, and notes in today's projects what that says of them.
-    pub fn read(
+    fn read(
         &mut self,
         invocation: &Invocation,
         today: &mut [Read],
@@ -243,79 +267,54 @@ impl Base {
         self.checkout.add_ignored(&used)
     }
 
-    /// Leaves in each target only the findings that are new or worse.
-    pub fn compare(
-        self,
-        all: &mut [Checked],
-        suppression: &Suppression,
-        progress: &Progress,
-    ) -> Compared {
+    pub fn judge(self, progress: &Progress) -> Judged {
         let invocation = &self.invocation;
-        let mut pairs = Vec::new();
+        let suppression = &invocation.config.suppression;
+        let mut targets = Vec::new();
         let mut reads = Vec::new();
-        for (now, then) in all.iter_mut().zip(self.counterparts) {
+        for (position, counterpart) in self.counterparts.into_iter().enumerate() {
             if let Some(Counterpart {
                 target,
                 read,
                 cluster_changed,
-            }) = then
+            }) = counterpart
             {
-                pairs.push((now, target, cluster_changed));
+                targets.push((position, target, cluster_changed));
                 reads.push(read);
             }
         }
-        let targets: Vec<_> = pairs.iter().map(|(_, target, _)| target.clone()).collect();
-        let judge = |(target, read)| {
-            pipeline::judge(
+        let mut checked = Vec::new();
+        for ((_, target, _), read) in targets.iter().zip(reads) {
+            checked.push(pipeline::judge(
                 invocation,
                 target,
                 read,
-                &invocation.config.suppression,
+                suppression,
                 false,
                 progress,
-            )
-        };
-        let mut judged: Vec<_> = targets.iter().zip(reads).map(judge).collect();
-        pipeline::add_clashes(&invocation.config.suppression, &mut judged);
-
-        let mut compared = Compared {
-            revision: self.name.clone(),
-            ..Compared::default()
-        };
-        for ((now, _, cluster_changed), then) in pairs.into_iter().zip(judged) {
-            if now
-                .cluster
-                .as_ref()
-                .is_some_and(|cluster| cluster.pod_count() == 0)
-            {
-                now.plan = std::mem::take(&mut now.plan).since(then.plan);
-            }
-            let earlier = Earlier {
-                project: then.project,
-                findings: then.reported.unignored,
-                workloads: then.placements,
-                folder: self.checkout.folder.clone(),
-            };
-            let change = Change {
-                revision: &self.name,
-                earlier: &earlier,
-                project: &now.project,
-                workloads: &now.placements,
-                cluster: now.cluster.as_deref(),
-                folder: &self.checkout.work_tree,
-                cluster_changed,
-            };
-            let engine = Engine {
-                settings: &now.target.settings,
-                policies: &[],
-                suppression,
-                target: now.target.name.as_deref(),
-            };
-            let (unchanged, gone) = change.narrow(&mut now.reported, engine);
-            compared.unchanged += unchanged;
-            compared.gone += gone;
+            ));
         }
-        compared
+        pipeline::add_clashes(suppression, &mut checked);
+
+        let mut results = Vec::new();
+        for ((position, _, cluster_changed), then) in targets.iter().zip(checked) {
+            results.push(JudgedTarget {
+                position: *position,
+                cluster_changed: *cluster_changed,
+                plan: then.plan,
+                earlier: Earlier {
+                    project: then.project,
+                    findings: then.reported.unignored,
+                    workloads: then.placements,
+                    folder: self.checkout.folder.clone(),
+                },
+            });
+        }
+        Judged {
+            name: self.name,
+            checkout: self.checkout,
+            targets: results,
+        }
     }
 
     /// The revision's cluster, where that is not today's. A live one, or a snapshot that git lacks, serves for both.
@@ -408,14 +407,4 @@ fn config_of(checkout: &mut Checkout, revision: &str, today: &Config) -> Result<
     let text = today.file.as_ref().map(fs::read).transpose()?;
     fs::write(&file, text.unwrap_or_default())?;
     Config::load(&file)
-}
-
-/// A commit's hash is shortened as git does it.
-fn short_name(revision: &str) -> String {
-    let is_hash = revision.len() >= 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
-    if is_hash {
-        revision[..7].into()
-    } else {
-        revision.into()
-    }
 }

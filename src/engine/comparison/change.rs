@@ -159,8 +159,7 @@ impl Change<'_> {
 
 /// The document that a finding is about.
 fn text_of(finding: &Finding) -> &str {
-    let origin = &finding.at.origin;
-    origin.source().text.get(origin.range()).unwrap_or_default()
+    finding.at.origin.document()
 }
 
 /// An edited template rolls out anew, even where the cluster is behind the base and the base would hang too.

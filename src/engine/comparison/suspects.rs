@@ -48,6 +48,7 @@ impl<'a> Suspects<'a> {
         for workload in change.project.workloads() {
             let origin = workload.origin.clone();
             let differences = match matcher.predecessor(workload) {
+                Some(old) if old.origin.has_same_text(&origin) => continue,
                 Some(old) => scheduling_differences(old, workload),
                 None => {
                     suspects.new_workloads.insert(&workload.origin);
