@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::CommandFactory;
+use itertools::Itertools;
 
 use super::arguments::{ClusterArgs, ConfigArgs, InputArgs};
 use super::grants::Grants;
@@ -44,6 +45,21 @@ impl Invocation {
         } else {
             named(&config, names)?
         };
+        let candidates = if names.is_empty() && !cluster.name_one() {
+            config.targets.iter().collect()
+        } else {
+            chosen.clone()
+        };
+        let names_a_branch = input.named_paths().any(|path| {
+            let places = || {
+                candidates
+                    .iter()
+                    .map(|target| Place::of(path, target, &config))
+            };
+            path.is_dir()
+                && places().contains(&Place::WithinItsTree)
+                && !places().contains(&Place::Own)
+        });
         let targets: Vec<_> = chosen
             .into_iter()
             .map(|target| overridden(target, input, cluster))
@@ -58,7 +74,7 @@ impl Invocation {
         };
         // Values on the command line are for the chart by itself, whatever deploys it.
         let is_part = |path| render::is_part(path, &invocation.reading.files);
-        if input.values.is_empty() && input.named_paths().any(is_part) {
+        if input.values.is_empty() && (names_a_branch || input.named_paths().any(is_part)) {
             invocation.choose_users(input, cluster, names)?;
         }
         let readers =
@@ -377,19 +393,36 @@ fn named<'a>(config: &'a Config, names: &[String]) -> Result<Vec<&'a Target>> {
         .collect())
 }
 
-/// Every target; or, given paths, the targets that hold them all. Paths with a snapshot of their own need none.
-fn implied<'a>(config: &'a Config, input: &InputArgs, cluster: &ClusterArgs) -> Vec<&'a Target> {
-    let holds = |target: &Target, path: &Path| {
-        let is_inside = target.paths.iter().any(|own| is_within(path, own));
-        // A part of a GitOps tree does not say which cluster it goes to; the tree's start does.
+/// Where a path on the command line lies, for one target.
+#[derive(PartialEq)]
+enum Place {
+    Outside,
+    /// It can be checked by itself, in place of the target's paths.
+    Own,
+    /// A part of a GitOps tree does not say which cluster it goes to; the tree's start does.
+    WithinItsTree,
+}
+
+impl Place {
+    fn of(path: &Path, target: &Target, config: &Config) -> Self {
         let holds_start = |name: &Str| {
             is_within(&config.root().join(name.as_str()), path)
                 || target.paths.iter().all(|own| is_within(own, path))
         };
-        !cluster.name_one()
-            && !is_standard_stream(path)
-            && is_inside
-            && target.cluster.as_ref().is_none_or(holds_start)
+        if is_standard_stream(path) || !target.paths.iter().any(|own| is_within(path, own)) {
+            Self::Outside
+        } else if target.cluster.as_ref().is_none_or(holds_start) {
+            Self::Own
+        } else {
+            Self::WithinItsTree
+        }
+    }
+}
+
+/// Every target; or, given paths, the targets that hold them all. Paths with a snapshot of their own need none.
+fn implied<'a>(config: &'a Config, input: &InputArgs, cluster: &ClusterArgs) -> Vec<&'a Target> {
+    let holds = |target: &Target, path: &Path| {
+        !cluster.name_one() && Place::of(path, target, config) == Place::Own
     };
     let targets: Vec<_> = config
         .targets

@@ -39,10 +39,28 @@ fn a_path_picks_the_target_whose_tree_starts_there() {
         sandbox.json("clusters/production").exits(1).report()["findings"][0]["target"],
         "production"
     );
-    assert_eq!(
-        sandbox.json("apps/production").exits(0).report()["summary"]["snapshot"],
-        false
-    );
+}
+
+#[test]
+#[ignore = "needs helm and kustomize"]
+fn a_folder_within_a_tree_is_checked_in_the_targets_that_deploy_it() {
+    let sandbox = tree("flux");
+    for arguments in [
+        "apps/production",
+        "apps/production --target production",
+        "apps",
+        "charts/web",
+    ] {
+        let run = sandbox.json(arguments).exits(1);
+        assert_eq!(
+            places(&run),
+            ["apps/production/web.yaml:10 error insufficient-resources"],
+            "{arguments}"
+        );
+    }
+    let run = sandbox.json("apps/staging").exits(0);
+    assert_eq!(judged(&run), ["Deployment/shop/web×1"]);
+    assert_eq!(run.report()["summary"]["snapshot"], true);
 }
 
 #[test]
