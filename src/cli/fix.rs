@@ -80,8 +80,17 @@ impl FixArgs {
             linter.verdicts(trial)
         })?;
         if self.diff {
-            let diff: String = fixes.changes.iter().map(|change| change.diff()).collect();
-            print(|out| out.write_all(diff.as_bytes()))?;
+            let diffs: Vec<_> = fixes.changes.iter().map(|change| change.diff()).collect();
+            print(|out| {
+                diffs
+                    .iter()
+                    .try_for_each(|diff| out.write_all(diff.text.as_bytes()))
+            })?;
+            if diffs.iter().any(|diff| diff.context == 0) {
+                say(
+                    "The lines beside some fixes may hold a secret, and are left out. `git apply` needs --unidiff-zero.",
+                );
+            }
         } else if !fixes.changes.is_empty() {
             fix::write_all(&fixes.changes)?;
             *checked = linter.check(&Drafts::default(), traces)?;

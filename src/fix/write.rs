@@ -1,17 +1,26 @@
 //! An edited file, shown as a diff or written back.
 
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use similar::TextDiff;
+use similar::{DiffTag, TextDiff};
 
 use super::reason::Reason;
 use crate::atomic;
 use crate::source::file::File;
-use crate::source::{decode, encode_like};
+use crate::source::{decode, encode_like, secrecy};
 use crate::text::{printable, some_of};
+
+const USUAL_CONTEXT: usize = 3;
+
+pub struct Diff {
+    pub text: String,
+    /// How many unchanged lines it shows on each side of a change.
+    pub context: usize,
+}
 
 pub struct Change {
     /// Absolute, with no symbolic links.
@@ -22,11 +31,13 @@ pub struct Change {
 
 impl Change {
     /// A unified diff. Control characters, which no manifest may hold, are escaped.
-    pub fn diff(&self) -> String {
+    pub fn diff(&self) -> Diff {
         let name = printable(self.before.name.trim_start_matches('/'));
         let diff = TextDiff::from_lines(&self.before.text, &self.after);
+        let context = self.lines_of_context(&diff);
         let text = diff
             .unified_diff()
+            .context_radius(context)
             .header(&format!("a/{name}"), &format!("b/{name}"))
             .to_string();
         let layout = ['\n', '\r', '\t'];
@@ -34,7 +45,29 @@ impl Change {
             let words = piece.trim_end_matches(layout);
             format!("{}{}", printable(words), &piece[words.len()..])
         };
-        text.split_inclusive(layout).map(tame).collect()
+        Diff {
+            text: text.split_inclusive(layout).map(tame).collect(),
+            context,
+        }
+    }
+
+    /// A patch with masked values would not apply, so its context stops short of any that may be a password.
+    fn lines_of_context(&self, diff: &TextDiff<str>) -> usize {
+        let is_private = |line: usize| {
+            let is_number =
+                |range: Range<usize>| self.before.line(line)[range].parse::<u16>().is_ok();
+            let mut values = secrecy::private_in_line(&self.before, line).into_iter();
+            values.any(|value| value.is_secret || !is_number(value.range))
+        };
+        let shows_nothing_private = |context: &usize| {
+            let parts = diff.grouped_ops(*context).into_iter().flatten();
+            let unchanged = parts.filter(|part| part.tag() == DiffTag::Equal);
+            !unchanged.flat_map(|part| part.old_range()).any(is_private)
+        };
+        (1..=USUAL_CONTEXT)
+            .rev()
+            .find(shows_nothing_private)
+            .unwrap_or(0)
     }
 
     /// Replaces the file in one step, in its own encoding.

@@ -61,7 +61,7 @@ const PLAIN: [&str; 25] = [
 ];
 
 /// So is that of `name`, by itself or after one of these.
-const NAMED: [&str; 4] = ["claim", "class", "node", "scheduler"];
+const NAMED: [&str; 5] = ["account", "claim", "class", "node", "scheduler"];
 
 /// The value of a key with one of these in its name is hidden, wherever it stands.
 const SECRET: [&str; 6] = [

@@ -1,5 +1,6 @@
 //! No secret is shown, or left about.
 
+use crate::base::git;
 use crate::common::{Sandbox, deployment, node, snapshot};
 
 const PASSWORD: &str = "hunter2xyz";
@@ -77,6 +78,29 @@ fn a_frame_hides_a_variable_above_a_field_and_shows_a_scheduling_field() {
         human.contains("value: …") && human.contains("kubernetes.io/os: linux"),
         "{human}"
     );
+}
+
+#[test]
+fn a_diff_stops_short_of_a_password_and_still_applies() {
+    let private = format!("databaseUrl: postgres://shop:{PASSWORD}@db");
+    for (between, flags) in [
+        ("", "--unidiff-zero"),
+        ("serviceAccountName: web\n", "--verbose"),
+    ] {
+        let web = |fast: &str| {
+            let spec = format!("nodeSelector:\n  fast: {fast}\n{between}# {private}");
+            deployment("web").spec(&spec).to_string()
+        };
+        let sandbox = Sandbox::new();
+        let run = sandbox.write("web.yaml", web("16")).run("web.yaml --diff");
+        assert!(!run.stdout.contains(PASSWORD), "{}", run.stdout);
+        assert_eq!(run.stderr.contains("--unidiff-zero"), between.is_empty());
+        git(
+            sandbox.write("fix.patch", run.stdout),
+            &format!("apply {flags} fix.patch"),
+        );
+        assert_eq!(sandbox.read("web.yaml"), web("\"16\""));
+    }
 }
 
 #[test]
