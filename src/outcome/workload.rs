@@ -211,10 +211,12 @@ impl WorkloadOutcome {
 
     /// A node that one of its replicas is placed on, which an autoscaler may have added.
     pub fn node<'n>(&'n self, nodes: &'n Nodes, node_id: NodeId) -> &'n Node {
-        match self.added_nodes.get(node_id) {
-            Some(added) => &added.node,
-            None => nodes.get(node_id),
-        }
+        self.added_node(node_id)
+            .unwrap_or_else(|| nodes.get(node_id))
+    }
+
+    pub fn added_node(&self, node_id: NodeId) -> Option<&Node> {
+        Some(&self.added_nodes.get(node_id)?.node)
     }
 
     pub fn pools(&self) -> Vec<Arc<Pool>> {

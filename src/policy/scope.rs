@@ -12,7 +12,8 @@ use super::environment::empty_context;
 use super::node_terms::{IS_KNOWN, NodeTerm, VALUE};
 use super::reads::{KINDS, Reads, SUSPECTS};
 use super::sites::{Kind, Sites};
-use super::values::{self, Boxed, list, map, text};
+use super::values::{self, Boxed, NodeValue, list, map, text};
+use crate::cluster::NodeId;
 use crate::model::Labels;
 use crate::outcome::WorkloadOutcome;
 use crate::text::Str;
@@ -113,14 +114,14 @@ impl<'a> Scope<'a> {
     }
 
     fn replicas(&self) -> &Boxed {
-        let sites = self
-            .placement
-            .placed
-            .iter()
-            .filter_map(|(node_id, _)| self.sites.cluster.site(*node_id));
+        let node = |node_id: NodeId| match self.placement.added_node(node_id) {
+            Some(added) => Some(NodeValue::of(added).boxed()),
+            None => Some(self.sites.cluster.site(node_id)?.value()),
+        };
+        let placed = self.placement.placed.iter();
         self.built
             .replicas
-            .get_or_init(|| list(sites.map(|site| site.value())))
+            .get_or_init(|| list(placed.filter_map(|(node_id, _)| node(*node_id))))
     }
 
     /// The value of the term with this number, unless it has to be evaluated in its place.

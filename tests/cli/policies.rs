@@ -291,6 +291,23 @@ fn counts_the_nodes_that_a_pool_could_make() {
     }
 }
 
+#[test]
+fn sees_the_replicas_on_nodes_that_a_pool_adds() {
+    let with_zone = |zone: &str| {
+        let policy = requiring(
+            r#"placement.replicas.map(n, n.labels["topology.kubernetes.io/zone"]) == ["east", "east"]"#,
+        );
+        let config =
+            format!("{policy}\nnodePools: [{{name: new, labels: {{pool: new}}, zones: [{zone}]}}]");
+        let web = deployment("web")
+            .replicas(2)
+            .spec("nodeSelector: {pool: new}");
+        breaking(&check(&project(&config, &[web])), "own")
+    };
+    assert_eq!(with_zone("east"), [""; 0]);
+    assert_eq!(with_zone("north"), ["web"]);
+}
+
 fn example(name: &str, workloads: &[Workload]) -> Run {
     check(project("", workloads).copy(&format!("rules/policies/{name}.yaml"), ".afflint.yaml"))
 }
