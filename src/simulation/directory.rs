@@ -103,6 +103,13 @@ impl<'a> Directory<'a> {
                 }),
                 id,
             );
+            let pod = admitted.pod();
+            postings.insert(
+                pod.claims
+                    .iter()
+                    .map(|claim| Key::claim(&pod.namespace, claim)),
+                id,
+            );
         }
         Self {
             workloads,
@@ -112,6 +119,19 @@ impl<'a> Directory<'a> {
             operated,
             found: Mutex::default(),
         }
+    }
+
+    /// The workloads whose pods mount the claim, in order.
+    pub fn users_of(&self, namespace: &Str, claim: &Str) -> impl Iterator<Item = WorkloadId> {
+        let near = self
+            .postings
+            .get(Key::claim(namespace, claim))
+            .iter()
+            .copied();
+        near.filter(move |id| {
+            let pod = self.workloads[*id].pod();
+            pod.namespace == *namespace && pod.claims.contains(claim)
+        })
     }
 
     /// What the Pending pods of other workloads count for. They hold quota, though they hold no node.

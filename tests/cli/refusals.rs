@@ -189,6 +189,30 @@ fn a_disk_that_is_made_at_once_may_be_made_in_the_wrong_zone() {
 }
 
 #[test]
+fn two_new_workloads_can_share_a_disk_only_on_one_node() {
+    let with = |own: &str, theirs: &str| {
+        let volumes = "volumes: [{name: one, persistentVolumeClaim: {claimName: one}}]";
+        let other = workload("StatefulSet", "worker")
+            .namespace("shop")
+            .spec(volumes)
+            .spec(theirs);
+        let manifests = format!(
+            "{}{other}---\n{}",
+            mounting(&["one"]).spec(own),
+            claim("one")
+        );
+        verdicts(&[class("WaitForFirstConsumer")], manifests)
+    };
+    let on = |zone: &str| format!("nodeSelector: {{{ZONE}: {zone}}}");
+    let near = "affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution:
+  [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}]}}";
+    assert_eq!(with("", ""), "warning[volume-conflict]");
+    assert_eq!(with(&on("a"), &on("b")), "warning[volume-conflict]");
+    assert_eq!(with(&on("a"), &on("a")), "");
+    assert_eq!(with("", near), "");
+}
+
+#[test]
 fn a_claim_is_left_pending_once_its_provisioner_has_been_asked() {
     let waiting = class("WaitForFirstConsumer");
     let mut asked_for = claim("one");

@@ -1,13 +1,15 @@
 //! Volumes that the scheduler has nothing against, and that may still keep a pod from starting.
 
 use super::volume_conflict::RULE;
-use crate::cluster::{Key, NodeSet, Running};
+use crate::cluster::{Key, NodeSet, Running, TermKind};
 use crate::diagnostic::{Finding, Impact};
 use crate::lint::case::Case;
 use crate::model::{Claim, HOSTNAME, SELECTED_NODE, StorageClass, ZONE, tables};
-use crate::scheduler::{Binding, Mount};
+use crate::scheduler::{AdmittedWorkload, Binding, Mount};
 use crate::simulation::Template;
 use crate::text::{count, some_of};
+
+const CANNOT_ATTACH: &str = "its pod may not be able to attach its disk";
 
 pub fn check(case: &Case, findings: &mut Vec<Finding>) {
     let storage = &case.admitted.storage;
@@ -20,7 +22,10 @@ pub fn check(case: &Case, findings: &mut Vec<Finding>) {
         storage
             .shared
             .iter()
-            .filter_map(|mount| attached_elsewhere(case, mount)),
+            .filter(|mount| attaches_to_one_node(mount) && !follows_a_pod(case.admitted))
+            .filter_map(|mount| {
+                attached_elsewhere(case, mount).or_else(|| wanted_elsewhere(case, mount))
+            }),
     );
     for finding in found {
         if findings.iter().all(|other| other.at != finding.at) {
@@ -141,23 +146,69 @@ fn left_pending(case: &Case, mount: &Mount) -> Option<Finding> {
     )))
 }
 
+/// A driver that attaches nothing does not enforce the mode.
+fn attaches_to_one_node(mount: &Mount) -> bool {
+    let driver = match &mount.binding {
+        Binding::Bound(volume) => volume.driver(),
+        Binding::Provisioned(class) => Some(class.driver()),
+        _ => return false,
+    };
+    mount.read_write_once
+        && (mount.least_attach_limit.is_some()
+            || driver.is_none_or(|driver| tables::is_block_driver(driver)))
+}
+
+fn follows_a_pod(admitted: &AdmittedWorkload) -> bool {
+    let mut terms = admitted.pod().terms(TermKind::RequiredAffinity);
+    terms.any(|term| term.key == HOSTNAME)
+}
+
+fn how_to_share() -> String {
+    format!(
+        "add a required pod affinity to that workload with topologyKey {HOSTNAME}, or use ReadWriteMany storage"
+    )
+}
+
+/// No pod has the disk yet, and an earlier workload of the manifests wants it too, perhaps on another node.
+fn wanted_elsewhere(case: &Case, mount: &Mount) -> Option<Finding> {
+    let namespace = &case.workload().namespace;
+    let mut running = case
+        .context
+        .cluster()
+        .pods
+        .under(Key::claim(namespace, &mount.claim));
+    let keeps_it =
+        |one: &AdmittedWorkload| one.takes_part() && one.replicas > 0 && !one.workload.is_batch();
+    if running.next().is_some() || !keeps_it(case.admitted) {
+        return None;
+    }
+    let may_be_apart = |other: &AdmittedWorkload| {
+        let own = &case.admitted.reachable;
+        !follows_a_pod(other) && (own.len() > 1 || *own != other.reachable)
+    };
+    let users = case.directory.users_of(namespace, &mount.claim);
+    let other = users
+        .take_while(|id| *id < case.id)
+        .map(|id| &case.directory.workloads[id])
+        .find(|other| other.unit == case.admitted.unit && keeps_it(other) && may_be_apart(other))?;
+    let label = format!(
+        "ReadWriteOnce claim {} attaches to one node at a time",
+        mount.claim
+    );
+    let finding = warning(case, mount, CANNOT_ATTACH, label).note(format!(
+        "{} uses it too, and nothing keeps the two on one node",
+        other.workload.title()
+    ));
+    Some(finding.help(how_to_share()))
+}
+
 /// Another workload's pod has the disk attached, and nothing sends this one to the same node.
 fn attached_elsewhere(case: &Case, mount: &Mount) -> Option<Finding> {
-    let Binding::Bound(volume) = &mount.binding else {
-        return None;
-    };
-    // A driver that attaches nothing does not enforce the mode.
-    let is_disk = mount.least_attach_limit.is_some()
-        || volume
-            .driver()
-            .is_none_or(|driver| tables::is_block_driver(driver));
-    let mut near = case.spec().affinity.pod_affinity.required.iter();
-    let follows_a_pod = near.any(|term| term.topology_key == HOSTNAME);
     let stays_put = matches!(
         case.apply().template,
         Template::Unchanged | Template::SeemsUnchanged
     );
-    if !mount.read_write_once || !is_disk || follows_a_pod || stays_put {
+    if stays_put {
         return None;
     }
     let user = sole_user(case, mount)?;
@@ -171,20 +222,13 @@ fn attached_elsewhere(case: &Case, mount: &Mount) -> Option<Finding> {
         "ReadWriteOnce claim {} is attached to node {node}",
         mount.claim
     );
-    let finding = warning(
-        case,
-        mount,
-        "its pod may not be able to attach its disk",
-        label,
-    )
-    .note(format!("{} uses it there", user.pod.workload_title()))
-    .note(format!(
-        "this pod may go to {}",
-        count(others.len(), "other node")
-    ));
-    Some(finding.help(format!(
-        "add a required pod affinity to that workload with topologyKey {HOSTNAME}, or use ReadWriteMany storage"
-    )))
+    let finding = warning(case, mount, CANNOT_ATTACH, label)
+        .note(format!("{} uses it there", user.pod.workload_title()))
+        .note(format!(
+            "this pod may go to {}",
+            count(others.len(), "other node")
+        ));
+    Some(finding.help(how_to_share()))
 }
 
 /// A pod of another workload that will go on using the claim, where all who use it are on one node.
