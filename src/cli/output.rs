@@ -39,6 +39,11 @@ impl OutputArgs {
             .any(|destination| destination.format.needs_traces())
     }
 
+    pub fn has_json(&self) -> bool {
+        let mut destinations = self.destinations.0.iter();
+        destinations.any(|destination| destination.format == Format::Json)
+    }
+
     /// Whether some format shows the help of a finding of this severity.
     pub fn shows_help(&self, severity: Severity) -> bool {
         self.destinations

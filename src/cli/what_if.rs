@@ -1,5 +1,6 @@
 //! `afflint what-if`.
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::str::FromStr;
@@ -149,24 +150,25 @@ impl WhatIf {
         let answer = progress.phase("analysis", || {
             what_if::answer(engine, manifests, &before, question)
         })?;
-        let mut checked = [Checked {
+        // As after a check, the process is about to end, and freeing a large cluster takes time.
+        let mut checked = ManuallyDrop::new([Checked {
             target,
             project,
             cluster: Some(Arc::new(answer.cluster)),
             placements: answer.workloads,
             reported: answer.reported,
             plan: answer.plan,
-        }];
-        self.output.spare_found(&checked)?;
+        }]);
+        self.output.spare_found(&*checked)?;
         if has_manifests {
-            pipeline::warn_of_idle_targets(&checked);
+            pipeline::warn_of_idle_targets(&*checked);
         }
         let fail_on = self.verdict.threshold(&invocation.config);
-        let extra = answer.details.extra();
+        let extra = answer.details.extra(self.output.has_json());
         let report = Report {
             fail_on,
             extra,
-            ..pipeline::report(&invocation, &mut checked)
+            ..pipeline::report(&invocation, &mut *checked)
         };
         self.output.write(&report, progress)?;
         Ok(exit_code(&report))

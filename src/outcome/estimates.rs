@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Outcome;
 use crate::cluster::{Cluster, NodeId, NodeSet};
-use crate::model::Workload;
+
 use crate::project::Project;
 use crate::simulation::{
     self, Directory, Order, Settings, Simulation, WorkloadId, WorkloadIds, World,
@@ -31,11 +31,7 @@ pub fn leaves_out(
 impl Outcome<'_> {
     /// For each set of nodes, whether the pods on them would find others with room to spare if those were lost.
     /// It costs only as much as the pods that are displaced.
-    pub fn has_room_without(
-        &self,
-        losses: &[&NodeSet],
-        moves: impl Fn(&Workload) -> bool,
-    ) -> Vec<bool> {
+    pub fn has_room_without(&self, losses: &[&NodeSet]) -> Vec<bool> {
         let world = self.world();
         let directory = Directory::new(world.cluster, &self.admitted, &self.applies);
         let mut has_room = vec![true; losses.len()];
@@ -44,7 +40,8 @@ impl Outcome<'_> {
             let ids = WorkloadIds::new(start..start + unit.workloads.len());
             start += unit.workloads.len();
             let mut on_node: FxHashMap<NodeId, Vec<WorkloadId>> = FxHashMap::default();
-            for id in ids.clone().filter(|id| moves(&self.admitted[*id].workload)) {
+            let moves = |id: &WorkloadId| self.admitted[*id].daemon_nodes.is_none();
+            for id in ids.clone().filter(moves) {
                 let running = self.applies[id]
                     .own
                     .running

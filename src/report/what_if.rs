@@ -1,6 +1,6 @@
 //! The change, its cures, the pods' fates and the table of losses, as sections of a report and as JSON.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Extra, Row, Scenario, Section, Tone, resize};
 use crate::diagnostic::{Finding, Severity};
@@ -13,7 +13,8 @@ use crate::text::{count, some_of};
 const MOST_COLUMNS: usize = 8;
 
 impl Details {
-    pub fn extra(&self) -> Extra {
+    /// With many domains, the JSON costs more than all the rest.
+    pub fn extra(&self, with_json: bool) -> Extra {
         let sections: Vec<_> = [
             lines("Change", self.steps.clone()),
             lines(
@@ -31,17 +32,29 @@ impl Details {
         ]
         .into_iter()
         .flatten()
-        .chain(self.fates.as_ref().map(fates_section))
+        .chain(self.fates_worth_telling().map(fates_section))
         .chain(self.upgrade.as_ref().map(upgrade_section))
         .chain(self.losses.as_ref().map(losses_section))
         .chain(self.resized.as_ref().map(resize::section))
         .chain(downtime_section(&self.downtime))
         .collect();
+        let mut json = Map::new();
+        if with_json {
+            json.insert("whatIf".into(), self.json());
+        }
         Extra {
             scenario: Some(self.scenario()),
             sections,
-            json: [("whatIf".into(), self.json())].into_iter().collect(),
+            json,
         }
+    }
+
+    /// That the steps harm no pod would mislead, where a roll or a loss follows them.
+    fn fates_worth_telling(&self) -> Option<&Fates> {
+        let has_sequel = self.upgrade.is_some() || self.losses.is_some() || self.resized.is_some();
+        self.fates
+            .as_ref()
+            .filter(|fates| !has_sequel || !fates.harmed.is_empty())
     }
 
     fn scenario(&self) -> Scenario {

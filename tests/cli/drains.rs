@@ -260,6 +260,64 @@ fn a_pod_that_is_tied_to_its_host_does_not_outlast_a_roll() {
 }
 
 #[test]
+fn a_roll_of_many_nodes_finds_what_happens_to_workloads_that_do_not_run_yet() {
+    let names: Vec<_> = (0..300).map(|index| format!("n{index:03}")).collect();
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "cluster.json",
+        snapshot(names.iter().map(|name| node(name))),
+    );
+    let roll = |nodes: &str| ask(&sandbox, &format!("app.yaml --roll {nodes}"));
+
+    sandbox.write("app.yaml", deployment("web").replicas(3).requests("cpu: 3"));
+    assert_eq!(roll(HOST).exits(0).verdicts(), [""; 0]);
+
+    sandbox.write(
+        "app.yaml",
+        deployment("web").replicas(300).requests("cpu: 3"),
+    );
+    let message = roll("n000,n001").finding("insufficient-resources").message;
+    assert!(
+        message.contains("runs 1 replica short until node n000 is replaced"),
+        "{message}"
+    );
+
+    let by_name = json!([{"matchExpressions": [{"key": HOST, "operator": "In", "values": names}]}]);
+    let affinity = json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": by_name}}});
+    sandbox.write(
+        "app.yaml",
+        deployment("web").spec(&format!("affinity: {affinity}")),
+    );
+    let message = roll(HOST)
+        .exits(1)
+        .finding("unsatisfiable-node-affinity")
+        .message;
+    assert!(
+        message.contains("cannot be placed again once node n299 is replaced"),
+        "{message}"
+    );
+}
+
+#[test]
+fn the_budgets_of_another_snapshot_block_a_drain_of_it() {
+    let web = pods("web", "1", &["a"]);
+    let other = cluster(&[
+        pods("first", "1", &["b"]),
+        web.clone(),
+        budget("web", json!({"minAvailable": 1})),
+    ]);
+    let sandbox = cluster(&[web]);
+    sandbox.write("other.json", other.read("cluster.json"));
+    let finding = ask(&sandbox, "--to other.json --drain a")
+        .exits(1)
+        .finding("blocked-eviction");
+    assert!(
+        finding.message.contains("web: blocks the drain of a"),
+        "{finding:?}"
+    );
+}
+
+#[test]
 fn added_nodes_cure_pending_pods_with_the_room_that_daemon_sets_leave() {
     let mut agent = pods("agent", "1", &["a"]);
     agent[0]["metadata"]["ownerReferences"] =

@@ -279,6 +279,15 @@ fn running_pods_are_told_apart() {
 }
 
 #[test]
+fn no_pod_is_called_unharmed_before_a_roll_evicts_it() {
+    let sandbox = with("", [pod("ReplicaSet", "web", "web-1", "a1", json!({}))]);
+    let label = "what-if --nodes nodes.json --label old=yes --on a1";
+    sandbox.run(label).prints("1 unharmed");
+    let run = sandbox.run(&format!("{label} --roll old=yes")).exits(0);
+    assert!(!run.stdout.contains("unharmed"), "{}", run.stdout);
+}
+
+#[test]
 fn a_running_target_comes_back_for_its_follower() {
     let term = "{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: db}}}";
     let affinity = format!(

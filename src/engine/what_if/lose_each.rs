@@ -15,7 +15,7 @@ use crate::cluster::{Cluster, NodeId, NodeSet, Outage};
 use crate::diagnostic::{Finding, Identity, Impact, Severity};
 use crate::grouping::grouped;
 use crate::lint::domain_noun;
-use crate::model::{Controller, Selector};
+use crate::model::Selector;
 use crate::outcome::{
     EndState, Event, Replacement, Status, WorkloadName, WorkloadOutcome, Workloads, simulate,
 };
@@ -93,9 +93,7 @@ impl WhatIf<'_> {
         let outcome = self.as_it_is(cluster, every_workload(cluster));
         // Only a domain whose pods cannot be placed with ease needs a simulation of its own.
         let lost_nodes = outages.iter().map(|outage| &outage.nodes).collect_vec();
-        let is_easy = outcome.has_room_without(&lost_nodes, |workload| {
-            workload.controller != Controller::DaemonSet
-        });
+        let is_easy = outcome.has_room_without(&lost_nodes);
         let mut end = outcome.into_end_state();
         end.add_nodes();
 

@@ -5,6 +5,7 @@ mod fates;
 mod lose_each;
 mod manifests;
 mod node_changes;
+mod not_yet_running;
 mod resize;
 mod roll;
 mod selection;

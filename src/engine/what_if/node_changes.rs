@@ -49,7 +49,7 @@ impl WhatIf<'_> {
         let mut findings =
             self.blockers_not_yet_running(&earlier.workloads, &earlier_findings, &change.drained);
         findings.extend(self.cordon_tolerators(&later));
-        let meets_a_budget = change.has_same_pod_ids && later.meets_a_budget();
+        let meets_a_budget = later.meets_a_budget();
         answer.details.downtime.extend(Downtime::of(&later));
         let mut later = later.into_end_state();
         answer.plan = later.plan(cluster);
@@ -147,6 +147,7 @@ impl WhatIf<'_> {
             .cloned()
             .chain([Event::Apply(later.project_of(displaced))]);
         let draining = simulate(Cow::Borrowed(cluster), events, self.engine.settings);
+        let cluster = draining.cluster();
         let mut findings = Vec::new();
         for (blocked, finding) in drain::blocked(&draining) {
             let nodes = blocked
@@ -164,7 +165,7 @@ impl WhatIf<'_> {
                 headline,
                 ..finding
             });
-            if is_certain {
+            if is_certain && change.has_same_pod_ids {
                 held.extend(blocked.pods);
             }
         }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::not_yet_running::{self, NotYetRunning};
 use super::selection::{by_name, select};
 use super::steps::{new_like, pods_to_evict};
 use super::{Answer, Downtime, WhatIf, drain, workloads_on};
@@ -54,8 +55,7 @@ struct Roller<'a> {
     start: &'a EndState<'a>,
     at_first: Workloads<'a>,
     owners: FxHashMap<PodId, &'a WorkloadOutcome>,
-    /// These are placed afresh for each node that they could land on.
-    not_yet_running: Vec<&'a WorkloadOutcome>,
+    not_yet_running: NotYetRunning<'a>,
     cluster: Cluster,
     /// The pods whose node is only the simulation's choice.
     moved: FxHashSet<PodId>,
@@ -92,6 +92,7 @@ impl WhatIf<'_> {
             &self.engine.findings(&start),
             &selected,
         );
+        let crowded = not_yet_running::crowded(&start, &order);
         let mut start = start.into_end_state();
         let added = start.add_nodes();
 
@@ -101,7 +102,7 @@ impl WhatIf<'_> {
         };
         let mut what_if = self;
         what_if.engine.settings = settings;
-        let mut roller = Roller::new(what_if, roll.surge, &start);
+        let mut roller = Roller::new(what_if, roll.surge, &start, crowded);
         roller.added = added;
         let stop = roller.replace_all(&order);
         findings.extend(roller.findings.into_values());
@@ -121,7 +122,7 @@ impl WhatIf<'_> {
 }
 
 impl<'a> Roller<'a> {
-    fn new(what_if: WhatIf<'a>, surge: usize, start: &'a EndState<'a>) -> Self {
+    fn new(what_if: WhatIf<'a>, surge: usize, start: &'a EndState<'a>, crowded: NodeSet) -> Self {
         let mut cluster = Cluster::clone(&start.cluster);
         let moved = move_pods(&mut cluster, &start.workloads);
         Self {
@@ -130,11 +131,7 @@ impl<'a> Roller<'a> {
             start,
             at_first: Workloads::of(&start.workloads),
             owners: owners(&start.workloads),
-            not_yet_running: start
-                .workloads
-                .iter()
-                .filter(|one| one.running.is_empty())
-                .collect(),
+            not_yet_running: NotYetRunning::of(&start.workloads, crowded),
             cluster,
             moved: moved.into_iter().collect(),
             added: NodeSet::default(),
@@ -160,7 +157,8 @@ impl<'a> Roller<'a> {
         );
         let mut stop = None;
         for (position, node_id) in order.iter().enumerate() {
-            if let Some(finding) = self.replace(*node_id, replacements.next()) {
+            let is_last = position + 1 == order.len();
+            if let Some(finding) = self.replace(*node_id, is_last, replacements.next()) {
                 if !finding.is_proved() {
                     self.report_certain_blockers(&order[position + 1..]);
                 }
@@ -175,7 +173,12 @@ impl<'a> Roller<'a> {
     }
 
     /// Drains one node, after which the next replacement joins and the node goes. Returns why the drain does not end.
-    fn replace(&mut self, node_id: NodeId, replacement: Option<Event<'a>>) -> Option<Finding> {
+    fn replace(
+        &mut self,
+        node_id: NodeId,
+        is_last: bool,
+        replacement: Option<Event<'a>>,
+    ) -> Option<Finding> {
         let name = self.cluster.nodes.get(node_id).name.clone();
         let node = NodeSet::from_iter([node_id]);
         let leaving = pods_to_evict(&self.cluster, &node);
@@ -183,11 +186,7 @@ impl<'a> Roller<'a> {
             .iter()
             .filter_map(|pod| self.owners.get(pod).copied())
             .collect_vec();
-        involved.extend(
-            self.not_yet_running
-                .iter()
-                .filter(|one| one.reachable.contains(node_id)),
-        );
+        involved.extend(self.not_yet_running.at_stake_on(node_id, is_last));
         involved.extend(self.waiting());
 
         let draining = self.simulate(
