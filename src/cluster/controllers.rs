@@ -29,6 +29,13 @@ impl Controllers {
         self.all.values()
     }
 
+    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Arc<RunningController>> {
+        let from_its_first = self.all.range((kind, Str::default(), Str::default())..);
+        from_its_first
+            .take_while(move |((own, ..), _)| *own == kind)
+            .map(|(_, controller)| controller)
+    }
+
     /// The ReplicaSets of a Deployment that want any replicas.
     pub fn replica_sets(
         &self,

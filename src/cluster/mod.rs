@@ -294,7 +294,7 @@ impl Cluster {
                 Box::new(pods.map(|pod| (pod.namespace.clone(), pod.name.clone())))
             }
             _ if kind.is_controller() => {
-                let controllers = self.controllers.iter().filter(move |one| one.kind == kind);
+                let controllers = self.controllers.of_kind(kind);
                 Box::new(
                     controllers
                         .map(|one| (one.workload.namespace.clone(), one.workload.name.clone())),

@@ -67,6 +67,11 @@ impl Allocatable {
                 .all(|(name, units)| *units <= self.get(name))
     }
 
+    /// False for a node that lists no resource, and so is taken to hold anything.
+    pub fn is_stated(&self) -> bool {
+        self.unlisted == 0
+    }
+
     /// The resources that it lists besides cpu, memory and pods.
     pub fn others(&self) -> impl Iterator<Item = &Str> {
         self.others.iter().map(|(name, _)| name)

@@ -57,6 +57,17 @@ impl Domain {
         }
     }
 
+    /// The lowest id.
+    pub fn first_among(&self, nodes: &NodeSet) -> Option<NodeId> {
+        match &self.set {
+            Some(set) => set.and(nodes).first(),
+            None => self
+                .members()
+                .filter(|node_id| nodes.contains(*node_id))
+                .min(),
+        }
+    }
+
     pub fn intersects(&self, nodes: &NodeSet) -> bool {
         match &self.set {
             Some(set) => set.intersects(nodes),
@@ -127,13 +138,11 @@ impl Topology {
     /// One of these nodes from each domain, and all that lack the key.
     pub fn one_of_each(&self, nodes: &NodeSet) -> NodeSet {
         let mut chosen = nodes.without(&self.labelled);
-        for domain in self
-            .domains
-            .iter()
-            .filter(|domain| domain.intersects(nodes))
-        {
-            chosen.extend(domain.members().find(|node_id| nodes.contains(*node_id)));
-        }
+        chosen.extend(
+            self.domains
+                .iter()
+                .filter_map(|domain| domain.first_among(nodes)),
+        );
         chosen
     }
 

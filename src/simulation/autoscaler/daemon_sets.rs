@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::template::NodeTemplate;
 use crate::cluster::{NodeId, Pod};
-use crate::model::{Controller, Node, NodeTerm, Requirement};
+use crate::model::{Kind, Node, NodeTerm, Requirement};
 use crate::scheduler::AdmittedWorkload;
 use crate::simulation::pools::{PoolId, admits_new_nodes};
 use crate::simulation::{Context, Directory, WorkloadId, WorkloadIds, admit_running};
@@ -92,11 +92,9 @@ impl DaemonSets {
         self.outside.get_or_init(|| {
             let applied = self.names_in_unit(directory);
             let mut outside = Vec::new();
-            for controller in context.cluster().controllers.iter() {
+            for controller in context.cluster().controllers.of_kind(Kind::DaemonSet) {
                 let workload = &controller.workload;
-                if workload.controller == Controller::DaemonSet
-                    && !applied.contains(&*workload.name)
-                {
+                if !applied.contains(&*workload.name) {
                     outside.push(admit_running(context, workload));
                 }
             }

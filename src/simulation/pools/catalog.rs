@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::instance::{Instance, RunningSizes, Template};
-use crate::cluster::{Allocatable, Cluster, NodeId, NodeSet};
+use crate::cluster::{Allocatable, Cluster, NodeSet, Nodes};
 use crate::model::tables::{InstanceType, KarpenterProvider, LabelValue, Property};
 use crate::model::{INSTANCE_TYPE, KARPENTER_POOL, Kind, Pool, ValueSet};
 use crate::text::Str;
@@ -26,35 +26,41 @@ impl InstanceCatalog {
         cluster: &Cluster,
     ) -> Self {
         let nodes = &cluster.nodes;
-        // A node that is still starting may not list its devices yet.
-        let shows_its_size = |node_id: &NodeId| {
-            let node = nodes.get(*node_id);
-            !node.allocatable.is_empty() && !node.taints.iter().any(|one| one.is_transient())
-        };
+        let types = nodes.topology(INSTANCE_TYPE);
+        let sized = showing_their_size(nodes);
         let names_types = pool.karpenter().is_some() || pool.labels.contains_key(INSTANCE_TYPE);
-        let mut running: FxHashMap<Str, RunningSizes> = FxHashMap::default();
-        for node_id in members.iter().filter(shows_its_size) {
-            let name = match nodes.get(node_id).labels.get(INSTANCE_TYPE) {
-                Some(name) if names_types => name.clone(),
-                _ => Str::default(),
+        let mut sizes_by_type: FxHashMap<_, Vec<Allocatable>> = FxHashMap::default();
+        for node_id in members.and(&sized).iter() {
+            let instance_type = if names_types {
+                types.domain_of(node_id)
+            } else {
+                None
             };
-            let known = running.entry(name).or_insert(RunningSizes {
-                sizes: Vec::new(),
-                are_members: true,
-            });
+            let sizes = sizes_by_type.entry(instance_type).or_default();
             let size = &nodes.allocatable()[node_id];
-            if !known.sizes.contains(size) {
-                known.sizes.push(size.clone());
+            if !sizes.contains(size) {
+                sizes.push(size.clone());
             }
         }
+        let mut running = FxHashMap::default();
+        for (instance_type, sizes) in sizes_by_type {
+            let name = instance_type.map_or_else(Str::default, |id| types.domain(id).value.clone());
+            running.insert(
+                name,
+                RunningSizes {
+                    sizes,
+                    are_members: true,
+                },
+            );
+        }
         // Karpenter learns from its own nodes alone, and a pool that sets up its kubelet from none.
-        let would_be_alike = |node_id: &NodeId| {
-            !pool.is_karpenters() || nodes.get(*node_id).labels.has(KARPENTER_POOL)
-        };
+        let mut alike = sized;
+        if pool.is_karpenters() {
+            alike.intersect_with(nodes.topology(KARPENTER_POOL).labelled());
+        }
         if !pool.settings.kubelet.sets_reservations() {
-            for domain in nodes.topology(INSTANCE_TYPE).domains() {
-                let alike = domain.members().filter(would_be_alike);
-                if let Some(node_id) = alike.filter(shows_its_size).min() {
+            for domain in types.domains() {
+                if let Some(node_id) = domain.first_among(&alike) {
                     running.entry(domain.value.clone()).or_insert(RunningSizes {
                         sizes: vec![nodes.allocatable()[node_id].clone()],
                         are_members: false,
@@ -166,6 +172,17 @@ impl InstanceCatalog {
             instance_type,
         }
     }
+}
+
+/// A node that is still starting may not list its devices yet.
+fn showing_their_size(nodes: &Nodes) -> NodeSet {
+    let mut sized = nodes
+        .all()
+        .filter(|node_id| nodes.allocatable()[node_id].is_stated());
+    for (_, starting) in nodes.taints().filter(|(taint, _)| taint.is_transient()) {
+        sized.subtract(starting);
+    }
+    sized
 }
 
 /// `m6i.lagre` is a slip, and no type that is newer than the table.

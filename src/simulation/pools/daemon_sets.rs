@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::offer::Offer;
 use crate::cluster::Cluster;
 use crate::model::{
-    Controller, NodeTerm, PodSpec, PoolKind, Quantities, Requests, Requirement, Workload,
+    Controller, Kind, NodeTerm, PodSpec, PoolKind, Quantities, Requests, Requirement, Workload,
 };
 use crate::project::Project;
 use crate::simulation::Context;
@@ -51,10 +51,10 @@ impl<'a> DaemonSets<'a> {
         }
         for workload in cluster
             .controllers
-            .iter()
+            .of_kind(Kind::DaemonSet)
             .map(|controller| &controller.workload)
         {
-            if workload.controller == Controller::DaemonSet && !names.contains(&workload.name) {
+            if !names.contains(&workload.name) {
                 daemon_sets.running.push(DaemonSet::of(workload));
             }
         }

@@ -8,11 +8,9 @@ use super::catalog::InstanceCatalog;
 use super::described::Described;
 use super::instance::{Instance, whole_cores};
 use super::instances::Instances;
-use crate::cluster::{Cluster, NodeSet, Nodes};
+use crate::cluster::{Cluster, NodeId, NodeSet, Nodes};
 use crate::id::id;
-use crate::model::{
-    CPU, INSTANCE_TYPE, Labels, MEMORY, Node, Pool, PoolKind, Quantity, REGION, ZONE,
-};
+use crate::model::{CPU, INSTANCE_TYPE, Labels, MEMORY, Pool, PoolKind, Quantity, REGION, ZONE};
 use crate::text::Str;
 
 const CORE: i64 = 1000;
@@ -64,9 +62,7 @@ impl PoolStatus {
         let left_beside = |members: &NodeSet| {
             let mut remaining = Vec::new();
             for (resource, limit) in pool.limits.iter() {
-                let capacities =
-                    (members.iter()).map(|id| capacity(nodes.get(id), resource, &catalog));
-                let used = capacities.fold(0, i64::saturating_add);
+                let used = capacity(members, nodes, resource, &catalog);
                 remaining.push((resource.clone(), (limit.units(resource) - used).max(0)));
             }
             remaining
@@ -120,10 +116,7 @@ impl PoolStatus {
     pub(super) fn is_over_its_limits(&self, pool: &Pool, nodes: &Nodes) -> bool {
         let staying = self.members.without(nodes.cordoned());
         let is_exceeded = |(resource, limit): (&Str, Quantity)| {
-            let capacities = staying
-                .iter()
-                .map(|id| capacity(nodes.get(id), resource, &self.catalog));
-            capacities.fold(0, i64::saturating_add) > limit.units(resource)
+            capacity(&staying, nodes, resource, &self.catalog) > limit.units(resource)
         };
         pool.max_nodes
             .is_some_and(|most| staying.len() as u64 > most)
@@ -156,13 +149,26 @@ impl PoolStatus {
     }
 }
 
-/// What a running node takes of a limit.
-fn capacity(node: &Node, resource: &str, catalog: &InstanceCatalog) -> i64 {
-    let allocatable = whole_cores(resource, node.allocatable.units(resource).unwrap_or(0));
-    match node.labels.get(INSTANCE_TYPE) {
-        Some(name) if resource == MEMORY => allocatable.max(catalog.named(name).capacity(resource)),
-        _ => allocatable,
-    }
+/// What these running nodes take of a limit.
+fn capacity(members: &NodeSet, nodes: &Nodes, resource: &str, catalog: &InstanceCatalog) -> i64 {
+    let types = nodes.topology(INSTANCE_TYPE);
+    let mut of_types = FxHashMap::default();
+    let of_node = |node_id: NodeId| {
+        let size = &nodes.allocatable()[node_id];
+        let allocatable = if size.is_stated() {
+            size.get(resource)
+        } else {
+            0
+        };
+        match types.domain_of(node_id) {
+            Some(id) if resource == MEMORY => {
+                let of_type = || catalog.named(&types.domain(id).value).capacity(resource);
+                allocatable.max(*of_types.entry(id).or_insert_with(of_type))
+            }
+            _ => whole_cores(resource, allocatable),
+        }
+    };
+    members.iter().map(of_node).fold(0, i64::saturating_add)
 }
 
 fn left_by_zone(pool: &Pool, members: &NodeSet, nodes: &Nodes) -> FxHashMap<Str, u64> {
