@@ -30,11 +30,11 @@ impl Snapshot {
             Grants::default().check_write(file)?;
             overwrite::refuse_named(file, &self.target.kubeconfig_files())?;
         }
-        let text = with_warnings_said(live::snapshot(&self.target, self.nodes_only)?);
+        let pieces = with_warnings_said(live::snapshot(&self.target, self.nodes_only)?);
         match self.output.filter(|file| !paths::is_standard_stream(file)) {
-            Some(file) => atomic::write(&file, text.as_bytes())
+            Some(file) => atomic::write_pieces(&file, &pieces)
                 .with_context(|| format!("cannot write {}", file.display()))?,
-            None => print(|out| out.write_all(text.as_bytes()))?,
+            None => print(|out| atomic::fill(out, &pieces))?,
         }
         Ok(ExitCode::SUCCESS)
     }

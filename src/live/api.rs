@@ -1,10 +1,12 @@
 //! Paged lists and watch streams, as raw JSON.
 
+use std::pin::pin;
+
 use anyhow::{Result, anyhow};
-use futures_util::{AsyncBufReadExt, Stream, StreamExt};
+use futures_util::{AsyncBufReadExt, AsyncReadExt, Stream, StreamExt};
 use kube::api::{ListParams, WatchParams};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+
 use serde_json::value::RawValue;
 
 use super::Target;
@@ -28,6 +30,8 @@ pub struct Pages<'a> {
     resource: &'a Resource,
     params: ListParams,
     is_done: bool,
+    /// The present page, which its items borrow.
+    text: String,
     /// Where a watch takes over, once the last page is read.
     pub position: Position,
 }
@@ -81,6 +85,7 @@ impl Api {
                 ..ListParams::default()
             },
             is_done: false,
+            text: String::new(),
             position: Position {
                 api_version: self.api_version(resource).await?,
                 resource_version: String::new(),
@@ -127,26 +132,33 @@ impl Api {
             return Ok(format!("{group}/v1"));
         }
         let request = http::Request::get(format!("/apis/{group}")).body(Vec::new());
-        let found: ApiGroup = self.get(request.map_err(Failure::caused_by)?).await?;
+        let text = self.get(request.map_err(Failure::caused_by)?).await?;
+        let found: ApiGroup = serde_json::from_str(&text).map_err(Failure::malformed)?;
         Ok(format!("{group}/{}", found.preferred_version.version))
     }
 
-    async fn get<T: DeserializeOwned>(
-        &self,
-        request: http::Request<Vec<u8>>,
-    ) -> Result<T, Failure> {
-        let text = retrying_resets(|| self.client.request_text(request.clone())).await?;
-        serde_json::from_str(&text).map_err(Failure::malformed)
+    /// kube's own `request_text` holds three copies of a page at once.
+    async fn get(&self, request: http::Request<Vec<u8>>) -> Result<String, Failure> {
+        let attempt = || async {
+            let mut body = pin!(self.client.request_stream(request.clone()).await?);
+            let mut text = String::new();
+            body.read_to_string(&mut text)
+                .await
+                .map_err(kube::Error::ReadEvents)?;
+            Ok(text)
+        };
+        Ok(retrying_resets(attempt).await?)
     }
 }
 
 impl Pages<'_> {
     /// The items of the next page that are worth reading, or `None` after the last.
-    pub async fn next(&mut self) -> Result<Option<Vec<Box<RawValue>>>, Failure> {
+    pub async fn next(&mut self) -> Result<Option<Vec<&RawValue>>, Failure> {
         #[derive(Deserialize)]
-        struct Page {
+        struct Page<'p> {
             metadata: Metadata,
-            items: Option<Vec<Box<RawValue>>>,
+            #[serde(borrow)]
+            items: Option<Vec<&'p RawValue>>,
         }
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
@@ -161,7 +173,10 @@ impl Pages<'_> {
             .resource
             .request(&self.position.api_version)
             .list(&self.params);
-        let page: Page = self.api.get(request.map_err(Failure::caused_by)?).await?;
+        // The last page goes before the next one comes.
+        self.text = String::new();
+        self.text = self.api.get(request.map_err(Failure::caused_by)?).await?;
+        let page: Page = serde_json::from_str(&self.text).map_err(Failure::malformed)?;
         self.position.resource_version = page.metadata.resource_version;
         self.params.continue_token = page.metadata.r#continue.filter(|token| !token.is_empty());
         self.is_done = self.params.continue_token.is_none();

@@ -22,7 +22,7 @@ use crate::source;
 pub struct Item {
     namespace: String,
     name: String,
-    text: String,
+    text: Box<str>,
 }
 
 impl Item {
@@ -52,7 +52,7 @@ impl Item {
         Ok(Some(Self {
             namespace: metadata("namespace"),
             name: metadata("name"),
-            text: indented(object, "\n    ")?,
+            text: indented(object, "\n    ")?.as_str().into(),
         }))
     }
 }
@@ -80,7 +80,7 @@ fn indented(mut value: Value, newline: &str) -> Result<String> {
 }
 
 /// The metadata comes first, so that a reader meets the version before anything that it may not understand.
-pub fn write(listings: Listings<Option<Item>>) -> Result<String> {
+pub fn write(listings: Listings<Option<Item>>) -> Result<Vec<String>> {
     let kinds: Vec<_> = listings
         .kinds
         .iter()
@@ -94,18 +94,19 @@ pub fn write(listings: Listings<Option<Item>>) -> Result<String> {
         metadata["annotations"][UNREAD] = listings.unread.iter().join(",").into();
     }
     let metadata = indented(metadata, "\n  ")?;
-    let mut text = format!(
+    let head = format!(
         "{{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"metadata\": {metadata},\n  \"items\": ["
     );
+    let mut pieces = vec![head];
     let mut separator = "\n    ";
     for (_, mut items) in listings.kinds {
         items.sort();
         for item in items.into_iter().flatten() {
-            text.push_str(separator);
-            text.push_str(&item.text);
+            pieces.push(separator.into());
+            pieces.push(item.text.into());
             separator = ",\n    ";
         }
     }
-    text.push_str("\n  ]\n}\n");
-    Ok(text)
+    pieces.push("\n  ]\n}\n".into());
+    Ok(pieces)
 }

@@ -38,12 +38,14 @@ pub struct Fetched<T> {
     pub warnings: Vec<String>,
 }
 
-/// The text of a snapshot of the cluster.
-pub fn snapshot(target: &Target, nodes_only: bool) -> Result<Fetched<String>> {
+/// The text of a snapshot of the cluster, in pieces.
+pub fn snapshot(target: &Target, nodes_only: bool) -> Result<Fetched<Vec<String>>> {
     let wanted = RESOURCES
         .iter()
         .filter(|resource| !nodes_only || resource.kind == Kind::Node);
-    let mut listings = list_each(target, wanted, export::Item::of)?;
+    let mut listings = list_each(target, wanted, |resource, api_version, item, _| {
+        export::Item::of(resource, api_version, item)
+    })?;
     Ok(Fetched {
         warnings: std::mem::take(&mut listings.warnings),
         value: export::write(listings)?,
@@ -52,8 +54,8 @@ pub fn snapshot(target: &Target, nodes_only: bool) -> Result<Fetched<String>> {
 
 /// Adds to `cluster` all that a snapshot would hold.
 pub fn load(target: &Target, mut cluster: Cluster) -> Result<Fetched<Cluster>> {
-    let listings = list_each(target, RESOURCES.iter(), |resource, _, item| {
-        object::prepare(resource, item, None)
+    let listings = list_each(target, RESOURCES.iter(), |resource, _, item, previous| {
+        object::prepare(resource, item, previous)
     })?;
     if let Some(version) = &listings.server_version {
         cluster.state_version(version);
@@ -75,8 +77,8 @@ pub fn load(target: &Target, mut cluster: Cluster) -> Result<Fetched<Cluster>> {
     })
 }
 
-/// Turns an item into what is kept of it, given its `apiVersion`.
-type Convert<T> = fn(&Resource, &str, &RawValue) -> Result<T>;
+/// Turns an item into what is kept of it, given its `apiVersion` and what became of the item before it.
+type Convert<T> = fn(&Resource, &str, &RawValue, Option<&T>) -> Result<T>;
 
 struct Listings<T> {
     kinds: Vec<(&'static Resource, Vec<T>)>,
@@ -152,12 +154,13 @@ async fn list<T>(
     let mut items = Vec::new();
     let mut unread = Vec::new();
     let mut pages = api.list(resource).await?;
+    let api_version = pages.position.api_version.clone();
     while let Some(page) = pages.next().await? {
         for item in page {
-            match object::contained(|| convert(resource, &pages.position.api_version, &item)) {
+            match object::contained(|| convert(resource, &api_version, item, items.last())) {
                 Ok(converted) => items.push(converted),
                 Err(cause) => {
-                    let name = Some(Identity::of(&item).name());
+                    let name = Some(Identity::of(item).name());
                     unread.push((
                         Unread {
                             kind: resource.kind,

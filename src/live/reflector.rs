@@ -146,12 +146,12 @@ impl Reflector {
         while let Some(items) = pages.next().await? {
             let mut changes = Vec::new();
             for item in items {
-                let name = Identity::of(&item).name();
+                let name = Identity::of(item).name();
                 let key = key_of(&name);
                 let digest = SipHasher13::new().hash(item.get().as_bytes());
                 listed.insert(key, digest);
                 if unchanged.get(&key) != Some(&digest) {
-                    changes.push(self.read(name, &item, changes.last()));
+                    changes.push(self.read(name, item, changes.last()));
                 }
             }
             self.apply(changes).await;
