@@ -167,6 +167,9 @@ impl<'p, 'a> SearchScope<'p, 'a> {
         if let Some(id) = restarted {
             state.restart_all(id);
         }
+        if self.completes_in_turn(&mut state, wanted) {
+            return false;
+        }
         let templates: Vec<_> = self
             .ids
             .iter()
@@ -180,6 +183,17 @@ impl<'p, 'a> SearchScope<'p, 'a> {
                 Search::new(state, self.ids.clone(), Choices::Any).with_spare_nodes(&spare);
             matches!(search.can_complete(wanted), Ok(false))
         })
+    }
+
+    /// The plainest order often does, and spares the search its look at every node.
+    fn completes_in_turn(&self, state: &mut State, wanted: &[WorkloadId]) -> bool {
+        let checkpoint = state.checkpoint();
+        for id in &self.ids {
+            state.reconcile(*id);
+        }
+        let completes = wanted.iter().all(|id| state.is_complete(*id));
+        state.restore(checkpoint);
+        completes
     }
 
     fn may_need_a_pod_left_out(&self, state: &State) -> bool {
