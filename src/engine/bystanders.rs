@@ -14,7 +14,6 @@ use crate::diagnostic::{Assumption, Finding};
 use crate::model::Object;
 use crate::outcome::{Event, WorkloadName, simulate};
 use crate::project::{Project, Unit};
-use crate::simulation::Settings;
 use crate::source::{At, Field};
 
 impl Engine<'_> {
@@ -37,11 +36,7 @@ impl Engine<'_> {
         project: &Project,
         cluster: &Cluster,
     ) -> Vec<Finding> {
-        let settings = Settings {
-            explain: false,
-            trusts_likeness: true,
-            ..self.settings.clone()
-        };
+        let settings = self.settings_for_running_workloads();
         let engine = Engine {
             settings: &settings,
             policies: &[],

@@ -66,6 +66,15 @@ impl<'a> Engine<'a> {
         }
     }
 
+    /// For an outcome that is only compared with another, and that has workloads which no manifest describes.
+    fn settings_for_running_workloads(&self) -> Settings {
+        Settings {
+            explain: false,
+            trusts_likeness: true,
+            ..self.settings.clone()
+        }
+    }
+
     fn apply(&self, project: &'a Project, cluster: &'a Cluster) -> Outcome<'a> {
         let pruned = project.pruned(cluster).into_iter().map(Event::Delete);
         let events = pruned.chain([Event::Apply(Cow::Borrowed(project))]);

@@ -12,7 +12,7 @@ use crate::lint::rules::nodes_unavailable::{self, PoolEdit};
 use crate::model::{Kind, Object, Pool};
 use crate::outcome::{Event, Outcome, WorkloadName, Workloads, simulate};
 use crate::project::Project;
-use crate::simulation::{Directory, Settings, World};
+use crate::simulation::{Directory, World};
 use crate::source::{At, Field};
 
 impl Engine<'_> {
@@ -31,11 +31,7 @@ impl Engine<'_> {
         for edit in &edits {
             replaced.union_with(&edit.replaced);
         }
-        let settings = Settings {
-            explain: false,
-            trusts_likeness: true,
-            ..self.settings.clone()
-        };
+        let settings = self.settings_for_running_workloads();
         let engine = Engine {
             settings: &settings,
             policies: &[],

@@ -138,7 +138,10 @@ impl<'a> Suspects<'a> {
         }
         for (suspect, difference) in lines.take(MOST_SHOWN) {
             let label = match difference.is_removal {
-                true => format!("{} held more on {revision}", difference.field),
+                true => format!(
+                    "something was removed from {} since {revision}",
+                    difference.field
+                ),
                 false => format!("changed since {revision}"),
             };
             diagnostic.relate(&suspect.at(difference), label);
