@@ -132,7 +132,7 @@ class Benchmark:
         command = ["conftest", "test", "--policy", str(BENCH / "policy"), "k8s"]
         cost = run_once(command, self.input(self.scale), 1)
         what = f"faster than conftest ({cost.seconds:.1f} s, {cost.mebibytes:.0f} MiB)"
-        self.ratio(what, cost.seconds / self.main_job.seconds, least=25)
+        self.ratio(what, cost.seconds / self.main_job.seconds, least=30)
 
     def cliffs(self) -> None:
         for index, cliff in enumerate(CLIFFS):

@@ -171,6 +171,35 @@ fn a_failed_zone_counts_in_spread_and_a_drained_one_does_not() {
 }
 
 #[test]
+fn a_spread_over_a_failed_zone_is_judged_alike_on_few_nodes_and_on_many() {
+    for (more, flags, verdicts) in [
+        ("", "", vec!["error[unsatisfiable-spread]"]),
+        ("", "--autoscaled", vec!["error[unsatisfiable-spread]"]),
+        (", nodeTaintsPolicy: Honor", "", vec![]),
+        (
+            ", nodeTaintsPolicy: Honor, minDomains: 3",
+            "",
+            vec!["error[unsatisfiable-spread]"],
+        ),
+    ] {
+        let with_nodes = |count: usize| {
+            let sandbox = with(
+                deployment("web")
+                    .replicas(6)
+                    .spec(&format!("{SPREAD}{more}}}")),
+                [],
+            );
+            let nodes =
+                (0..count).map(|index| node(&format!("n{index}")).zone(["a", "b", "c"][index % 3]));
+            sandbox.write("nodes.json", snapshot(nodes));
+            ask(&sandbox, &format!("--lose-each {ZONE} {flags}")).verdicts()
+        };
+        assert_eq!(with_nodes(3), verdicts, "{more} {flags}");
+        assert_eq!(with_nodes(600), verdicts, "{more} {flags}");
+    }
+}
+
+#[test]
 fn nothing_runs_on_a_failed_node_whatever_it_tolerates() {
     let sandbox = with(
         deployment("db").spec("nodeSelector: {disk: ssd}\ntolerations: [{operator: Exists}]"),
