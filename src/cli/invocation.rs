@@ -50,7 +50,7 @@ impl Invocation {
         } else {
             chosen.clone()
         };
-        let names_a_branch = input.named_paths().any(|path| {
+        let names_part_of_a_tree = input.named_paths().any(|path| {
             let places = || {
                 candidates
                     .iter()
@@ -74,7 +74,7 @@ impl Invocation {
         };
         // Values on the command line are for the chart by itself, whatever deploys it.
         let is_part = |path| render::is_part(path, &invocation.reading.files);
-        if input.values.is_empty() && (names_a_branch || input.named_paths().any(is_part)) {
+        if input.values.is_empty() && (names_part_of_a_tree || input.named_paths().any(is_part)) {
             invocation.choose_users(input, cluster, names)?;
         }
         let readers =

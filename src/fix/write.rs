@@ -54,6 +54,7 @@ impl Change {
     /// A patch with masked values would not apply, so its context stops short of any that may be a password.
     fn lines_of_context(&self, diff: &TextDiff<str>) -> usize {
         let is_private = |line: usize| {
+            // A number as small as a port is no password, unless its key says so.
             let is_number =
                 |range: Range<usize>| self.before.line(line)[range].parse::<u16>().is_ok();
             let mut values = secrecy::private_in_line(&self.before, line).into_iter();

@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 
 use super::Outcome;
 use crate::cluster::{Cluster, NodeId, NodeSet};
-
 use crate::project::Project;
 use crate::simulation::{
     self, Directory, Order, Settings, Simulation, WorkloadId, WorkloadIds, World,

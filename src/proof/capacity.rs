@@ -119,7 +119,7 @@ impl<'q, 'a> Capacity<'q, 'a> {
         };
         if present.len() > MANY_NODES {
             for rule in spread::known_rules(goal).filter(|rule| rule.term.key != HOSTNAME) {
-                // While nothing limits a node, one holds as much as all of its domain.
+                // No node has a limit yet, so one node of each domain gives the same bound as all of them.
                 let topology = context.nodes().topology(&rule.term.key);
                 on(
                     &topology.one_of_each(&present),

@@ -30,7 +30,6 @@ use crate::config::{Config, Target};
 use crate::diagnostic::{Finding, Identity};
 use crate::engine::Earlier;
 use crate::project::Project;
-
 use crate::source::walk::is_yaml_or_json;
 use crate::{paths, render};
 

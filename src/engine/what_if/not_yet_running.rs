@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::cluster::{NodeId, NodeSet};
 use crate::outcome::{Outcome, WorkloadOutcome};
 
-/// A workload that can use more nodes than this does not hang on any one of them.
+/// Placing a workload again for each of more nodes than this would make a large roll take minutes.
 const MANY_NODES: usize = 256;
 
 pub struct NotYetRunning<'a> {

@@ -16,6 +16,17 @@ fn with_nodes(request: &Request) -> Option<Reply> {
     request.lists("nodes").then(|| list(nodes()))
 }
 
+/// Each watch of the nodes gets one of these replies, from the last to the first.
+fn with_node_watches(mut watches: Vec<Reply>) -> ApiServer {
+    ApiServer::start(move |request| {
+        if request.watches("nodes") {
+            watches.pop()
+        } else {
+            with_nodes(request)
+        }
+    })
+}
+
 #[track_caller]
 fn eventually(holds: impl Fn() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(60);
@@ -205,7 +216,7 @@ fn an_object_that_turns_readable_or_goes_is_unknown_no_more() {
 
 #[test]
 fn a_broken_watch_is_resumed_from_its_last_event() {
-    let mut watches = vec![
+    let watches = vec![
         Reply::Events(vec![event("DELETED", "13", node("hidden-1"))]),
         Reply::Status(500, "trouble"),
         Reply::BrokenWatch(vec![
@@ -213,13 +224,7 @@ fn a_broken_watch_is_resumed_from_its_last_event() {
             event("ADDED", "12", node("newer")),
         ]),
     ];
-    let api = ApiServer::start(move |request| {
-        if request.watches("nodes") {
-            watches.pop()
-        } else {
-            with_nodes(request)
-        }
-    });
+    let api = with_node_watches(watches);
     let server = enforcing_on(&api);
     eventually(|| api.requests(|request| request.watches("nodes")).len() == 3);
     eventually(|| has_metric(&server, "afflint_cache_nodes 4"));
@@ -245,17 +250,11 @@ fn a_broken_watch_is_resumed_from_its_last_event() {
 fn a_second_list_keeps_what_is_unchanged_and_restores_what_a_watch_changed() {
     let expired =
         json!({"type": "ERROR", "object": {"kind": "Status", "code": 410, "message": "too old"}});
-    let mut watches = vec![Reply::Events(vec![
+    let watches = vec![Reply::Events(vec![
         event("DELETED", "11", node("hidden-3")),
         expired,
     ])];
-    let api = ApiServer::start(move |request| {
-        if request.watches("nodes") {
-            watches.pop()
-        } else {
-            with_nodes(request)
-        }
-    });
+    let api = with_node_watches(watches);
     let server = enforcing_on(&api);
     eventually(|| api.requests(|request| request.lists("nodes")).len() == 2);
     eventually(|| has_metric(&server, "afflint_cache_nodes 3"));
